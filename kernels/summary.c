@@ -20,6 +20,23 @@ void fc_summary_release(struct fc_summary *summary) {
     summary->bin_count = 0;
 }
 
+struct fc_summary *fc_summaries_new(unsigned count, uint32_t bin_count) {
+    struct fc_summary *summaries = reallocarray(NULL, count ? count : 1, sizeof *summaries);
+    for (unsigned k = 0; summaries && k < count; k++) {
+        if (!fc_summary_init(&summaries[k], bin_count)) {
+            fc_summaries_free(summaries, k);
+            return NULL;
+        }
+    }
+    return summaries;
+}
+
+void fc_summaries_free(struct fc_summary *summaries, unsigned count) {
+    for (unsigned k = 0; summaries && k < count; k++)
+        fc_summary_release(&summaries[k]);
+    free(summaries);
+}
+
 void fc_summary_clear(struct fc_summary *summary) {
     *summary = (struct fc_summary){.min = INFINITY,
                                    .max = -INFINITY,

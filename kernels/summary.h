@@ -32,6 +32,10 @@ struct fc_statistics {
 bool fc_summary_init(struct fc_summary *summary, uint32_t bin_count);
 void fc_summary_release(struct fc_summary *summary);
 
+/* An array of empty summaries, or NULL when out of memory. */
+struct fc_summary *fc_summaries_new(unsigned count, uint32_t bin_count);
+void fc_summaries_free(struct fc_summary *summaries, unsigned count);
+
 /* Empties it and keeps the bins' memory. */
 void fc_summary_clear(struct fc_summary *summary);
 

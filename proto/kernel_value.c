@@ -27,3 +27,16 @@ bool fc_spec_params(const farcall_value *spec, double values[FC_MAX_PARAMS]) {
     memcpy(values, farcall_value_data(params), count * sizeof *values);
     return true;
 }
+
+bool fc_specs_are_points(const farcall_value *a, const farcall_value *b) {
+    if (!fc_spec_source(a) || !fc_spec_source(b) ||
+        farcall_value_length(a) != farcall_value_length(b))
+        return false;
+    for (size_t i = 0; i < farcall_value_length(a); i++) {
+        const char *key = farcall_value_key(a, i);
+        if (strcmp(key, "params") != 0 &&
+            !farcall_value_equal(farcall_value_at(a, i), farcall_value_get(b, key)))
+            return false;
+    }
+    return true;
+}

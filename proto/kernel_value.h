@@ -15,4 +15,7 @@ const char *fc_spec_source(const farcall_value *spec);
 /* Zeros follow the spec's values. False if it has no proper list. */
 bool fc_spec_params(const farcall_value *spec, double values[FC_MAX_PARAMS]);
 
+/* Whether both are of one kernel, and the same in all but the values of its parameters. */
+bool fc_specs_are_points(const farcall_value *a, const farcall_value *b);
+
 #endif

@@ -26,16 +26,17 @@ enum fc_message_type {
     FC_DISMISS,    /* leave, and do not dial again */
 
     /* executor to coordinator */
-    FC_READY = 32, /* worker id, samples that it works on at once; its device */
-    FC_DONE,       /* task, nanoseconds; the result */
-    FC_FAILED,     /* task, status; the cause */
+    FC_READY =
+        32,    /* worker id, samples that it works on at once, whether it joins tasks; its device */
+    FC_DONE,   /* task, nanoseconds, units that it left undone; the result */
+    FC_FAILED, /* task, status; the cause */
 
     /* on a connection of their own: executor to coordinator, and back */
     FC_ORDER = 80, /* ; a form of `farcall-worker --compile`, two words for the target, the text */
     FC_CODE,       /* status; the code, or the cause */
 
     /* coordinator to executor */
-    FC_TASK = 48, /* task, kind, first unit, units, whether it is short; what to do */
+    FC_TASK = 48, /* task, kind, first unit, units, fc_task_flags; what to do */
     FC_ASSET,     /* ; what later tasks will name by its hash (proto/call.h, command.h) */
 
     /* An attached process to its pool. The first four begin a connection, and stay as they are in
@@ -66,6 +67,12 @@ enum fc_task_kind {
     FC_TASK_EXEC,
     FC_TASK_CHECKUP,
     FC_TASK_BENCH
+};
+
+enum fc_task_flags {
+    FC_TASK_IS_SHORT = 1, /* answers may wait for its own */
+    FC_TASK_MAY_STOP = 2, /* early, if it proves long, and answer for its first units */
+    FC_TASK_MAY_JOIN = 4  /* its neighbours, to run with them in one launch */
 };
 
 struct fc_message {

@@ -2,18 +2,25 @@
 
 #include <string.h>
 
+/* What has no bearing is left out, and reads as 0. A small job's spec is much of its cost. */
 farcall_value *fc_reduction_to_value(const struct fc_reduction *reduction) {
+    const struct fc_stream *stream = &reduction->stream;
     farcall_value *map = farcall_value_map();
     fc_put_count(map, "numerics", FC_NUMERICS);
-    fc_put_count(map, "seed", reduction->stream.seed);
-    fc_put_count(map, "dist", reduction->stream.dist);
-    fc_put_count(map, "dtype", reduction->stream.dtype);
-    fc_put_real(map, "mean", reduction->stream.mean);
-    fc_put_real(map, "stddev", reduction->stream.stddev);
+    fc_put_count(map, "seed", stream->seed);
     fc_put_count(map, "wants", reduction->wants);
-    fc_put_real(map, "low", reduction->bins.low);
-    fc_put_real(map, "high", reduction->bins.high);
-    fc_put_count(map, "bins", reduction->bins.count);
+    if (stream->dtype != FC_F32)
+        fc_put_count(map, "dtype", stream->dtype);
+    if (stream->dist != FC_UNIFORM) {
+        fc_put_count(map, "dist", stream->dist);
+        fc_put_real(map, "mean", stream->mean);
+        fc_put_real(map, "stddev", stream->stddev);
+    }
+    if (reduction->bins.count) {
+        fc_put_real(map, "low", reduction->bins.low);
+        fc_put_real(map, "high", reduction->bins.high);
+        fc_put_count(map, "bins", reduction->bins.count);
+    }
     return map;
 }
 

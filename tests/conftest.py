@@ -10,6 +10,7 @@ import pytest
 from support import BUILD, find_toolkit, require
 from support.cluster import SCRIPT, Cluster
 from support.commands import Farcall, Machine, clean_environment
+from support.pools import Pools
 
 pytest_plugins = ["support.sanitizers"]
 
@@ -66,6 +67,13 @@ def machine(private_folders):
 @pytest.fixture
 def farcall(machine):
     return Farcall(machine)
+
+
+@pytest.fixture
+def pools(farcall):
+    pools = Pools(farcall)
+    yield pools
+    pools.end()
 
 
 @pytest.fixture(scope="session")

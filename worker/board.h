@@ -6,11 +6,13 @@
 
 #include <farcall/error.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct fc_board {
     _Atomic uint64_t claimed; /* tasks up to this one have been started or taken back */
     _Atomic uint64_t running; /* 0 between tasks */
+    _Atomic uint64_t joined;  /* how many of the tasks after that one run together with it */
     _Atomic double lease_end; /* see keeper/lease.h */
 
     atomic_bool has_plugins; /* whose state is destroyed when the connection closes */
@@ -30,6 +32,16 @@ static inline uint64_t fc_board_claim(struct fc_board *board, uint64_t task) {
     while (before < task && !atomic_compare_exchange_weak(&board->claimed, &before, task))
         continue;
     return before;
+}
+
+static inline bool fc_board_is_running(struct fc_board *board, uint64_t task) {
+    uint64_t first = atomic_load(&board->running);
+    return first && task >= first && task - first <= atomic_load(&board->joined);
+}
+
+/* The task to blame for the executor's end. Of several that ran together, none is. */
+static inline uint64_t fc_board_culprit(struct fc_board *board) {
+    return atomic_load(&board->joined) ? 0 : atomic_load(&board->running);
 }
 
 #endif

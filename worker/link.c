@@ -4,6 +4,7 @@
 #include "proto/dial.h"
 
 #include <errno.h>
+#include <math.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -44,6 +45,11 @@ bool fc_link_send(struct fc_link *link, struct fc_message message) {
     bool queued = fc_outbox_put(&link->channel.outbox, &message, NULL);
     farcall_value_free(message.body);
     return queued && fc_link_flush(link);
+}
+
+bool fc_link_await(const struct fc_link *link, double deadline) {
+    int milliseconds = (int)ceil(1e3 * fmax(deadline - fc_now(), 0));
+    return poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, milliseconds) > 0;
 }
 
 bool fc_link_receive(struct fc_link *link, fc_deliver *deliver, void *context,

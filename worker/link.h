@@ -26,6 +26,9 @@ bool fc_link_flush(struct fc_link *link);
 /* Queues a message, whose body it frees, and flushes. */
 bool fc_link_send(struct fc_link *link, struct fc_message message);
 
+/* Whether there is something to receive by this time of fc_now, which may have passed. */
+bool fc_link_await(const struct fc_link *link, double deadline);
+
 /* Waits for bytes and delivers the messages that they complete. False at the connection's end. */
 bool fc_link_receive(struct fc_link *link, fc_deliver *deliver, void *context,
                      farcall_error **error);

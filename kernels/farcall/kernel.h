@@ -24,7 +24,7 @@
 #ifdef FC_BATCHED_DRAWS
 #include "kernels/user/batched_draws.h"
 #else
-#include "kernels/user/plain_draws.h"
+#include "kernels/gpu/draws.cuh"
 #endif
 #include "kernels/user/constants.h"
 #include "kernels/user/functions.h"

@@ -3,9 +3,9 @@
 #ifndef FC_KERNELS_GPU_DIALECT_CUH
 #define FC_KERNELS_GPU_DIALECT_CUH
 
+#include "kernels/gpu/draws.cuh"
 #include "kernels/user/constants.h"
 #include "kernels/user/functions.h"
-#include "kernels/user/plain_draws.h"
 
 /* CUDA declares these unasked. A C compiler has none of them, or not with the same bits. */
 #define FC_NOT_IN_KERNELS(name) template <typename... Any> void name(Any...) = delete;

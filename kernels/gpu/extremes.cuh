@@ -35,7 +35,7 @@ template <typename Real> struct fc_extremes {
             offer(__shfl_xor_sync(~0U, least, distance), __shfl_xor_sync(~0U, argmin, distance),
                   __shfl_xor_sync(~0U, greatest, distance), __shfl_xor_sync(~0U, argmax, distance));
         if (threadIdx.x % FC_GPU_WARP_THREADS == 0)
-            shared.warps[threadIdx.x / FC_GPU_WARP_THREADS] = {least, greatest, argmin, argmax};
+            shared.warps[threadIdx.x / FC_GPU_WARP_THREADS] = {least, greatest, argmin, argmax, 1};
     }
 
     /* For all threads of the block, after that barrier. */
@@ -43,11 +43,16 @@ template <typename Real> struct fc_extremes {
         if (threadIdx.x != 0)
             return;
 #pragma unroll 1
-        for (unsigned warp = 1; warp < blockDim.x / FC_GPU_WARP_THREADS; warp++) {
-            const fc_gpu_extremes &other = shared.warps[warp];
+        for (unsigned warp = 1; warp < blockDim.x / FC_GPU_WARP_THREADS; warp++)
+            merge(shared.warps[warp]);
+        merge(blocks[blockIdx.x]); /* from earlier launches */
+        blocks[blockIdx.x] = {least, greatest, argmin, argmax, 1};
+    }
+
+  private:
+    FC_METHOD void merge(const fc_gpu_extremes &other) {
+        if (other.is_set)
             offer((Real)other.min, other.argmin, (Real)other.max, other.argmax);
-        }
-        blocks[blockIdx.x] = {least, greatest, argmin, argmax};
     }
 };
 

@@ -9,14 +9,12 @@
 #define WANTS FC_FUSED_WANTS
 #define SQUARES ((WANTS & FC_WANT_SQUARES) != 0)
 
-template <bool CONDITION, typename Then, typename Else> struct choose { typedef Then type; };
-template <typename Then, typename Else> struct choose<false, Then, Else> { typedef Else type; };
+/* Sums of uniforms have no rare branch, and are 2 to 10% faster with no barrier in their loop. */
+#define HAS_RARE_BRANCH (DIST != FC_UNIFORM || (WANTS & FC_WANT_EXTREMES))
 
-typedef choose<DTYPE == FC_F32, float, double>::type real;
-typedef choose<DIST == FC_UNIFORM, fc_uniform_window<real, SQUARES>, fc_window<real, SQUARES>>::type
-    summing_window;
-typedef choose<(WANTS & FC_WANT_SUM) != 0, summing_window,
-               fc_no_window<real, DIST == FC_UNIFORM>>::type window;
+typedef fc_choose<DTYPE == FC_F32, float, double>::type real;
+typedef fc_choose<DIST == FC_UNIFORM, fc_uniform_window<real, SQUARES>,
+                  fc_window<real, SQUARES>>::type window;
 typedef fc_tally<real, WANTS, window> stream_tally;
 
 FC_INLINE auto generate(const fc_fused_arguments &job, uint64_t row, uint32_t column) {
@@ -24,6 +22,25 @@ FC_INLINE auto generate(const fc_fused_arguments &job, uint64_t row, uint32_t co
         return fc_group_at(job.keys, DIST, job.meanf, job.stddevf, row, column);
     else
         return fc_group_at(job.keys, DIST, job.mean, job.stddev, row, column);
+}
+
+/* For all threads of the block: the row's groups from column `start` up to `stop`. */
+FC_INLINE void add_row(stream_tally &tally, const fc_fused_arguments &job, uint64_t row,
+                       uint32_t start, uint32_t stop) {
+    uint64_t row_start = row * FC_SUBSEQUENCES;
+    if constexpr (HAS_RARE_BRANCH) {
+#pragma unroll 1
+        for (uint32_t leftmost = start; leftmost < stop; leftmost += blockDim.x) {
+            uint32_t column = leftmost + threadIdx.x;
+            if (column < stop)
+                tally.add(generate(job, row, column).x, 4 * (row_start + column));
+            __syncwarp();
+        }
+    } else {
+#pragma unroll 1
+        for (uint32_t column = start + threadIdx.x; column < stop; column += blockDim.x)
+            tally.add(generate(job, row, column).x, 4 * (row_start + column));
+    }
 }
 
 /* Row by row, since within a row the compiler lifts part of Philox out of the inner loop. A thread
@@ -34,10 +51,7 @@ FC_INLINE void add_groups(stream_tally &tally, const fc_fused_arguments &job, ui
     while (begin < end) {
         uint64_t row = begin / FC_SUBSEQUENCES, row_start = row * FC_SUBSEQUENCES;
         uint32_t stop = (uint32_t)min(end - row_start, (uint64_t)FC_SUBSEQUENCES);
-#pragma unroll 1
-        for (uint32_t column = begin % FC_SUBSEQUENCES + threadIdx.x; column < stop;
-             column += blockDim.x)
-            tally.add(generate(job, row, column).x, 4 * (row_start + column));
+        add_row(tally, job, row, begin % FC_SUBSEQUENCES, stop);
         begin = row_start + FC_SUBSEQUENCES;
     }
 }
@@ -53,7 +67,7 @@ extern "C" __global__ void __launch_bounds__(FC_GPU_BLOCK_THREADS, DTYPE == FC_F
     fc_fused(const fc_fused_arguments job) {
     __shared__ fc_shared_tally shared;
     extern __shared__ uint32_t shared_slots[];
-    stream_tally tally(shared, job.output, job.binning, shared_slots);
+    stream_tally tally(shared, job.records, 0, job.binning, shared_slots);
     tally.start();
 
     /* Up to three samples at either end are in no whole group. */

@@ -23,7 +23,6 @@ FC_INLINE uint32_t fc_slot_of(const fc_gpu_binning &binning, float x) {
 struct fc_histogram {
     const fc_gpu_binning &binning;
     uint32_t *shared_slots;
-    fc_atomic64 *global_slots;
 
     FC_METHOD uint32_t shared_count() const {
         return binning.bin_count + FC_OUTSIDE_SLOTS - binning.first_shared_slot;
@@ -36,7 +35,7 @@ struct fc_histogram {
             shared_slots[k] = 0;
     }
 
-    template <typename Real> FC_METHOD void add(Real x) const {
+    template <typename Real> FC_METHOD void add(Real x, fc_atomic64 *global_slots) const {
         uint32_t slot = fc_slot_of(binning, x);
         if (slot >= binning.first_shared_slot)
             atomicAdd(&shared_slots[slot - binning.first_shared_slot], 1U);
@@ -45,7 +44,7 @@ struct fc_histogram {
     }
 
     /* For all threads of the block, after a barrier. */
-    FC_METHOD void publish() const {
+    FC_METHOD void publish(fc_atomic64 *global_slots) const {
 #pragma unroll 1
         for (uint32_t k = threadIdx.x; k < shared_count(); k += blockDim.x)
             if (shared_slots[k])

@@ -13,7 +13,10 @@
 /* The most samples that one thread may take in one launch. No counter can overflow within it. */
 #define FC_GPU_THREAD_SAMPLES (1 << 18)
 
-/* One output of one launch, over all blocks. It starts as zero bytes. */
+/* The shared memory that a block needs for one output, without its histogram. */
+#define FC_GPU_TALLY_SHARED_BYTES 2560
+
+/* One output, over all blocks and launches. It starts as zero bytes. */
 struct fc_gpu_totals {
     int64_t sum[FC_EXACT_DIGITS], squares[FC_EXACT_DIGITS]; /* digits of a struct fc_exact */
     uint64_t nans, positive_infinities, negative_infinities;
@@ -24,6 +27,7 @@ struct fc_gpu_totals {
 struct fc_gpu_extremes {
     double min, max;
     uint64_t argmin, argmax;
+    uint64_t is_set; /* so that zero bytes are a block that has seen nothing */
 };
 
 struct fc_gpu_binning {
@@ -35,17 +39,27 @@ struct fc_gpu_binning {
     float low, per_unit, margin;
 };
 
-/* Device addresses. */
-struct fc_gpu_output {
-    uint64_t totals;   /* one struct fc_gpu_totals */
-    uint64_t slots;    /* a zeroed uint64_t for each slot of kernels/bins.h */
-    uint64_t extremes; /* a struct fc_gpu_extremes for each block */
+/* Where launches add up their outputs. Each output has a record, which starts as zero bytes: a
+ * struct fc_gpu_totals, a uint64_t for each slot of kernels/bins.h, and a struct fc_gpu_extremes
+ * for each block. */
+struct fc_gpu_records {
+    uint64_t address; /* on the device */
+    uint32_t record_bytes, extremes_offset;
 };
 
 /* The seed, as each round of Philox takes it. */
 struct fc_round_keys {
     uint32_t words[FC_PHILOX_ROUNDS][2];
 };
+
+FC_INLINE struct fc_round_keys fc_round_keys_of(uint64_t seed) {
+    struct fc_round_keys keys;
+    for (uint32_t round = 0; round < FC_PHILOX_ROUNDS; round++) {
+        keys.words[round][0] = (uint32_t)seed + round * FC_PHILOX_KEY_STEP0;
+        keys.words[round][1] = (uint32_t)(seed >> 32) + round * FC_PHILOX_KEY_STEP1;
+    }
+    return keys;
+}
 
 struct fc_fused_arguments {
     struct fc_round_keys keys;
@@ -54,7 +68,7 @@ struct fc_fused_arguments {
     uint64_t first, count;
     uint64_t groups_per_block;
     struct fc_gpu_binning binning;
-    struct fc_gpu_output output;
+    struct fc_gpu_records records;
 };
 
 #endif

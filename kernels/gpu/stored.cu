@@ -12,28 +12,49 @@ typedef double real;
 #endif
 
 #ifdef FC_STORED_WANTS
-template <bool SUMS> struct window_for {
-    typedef fc_window<real, (FC_STORED_WANTS & FC_WANT_SQUARES) != 0> type;
+/* Read with as few instructions as may be. */
+struct alignas(16) group_in_memory {
+    real x[4];
 };
-template <> struct window_for<false> { typedef fc_no_window<real, false> type; };
 
-/* values[k] is sample first + k. A thread's samples come in order, as the tally needs. */
+/* For all threads. Each loads its next group before it adds the last, to keep the memory busy. */
+template <typename Tally>
+FC_INLINE void add_groups(Tally &tally, const group_in_memory *__restrict__ groups, uint64_t first,
+                          uint32_t count) {
+    uint32_t stride = gridDim.x * blockDim.x, leftmost = blockIdx.x * blockDim.x;
+    group_in_memory next = {};
+    if (leftmost + threadIdx.x < count)
+        next = groups[leftmost + threadIdx.x];
+#pragma unroll 1
+    for (; leftmost < count; leftmost += stride) {
+        uint32_t g = leftmost + threadIdx.x;
+        group_in_memory group = next;
+        if (g + stride < count)
+            next = groups[g + stride];
+        if (g < count)
+            tally.add(group.x, first + 4 * g);
+        __syncwarp();
+    }
+}
+
+/* values[k] is sample first + k. */
 extern "C" __global__ void __launch_bounds__(FC_GPU_BLOCK_THREADS, 2)
     fc_stored(const real *__restrict__ values, uint64_t first, uint32_t count,
-              const fc_gpu_binning binning, const fc_gpu_output output) {
+              const fc_gpu_binning binning, const fc_gpu_records records) {
     __shared__ fc_shared_tally shared;
     extern __shared__ uint32_t shared_slots[];
-    fc_tally<real, FC_STORED_WANTS, window_for<(FC_STORED_WANTS & FC_WANT_SUM) != 0>::type> tally(
-        shared, output, binning, shared_slots);
+    fc_tally<real, FC_STORED_WANTS> tally(shared, records, 0, binning, shared_slots);
     tally.start();
-    uint32_t thread = blockIdx.x * blockDim.x + threadIdx.x, stride = gridDim.x * blockDim.x;
-#pragma unroll 1
-    for (uint32_t k = 4 * thread; k + 4 <= count; k += 4 * stride) {
-        const real four[4] = {values[k], values[k + 1], values[k + 2], values[k + 3]};
-        tally.add(four, first + k);
+
+    /* Up to three samples at either end are in no aligned group. */
+    uint32_t head = min((uint32_t)((0 - (uint64_t)values) % 16 / sizeof(real)), count);
+    uint32_t groups = (count - head) / 4;
+    add_groups(tally, (const group_in_memory *)(values + head), first + head, groups);
+    if (blockIdx.x == 0 && threadIdx.x < count - 4 * groups) {
+        uint32_t k = threadIdx.x < head ? threadIdx.x : threadIdx.x + 4 * groups;
+        tally.add(values[k], first + k);
     }
-    if (thread < count % 4)
-        tally.add(values[count / 4 * 4 + thread], first + count / 4 * 4 + thread);
+
     tally.finish();
 }
 #else

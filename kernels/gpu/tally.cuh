@@ -1,7 +1,11 @@
 /* All that a struct fc_summary keeps of one output, on the GPU. A kernel makes one tally for each
  * of its outputs. Every thread of the block calls start, then add as often as it has samples (at
  * most FC_GPU_THREAD_SAMPLES), and then finish. No thread may leave early: both ends are barriers.
- */
+ *
+ * A loop that adds four samples at a time must have the same number of rounds in all of a warp's
+ * lanes, and end each with __syncwarp(). The rare branch has loops of its own, in which the
+ * compiler lets lanes yield. They then come out of it apart, and would stay apart for good, at a
+ * fifth to a fourteenth of the speed. */
 #ifndef FC_KERNELS_GPU_TALLY_CUH
 #define FC_KERNELS_GPU_TALLY_CUH
 
@@ -36,6 +40,7 @@ struct fc_shared_tally {
     fc_shared_nonfinite nonfinite;
     fc_shared_extremes extremes;
 };
+static_assert(sizeof(fc_shared_tally) <= FC_GPU_TALLY_SHARED_BYTES, "the host counts on this");
 
 /* The window of a job that wants no sums. It only tells finite samples from the rest. */
 template <typename Real, bool ALL_FINITE> struct fc_no_window {
@@ -46,23 +51,30 @@ template <typename Real, bool ALL_FINITE> struct fc_no_window {
     }
     FC_METHOD void add_stray(fc_shared_sums &, Real) {
     }
+    FC_METHOD void carry() {
+    }
     FC_METHOD void drain(fc_shared_sums &) const {
     }
 };
 
+template <bool CONDITION, typename Then, typename Else> struct fc_choose { typedef Then type; };
+template <typename Then, typename Else> struct fc_choose<false, Then, Else> { typedef Else type; };
+
+/* `Window` is what sums the samples, if sums are wanted. */
 template <typename Real, unsigned WANTS,
           typename Window = fc_window<Real, (WANTS & FC_WANT_SQUARES) != 0>>
 struct fc_tally {
     fc_shared_tally &shared;
-    const fc_gpu_output &output;
+    const fc_gpu_records &records;
+    const unsigned record;
     fc_histogram histogram;
-    Window window;
+    typename fc_choose<(WANTS & FC_WANT_SUM) != 0, Window,
+                       fc_no_window<Real, Window::ALL_FINITE>>::type window;
     fc_extremes<Real> extremes;
 
-    FC_METHOD fc_tally(fc_shared_tally &shared, const fc_gpu_output &output,
+    FC_METHOD fc_tally(fc_shared_tally &shared, const fc_gpu_records &records, unsigned record,
                        const fc_gpu_binning &binning, uint32_t *shared_slots)
-        : shared(shared),
-          output(output), histogram{binning, shared_slots, (fc_atomic64 *)output.slots} {
+        : shared(shared), records(records), record(record), histogram{binning, shared_slots} {
     }
 
     FC_METHOD void start() {
@@ -83,7 +95,7 @@ struct fc_tally {
         if ((WANTS & FC_WANT_EXTREMES) && extremes.reached_by(x))
             extremes.offer(x, index, x, index);
         if (WANTS & FC_WANT_HISTOGRAM)
-            histogram.add(x);
+            histogram.add(x, global_slots());
     }
 
     /* Four samples from `index` on, with one branch for all that is rare. */
@@ -95,7 +107,7 @@ struct fc_tally {
             if (WANTS & FC_WANT_EXTREMES)
                 usual &= !extremes.reached_by(x[i]);
             if (WANTS & FC_WANT_HISTOGRAM)
-                histogram.add(x[i]);
+                histogram.add(x[i], global_slots());
         }
         if (__builtin_expect(usual, true))
             window.add(x);
@@ -108,21 +120,30 @@ struct fc_tally {
         if (WANTS & FC_WANT_EXTREMES)
             extremes.drain(shared.extremes);
         __syncthreads();
-        fc_gpu_totals *totals = (fc_gpu_totals *)output.totals;
+        fc_gpu_totals *totals = (fc_gpu_totals *)address();
         if (WANTS & FC_WANT_SUM)
             shared.sums.sum.publish(totals->sum);
         if (WANTS & FC_WANT_SQUARES)
             shared.sums.squares.publish(totals->squares);
         shared.nonfinite.publish(totals);
         if (WANTS & FC_WANT_EXTREMES)
-            extremes.publish(shared.extremes, (fc_gpu_extremes *)output.extremes);
+            extremes.publish(shared.extremes,
+                             (fc_gpu_extremes *)(address() + records.extremes_offset));
         if (WANTS & FC_WANT_HISTOGRAM)
-            histogram.publish();
+            histogram.publish(global_slots());
     }
 
   private:
+    FC_METHOD uint64_t address() const {
+        return records.address + (uint64_t)record * records.record_bytes;
+    }
+
+    FC_METHOD fc_atomic64 *global_slots() const {
+        return (fc_atomic64 *)(address() + sizeof(fc_gpu_totals));
+    }
+
     FC_METHOD void add_to_sums(Real x, uint64_t index) {
-        if (window.holds(x))
+        if (__builtin_expect(window.holds(x), true))
             window.add(x);
         else if (fc_is_finite(x))
             window.add_stray(shared.sums, x);

@@ -28,6 +28,7 @@ template <int START> struct fc_split_sum {
 template <typename Real, bool SQUARES> struct fc_uniform_window;
 
 template <bool SQUARES> struct fc_uniform_window<float, SQUARES> {
+    static constexpr bool ALL_FINITE = true;
     int64_t sum = 0; /* in units of 2^-33 */
     /* A sample is high * 2^17 + low units, and neither part is over 2^16 in magnitude. */
     int64_t high_high = 0, high_low = 0, low_low = 0;
@@ -88,6 +89,7 @@ template <bool SQUARES> struct fc_uniform_window<float, SQUARES> {
 };
 
 template <bool SQUARES> struct fc_uniform_window<double, SQUARES> {
+    static constexpr bool ALL_FINITE = true;
     fc_wide sum = {}, squares = {}; /* in units of 2^-54, and of its square */
 
     FC_METHOD bool holds(double) const {

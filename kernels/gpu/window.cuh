@@ -65,6 +65,7 @@ FC_INLINE uint64_t fc_shifted_out(uint64_t x, unsigned shift) {
 
 template <typename Real, bool SQUARES> struct fc_window {
     typedef fc_fields<Real> fields;
+    static constexpr bool ALL_FINITE = false;
     enum {
         WIDTH = 31,
         HEADROOM = 4, /* exponents above the sample that placed the window */
@@ -100,19 +101,29 @@ template <typename Real, bool SQUARES> struct fc_window {
             add(x[i]);
     }
 
-    /* For a finite sample that it does not hold. */
-    FC_METHOD void add_stray(fc_shared_sums &shared, Real x) {
+    /* A window that is placed for this finite sample, and has it. */
+    static FC_METHOD fc_window holding(Real x) {
         fields parts(x);
         int exponent = max(parts.exponent(), 1);
-        fc_window other;
-        other.base = min(max(exponent + HEADROOM + 1 - WIDTH, 1), (int)HIGHEST_BASE);
-        other.put(parts, parts.exponent() != 0, exponent - other.base);
+        fc_window window;
+        window.base = min(max(exponent + HEADROOM + 1 - WIDTH, 1), (int)HIGHEST_BASE);
+        window.put(parts, parts.exponent() != 0, exponent - window.base);
+        return window;
+    }
+
+    /* For a finite sample that it does not hold. */
+    FC_METHOD void add_stray(fc_shared_sums &shared, Real x) {
+        fc_window other = holding(x);
         if (other.base > base) {
             fc_window lower = *this;
             *this = other;
             other = lower;
         }
         other.drain(shared);
+    }
+
+    /* Integers carry as they go. */
+    FC_METHOD void carry() {
     }
 
     /* Adds what it holds to the block's digits. It is not to be used afterwards. */

@@ -1,4 +1,4 @@
-/* The draws of plain_draws.h as a CPU runs them: read from the worker's supply. The source is a
+/* The draws of gpu/draws.cuh as a CPU runs them: read from the worker's supply. The source is a
  * constant wherever the kernel is inlined, so only one of each function's branches is left. */
 #ifndef FC_KERNELS_USER_BATCHED_DRAWS_H
 #define FC_KERNELS_USER_BATCHED_DRAWS_H

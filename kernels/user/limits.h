@@ -4,5 +4,6 @@
 
 #define FC_MAX_PARAMS 64
 #define FC_MAX_OUTPUTS 16 /* their accumulators fill most of a GPU block's shared memory */
+#define FC_MAX_POINTS 64  /* of a sweep, in one launch */
 
 #endif

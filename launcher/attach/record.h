@@ -20,8 +20,8 @@
 #define FC_TOUCH_SECONDS 5.0
 
 /* A client and its pool must agree on this text. The revision counts changes to what they say. */
-#define FC_ATTACH_REVISION 1
-#define FC_BUILD FC_VERSION "/1"
+#define FC_ATTACH_REVISION 2
+#define FC_BUILD FC_VERSION "/2"
 #define FC_BUILD_BYTES 48
 
 struct fc_record {

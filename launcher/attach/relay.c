@@ -73,6 +73,7 @@ static struct fc_plan plan_of(const struct fc_order *order) {
                             .fixed_chunk = order->fixed_chunk,
                             .largest_chunk = order->largest_chunk,
                             .likeness = order->likeness,
+                            .launch_key = order->launch_key,
                             .task_seconds = order->task_seconds,
                             .timeout = order->timeout,
                             .crash_retries = order->crash_retries,

@@ -76,6 +76,7 @@ static struct fc_order order_for(const farcall_future *future) {
                              .fixed_chunk = plan->fixed_chunk,
                              .largest_chunk = plan->largest_chunk,
                              .likeness = plan->likeness,
+                             .launch_key = plan->launch_key,
                              .first_unit = job->first_unit,
                              .task_seconds = plan->task_seconds,
                              .timeout = plan->timeout,

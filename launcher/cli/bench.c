@@ -8,7 +8,10 @@ static void add_row(struct cli_table *table, const farcall_value *row) {
     double rate = cli_number(row, "rate"), baseline = cli_number(row, "baseline_rate");
     cli_table_add(table, "%s", cli_text(row, "work"));
     cli_table_add(table, "%s", cli_text(row, "path"));
-    cli_table_add(table, "%7.*f", decimals(rate), rate / 1e6);
+    if (rate > 0)
+        cli_table_add(table, "%7.*f", decimals(rate), rate / 1e6);
+    else
+        cli_table_add(table, "      -");
     if (baseline > 0) {
         cli_table_add(table, "%5.1fx", cli_number(row, "ratio"));
         cli_table_add(table, "%.*f, %s", decimals(baseline), baseline / 1e6,
@@ -38,10 +41,11 @@ static int run(const struct cli_call *call) {
 const struct cli_command cli_bench = {
     .name = "bench",
     .operands = "",
-    .summary = "measure a worker beside cuRAND",
+    .summary = "measure a worker beside plain CUDA, cuRAND or C",
     .description =
-        "Measures one worker's GPU, or one core of a CPU worker, beside cuRAND and then\n"
-        "a sum, in million samples a second. The baseline needs the CUDA toolkit.\n",
+        "Measures one worker, in million samples a second. A GPU runs beside CUDA that was\n"
+        "written by hand. One core of a CPU runs beside cuRAND and plain C loops; cuRAND\n"
+        "comes with the CUDA toolkit.\n",
     .examples = "  farcall bench --device cpu\n"
                 "  farcall bench --device gpu -p a100\n",
     .run = run,

@@ -1,88 +1,31 @@
-/* Cutting tasks from jobs and handing them to seats. */
-#include "launcher/core/seat.h"
+/* Handing tasks to seats. */
+#include "launcher/core/cut.h"
 
-#include <math.h>
 #include <stdlib.h>
-
-/* A first timing may be mostly overhead or luck, so sizes grow by steps. */
-enum {
-    GROWTH = 8
-};
 
 /* How many jobs a seat that is short of time looks through for one that it can finish. */
 enum {
     LOOK_AHEAD = 64
 };
 
-static const struct fc_share *share_of(const struct fc_job *job, const struct fc_seat *seat) {
-    static const struct fc_share nothing;
-    return seat->id < job->share_count ? &job->shares[seat->id] : &nothing;
-}
-
-/* Aims at the target time, and shrinks near the job's end so that all seats finish together. */
-static double adaptive_size(const struct fc_job *job, const struct fc_seat *seat, double seats) {
-    const struct fc_share *share = share_of(job, seat);
-    double even_split = ceil((double)(job->plan.units - job->uncut - job->skipped.units) / seats);
-    double size = (double)job->plan.first_chunk;
-    if (share->rate > 0) {
-        double seconds = fmax(FC_TARGET_SECONDS, job->plan.task_seconds);
-        size = fmin(share->rate * seconds, GROWTH * (double)share->last_count);
-        double least_seconds = fmax(2 * FC_SHORT_SECONDS, job->plan.task_seconds / 2);
-        if (seats > 1)
-            size = fmin(size, fmax(even_split / 2, share->rate * least_seconds));
-    }
-    return fmax(size, fmin((double)seat->width, even_split));
-}
-
-static uint64_t end_of_gap(const struct fc_job *job) {
-    return job->skipped.units ? job->skipped.items[job->next_skipped].first : job->plan.units;
-}
-
-void fc_job_pass_skipped(struct fc_job *job) {
-    if (!job->skipped.units || job->uncut < end_of_gap(job))
-        return;
-    const struct fc_range *range = &job->skipped.items[job->next_skipped++];
-    job->skipped.units -= range->end - range->first;
-    job->uncut = range->end;
-}
-
-static uint64_t next_size(const struct fc_scheduler *scheduler, const struct fc_job *job,
-                          const struct fc_seat *seat) {
-    uint64_t left = end_of_gap(job) - job->uncut, size = job->plan.fixed_chunk;
-    if (!job->plan.first_chunk)
-        return left;
-    if (!size) {
-        size_t chosen = job->party ? job->party->chosen_count : 0;
-        double seats = job->only ? 1 : (double)(chosen ? chosen : scheduler->ready_seats);
-        size = (uint64_t)fmin(fmax(adaptive_size(job, seat, seats), 1), 0x1p62);
-    }
-    if (job->plan.largest_chunk && size > job->plan.largest_chunk)
-        size = job->plan.largest_chunk;
-    return size < left ? size : left;
-}
-
-static double estimate(const struct fc_scheduler *scheduler, const struct fc_job *job,
-                       const struct fc_seat *seat, uint64_t count) {
-    uint64_t likeness = job->plan.likeness;
-    if (job->plan.first_chunk)
-        return share_of(job, seat)->rate > 0 ? (double)count / share_of(job, seat)->rate : -1;
-    bool known = likeness && scheduler->durations[likeness % FC_LIKENESSES].likeness == likeness;
-    return known ? scheduler->durations[likeness % FC_LIKENESSES].seconds : -1;
-}
-
 static bool is_short(double seconds) {
     return seconds >= 0 && seconds < FC_SHORT_SECONDS;
 }
 
-static struct fc_task *cut_task(struct fc_job *job, uint64_t count) {
-    struct fc_task *task = malloc(sizeof *task);
-    if (!task)
-        return NULL;
-    *task = (struct fc_task){
-        .job = job, .first = job->uncut, .count = count, .is_split = job->plan.first_chunk != 0};
-    job->uncut += count;
-    fc_job_pass_skipped(job);
-    return task;
+/* Whether the task would run in one launch with those that the seat has, if it has any. */
+static bool would_join(const struct fc_seat *seat, uint64_t launch_key) {
+    return launch_key &&
+           (!seat->task_count || fc_task_at(seat->tasks.previous)->launch_key == launch_key);
+}
+
+/* Says what to expect of a task, now that it has a seat. */
+static void classify(struct fc_task *task, const struct fc_seat *seat, double seconds) {
+    const struct fc_plan *plan = &task->job->plan;
+    task->estimate = task->is_suspect ? -1 : seconds; /* so that it runs alone */
+    bool may_join = task->is_whole && task->estimate >= 0 && fc_job_may_join(task->job, seat);
+    task->launch_key = may_join ? plan->launch_key : 0;
+    bool will_grow = task->is_split && !task->is_whole && !plan->fixed_chunk;
+    task->is_short = (is_short(task->estimate) && !will_grow) || would_join(seat, task->launch_key);
 }
 
 static void run_out_of_memory(struct fc_scheduler *scheduler, struct fc_job *job) {
@@ -96,20 +39,17 @@ static void run_out_of_memory(struct fc_scheduler *scheduler, struct fc_job *job
 static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_seat *seat,
                   double now) {
     struct fc_job *job = FC_OWNER(queue->next, struct fc_job, in_queue);
-    struct fc_task *task = fc_list_is_empty(&job->returned) ? NULL : fc_task_at(job->returned.next);
-    uint64_t count = task ? task->count : next_size(scheduler, job, seat);
-    double seconds = estimate(scheduler, job, seat, count);
-    bool is_suspect = task && task->is_suspect;
-    bool may_wait = job->plan.first_chunk ? seconds >= 0 : is_short(seconds);
+    struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, seat);
+    bool is_suspect = cut.returned && cut.returned->is_suspect;
+    bool may_wait = job->plan.first_chunk ? cut.seconds >= 0 : is_short(cut.seconds);
     if (seat->task_count && (!may_wait || is_suspect))
         return false;
-    if (!task && !(task = cut_task(job, count))) {
+    struct fc_task *task = fc_job_make_task(job, cut);
+    if (!task) {
         run_out_of_memory(scheduler, job);
         return true;
     }
-    task->estimate = is_suspect ? -1 : seconds;                        /* so that it runs alone */
-    bool is_growing = job->plan.first_chunk && !job->plan.fixed_chunk; /* it will not stay short */
-    task->is_short = is_short(task->estimate) && !is_growing;
+    classify(task, seat, cut.seconds);
     fc_seat_add_task(scheduler, seat, task);
     if (seat->task_count == 1)
         fc_seat_begin_first_task(seat, now);
@@ -127,10 +67,8 @@ static bool find_fitting_job(struct fc_scheduler *scheduler, struct fc_list *que
     struct fc_list *at = queue->next;
     for (int looks = 0; at != queue && looks < LOOK_AHEAD; at = at->next, looks++) {
         struct fc_job *job = FC_OWNER(at, struct fc_job, in_queue);
-        const struct fc_task *task =
-            fc_list_is_empty(&job->returned) ? NULL : fc_task_at(job->returned.next);
-        uint64_t count = task ? task->count : next_size(scheduler, job, seat);
-        if (fc_seat_can_finish(seat, task, estimate(scheduler, job, seat, count), now)) {
+        struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, seat);
+        if (fc_seat_can_finish(seat, cut.returned, cut.seconds, now)) {
             fc_list_push_front(queue, at);
             return true;
         }

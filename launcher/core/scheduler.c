@@ -1,8 +1,8 @@
 /* The scheduler's events. */
-#include "launcher/core/seat.h"
-
 #include "launcher/core/array.h"
+#include "launcher/core/cut.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -234,6 +234,22 @@ static void learn_duration(struct fc_scheduler *scheduler, uint64_t likeness, do
     scheduler->durations[slot].seconds = seconds;
 }
 
+void fc_scheduler_shorten_task(struct fc_scheduler *scheduler, struct fc_task *task,
+                               uint64_t undone, double seconds) {
+    assert(task->is_whole && undone > 0 && undone < task->count);
+    struct fc_job *job = task->job;
+    task->count -= undone;
+    task->is_whole = false;
+    if (!job)
+        return;
+    learn_duration(scheduler, job->plan.likeness,
+                   seconds * (double)job->plan.units / (double)task->count);
+    job->uncut = task->count;
+    fc_list_push_back(fc_queue_of(scheduler, job), &job->in_queue);
+    if (job->only)
+        fc_seat_changed(scheduler, job->only);
+}
+
 void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_seat *seat,
                              struct fc_task *task, double seconds, const farcall_error *failure,
                              double now) {
@@ -256,11 +272,25 @@ void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_seat *sea
         return;
     if (job->plan.first_chunk)
         learn_rate(job, seat->id, count, seconds);
-    else if (job->plan.likeness)
-        learn_duration(scheduler, job->plan.likeness, seconds);
     job->done += count;
+    job->seconds += seconds;
+    if (job->done == job->plan.units && job->plan.likeness)
+        learn_duration(scheduler, job->plan.likeness, job->seconds);
     if (job->done == job->plan.units && !(job->party && job->plan.may_grow))
         fc_scheduler_end_job(scheduler, job, NULL);
+}
+
+/* The last task whose job has ended, of those that may be running: the seat's last, and any that
+ * have joined it. */
+static const struct fc_task *find_running_orphan(const struct fc_seat *seat) {
+    for (struct fc_list *at = seat->tasks.previous; at != &seat->tasks; at = at->previous) {
+        const struct fc_task *task = fc_task_at(at);
+        if (!task->job)
+            return task;
+        if (!task->launch_key)
+            break;
+    }
+    return NULL;
 }
 
 void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_seat *seat,
@@ -285,8 +315,9 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_seat *sea
         last->estimate = -1;
         last->has_started = true;
     }
-    if (last && !last->job)
-        scheduler->actions->abort(seat, last->number, last->is_split ? SPLIT_GRACE_SECONDS : 0);
+    const struct fc_task *orphan = find_running_orphan(seat);
+    if (orphan)
+        scheduler->actions->abort(seat, orphan->number, orphan->is_split ? SPLIT_GRACE_SECONDS : 0);
     fc_seat_changed(scheduler, seat);
 }
 

@@ -4,6 +4,10 @@
  * tasks from it, each a range of units, and sends them to seats, its name for workers. The caller
  * owns jobs and seats, and embeds them in its own objects.
  *
+ * A job that could be split goes out as one whole task if it is likely to be quick, or if all seats
+ * have other work. That is only a guess, so the seat may stop early, and the rest is split as
+ * usual.
+ *
  * A job that was added ends exactly once, through the `settle` action, and is not touched again.
  * Each of its units is counted exactly once. A seat runs its tasks in the order they were sent.
  * Events send no tasks: call fc_scheduler_dispatch after a batch of them. Actions must not call
@@ -22,7 +26,8 @@ struct fc_plan {
     uint64_t first_chunk;   /* units in a seat's first task; 0 for a job that cannot be split */
     uint64_t fixed_chunk;   /* units in every task; 0 to adapt */
     uint64_t largest_chunk; /* 0 for no limit */
-    uint64_t likeness;      /* jobs that are not split and share this take about as long; or 0 */
+    uint64_t likeness;      /* jobs that share this take about as long; or 0 */
+    uint64_t launch_key;    /* jobs that share this can run in one launch on a GPU; or 0 */
     double task_seconds;    /* to aim at, where a task is costly to start; or 0 */
     double timeout;         /* seconds from the job's start; 0 for none */
     unsigned crash_retries, failure_retries; /* how often one task may be tried again */
@@ -54,6 +59,7 @@ struct fc_job {
     struct fc_party *party; /* or NULL */
 
     uint64_t done, retries;
+    double seconds;          /* that its tasks have taken */
     double started;          /* when its first task was next to run; negative until then */
     struct fc_share *shares; /* by seat id; freed when the job has settled */
     size_t share_count;
@@ -76,7 +82,9 @@ struct fc_task {
     double estimate;  /* seconds; negative when unknown */
     double outlasted; /* the longest that it has run on a seat whose time was then up */
     unsigned crashes, failures;
+    uint64_t launch_key; /* its job's, if it may run together with its neighbours; else 0 */
     bool is_short, is_split;
+    bool is_whole;    /* all of a job that could be split; it may stop early */
     bool is_suspect;  /* an executor has died with it, so it runs alone */
     bool has_started; /* as the answer to take_back has told */
 };
@@ -84,6 +92,7 @@ struct fc_task {
 struct fc_seat {
     size_t id;
     uint64_t width; /* units that it works on at once */
+    bool joins;     /* it runs successive tasks of one launch key together */
     bool ready, taking_back;
 
     struct fc_list in_seats, in_hungry;
@@ -182,6 +191,11 @@ size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_spli
 
 /* The task that an answer belongs to, or NULL for an answer that is late or repeated. */
 struct fc_task *fc_scheduler_find_task(struct fc_seat *seat, uint64_t number);
+
+/* Call this first for a whole task that has stopped early, after `seconds`. It gives the units that
+ * were left undone back to the job. */
+void fc_scheduler_shorten_task(struct fc_scheduler *scheduler, struct fc_task *task,
+                               uint64_t undone, double seconds);
 
 /* Ends and frees a task that was found. `failure` is NULL if it succeeded, in `seconds`. */
 void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_seat *seat,

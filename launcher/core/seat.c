@@ -3,7 +3,8 @@
 /* Enough short tasks to cover a round trip, and no more than are cheap to take back. */
 #define AHEAD_SECONDS 0.004
 enum {
-    AHEAD_TASKS = 2048
+    AHEAD_TASKS = 2048,
+    AHEAD_TO_JOIN = 128 /* a full launch that runs, and one that waits */
 };
 
 void fc_seat_add_task(struct fc_scheduler *scheduler, struct fc_seat *seat, struct fc_task *task) {
@@ -42,11 +43,21 @@ void fc_seat_begin_first_task(struct fc_seat *seat, double now) {
         job->started = now;
 }
 
+/* Tasks that run together are wanted until they fill the GPU, and keep it busy for a while. */
+static bool has_room_to_join(const struct fc_seat *seat) {
+    const struct fc_task *last = fc_task_at(seat->tasks.previous);
+    if (!last->launch_key || seat->task_count >= AHEAD_TO_JOIN)
+        return false;
+    return seat->short_seconds < FC_TARGET_SECONDS || last->count < seat->width / seat->task_count;
+}
+
 bool fc_seat_has_room(const struct fc_seat *seat) {
     if (!seat->ready || seat->taking_back)
         return false;
+    if (!seat->long_tasks && seat->short_seconds < AHEAD_SECONDS)
+        return seat->task_count < AHEAD_TASKS;
     if (!seat->long_tasks)
-        return seat->task_count < AHEAD_TASKS && seat->short_seconds < AHEAD_SECONDS;
+        return has_room_to_join(seat);
     /* One task may wait behind a long one only if the scheduler chose that one's length. */
     const struct fc_task *first = fc_task_at(seat->tasks.next);
     return seat->task_count == 1 && first->job && first->is_split && first->estimate >= 0 &&

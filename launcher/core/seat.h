@@ -32,9 +32,6 @@ bool fc_seat_can_finish(const struct fc_seat *seat, const struct fc_task *tried,
 void fc_seat_changed(struct fc_scheduler *scheduler, struct fc_seat *seat);
 void fc_seat_file(struct fc_scheduler *scheduler, struct fc_seat *seat);
 
-/* Moves `uncut` over the range that was done earlier, if one begins there. */
-void fc_job_pass_skipped(struct fc_job *job);
-
 struct fc_list *fc_queue_of(struct fc_scheduler *scheduler, struct fc_job *job);
 
 /* parties.c */

@@ -256,7 +256,7 @@ FARCALL_API farcall_job *farcall_job_devices(farcall_error **error);
  * "allocations":[…],"jobs":[…],"gpu_hours":{"used":…,"idle":…}}. docs/shell.md has every key. */
 FARCALL_API farcall_job *farcall_job_status(farcall_error **error);
 
-/* Measures one worker's device beside cuRAND. */
+/* Measures one worker's device beside hand-written CUDA, cuRAND or plain C. */
 FARCALL_API farcall_job *farcall_job_bench(const farcall_options *options, farcall_error **error);
 
 /* Checks one worker's NVRTC, cuRAND, C compiler, resource limits and cache. The result is a list of

@@ -45,6 +45,7 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
     copy->worker = job->worker;
     copy->first_unit = job->first_unit;
     copy->asset = fc_value_share(job->asset);
+    copy->kept = fc_value_share(job->kept);
     copy->journal = fc_journal_share(job->journal);
     return copy;
 }
@@ -73,6 +74,7 @@ void farcall_job_free(farcall_job *job) {
         return;
     farcall_value_free(job->spec);
     farcall_value_free(job->asset);
+    farcall_value_free(job->kept);
     fc_journal_release(job->journal);
     free(job);
 }

@@ -81,6 +81,7 @@ struct farcall_job {
     uint64_t first_unit;  /* added to the scheduler's, which count from 0 */
     farcall_value *spec;  /* sent with each task */
     farcall_value *asset; /* sent once to each executor, before the task; or NULL */
+    farcall_value *kept;  /* what `detail` points into; or NULL */
     char title[56];       /* for people, in the status and in traces */
 
     struct fc_journal *journal; /* or NULL */

@@ -62,7 +62,7 @@ static farcall_value *estimate(const struct totals *totals, unsigned wants) {
         return fc_estimate_of(totals->all->summaries, wants, totals->scatters);
     farcall_value *map = farcall_value_map();
     for (unsigned k = 0; k < outputs->count; k++)
-        farcall_value_put(map, outputs->signature.outputs.items[k],
+        farcall_value_put(map, fc_output_name(outputs, k),
                           fc_estimate_of(&totals->all->summaries[k], wants, &totals->scatters[k]));
     return map;
 }
@@ -150,16 +150,18 @@ farcall_job *farcall_job_reduce(const char *operations, const farcall_options *o
     reduce.until = (struct fc_until){goal, reduce.samples.count};
     if (goal > 0)
         reduce.operations.wants |= FC_WANT_SUM | FC_WANT_SQUARES;
-    farcall_value *spec = fc_samples_spec(&reduce.samples, reduce.operations.wants,
-                                          reduce.operations.bins, options, error);
-    farcall_job *job = fc_job_new(&kind, options, spec, &reduce, sizeof reduce, error);
+    farcall_job *job =
+        fc_samples_job(&kind, &reduce.samples, reduce.operations.wants, reduce.operations.bins,
+                       options, &reduce, sizeof reduce, error);
+    if (!job)
+        return NULL;
     fc_job_entitle(job, "reduce");
     fc_job_entitle(job, operations);
-    if (job)
-        fc_samples_plan(&reduce.samples, job);
-    if (job && goal > 0) {
+    if (goal > 0) {
         job->plan.units = fc_until_next_look(&reduce.until, 0);
         job->plan.may_grow = true;
+    } else {
+        fc_samples_plan_whole(&reduce.samples, reduce.operations.wants, job);
     }
     return job;
 }

@@ -170,18 +170,16 @@ farcall_job *farcall_job_sample(const char *path, const farcall_options *options
     struct sample sample = {0};
     if (!check_path(path, error) || !fc_samples_read(&sample.samples, options, false, error))
         return NULL;
-    farcall_value *spec = fc_samples_spec(&sample.samples, 0, (struct fc_bins){0}, options, error);
-    if (!spec || !lay_out(&sample, path, farcall_options_get(options, "journal"), error)) {
-        farcall_value_free(spec);
+    farcall_job *job = fc_samples_job(&kind, &sample.samples, 0, (struct fc_bins){0}, options,
+                                      &sample, sizeof sample, error);
+    struct sample *detail = job ? (struct sample *)job->detail : NULL;
+    if (!job || !lay_out(detail, path, farcall_options_get(options, "journal"), error)) {
+        farcall_job_free(job);
         return NULL;
     }
-    farcall_job *job = fc_job_new(&kind, options, spec, &sample, sizeof sample, error);
-    if (!job)
-        return NULL;
     fc_job_entitle(job, "sample");
     fc_job_entitle(job, path);
-    fc_samples_plan(&sample.samples, job);
-    job->plan.largest_chunk =
-        (sample.samples.engine == FC_FUSED ? PIECE_BYTES : CURAND_PIECE_BYTES) / row_bytes(&sample);
+    uint64_t piece_bytes = detail->samples.engine == FC_FUSED ? PIECE_BYTES : CURAND_PIECE_BYTES;
+    job->plan.largest_chunk = piece_bytes / row_bytes(detail);
     return job;
 }

@@ -83,8 +83,8 @@ bool fc_samples_read(struct fc_samples *samples, const farcall_options *options,
            check_shape(&samples->stream, options, error);
 }
 
-farcall_value *fc_samples_spec(struct fc_samples *samples, unsigned wants, struct fc_bins bins,
-                               const farcall_options *options, farcall_error **error) {
+static farcall_value *make_spec(struct fc_samples *samples, unsigned wants, struct fc_bins bins,
+                                const farcall_options *options, farcall_error **error) {
     farcall_value *spec =
         fc_reduction_to_value(&(struct fc_reduction){samples->stream, wants, bins});
     const char *expression = farcall_options_get(options, "expr");
@@ -99,13 +99,43 @@ farcall_value *fc_samples_spec(struct fc_samples *samples, unsigned wants, struc
     return NULL;
 }
 
-void fc_samples_plan(const struct fc_samples *samples, farcall_job *job) {
+farcall_job *fc_samples_job(const struct fc_job_kind *kind, struct fc_samples *samples,
+                            unsigned wants, struct fc_bins bins, const farcall_options *options,
+                            const void *detail, size_t detail_size, farcall_error **error) {
+    farcall_value *spec = make_spec(samples, wants, bins, options, error);
+    farcall_job *job = fc_job_new(kind, options, spec, detail, detail_size, error);
+    if (!job) {
+        farcall_value_free(samples->outputs.names);
+        return NULL;
+    }
+    job->kept = samples->outputs.names;
     job->first_unit = samples->offset;
     job->plan.units = samples->count;
     job->plan.first_chunk = samples->outputs.from_kernel ? 1 : FIRST_CHUNK;
     job->plan.fixed_chunk = samples->chunk;
     if (samples->engine != FC_FUSED)
         job->plan.task_seconds = CURAND_TASK_SECONDS;
+    return job;
+}
+
+/* Never 0. Two that are equal by chance only make a guess of the scheduler's wrong. */
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+    return (hash ^ hash >> 29) | UINT64_C(1) << 63;
+}
+
+void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, farcall_job *job) {
+    if (samples->engine != FC_FUSED)
+        return;
+    const char *source = fc_spec_source(job->spec);
+    uint64_t work = mix(mix(mix(0, wants), samples->stream.dist), samples->stream.dtype);
+    for (const char *at = source; at && *at; at++)
+        work = mix(work, (uint8_t)*at);
+    /* Counts within a factor of two are alike enough. */
+    job->plan.likeness = mix(work, (uint64_t)__builtin_clzll(samples->count));
+    if (source)
+        job->plan.launch_key =
+            mix(mix(mix(work, samples->count), samples->offset), samples->stream.seed);
 }
 
 /* Without its #line marks, since the name by which a kernel's file was reached changes nothing. */

@@ -10,7 +10,7 @@ struct fc_samples {
     struct fc_stream stream;
     enum fc_engine engine;
     uint64_t offset, count, chunk;
-    struct fc_outputs outputs; /* fc_samples_spec fills these in */
+    struct fc_outputs outputs; /* fc_samples_job fills these in */
     uint8_t expression_hash[16];
 };
 
@@ -18,12 +18,14 @@ struct fc_samples {
 bool fc_samples_read(struct fc_samples *samples, const farcall_options *options, bool ends_itself,
                      farcall_error **error);
 
-/* What is sent with each task, with the options' kernel if they name one. Fills in the outputs. */
-farcall_value *fc_samples_spec(struct fc_samples *samples, unsigned wants, struct fc_bins bins,
-                               const farcall_options *options, farcall_error **error);
+/* A job whose units are these samples, from the options' kernel if they name one. `samples` lies
+ * within `detail`, and its outputs are filled in here. */
+farcall_job *fc_samples_job(const struct fc_job_kind *kind, struct fc_samples *samples,
+                            unsigned wants, struct fc_bins bins, const farcall_options *options,
+                            const void *detail, size_t detail_size, farcall_error **error);
 
-/* Makes the job's units these samples. */
-void fc_samples_plan(const struct fc_samples *samples, farcall_job *job);
+/* Lets a reduction go to one worker whole, and share a launch with other points of its sweep. */
+void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, farcall_job *job);
 
 /* Adds all that decides them to a job's identity. */
 void fc_samples_identify(const struct fc_samples *samples, const farcall_value *spec,

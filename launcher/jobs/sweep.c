@@ -4,6 +4,7 @@
 #include "launcher/options/series.h"
 #include "proto/kernel_value.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 struct axis {
     char name[2 * FC_NAME_BYTES];
     struct fc_series series;
+    size_t param;  /* its place among the kernel's parameters */
     size_t stride; /* points from one value to the next */
 };
 
@@ -86,6 +88,16 @@ static bool count_points(farcall_sweep *sweep, farcall_error **error) {
     return true;
 }
 
+/* The job was made, so its kernel has all of these names. */
+static void place_axes(farcall_sweep *sweep) {
+    const farcall_value *names = fc_reduce_outputs(sweep->first)->param_names;
+    for (struct axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count; axis++)
+        while (strcmp(fc_text_of(farcall_value_at(names, axis->param)), axis->name) != 0) {
+            axis->param++;
+            assert(axis->param < farcall_value_length(names));
+        }
+}
+
 farcall_sweep *farcall_sweep_new(const char *operations, const farcall_options *options,
                                  farcall_error **error) {
     farcall_sweep *sweep = calloc(1, sizeof *sweep);
@@ -95,8 +107,10 @@ farcall_sweep *farcall_sweep_new(const char *operations, const farcall_options *
     else if (take_axes(sweep, single, error) && count_points(sweep, error))
         sweep->first = farcall_job_reduce(operations, single, error);
     farcall_options_free(single);
-    if (sweep && sweep->first)
+    if (sweep && sweep->first) {
+        place_axes(sweep);
         return sweep;
+    }
     farcall_sweep_free(sweep);
     return NULL;
 }
@@ -124,12 +138,12 @@ farcall_job *farcall_sweep_job(const farcall_sweep *sweep, size_t point, farcall
     }
     if (!sweep->axis_count)
         return fc_job_share(sweep->first);
-    const struct fc_names *params = &fc_reduce_outputs(sweep->first)->signature.params;
+    size_t params = farcall_value_length(fc_reduce_outputs(sweep->first)->param_names);
     double values[FC_MAX_PARAMS];
     fc_spec_params(sweep->first->spec, values);
     for (size_t i = 0; i < sweep->axis_count; i++)
-        values[fc_names_find(params, sweep->axes[i].name)] = value_at(&sweep->axes[i], point);
+        values[sweep->axes[i].param] = value_at(&sweep->axes[i], point);
     farcall_value *spec = farcall_value_copy(sweep->first->spec);
-    fc_spec_put_params(spec, values, params->count);
+    fc_spec_put_params(spec, values, (unsigned)params);
     return fc_job_copy(sweep->first, spec, error);
 }

@@ -55,7 +55,7 @@ farcall_value *fc_totals_answer(const struct fc_totals *totals,
         return fc_operations_answer(operations, totals->summaries);
     farcall_value *answers = farcall_value_map();
     for (unsigned k = 0; k < outputs->count; k++)
-        farcall_value_put(answers, outputs->signature.outputs.items[k],
+        farcall_value_put(answers, fc_output_name(outputs, k),
                           fc_operations_answer(operations, &totals->summaries[k]));
     return answers;
 }

@@ -163,6 +163,29 @@ static void warn_of_abs(const farcall_options *options, const char *expression) 
                         "--expr calls abs, which in C drops the fraction; fabs keeps it");
 }
 
+static farcall_value *list_of(const struct fc_names *names) {
+    farcall_value *list = farcall_value_list();
+    for (unsigned k = 0; k < names->count; k++)
+        farcall_value_append(list, farcall_value_string(names->items[k]));
+    return list;
+}
+
+static bool keep_names(struct fc_outputs *outputs, const struct fc_signature *signature,
+                       farcall_error **error) {
+    farcall_value *names = farcall_value_list();
+    farcall_value_append(names, list_of(&signature->outputs));
+    farcall_value_append(names, list_of(&signature->params));
+    if (!fc_value_check(names, "", NULL)) {
+        farcall_value_free(names);
+        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    }
+    outputs->count = signature->outputs.count;
+    outputs->names = names;
+    outputs->output_names = farcall_value_at(names, 0);
+    outputs->param_names = farcall_value_at(names, 1);
+    return true;
+}
+
 bool fc_kernel_attach(farcall_value *spec, const farcall_options *options,
                       struct fc_outputs *outputs, farcall_error **error) {
     const char *path = farcall_options_get(options, "kernel");
@@ -177,18 +200,19 @@ bool fc_kernel_attach(farcall_value *spec, const farcall_options *options,
         return false;
     char *source =
         path ? fc_source_from_file(path, error) : fc_source_from_expression(expression, error);
-    const struct fc_names *params = &outputs->signature.params;
+    struct fc_signature signature;
+    const struct fc_names *params = &signature.params;
     double values[FC_MAX_PARAMS];
     /* A file that does not compile is the greater trouble, but a misspelt name in an expression is
      * best told of as a parameter. */
-    bool attached = source && fc_signature_read(source, &outputs->signature, error) &&
+    bool attached = source && fc_signature_read(source, &signature, error) &&
                     (!path || check_source(source, options, error)) &&
                     read_params(options, params, path ? path : "--expr", values, error) &&
-                    (path || check_source(source, options, error));
+                    (path || check_source(source, options, error)) &&
+                    keep_names(outputs, &signature, error);
     if (attached && expression)
         warn_of_abs(options, expression);
     if (attached) {
-        outputs->count = outputs->signature.outputs.count;
         fc_spec_put_source(spec, source);
         fc_spec_put_params(spec, values, params->count);
     }
@@ -198,18 +222,14 @@ bool fc_kernel_attach(farcall_value *spec, const farcall_options *options,
 
 void fc_kernel_describe(const farcall_value *spec, const struct fc_outputs *outputs,
                         farcall_value *reply) {
-    const struct fc_signature *signature = &outputs->signature;
+    size_t count = farcall_value_length(outputs->param_names);
     double values[FC_MAX_PARAMS];
-    if (outputs->are_named) {
-        farcall_value *names = farcall_value_list();
-        for (unsigned k = 0; k < outputs->count; k++)
-            farcall_value_append(names, farcall_value_string(signature->outputs.items[k]));
-        farcall_value_put(reply, "outputs", names);
-    }
-    if (signature->params.count && fc_spec_params(spec, values)) {
+    if (outputs->are_named)
+        farcall_value_put(reply, "outputs", fc_value_share(outputs->output_names));
+    if (count && fc_spec_params(spec, values)) {
         farcall_value *params = farcall_value_map();
-        for (unsigned k = 0; k < signature->params.count; k++)
-            fc_put_real(params, signature->params.items[k], values[k]);
+        for (size_t k = 0; k < count; k++)
+            fc_put_real(params, fc_text_of(farcall_value_at(outputs->param_names, k)), values[k]);
         farcall_value_put(reply, "params", params);
     }
 }

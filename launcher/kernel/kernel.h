@@ -5,13 +5,20 @@
 #include "launcher/options/options.h"
 #include "proto/signature.h"
 
-/* Plain data about the numbers that make up one sample. */
+/* The numbers that make up one sample. */
 struct fc_outputs {
     bool from_kernel; /* its tasks return a list, with an item for each output */
     bool are_named;   /* for --kernel. A stream and --expr have one output, with no name */
     unsigned count;
-    struct fc_signature signature;
+
+    /* Lists of the kernel's names, or NULL. The job that these are part of has to keep `names`. */
+    farcall_value *names;
+    const farcall_value *output_names, *param_names;
 };
+
+static inline const char *fc_output_name(const struct fc_outputs *outputs, unsigned k) {
+    return farcall_value_as_string(farcall_value_at(outputs->output_names, k));
+}
 
 /* Reads the kernel, if the options name one, and has this host's compiler look it over. Puts its
  * "source" and "params" into the task's `spec`, as proto/kernel_value.h has them. */

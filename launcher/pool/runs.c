@@ -283,6 +283,10 @@ void fc_runs_take_answer(struct fc_worker *worker, const struct fc_message *answ
     if (!task)
         return;
     fetch_following(&worker->seat);
+    uint64_t undone = answer->type == FC_DONE ? answer->fields[2] : 0;
+    if (task->is_whole && undone > 0 && undone < task->count)
+        fc_scheduler_shorten_task(&worker->pool->scheduler, task, undone,
+                                  1e-9 * (double)answer->fields[1]);
     if (answer->type == FC_FAILED)
         fc_worker_blame(worker, &failure, (farcall_status)answer->fields[1],
                         fc_text_of(answer->body));
@@ -298,16 +302,27 @@ void fc_runs_take_answer(struct fc_worker *worker, const struct fc_message *answ
     farcall_error_free(failure);
 }
 
+static uint64_t flags_of(const struct fc_task *task) {
+    uint64_t flags = 0;
+    if (task->is_short)
+        flags |= FC_TASK_IS_SHORT;
+    if (task->is_whole)
+        flags |= FC_TASK_MAY_STOP;
+    if (task->launch_key)
+        flags |= FC_TASK_MAY_JOIN;
+    return flags;
+}
+
 static void send_task(struct fc_seat *seat, const struct fc_task *task) {
     const farcall_job *job = future_of(task->job)->job;
     fc_meter_task_sent(worker_of(seat));
     if (job->asset)
         fc_worker_provide(worker_of(seat), job->asset);
-    fc_worker_send(worker_of(seat)->executor, &(struct fc_message){FC_TASK,
-                                                                   {task->number, job->kind->task,
-                                                                    job->first_unit + task->first,
-                                                                    task->count, task->is_short},
-                                                                   job->spec});
+    struct fc_message message = {
+        FC_TASK,
+        {task->number, job->kind->task, job->first_unit + task->first, task->count, flags_of(task)},
+        job->spec};
+    fc_worker_send(worker_of(seat)->executor, &message);
 }
 
 static void take_back(struct fc_seat *seat, uint64_t last) {

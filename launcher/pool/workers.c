@@ -240,6 +240,7 @@ static void take_executor(struct fc_worker *worker, const struct fc_message *rea
     worker->pool->reported += is_first;
     worker->failed_restarts = 0;
     enter(worker, FC_WORKING);
+    worker->seat.joins = ready->fields[2];
     fc_scheduler_seat_ready(&worker->pool->scheduler, &worker->seat, ready->fields[1]);
     fc_health_executor_ready(worker);
     if (is_first)

@@ -102,5 +102,5 @@ def test_workers_that_start_together_share_one_cache(farcall, laptop, tmp_path):
 def test_bench_compares_each_path_with_curand(farcall, toolkit):
     rows = farcall.json("bench", "--device=cpu", env={"FARCALL_SIMD": "portable"})["rows"]
     streams = [row for row in rows if "cuRAND" in row["baseline"]]
-    assert len({row["work"] for row in streams}) == 4
+    assert len({row["work"] for row in streams}) == 5
     assert all(row["ratio"] == row["rate"] / row["baseline_rate"] for row in streams)

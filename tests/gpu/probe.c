@@ -35,7 +35,7 @@ static bool step_reduce(farcall_error **error) {
     struct fc_reduction job = {.stream = {42, FC_UNIFORM, FC_F32, 0, 1}, .wants = FC_WANT_SUM};
     struct fc_summary summary;
     fc_summary_init(&summary, 0);
-    if (!fc_gpu_reduce(gpu, &job, 0, 10, &summary, error))
+    if (!fc_gpu_reduce(gpu, &job, (struct fc_stream_range){.count = 10}, &summary, error))
         return false;
     return printf("sum=%.17g\n", fc_summary_statistics(&summary).sum) > 0;
 }
@@ -65,8 +65,8 @@ static bool step_bench_cpu(farcall_error **error) {
     return fc_bench_cpu(getenv("FARCALL_SIMD"), request.cuda_home, print_row, NULL, error);
 }
 
-static bool step_bench_gpu(farcall_error **error) {
-    return fc_bench_gpu(gpu, request.cuda_home, print_row, NULL, error);
+static bool step_bench_curand(farcall_error **error) {
+    return fc_bench_gpu_curand(gpu, request.cuda_home, print_row, NULL, error);
 }
 
 static bool take_step(const char *name, farcall_error **error) {
@@ -75,7 +75,7 @@ static bool take_step(const char *name, farcall_error **error) {
         bool (*take)(farcall_error **error);
     } steps[] = {{"open", step_open},           {"reduce", step_reduce},
                  {"release", step_release},     {"pause", step_pause},
-                 {"bench-cpu", step_bench_cpu}, {"bench-gpu", step_bench_gpu}};
+                 {"bench-cpu", step_bench_cpu}, {"bench-curand", step_bench_curand}};
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
         if (strcmp(name, steps[i].name) == 0)
             return steps[i].take(error);

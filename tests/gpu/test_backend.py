@@ -227,12 +227,13 @@ def test_the_cache_is_used_mended_and_never_needed(probe, tmp_path):
 
 
 WORKS = [f"{dist} {dtype} sum" for dtype in ("f32", "f64") for dist in ("uniform", "normal")]
+ENGINE = "uniform f32 sum, --engine curand"
 
 
 def test_the_cpu_benchmark_never_opens_the_driver(probe):
     seen = probe("bench-cpu", FARCALL_SIMD="portable", FAKEGPU_INIT="hang")
     assert seen["events"] == []
-    assert [row[:2] for row in seen["rows"]] == [[work, "portable"] for work in WORKS]
+    assert [row[:2] for row in seen["rows"]] == [[work, "portable"] for work in [*WORKS, ENGINE]]
     assert all(float(row[2]) > 0 and float(row[4]) > 0 for row in seen["rows"])
 
 
@@ -242,8 +243,9 @@ def test_the_cpu_benchmark_says_why_it_has_no_baseline(probe, tmp_path):
     assert_fails(probe("bench-cpu", FARCALL_SIMD="mmx"), "bad_input")
 
 
-def test_the_gpu_benchmark_has_no_baseline_on_the_standin(probe):
-    seen = probe("open", "bench-gpu")
+def test_the_gpu_benchmark_says_why_curand_does_not_run(probe):
+    seen = probe("open", "bench-curand")
     assert seen["status"] == "ok"
-    assert [(row[0], row[4]) for row in seen["rows"]] == [(work, "0") for work in WORKS]
-    assert all(float(row[2]) > 0 and "failed" in row[3] for row in seen["rows"])
+    assert [(row[0], row[2], row[4], "failed" in row[3]) for row in seen["rows"]] == [
+        (ENGINE, "0", "0", True)
+    ]

@@ -1,16 +1,24 @@
 /* NVRTC alone: nothing here uses a driver. */
+#include "launcher/kernel/source.h"
 #include "tests/gpu/support.h"
 #include "worker/bench/array_sum.h"
+#include "worker/bench/by_hand.h"
+#include "worker/kernel/build.h"
 #include "worker/stored/bay.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define THREADS 4
+#define NO_LOCAL_MEMORY " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads"
+
+static char root[PATH_MAX];
 
 struct build {
     struct fc_variant variant;
@@ -28,7 +36,7 @@ struct queue {
 /* Away from the sources, so that only the embedded copies can be included. */
 static int open_nvrtc(void **state) {
     *state = fc_nvrtc_open(test_cuda_home(), (struct fc_cuda_platform){0}, NULL);
-    return *state ? chdir("/") : -1;
+    return *state && getcwd(root, sizeof root) ? chdir("/") : -1;
 }
 
 static int close_nvrtc(void **state) {
@@ -42,8 +50,8 @@ static void compile_cleanly(const struct fc_nvrtc *nvrtc, const struct fc_cuda_p
     struct fc_cuda_code code;
     if (!fc_cuda_compile(nvrtc, program, (struct fc_cuda_target){.arch = arch}, &code, error))
         return;
-    if (!strstr(code.log, " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads") ||
-        strstr(code.log, "): warning") || memcmp(code.bytes, "\177ELF", 4) != 0)
+    if (!strstr(code.log, NO_LOCAL_MEMORY) || strstr(code.log, "): warning") ||
+        memcmp(code.bytes, "\177ELF", 4) != 0)
         fc_error_set(error, FARCALL_TASK_FAILED, "sm_%d:\n%s%s", arch, program->main.text,
                      code.log);
     fc_cuda_code_release(&code);
@@ -82,11 +90,12 @@ static void variants_compile_with_no_spills(void **state) {
     print_message("compiled %zu kernels for %d architectures\n", queue.count, nvrtc->arch_count);
 }
 
-static void the_baseline_sum_compiles(void **state) {
+static void the_baselines_compile(void **state) {
     const struct fc_nvrtc *nvrtc = *state;
     farcall_error *error = NULL;
     compile_cleanly(nvrtc, &fc_array_sum_program, nvrtc->archs[0], &error);
     compile_cleanly(nvrtc, &fc_array_sum_program, nvrtc->archs[nvrtc->arch_count - 1], &error);
+    compile_cleanly(nvrtc, &fc_by_hand_program, nvrtc->archs[0], &error);
     assert_no_error(error);
 }
 
@@ -107,10 +116,149 @@ static void stored_kernels_compile_with_no_spills(void **state) {
     assert_no_error(error);
 }
 
+/* Compiles a program that has one kernel, and gives that kernel's PTX or the compiler's log. */
+static char *compiled_text(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program *program,
+                           struct fc_cuda_target target) {
+    struct fc_cuda_code code;
+    farcall_error *error = NULL;
+    fc_cuda_compile(nvrtc, program, target, &code, &error);
+    assert_no_error(error);
+    char *text = strdup(target.ptx ? code.bytes : code.log);
+    fc_cuda_code_release(&code);
+    return text;
+}
+
+static char *compiled_kernel(const struct fc_nvrtc *nvrtc, const char *source, unsigned wants,
+                             struct fc_cuda_target target) {
+    farcall_error *error = NULL;
+    char *unit = fc_gpu_text_of(source, wants, &error);
+    assert_no_error(error);
+    struct fc_cuda_program program = fc_program_of(unit);
+    char *text = compiled_text(nvrtc, &program, target);
+    free(unit);
+    return text;
+}
+
+static size_t count_of(const char *text, const char *word) {
+    size_t count = 0;
+    for (const char *at = text; (at = strstr(at, word)); at++)
+        count++;
+    return count;
+}
+
+/* Whether a warp barrier stands in a loop: before some branch back to a label above it. */
+static bool has_barrier_in_loop(const char *ptx) {
+    const char *barrier = strstr(ptx, "bar.warp.sync");
+    for (const char *at = barrier; at && (at = strstr(at, "bra")); at++) {
+        char label[64], mark[68];
+        if (sscanf(at, "%*s %63[^;]", label) != 1)
+            continue;
+        snprintf(mark, sizeof mark, "%s:", label);
+        const char *target = strstr(ptx, mark);
+        if (target && target < barrier)
+            return true;
+    }
+    return false;
+}
+
+static void loops_with_a_rare_branch_end_in_a_warp_barrier(void **state) {
+    const unsigned extremes = FC_WANT_EXTREMES | FC_WANT_POSITIONS;
+    const struct {
+        struct fc_variant variant;
+        bool is_stored, has_barrier;
+    } cases[] = {
+        {{FC_NORMAL, FC_F32, FC_WANT_SUM}, false, true},
+        {{FC_NORMAL, FC_F64, FC_WANT_ALL}, false, true},
+        {{FC_LOGNORMAL, FC_F32, FC_WANT_SUM}, false, true},
+        {{FC_UNIFORM, FC_F32, extremes}, false, true},
+        {{FC_UNIFORM, FC_F32, FC_WANT_SUM}, true, true},
+        {{FC_UNIFORM, FC_F64, FC_WANT_ALL}, true, true},
+        {{FC_UNIFORM, FC_F32, FC_WANT_SUM}, false, false},
+        {{FC_UNIFORM, FC_F64, FC_WANT_SUM | FC_WANT_SQUARES}, false, false},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct fc_variant_source source;
+        struct fc_cuda_program program = cases[i].is_stored
+                                             ? fc_bay_program(cases[i].variant, &source)
+                                             : fc_variant_program(cases[i].variant, &source);
+        char *ptx = compiled_text(*state, &program, (struct fc_cuda_target){80, true});
+        if (has_barrier_in_loop(ptx) != cases[i].has_barrier)
+            fail_msg("the barrier is wrong in:\n%s", source.text);
+        free(ptx);
+    }
+}
+
+static char *read_example(const char *name) {
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "%s/examples/%s", root, name);
+    farcall_error *error = NULL;
+    char *source = fc_source_from_file(path, &error);
+    assert_no_error(error);
+    return source;
+}
+
+static long registers_in(const char *log) {
+    const char *used = strstr(log, "Used ");
+    assert_non_null(used);
+    return strtol(used + strlen("Used "), NULL, 10);
+}
+
+static bool knows_arch(const struct fc_nvrtc *nvrtc, int arch) {
+    return arch <= nvrtc->archs[nvrtc->arch_count - 1];
+}
+
+/* The limits are the counts at which one more block fits a multiprocessor: 6, 5, 4, 3 and 2. */
+static void examples_take_few_registers_and_do_not_spill(void **state) {
+    const unsigned moments = FC_WANT_SUM | FC_WANT_SQUARES;
+    const struct {
+        const char *name;
+        unsigned wants;
+        long most;
+    } cases[] = {{"pi.c", FC_WANT_SUM, 40},       {"pi.c", moments, 48},
+                 {"european.c", FC_WANT_SUM, 64}, {"european.c", moments, 80},
+                 {"asian_f32.c", moments, 64},    {"asian.c", moments, 128},
+                 {"slab.c", FC_WANT_SUM, 80},     {"slab.c", moments, 128}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        char *source = read_example(cases[i].name);
+        for (int arch = 80; arch <= 90 && knows_arch(*state, arch); arch += 10) {
+            char *log = compiled_kernel(*state, source, cases[i].wants,
+                                        (struct fc_cuda_target){arch, false});
+            if (registers_in(log) > cases[i].most || !strstr(log, NO_LOCAL_MEMORY))
+                fail_msg("%s with wants %u:\n%s", cases[i].name, cases[i].wants, log);
+            free(log);
+        }
+        free(source);
+    }
+}
+
+#define KERNEL "FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out)"
+
+static void no_kernel_takes_over_128_registers(void **state) {
+    static const char source[] =
+        "FARCALL_OUTPUTS(a, b, c, d, e, f, g, h);\n" KERNEL " {\n"
+        "for (int k = 0; k < 8; k++) (&out->a)[k] = farcall_uniform(rng);\n}\n";
+    for (int arch = 80; arch <= 90 && knows_arch(*state, arch); arch += 10) {
+        char *log =
+            compiled_kernel(*state, source, FC_WANT_ALL, (struct fc_cuda_target){arch, false});
+        assert_in_range(registers_in(log), 1, 128);
+        free(log);
+    }
+}
+
+/* Unrolled, the loop holds two steps, each with the constant, and an odd step may follow it. */
+static void a_loop_that_draws_normals_is_unrolled(void **state) {
+    static const char source[] =
+        "FARCALL_PARAMS(n); FARCALL_OUTPUTS(x);\n" KERNEL " {\nint n = (int)p->n;\n"
+        "for (int k = 0; k < n; k++) out->x = out->x * 0.84375 + farcall_normal(rng);\n}\n";
+    char *ptx = compiled_kernel(*state, source, FC_WANT_SUM, (struct fc_cuda_target){80, true});
+    assert_in_range(count_of(ptx, "0d3FEB000000000000"), 2, 3);
+    free(ptx);
+}
+
 static void a_source_error_names_its_file_and_line(void **state) {
     const struct fc_nvrtc *nvrtc = *state;
     struct fc_source header = {"mine.h", "\n\nint broken = nowhere;\n"};
-    struct fc_cuda_program program = {{"main.cu", "#include \"mine.h\"\n"}, &header, 1};
+    struct fc_cuda_program program = {{"main.cu", "#include \"mine.h\"\n"}, &header, 1, false};
     struct fc_cuda_code code;
     farcall_error *error = NULL;
     assert_false(fc_cuda_compile(nvrtc, &program, (struct fc_cuda_target){nvrtc->archs[0], true},
@@ -159,8 +307,12 @@ static void the_target_suits_gpu_and_driver(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(variants_compile_with_no_spills),
-        cmocka_unit_test(the_baseline_sum_compiles),
+        cmocka_unit_test(the_baselines_compile),
         cmocka_unit_test(stored_kernels_compile_with_no_spills),
+        cmocka_unit_test(loops_with_a_rare_branch_end_in_a_warp_barrier),
+        cmocka_unit_test(examples_take_few_registers_and_do_not_spill),
+        cmocka_unit_test(no_kernel_takes_over_128_registers),
+        cmocka_unit_test(a_loop_that_draws_normals_is_unrolled),
         cmocka_unit_test(a_source_error_names_its_file_and_line),
         cmocka_unit_test(ptx_is_text_with_no_contraction),
         cmocka_unit_test(compiling_opened_no_driver),

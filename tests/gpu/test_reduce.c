@@ -19,7 +19,7 @@ static void assert_gpu_gives(struct fc_summary *expected, struct fc_gpu *gpu,
     struct fc_summary got;
     farcall_error *error = NULL;
     assert_true(fc_summary_init(&got, job->bins.count));
-    fc_gpu_reduce(gpu, job, first, count, &got, &error);
+    fc_gpu_reduce(gpu, job, (struct fc_stream_range){.first = first, .count = count}, &got, &error);
     assert_no_error(error);
     if (!fc_summary_equal(&got, expected, job->wants))
         fail_msg("dist %u, dtype %u, wants %u, mean %g, stddev %g: %zu from %zu differ",
@@ -54,7 +54,7 @@ static void ten_samples_give_curands_sum(void **state) {
     struct fc_summary summary;
     fc_summary_init(&summary, 0);
     farcall_error *error = NULL;
-    fc_gpu_reduce(*state, &job, 0, 10, &summary, &error);
+    fc_gpu_reduce(*state, &job, (struct fc_stream_range){.count = 10}, &summary, &error);
     assert_no_error(error);
     assert_true(fc_summary_statistics(&summary).sum == 3.494279371574521);
 }

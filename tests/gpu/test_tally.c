@@ -1,44 +1,60 @@
-/* kernels/gpu/tally.cuh on values that no stream would give, with two outputs in one kernel. */
+/* kernels/gpu/tally.cuh on values that no stream would give, with three outputs in one kernel. */
+#include "kernels/gpu/user_layout.h"
 #include "kernels/philox.h"
 #include "tests/gpu/support.h"
 #include "worker/cuda/backend.h"
-#include "worker/cuda/results.h"
 
 #include <float.h>
 #include <math.h>
 
 #define VALUES 20000
 
-/* Output 0 takes the values as doubles, and output 1 as floats. `repeats` is for overflow. */
+enum output {
+    DOUBLES,
+    FLOATS,
+    DOUBLE_WINDOW, /* doubles again, summed as in users' kernels */
+    OUTPUTS
+};
+
+/* `repeats` is for overflow. The window of doubles takes only as many as it has room for. */
 static const struct fc_cuda_program program = {
-    .main = {"two-outputs.cu",
-             "#include \"kernels/gpu/tally.cuh\"\n"
-             "extern \"C\" __global__ void tally(const double *values, uint32_t count,\n"
-             "    uint32_t repeats, fc_gpu_binning binning, fc_gpu_output wide_output,\n"
-             "    fc_gpu_output narrow_output) {\n"
-             "  __shared__ fc_shared_tally shared[2];\n"
-             "  extern __shared__ uint32_t slots[];\n"
-             "  fc_tally<double, FC_WANT_ALL> wide(shared[0], wide_output, binning, slots);\n"
-             "  fc_tally<float, FC_WANT_ALL> narrow(shared[1], narrow_output, binning,\n"
-             "                                      slots + wide.histogram.shared_count());\n"
-             "  wide.start();\n"
-             "  narrow.start();\n"
-             "  for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count;\n"
-             "       i += gridDim.x * blockDim.x)\n"
-             "#pragma unroll 1\n"
-             "    for (uint32_t k = 0; k < (i < gridDim.x * blockDim.x ? 1 : repeats); k++) {\n"
-             "      wide.add(values[i], i);\n"
-             "      narrow.add((float)values[i], i);\n"
-             "    }\n"
-             "  wide.finish();\n"
-             "  narrow.finish();\n"
-             "}\n"}};
+    .main = {
+        "three-outputs.cu",
+        "#include \"kernels/gpu/double_window.cuh\"\n"
+        "#include \"kernels/gpu/tally.cuh\"\n"
+        "extern \"C\" __global__ void tally(const double *values, uint32_t count,\n"
+        "    uint32_t repeats, fc_gpu_binning binning, fc_gpu_records records) {\n"
+        "  __shared__ fc_shared_tally shared[3];\n"
+        "  extern __shared__ uint32_t slots[];\n"
+        "  fc_tally<double, FC_WANT_ALL> wide(shared[0], records, 0, binning, slots);\n"
+        "  uint32_t each = wide.histogram.shared_count(), added = 0;\n"
+        "  fc_tally<float, FC_WANT_ALL> narrow(shared[1], records, 1, binning, slots + each);\n"
+        "  fc_tally<double, FC_WANT_ALL, fc_double_window<true>> limbs(\n"
+        "      shared[2], records, 2, binning, slots + 2 * each);\n"
+        "  wide.start();\n"
+        "  narrow.start();\n"
+        "  limbs.start();\n"
+        "  for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count;\n"
+        "       i += gridDim.x * blockDim.x)\n"
+        "#pragma unroll 1\n"
+        "    for (uint32_t k = 0; k < (i < gridDim.x * blockDim.x ? 1 : repeats); k++) {\n"
+        "      wide.add(values[i], i);\n"
+        "      narrow.add((float)values[i], i);\n"
+        "      if (k < FC_USER_THREAD_SAMPLES - 1)\n"
+        "        limbs.add(values[i], i);\n"
+        "      if (++added % FC_USER_CARRY_SAMPLES == 0)\n"
+        "        limbs.window.carry();\n"
+        "    }\n"
+        "  wide.finish();\n"
+        "  narrow.finish();\n"
+        "  limbs.finish();\n"
+        "}\n"}};
 
 static struct {
     const struct fc_device *device;
     fc_cu_function function;
     fc_cu_pointer on_device;
-    struct fc_results results[2];
+    struct fc_results *results;
 } rig;
 
 static double values[VALUES];
@@ -52,55 +68,58 @@ struct run {
 static const struct run usual_run = {VALUES, 1, 3, 64, {-1, 1, 10}};
 
 static int set_up(void **state) {
-    fc_cu_module module;
+    struct fc_module module;
     farcall_error *error = NULL;
     if (open_gpu(state) != 0)
         return -1;
     rig.device = fc_gpu_device(*state);
+    rig.results = fc_gpu_results(*state);
     fc_gpu_load(*state, &program, &module, &error);
     assert_no_error(error);
-    return rig.device->driver.module_function(&rig.function, module, "tally") ||
-           rig.device->driver.allocate(&rig.on_device, sizeof values) ||
-           !fc_results_reserve(&rig.results[0], rig.device, NULL) ||
-           !fc_results_reserve(&rig.results[1], rig.device, NULL);
+    return rig.device->driver.module_function(&rig.function, module.handle, "tally") ||
+           rig.device->driver.allocate(&rig.on_device, sizeof values);
 }
 
-static int tear_down(void **state) {
-    for (int k = 0; k < 2; k++)
-        fc_results_release(&rig.results[k], rig.device);
-    return close_gpu(state);
-}
-
-static void launch(struct run run, struct fc_results_shape shape) {
+static void launch(struct run run) {
     const struct fc_driver *driver = &rig.device->driver;
-    struct fc_gpu_binning binning = fc_binning_of(&run.bins);
-    struct fc_gpu_output outputs[2];
-    for (int k = 0; k < 2; k++)
-        assert_true(fc_results_clear(&rig.results[k], rig.device, shape, &outputs[k], NULL));
+    struct fc_gpu_binning binning = fc_binning_of(FC_WANT_ALL, &run.bins);
+    if (OUTPUTS * fc_binning_shared_bytes(&binning) > 32 << 10)
+        binning.first_shared_slot = binning.bin_count;
+    struct fc_results_shape shape = {OUTPUTS, FC_WANT_ALL, run.bins.count, run.blocks, 0};
+    assert_true(fc_results_begin(rig.results, rig.device, shape, NULL));
+    struct fc_gpu_records records = fc_results_records(rig.results);
     assert_int_equal(driver->copy_to_device(rig.on_device, values, sizeof values), 0);
-    void *parameters[] = {&rig.on_device, &run.count,  &run.repeats,
-                          &binning,       &outputs[0], &outputs[1]};
+    void *parameters[] = {&rig.on_device, &run.count, &run.repeats, &binning, &records};
     assert_int_equal(driver->launch(rig.function, run.blocks, 1, 1, run.threads, 1, 1,
-                                    2 * fc_binning_shared_bytes(&binning), NULL, parameters, NULL),
+                                    OUTPUTS * fc_binning_shared_bytes(&binning), NULL, parameters,
+                                    NULL),
                      0);
+    farcall_error *error = NULL;
+    fc_results_fetch(rig.results, rig.device, &error);
+    assert_no_error(error);
+}
+
+static uint32_t repeats_of(struct run run, enum output output, uint32_t i) {
+    if (i < run.blocks * run.threads)
+        return 1;
+    if (output == DOUBLE_WINDOW && run.repeats >= FC_USER_THREAD_SAMPLES)
+        return FC_USER_THREAD_SAMPLES - 1;
+    return run.repeats;
 }
 
 static void assert_tallies_match(struct run run) {
-    struct fc_results_shape shape = {FC_WANT_ALL, run.bins.count, run.blocks};
-    launch(run, shape);
-    for (int output = 0; output < 2; output++) {
+    launch(run);
+    for (enum output output = 0; output < OUTPUTS; output++) {
         struct fc_summary got, expected;
         assert_true(fc_summary_init(&got, run.bins.count));
         assert_true(fc_summary_init(&expected, run.bins.count));
         for (uint32_t i = 0; i < run.count; i++)
-            for (uint32_t k = 0; k < (i < run.blocks * run.threads ? 1 : run.repeats); k++)
-                fc_summary_add(&expected, &run.bins, i, output ? (float)values[i] : values[i]);
-        farcall_error *error = NULL;
-        fc_results_collect(&rig.results[output], rig.device, shape, &got, &error);
-        assert_no_error(error);
-        got.count = expected.count;
+            for (uint32_t k = 0; k < repeats_of(run, output, i); k++)
+                fc_summary_add(&expected, &run.bins, i,
+                               output == FLOATS ? (float)values[i] : values[i]);
+        fc_results_add(rig.results, output, expected.count, &got);
         if (!fc_summary_equal(&got, &expected, FC_WANT_ALL))
-            fail_msg("the tally of %s differs", output ? "floats" : "doubles");
+            fail_msg("the tally of output %d differs", output);
         fc_summary_release(&got);
         fc_summary_release(&expected);
     }
@@ -157,6 +176,18 @@ static void a_full_window_does_not_overflow(void **state) {
     assert_tallies_match((struct run){35, FC_GPU_THREAD_SAMPLES - 1, 1, 32, usual_run.bins});
 }
 
+/* A value that recurs leaves the same rest in each limb every time, so the rests do not cancel. The
+ * first sample places the window, and these lie at every depth in it. */
+static void limbs_carry_before_they_overflow(void **state) {
+    (void)state;
+    for (int i = 0; i < 256; i++) {
+        values[i] = 1;
+        values[256 + i] =
+            ldexp((double)(int64_t)(random_bits(i) | (uint64_t)1 << 62), -58 - i % 32);
+    }
+    assert_tallies_match((struct run){512, 3000, 1, 256, usual_run.bins});
+}
+
 static void floats_beside_an_edge_fall_in_the_right_bin(void **state) {
     (void)state;
     const struct fc_bins all[] = {{-1, 1, 2},         {0, 147, 3},         {0.1, 0.7, 997},
@@ -178,7 +209,8 @@ int main(void) {
         cmocka_unit_test(special_values_and_ties),
         cmocka_unit_test(windows_follow_rising_and_falling_values),
         cmocka_unit_test(a_full_window_does_not_overflow),
+        cmocka_unit_test(limbs_carry_before_they_overflow),
         cmocka_unit_test(floats_beside_an_edge_fall_in_the_right_bin),
     };
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return cmocka_run_group_tests(tests, set_up, close_gpu);
 }

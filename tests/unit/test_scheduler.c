@@ -256,6 +256,102 @@ static void parties_share_seats_however_many_jobs_each_has(void **state) {
                 answer(seat, 60);
 }
 
+#define WIDTH 1000
+
+static void start_gpus(size_t ready) {
+    start(0);
+    for (size_t i = 0; i < ready; i++) {
+        world.seats[i].joins = true;
+        fc_scheduler_seat_ready(&world.scheduler, &world.seats[i], WIDTH);
+    }
+}
+
+static void slow_units_go_out_in_whole_widths(void **state) {
+    (void)state;
+    const uint64_t counts[] = {3 * WIDTH - 90, 10 * WIDTH + 1, 40 * WIDTH + WIDTH / 2};
+    const unsigned tasks[] = {3, 10, 41};
+    for (size_t i = 0; i < 3; i++) {
+        double finished[SEATS];
+        struct fc_job job;
+        start_gpus(SEATS);
+        add(&job, (struct fc_plan){.units = counts[i], .first_chunk = 1});
+        assert_int_equal(play((double[]){WIDTH, WIDTH, WIDTH}, finished), tasks[i]);
+        assert_int_equal(job.done, counts[i]);
+    }
+}
+
+static void add_points(struct fc_job *jobs, size_t count, struct fc_plan plan) {
+    for (size_t i = 0; i < count; i++) {
+        jobs[i] = (struct fc_job){.plan = plan};
+        fc_scheduler_add_job(&world.scheduler, &jobs[i]);
+    }
+    fc_scheduler_dispatch(&world.scheduler, world.now);
+}
+
+static const struct fc_plan point = {
+    .units = 100000, .first_chunk = 1, .likeness = 5, .launch_key = 6};
+
+static void small_jobs_go_whole_and_ahead(void **state) {
+    (void)state;
+    static struct fc_job jobs[300];
+    double finished[SEATS];
+    start_gpus(1);
+    add_points(jobs, 300, point);
+    assert_int_equal(world.seats[0].task_count, 1);
+    answer(0, 1e-4);
+    assert_int_equal(world.seats[0].task_count, 128);
+    assert_int_equal(first_task(0)->launch_key, point.launch_key);
+    assert_int_equal(play((double[]){1e9, 0, 0}, finished), 299);
+    assert_int_equal(world.settled, 300);
+}
+
+static void a_whole_task_that_stops_early_leaves_the_rest_to_all(void **state) {
+    (void)state;
+    struct fc_job jobs[4];
+    double finished[SEATS] = {0};
+    start_gpus(1);
+    add_points(jobs, 4, point);
+    assert_true(first_task(0)->is_whole);
+    for (size_t i = 1; i < SEATS; i++)
+        fc_scheduler_seat_ready(&world.scheduler, &world.seats[i], WIDTH);
+    fc_scheduler_shorten_task(&world.scheduler, first_task(0), point.units - WIDTH, 1);
+    answer(0, 1);
+    for (size_t i = 0; i < SEATS; i++)
+        assert_int_equal(first_task(i)->count, WIDTH);
+    assert_int_equal(play((double[]){WIDTH, WIDTH, WIDTH}, finished), 4 * 100 - 1);
+    for (size_t i = 0; i < 4; i++)
+        assert_int_equal(jobs[i].done, point.units);
+}
+
+static void a_lone_kernel_is_split_though_the_last_was_quick(void **state) {
+    (void)state;
+    struct fc_job job;
+    double finished[SEATS];
+    start_gpus(SEATS);
+    add(&job, point);
+    play((double[]){1e12, 1e12, 1e12}, finished);
+    add(&job, point);
+    for (size_t i = 0; i < SEATS; i++)
+        assert_int_equal(first_task(i)->count, WIDTH);
+    play((double[]){1e12, 1e12, 1e12}, finished);
+}
+
+static void a_cancelled_point_ends_the_launch_that_it_is_in(void **state) {
+    (void)state;
+    struct fc_job jobs[5];
+    double finished[SEATS];
+    farcall_error *cancel = NULL;
+    fc_error_set(&cancel, FARCALL_CANCELLED, "no more");
+    start_gpus(1);
+    add_points(jobs, 5, point);
+    answer(0, 1e-4);
+    fc_scheduler_end_job(&world.scheduler, &jobs[2], cancel);
+    fc_scheduler_taken_back(&world.scheduler, &world.seats[0], 5, 5);
+    assert_int_equal(world.aborted[0], 3);
+    play((double[]){1e9, 0, 0}, finished);
+    farcall_error_free(cancel);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(seats_of_any_speed_finish_together),
@@ -267,6 +363,11 @@ int main(void) {
         cmocka_unit_test(only_the_running_task_is_blamed_for_a_crash),
         cmocka_unit_test(a_resumed_job_runs_each_missing_unit_once),
         cmocka_unit_test(parties_share_seats_however_many_jobs_each_has),
+        cmocka_unit_test(slow_units_go_out_in_whole_widths),
+        cmocka_unit_test(small_jobs_go_whole_and_ahead),
+        cmocka_unit_test(a_whole_task_that_stops_early_leaves_the_rest_to_all),
+        cmocka_unit_test(a_lone_kernel_is_split_though_the_last_was_quick),
+        cmocka_unit_test(a_cancelled_point_ends_the_launch_that_it_is_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 #include "worker/bench/array_sum.h"
 
-#include "worker/cuda/results.h"
+#include "worker/cuda/entry.h"
 
 const struct fc_cuda_program fc_array_sum_program = {
     .main = {"built-in-array-sum.cu", "#include \"kernels/gpu/array_sum.cu\"\n"}};
@@ -13,9 +13,9 @@ bool fc_array_sum_init(struct fc_array_sum *sum, struct fc_gpu *gpu, farcall_err
     unsigned blocks = sum->device->info.resident_threads / FC_GPU_BLOCK_THREADS;
     sum->blocks = blocks < FC_MAX_BLOCKS ? blocks : FC_MAX_BLOCKS;
     fc_cu_result result =
-        driver->module_function(&sum->functions[FC_F32], sum->module, "fc_sum_f32");
+        driver->module_function(&sum->functions[FC_F32], sum->module.handle, "fc_sum_f32");
     if (!result)
-        result = driver->module_function(&sum->functions[FC_F64], sum->module, "fc_sum_f64");
+        result = driver->module_function(&sum->functions[FC_F64], sum->module.handle, "fc_sum_f64");
     if (!result)
         result = driver->allocate(&sum->totals, sum->blocks * sizeof(double));
     if (!result)
@@ -26,8 +26,8 @@ bool fc_array_sum_init(struct fc_array_sum *sum, struct fc_gpu *gpu, farcall_err
 void fc_array_sum_release(struct fc_array_sum *sum) {
     if (sum->totals)
         sum->device->driver.deallocate(sum->totals);
-    if (sum->module)
-        sum->device->driver.module_unload(sum->module);
+    if (sum->module.handle)
+        sum->device->driver.module_unload(sum->module.handle);
     *sum = (struct fc_array_sum){0};
 }
 

@@ -6,7 +6,7 @@
 
 struct fc_array_sum {
     const struct fc_device *device;
-    fc_cu_module module;
+    struct fc_module module;
     fc_cu_function functions[2]; /* by enum fc_dtype */
     unsigned blocks;
     fc_cu_pointer totals; /* a double for each block */

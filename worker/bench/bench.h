@@ -20,11 +20,16 @@ typedef void fc_bench_report(void *context, const struct fc_bench_row *row);
 bool fc_bench_cpu(const char *simd, const char *cuda_home, fc_bench_report *report, void *context,
                   farcall_error **error);
 
-bool fc_bench_gpu(struct fc_gpu *gpu, const char *cuda_home, fc_bench_report *report, void *context,
+/* The example kernels on one core. With no C compiler, one row says so. */
+bool fc_bench_cpu_kernels(const char *simd, fc_bench_report *report, void *context,
+                          farcall_error **error);
+
+/* The streams and the example kernels, beside CUDA that was written by hand. */
+bool fc_bench_gpu(struct fc_gpu *gpu, const char *simd, fc_bench_report *report, void *context,
                   farcall_error **error);
 
-/* The example kernels on `gpu` or, for NULL, on one core. With no C compiler, one row says so. */
-bool fc_bench_kernels(const char *simd, struct fc_gpu *gpu, fc_bench_report *report, void *context,
-                      farcall_error **error);
+/* --engine curand, beside cuRAND's device generator and a plain sum. */
+bool fc_bench_gpu_curand(struct fc_gpu *gpu, const char *cuda_home, fc_bench_report *report,
+                         void *context, farcall_error **error);
 
 #endif

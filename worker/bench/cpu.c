@@ -1,13 +1,12 @@
 /* The CPU back end against cuRAND's host generator and a sum, each on one core. */
 #include "worker/bench/bench.h"
 
-#include "worker/bench/race.h"
+#include "worker/bench/product.h"
 #include "worker/cpu/cpu.h"
-#include "worker/cuda/curand.h"
+#include "worker/stored/tap.h"
 
 #include <stdlib.h>
 
-#define TURN_SECONDS 0.016
 #define MAX_PATHS 3
 
 /* The baseline's buffer stays in the second-level cache, and a call's overhead is lost in it. */
@@ -43,9 +42,10 @@ static double sum_doubles(const double *values) {
     return total;
 }
 
-static bool run_baseline(void *state, const struct fc_reduction *reduction, uint64_t count,
+static bool run_baseline(void *state, const struct fc_bench_work *work, uint64_t count,
                          farcall_error **error) {
     struct baseline *baseline = state;
+    const struct fc_reduction *reduction = &work->reduction;
     for (uint64_t done = 0; done < count; done += BATCH) {
         if (!fc_curand_generate(&baseline->curand, baseline->generator, &reduction->stream,
                                 baseline->values, BATCH, error))
@@ -61,9 +61,8 @@ static bool open_baseline(struct baseline *baseline, const char *cuda_home, farc
     if (!baseline->values)
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     if (fc_curand_load(&baseline->curand, cuda_home, 0, error))
-        baseline->generator =
-            fc_curand_create(&baseline->curand, FC_CURAND_RNG_PSEUDO_PHILOX4_32_10, false,
-                             fc_bench_works->reduction.stream.seed, error);
+        baseline->generator = fc_curand_create(
+            &baseline->curand, FC_CURAND_RNG_PSEUDO_PHILOX4_32_10, false, FC_BENCH_SEED, error);
     return baseline->generator != NULL;
 }
 
@@ -73,11 +72,11 @@ static void close_baseline(struct baseline *baseline) {
     free(baseline->values);
 }
 
-static bool run_path(void *cpu, const struct fc_reduction *reduction, uint64_t count,
+static bool run_path(void *cpu, const struct fc_bench_work *work, uint64_t count,
                      farcall_error **error) {
     struct fc_summary summary;
     fc_summary_init(&summary, 0);
-    return fc_cpu_reduce(cpu, reduction, 0, count, &summary, error);
+    return fc_cpu_reduce(cpu, &work->reduction, 0, count, &summary, error);
 }
 
 static size_t open_paths(struct fc_racer *racers, const char *simd, farcall_error **error) {
@@ -92,6 +91,22 @@ static size_t open_paths(struct fc_racer *racers, const char *simd, farcall_erro
     return count;
 }
 
+#define BASELINE "cuRAND host Philox, then a sum"
+
+static bool measure_engine(struct fc_cpu *cpu, const char *cuda_home, struct fc_racer baseline,
+                           fc_bench_report *report, void *context, farcall_error **error) {
+    struct fc_curand_side engine = {.stored = fc_stored_create(cpu, 1, NULL, cuda_home)};
+    struct fc_racer racers[] = {{.run = fc_race_curand_engine, .state = &engine, .step = FC_ROW},
+                                baseline};
+    bool ran = engine.stored ? fc_race(racers, 2, fc_bench_streams, FC_PROCESS_CLOCK, error)
+                             : fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    if (ran)
+        report(context, &(struct fc_bench_row){FC_BENCH_CURAND_WORK, fc_cpu_simd(cpu),
+                                               racers[0].rate, BASELINE, racers[1].rate});
+    fc_stored_destroy(engine.stored);
+    return ran;
+}
+
 bool fc_bench_cpu(const char *simd, const char *cuda_home, fc_bench_report *report, void *context,
                   farcall_error **error) {
     struct fc_racer racers[MAX_PATHS + 1] = {0};
@@ -102,19 +117,20 @@ bool fc_bench_cpu(const char *simd, const char *cuda_home, fc_bench_report *repo
     farcall_error *no_baseline = NULL;
     bool compared = open_baseline(&baseline, cuda_home, &no_baseline), ran = true;
     racers[paths] = (struct fc_racer){.run = run_baseline, .state = &baseline, .step = BATCH};
-    for (size_t work = 0; work < FC_BENCH_WORKS && ran; work++) {
-        ran =
-            fc_race(racers, paths + compared, &fc_bench_works[work].reduction, TURN_SECONDS, error);
+    for (size_t work = 0; work < FC_BENCH_STREAMS && ran; work++) {
+        ran = fc_race(racers, paths + compared, &fc_bench_streams[work], FC_PROCESS_CLOCK, error);
         for (size_t i = 0; i < paths && ran; i++)
-            report(context, &(struct fc_bench_row){
-                                .work = fc_bench_works[work].name,
-                                .path = fc_cpu_simd(racers[i].state),
-                                .rate = racers[i].rate,
-                                .baseline = compared ? "cuRAND host Philox, then a sum"
-                                                     : farcall_error_message(no_baseline),
-                                .baseline_rate = racers[paths].rate,
-                            });
+            report(context,
+                   &(struct fc_bench_row){
+                       .work = fc_bench_streams[work].name,
+                       .path = fc_cpu_simd(racers[i].state),
+                       .rate = racers[i].rate,
+                       .baseline = compared ? BASELINE : farcall_error_message(no_baseline),
+                       .baseline_rate = racers[paths].rate,
+                   });
     }
+    if (ran && compared)
+        ran = measure_engine(racers[0].state, cuda_home, racers[paths], report, context, error);
     farcall_error_free(no_baseline);
     close_baseline(&baseline);
     for (size_t i = 0; i < paths; i++)

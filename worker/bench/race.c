@@ -3,41 +3,43 @@
 #include <stdlib.h>
 #include <time.h>
 
-const struct fc_bench_work fc_bench_works[FC_BENCH_WORKS] = {
-    {"uniform f32 sum", {.stream = {42, FC_UNIFORM, FC_F32, 0, 1}, .wants = FC_WANT_SUM}},
-    {"normal f32 sum", {.stream = {42, FC_NORMAL, FC_F32, 0, 1}, .wants = FC_WANT_SUM}},
-    {"uniform f64 sum", {.stream = {42, FC_UNIFORM, FC_F64, 0, 1}, .wants = FC_WANT_SUM}},
-    {"normal f64 sum", {.stream = {42, FC_NORMAL, FC_F64, 0, 1}, .wants = FC_WANT_SUM}},
+/* On a GPU, a turn is long beside the launches in which a task finds its pace. */
+static const double turn_seconds[] = {[FC_PROCESS_CLOCK] = 0.016, [FC_WALL_CLOCK] = 0.025};
+
+struct race {
+    const struct fc_bench_work *work;
+    enum fc_race_clock clock;
 };
 
-static double read_clock(const struct fc_racer *racer) {
+static double read_clock(enum fc_race_clock clock) {
     struct timespec now;
-    clock_gettime(racer->is_on_gpu ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, &now);
+    clock_gettime(clock == FC_WALL_CLOCK ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static bool take_turn(const struct fc_racer *racer, const struct fc_reduction *reduction,
-                      double *seconds, farcall_error **error) {
-    double start = read_clock(racer);
-    bool ran = racer->run(racer->state, reduction, racer->count, error);
-    *seconds = read_clock(racer) - start;
+static bool take_turn(const struct fc_racer *racer, struct race race, double *seconds,
+                      farcall_error **error) {
+    double start = read_clock(race.clock);
+    bool ran = racer->run(racer->state, race.work, racer->count, error);
+    *seconds = read_clock(race.clock) - start;
     return ran;
 }
 
-static bool warm_up(struct fc_racer *racer, const struct fc_reduction *reduction,
-                    double turn_seconds, farcall_error **error) {
-    double seconds = 0;
+static bool warm_up(struct fc_racer *racer, struct race race, farcall_error **error) {
+    double seconds = 0, aim = turn_seconds[race.clock];
     racer->count = racer->step;
     /* The very first turn pays for loading and setting up, so it says nothing about speed. */
-    if (!take_turn(racer, reduction, &seconds, error))
+    if (!take_turn(racer, race, &seconds, error))
         return false;
-    for (;; racer->count *= 4) {
-        if (!take_turn(racer, reduction, &seconds, error))
+    /* One long turn may be a stall, and turns that were sized by it would be all overhead. */
+    for (int long_turns = 0; long_turns < 2;) {
+        if (!take_turn(racer, race, &seconds, error))
             return false;
-        if (seconds >= turn_seconds / 4)
-            break;
+        long_turns = seconds >= aim / 4 ? long_turns + 1 : 0;
+        if (!long_turns)
+            racer->count *= 4;
     }
-    double steps = (double)racer->count / (double)racer->step * turn_seconds / seconds;
+    double steps = (double)racer->count / (double)racer->step * aim / seconds;
     racer->count = ((uint64_t)steps + 1) * racer->step;
     return true;
 }
@@ -47,15 +49,16 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-bool fc_race(struct fc_racer *racers, size_t count, const struct fc_reduction *reduction,
-             double turn_seconds, farcall_error **error) {
+bool fc_race(struct fc_racer *racers, size_t count, const struct fc_bench_work *work,
+             enum fc_race_clock clock, farcall_error **error) {
+    struct race race = {work, clock};
     for (size_t i = 0; i < count; i++)
-        if (!warm_up(&racers[i], reduction, turn_seconds, error))
+        if (!warm_up(&racers[i], race, error))
             return false;
     for (int round = 0; round < FC_RACE_ROUNDS; round++) {
         for (size_t i = 0; i < count; i++) {
             double seconds = 0;
-            if (!take_turn(&racers[i], reduction, &seconds, error))
+            if (!take_turn(&racers[i], race, &seconds, error))
                 return false;
             racers[i].rates[round] = (double)racers[i].count / seconds;
         }

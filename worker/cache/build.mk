@@ -1,7 +1,7 @@
 # Embeds the kernel sources. The folders are prerequisites so that a removed file is noticed.
 EMBEDDED := $(sort $(wildcard kernels/*.h kernels/*/*.h kernels/*/*/*.h kernels/gpu/*.cu*))
 # The benchmark runs these.
-EMBEDDED += $(addprefix examples/,asian.c european.c pi.c slab.c)
+EMBEDDED += $(addprefix examples/,asian.c asian_f32.c european.c pi.c slab.c)
 WORKER_OBJECTS += $(call objects,$(BUILD)/generated/sources.c)
 
 $(BUILD)/generated/sources.c: scripts/embed-sources worker/cache/build.mk $(EMBEDDED) $(sort $(dir $(EMBEDDED)))

@@ -84,25 +84,10 @@ static void take_pieces(struct fc_team *team, const struct fc_team_work *work, u
     }
 }
 
-static void free_summaries(struct fc_summary *summaries, unsigned count) {
-    for (unsigned k = 0; summaries && k < count; k++)
-        fc_summary_release(&summaries[k]);
-    free(summaries);
-}
-
-static struct fc_summary *summaries_like(const struct fc_team_work *work) {
-    struct fc_summary *summaries = calloc(work->summary_count + 1, sizeof *summaries);
-    for (unsigned k = 0; summaries && k < work->summary_count; k++)
-        if (!fc_summary_init(&summaries[k], work->summaries[k].bin_count)) {
-            free_summaries(summaries, k);
-            return NULL;
-        }
-    return summaries;
-}
-
 static void help(struct member *member, const struct fc_team_work *work) {
+    uint32_t bin_count = work->summary_count ? work->summaries->bin_count : 0;
     if (!member->summaries)
-        member->summaries = summaries_like(work);
+        member->summaries = fc_summaries_new(work->summary_count, bin_count);
     if (member->summaries)
         take_pieces(member->team, work, (unsigned)(member - member->team->members),
                     member->summaries);
@@ -179,7 +164,7 @@ static void collect_work(struct fc_team *team, const struct fc_team_work *work) 
         struct member *member = &team->members[m];
         for (unsigned k = 0; member->summaries && k < work->summary_count; k++)
             fc_summary_merge(&work->summaries[k], &member->summaries[k]);
-        free_summaries(member->summaries, work->summary_count);
+        fc_summaries_free(member->summaries, work->summary_count);
         member->summaries = NULL;
     }
 }

@@ -18,7 +18,7 @@ struct fc_team_work {
     void *context;
     uint64_t first, count;
     uint64_t grain; /* the fewest samples worth a thread; pieces meet at its multiples */
-    struct fc_summary *summaries;
+    struct fc_summary *summaries; /* all with one number of bins */
     unsigned summary_count;
 };
 

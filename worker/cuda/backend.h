@@ -3,15 +3,20 @@
 #define FC_WORKER_BACKEND_H
 
 #include "worker/cuda/compile.h"
-#include "worker/cuda/device.h"
+#include "worker/cuda/results.h"
 
 /* Its context exists from fc_gpu_prepare until fc_gpu_release_context. */
 struct fc_device *fc_gpu_device(struct fc_gpu *gpu);
+
+/* For one round of launches at a time. */
+struct fc_results *fc_gpu_results(struct fc_gpu *gpu);
 
 /* Whoever keeps modules or memory in the context, and frees them just before it is released. */
 struct fc_gpu_tenant {
     void (*move_out)(void *context);
     void *context;
+
+    double leaves_at; /* 0 for one that stays as long as the context */
     struct fc_gpu_tenant *next;
 };
 
@@ -19,9 +24,18 @@ struct fc_gpu_tenant {
 void fc_gpu_add_tenant(struct fc_gpu *gpu, struct fc_gpu_tenant *tenant);
 void fc_gpu_remove_tenant(struct fc_gpu *gpu, const struct fc_gpu_tenant *tenant);
 
+/* For a tenant that takes much memory, after each use: fc_gpu_tidy moves it out unless it is used
+ * again soon. */
+void fc_gpu_keep_briefly(struct fc_gpu_tenant *tenant);
+
+struct fc_module {
+    fc_cu_module handle;
+    bool may_recurse; /* then the driver cannot know how much stack to give it */
+};
+
 /* Compiles for this GPU through the cache or, with no NVRTC, takes code that was built elsewhere.
  * Loads the result into the context, which it makes if need be. The caller unloads the module. */
-bool fc_gpu_load(struct fc_gpu *gpu, const struct fc_cuda_program *program, fc_cu_module *module,
-                 farcall_error **error);
+bool fc_gpu_load(struct fc_gpu *gpu, const struct fc_cuda_program *program,
+                 struct fc_module *module, farcall_error **error);
 
 #endif

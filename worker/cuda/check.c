@@ -12,12 +12,10 @@ struct trial {
 struct subject {
     struct fc_variant variant;
     struct fc_fused *fused;
-    const struct fc_device *device;
-    const struct fc_results *results;
     struct fc_cpu *cpu;
 };
 
-static bool fail_as_broken(const struct fc_device *device, farcall_error **error) {
+bool fc_fail_known_answer(const struct fc_device *device, farcall_error **error) {
     const struct fc_gpu_info *info = &device->info;
     return fc_fail(error, FARCALL_GPU_BROKEN,
                    "%s (%s) failed the known-answer check: its result differs from the CPU's "
@@ -37,28 +35,27 @@ static bool run_trial(const struct subject *subject, const struct trial *trial,
         variant.wants & FC_WANT_HISTOGRAM ? trial->bins : (struct fc_bins){0},
     };
     /* Starts inside a group, and crosses to the row where Philox's counter passes 32 bits. */
-    uint64_t first = ((uint64_t)1 << 50) - 1001;
+    struct fc_stream_range range = {.first = ((uint64_t)1 << 50) - 1001, .count = trial->count};
     struct fc_summary on_gpu = {0}, on_cpu = {0};
     bool passed =
         ((fc_summary_init(&on_gpu, job.bins.count) && fc_summary_init(&on_cpu, job.bins.count)) ||
          fc_fail(error, FARCALL_NO_MEMORY, "out of memory")) &&
-        fc_fused_run(subject->fused, subject->device, subject->results, &job, first, trial->count,
-                     &on_gpu, error) &&
-        fc_cpu_reduce(subject->cpu, &job, first, trial->count, &on_cpu, error) &&
-        (fc_summary_equal(&on_gpu, &on_cpu, job.wants) || fail_as_broken(subject->device, error));
+        fc_fused_run(subject->fused, &job, range, &on_gpu, error) &&
+        fc_cpu_reduce(subject->cpu, &job, range.first, range.count, &on_cpu, error) &&
+        (fc_summary_equal(&on_gpu, &on_cpu, job.wants) ||
+         fc_fail_known_answer(subject->fused->device, error));
     fc_summary_release(&on_gpu);
     fc_summary_release(&on_cpu);
     return passed;
 }
 
-bool fc_check_variant(struct fc_variant variant, struct fc_fused *fused,
-                      const struct fc_device *device, const struct fc_results *results,
-                      farcall_error **error) {
+bool fc_check_variant(struct fc_variant variant, struct fc_fused *fused, farcall_error **error) {
     /* Enough for a block on every multiprocessor. */
-    const struct trial usual = {0.25, 1.5, {-1, 0.9, 37}, device->info.multiprocessors * 4096 + 3};
+    const struct trial usual = {
+        0.25, 1.5, {-1, 0.9, 37}, fused->device->info.multiprocessors * 4096 + 3};
     /* The rare paths: bins in global memory and, for lognormals, samples from zero to infinity. */
     const struct trial rare = {-3, variant.dtype == FC_F32 ? 60 : 500, {0, 1, 20011}, 2051};
-    struct subject subject = {variant, fused, device, results, fc_cpu_open(1, NULL, error)};
+    struct subject subject = {variant, fused, fc_cpu_open(1, NULL, error)};
     if (!subject.cpu)
         return false;
     bool passed = run_trial(&subject, &usual, error) && run_trial(&subject, &rare, error);

@@ -6,8 +6,9 @@
 #include "worker/cuda/variant.h"
 
 /* A mismatch is FARCALL_GPU_BROKEN. */
-bool fc_check_variant(struct fc_variant variant, struct fc_fused *fused,
-                      const struct fc_device *device, const struct fc_results *results,
-                      farcall_error **error);
+bool fc_check_variant(struct fc_variant variant, struct fc_fused *fused, farcall_error **error);
+
+/* The error for a GPU whose answer is not the known one. Returns false. */
+bool fc_fail_known_answer(const struct fc_device *device, farcall_error **error);
 
 #endif

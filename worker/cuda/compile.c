@@ -16,13 +16,15 @@ struct options {
     const char *list[OPTION_COUNT];
 };
 
-static void choose_options(struct options *options, struct fc_cuda_target target) {
+static void choose_options(struct options *options, const struct fc_cuda_program *program,
+                           struct fc_cuda_target target) {
     *options = (struct options){
         .list = {options->arch, "--std=c++17",
                  /* Users' kernels are C, and mark nothing as __device__. */
                  "--device-as-default-execution-space",
                  /* The arithmetic of the CPU back end. */
-                 "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true",
+                 program->may_contract ? "--fmad=true" : "--fmad=false", "--ftz=false",
+                 "--prec-div=true", "--prec-sqrt=true",
                  /* For profilers and fault reports, at no cost in speed. */
                  "-lineinfo", "--ptxas-options=-v",
                  /* NVRTC's own cache starts the driver. Last, since older versions refuse it. */
@@ -76,7 +78,7 @@ static unsigned attempt(const struct fc_nvrtc *nvrtc, const struct fc_cuda_progr
     if (!handle)
         return FC_NVRTC_SUCCESS;
     struct options options;
-    choose_options(&options, target);
+    choose_options(&options, program, target);
     unsigned result = nvrtc->compile(handle, option_count, options.list);
     size_t log_size = 0;
     code->log = fetch(handle, nvrtc->log_size, nvrtc->get_log, &log_size);
@@ -112,7 +114,7 @@ bool fc_cuda_compile(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program 
 struct fc_cache_key fc_cuda_content_key(const struct fc_cuda_program *program) {
     struct fc_cache_key key = {0};
     struct options options;
-    choose_options(&options, (struct fc_cuda_target){0});
+    choose_options(&options, program, (struct fc_cuda_target){0});
     for (int i = 0; i < OPTION_COUNT; i++)
         fc_cache_key_add_text(&key, options.list[i]);
     fc_cache_key_add_source(&key, program->main.text);
@@ -134,7 +136,7 @@ static struct fc_cache_key key_of(const struct fc_nvrtc *nvrtc,
     struct fc_cache_key key = fc_cuda_content_key(program);
     fc_cache_key_add_text(&key, compiler);
     struct options options;
-    choose_options(&options, target);
+    choose_options(&options, program, target);
     fc_cache_key_add_text(&key, options.arch);
     return key;
 }

@@ -11,6 +11,7 @@ struct fc_cuda_program {
     struct fc_source main;
     const struct fc_source *headers; /* what it may include beside the embedded sources */
     size_t header_count;
+    bool may_contract; /* a * b + c into one operation, which no result of Farcall's allows */
 };
 
 struct fc_cuda_code {

@@ -221,15 +221,25 @@ bool fc_device_hold(struct fc_device *device, farcall_error **error) {
     return device->is_held;
 }
 
-/* The driver sets the stack aside for every thread that the GPU can hold. */
-void fc_device_deepen_stack(const struct fc_device *device) {
+size_t fc_device_borrow_stack(struct fc_device *device, bool may_recurse) {
     size_t present = 0, bytes = DEEPEST_STACK;
     if (device->driver.get_limit(&present, FC_CU_LIMIT_STACK_SIZE))
-        return;
+        return 0;
+    if (!device->usual_stack)
+        device->usual_stack = present;
+    if (!may_recurse)
+        return 0;
     while (bytes * device->info.resident_threads > device->info.memory_bytes / STACKS_SHARE)
         bytes /= 2;
     while (bytes > present && device->driver.set_limit(FC_CU_LIMIT_STACK_SIZE, bytes))
         bytes /= 2;
+    return bytes > present ? bytes : present;
+}
+
+void fc_device_return_stack(struct fc_device *device) {
+    if (device->usual_stack)
+        device->driver.set_limit(FC_CU_LIMIT_STACK_SIZE, device->usual_stack);
+    device->usual_stack = 0;
 }
 
 bool fc_device_check(const struct fc_device *device, fc_cu_result result, const char *doing,

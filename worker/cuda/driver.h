@@ -30,6 +30,9 @@ typedef struct CUuuid_st fc_cu_uuid; /* 16 bytes */
     X(CUDA_ERROR_INVALID_PTX, 218)                                                                 \
     X(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 221)                                                      \
     X(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                                                     \
+    X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                             \
+    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                                                        \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719)                                                               \
     X(CUDA_ERROR_SYSTEM_NOT_READY, 802)                                                            \
     X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803)                                                      \
     X(CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804)                                              \
@@ -80,8 +83,12 @@ typedef struct CUuuid_st fc_cu_uuid; /* 16 bytes */
       unsigned, unsigned, unsigned, fc_cu_stream, void **, void **)                                \
     X(allocate, cuMemAlloc, "_v2", 3020, fc_cu_pointer *, size_t)                                  \
     X(deallocate, cuMemFree, "_v2", 3020, fc_cu_pointer)                                           \
+    X(allocate_pinned, cuMemHostAlloc, "", 2020, void **, size_t, unsigned)                        \
+    X(deallocate_pinned, cuMemFreeHost, "", 2000, void *)                                          \
     X(fill, cuMemsetD8, "_v2", 3020, fc_cu_pointer, unsigned char, size_t)                         \
     X(copy_to_device, cuMemcpyHtoD, "_v2", 3020, fc_cu_pointer, const void *, size_t)              \
+    X(queue_copy_to_host, cuMemcpyDtoHAsync, "_v2", 3020, void *, fc_cu_pointer, size_t,           \
+      fc_cu_stream)                                                                                \
     X(copy_to_host, cuMemcpyDtoH, "_v2", 3020, void *, fc_cu_pointer, size_t)
 
 #define FC_DRIVER_CONSTANT(name, value) FC_##name = (value),

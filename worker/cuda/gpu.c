@@ -1,12 +1,17 @@
 #include "worker/cuda/gpu.h"
 
+#include "proto/clock.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/check.h"
 #include "worker/cuda/library.h"
 #include "worker/cuda/prebuilt.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Far longer than the wait between two tasks of a job. */
+#define BRIEF_STAY_SECONDS 0.5
 
 struct kernel {
     fc_cu_module module; /* NULL unless it is loaded and has passed its check */
@@ -67,6 +72,10 @@ struct fc_device *fc_gpu_device(struct fc_gpu *gpu) {
     return &gpu->device;
 }
 
+struct fc_results *fc_gpu_results(struct fc_gpu *gpu) {
+    return &gpu->results;
+}
+
 void fc_gpu_add_tenant(struct fc_gpu *gpu, struct fc_gpu_tenant *tenant) {
     tenant->next = gpu->tenants;
     gpu->tenants = tenant;
@@ -79,23 +88,50 @@ void fc_gpu_remove_tenant(struct fc_gpu *gpu, const struct fc_gpu_tenant *tenant
     *at = tenant->next;
 }
 
+void fc_gpu_keep_briefly(struct fc_gpu_tenant *tenant) {
+    tenant->leaves_at = fc_now() + BRIEF_STAY_SECONDS;
+}
+
+static void move_out(struct fc_gpu *gpu, struct fc_gpu_tenant *tenant) {
+    fc_device_enter(&gpu->device, NULL);
+    tenant->move_out(tenant->context);
+    tenant->leaves_at = 0;
+}
+
+double fc_gpu_tidy(struct fc_gpu *gpu) {
+    double next = INFINITY;
+    for (struct fc_gpu_tenant *tenant = gpu->tenants; tenant; tenant = tenant->next) {
+        if (tenant->leaves_at && tenant->leaves_at <= fc_now())
+            move_out(gpu, tenant);
+        if (tenant->leaves_at)
+            next = fmin(next, tenant->leaves_at);
+    }
+    return next;
+}
+
+void fc_gpu_make_room(struct fc_gpu *gpu) {
+    for (struct fc_gpu_tenant *tenant = gpu->tenants; tenant; tenant = tenant->next)
+        if (tenant->leaves_at)
+            move_out(gpu, tenant);
+}
+
 static bool is_refusal_of_code(fc_cu_result result) {
     return result == FC_CUDA_ERROR_INVALID_IMAGE || result == FC_CUDA_ERROR_NO_BINARY_FOR_GPU ||
            result == FC_CUDA_ERROR_INVALID_PTX || result == FC_CUDA_ERROR_JIT_COMPILER_NOT_FOUND ||
            result == FC_CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
 }
 
-/* The compiler inlines nearly all that it can, so a call that is left probably recurses, and then
- * the driver cannot know how much stack to give. A cubin carries its PTX. */
+/* The compiler inlines nearly all that it can, so a call that is left probably recurses. A cubin
+ * carries its PTX. */
 static fc_cu_result load_module(const struct fc_device *device, const struct fc_cuda_code *code,
-                                fc_cu_module *module) {
-    if (memmem(code->bytes, code->size, ".func ", strlen(".func ")))
-        fc_device_deepen_stack(device);
-    return device->driver.module_load(module, code->bytes);
+                                struct fc_module *module) {
+    module->may_recurse = memmem(code->bytes, code->size, ".func ", strlen(".func ")) != NULL;
+    return device->driver.module_load(&module->handle, code->bytes);
 }
 
 static bool load_code(struct fc_gpu *gpu, const struct fc_cuda_code *code,
-                      struct fc_cuda_target target, fc_cu_module *module, farcall_error **error) {
+                      struct fc_cuda_target target, struct fc_module *module,
+                      farcall_error **error) {
     const struct fc_driver *driver = &gpu->device.driver;
     fc_cu_result result = load_module(&gpu->device, code, module);
     if (!is_refusal_of_code(result))
@@ -110,7 +146,7 @@ static bool load_code(struct fc_gpu *gpu, const struct fc_cuda_code *code,
 }
 
 static bool load_prebuilt(struct fc_gpu *gpu, const struct fc_cuda_program *program,
-                          fc_cu_module *module, farcall_error **error) {
+                          struct fc_module *module, farcall_error **error) {
     struct fc_cuda_code code;
     if (!fc_prebuilt_obtain(program, platform_of(gpu), gpu->nvrtc_problem, &code, error))
         return false;
@@ -128,8 +164,8 @@ static bool load_prebuilt(struct fc_gpu *gpu, const struct fc_cuda_program *prog
     return entered && fc_device_check(&gpu->device, result, "loading a kernel", error);
 }
 
-bool fc_gpu_load(struct fc_gpu *gpu, const struct fc_cuda_program *program, fc_cu_module *module,
-                 farcall_error **error) {
+bool fc_gpu_load(struct fc_gpu *gpu, const struct fc_cuda_program *program,
+                 struct fc_module *module, farcall_error **error) {
     if (!gpu->nvrtc)
         return load_prebuilt(gpu, program, module, error);
     struct fc_cuda_target target = fc_nvrtc_target(gpu->nvrtc, platform_of(gpu));
@@ -143,7 +179,7 @@ bool fc_gpu_load(struct fc_gpu *gpu, const struct fc_cuda_program *program, fc_c
 }
 
 /* A built-in kernel that does not compile is the toolkit's fault, not the user's. */
-static bool load_built_in(struct fc_gpu *gpu, struct fc_variant variant, fc_cu_module *module,
+static bool load_built_in(struct fc_gpu *gpu, struct fc_variant variant, struct fc_module *module,
                           farcall_error **error) {
     struct fc_variant_source source;
     struct fc_cuda_program program = fc_variant_program(variant, &source);
@@ -180,17 +216,17 @@ static struct kernel *kernel_for(struct fc_gpu *gpu, const struct fc_reduction *
     struct fc_device *device = &gpu->device;
     if (kernel->module)
         return fc_device_enter(device, error) ? kernel : NULL;
-    fc_cu_module module = NULL;
+    struct fc_module module;
     if (!load_built_in(gpu, variant, &module, error))
         return NULL;
-    if (!fc_results_reserve(&gpu->results, device, error) ||
-        !fc_fused_init(&kernel->fused, device, module, variant.wants, error) ||
-        !(kernel->checked ||
-          fc_check_variant(variant, &kernel->fused, device, &gpu->results, error))) {
-        device->driver.module_unload(module);
+    struct fc_fused *fused = &kernel->fused;
+    *fused = (struct fc_fused){.device = device, .results = &gpu->results, .wants = variant.wants};
+    if (!fc_entry_find(&fused->entry, device, module.handle, FC_FUSED_KERNEL, error) ||
+        !(kernel->checked || fc_check_variant(variant, fused, error))) {
+        device->driver.module_unload(module.handle);
         return NULL;
     }
-    kernel->module = module;
+    kernel->module = module.handle;
     kernel->checked = true;
     return kernel;
 }
@@ -200,11 +236,11 @@ bool fc_gpu_prepare(struct fc_gpu *gpu, const struct fc_reduction *reduction,
     return kernel_for(gpu, reduction, error) != NULL;
 }
 
-bool fc_gpu_reduce(struct fc_gpu *gpu, const struct fc_reduction *reduction, uint64_t first,
-                   uint64_t count, struct fc_summary *summary, farcall_error **error) {
+bool fc_gpu_reduce(struct fc_gpu *gpu, const struct fc_reduction *reduction,
+                   struct fc_stream_range range, struct fc_summary *summary,
+                   farcall_error **error) {
     struct kernel *kernel = kernel_for(gpu, reduction, error);
-    return kernel && fc_fused_run(&kernel->fused, &gpu->device, &gpu->results, reduction, first,
-                                  count, summary, error);
+    return kernel && fc_fused_run(&kernel->fused, reduction, range, summary, error);
 }
 
 /* A plug-in may hold the context too, so what is in it is freed piece by piece. */
@@ -213,8 +249,8 @@ void fc_gpu_release_context(struct fc_gpu *gpu) {
     if (!device->context)
         return;
     fc_device_enter(device, NULL);
-    for (const struct fc_gpu_tenant *tenant = gpu->tenants; tenant; tenant = tenant->next)
-        tenant->move_out(tenant->context);
+    for (struct fc_gpu_tenant *tenant = gpu->tenants; tenant; tenant = tenant->next)
+        move_out(gpu, tenant);
     for (size_t i = 0; i < FC_VARIANT_NUMBERS; i++) {
         if (gpu->kernels[i].module)
             device->driver.module_unload(gpu->kernels[i].module);

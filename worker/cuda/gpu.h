@@ -28,6 +28,12 @@ struct fc_gpu_info {
     const char *nvrtc_problem; /* why none was, and what to try; NULL where one was */
 };
 
+/* Elements first .. first + count - 1 of a stream. */
+struct fc_stream_range {
+    uint64_t first, count;
+    bool may_stop; /* early, if they prove many. The summary's count says how many were added */
+};
+
 /* Narrows CUDA_VISIBLE_DEVICES to the slot's GPU and starts the driver, but makes no context.
  * Fails with FARCALL_NO_GPU and a message that gives the cause and what to try. A GPU with no
  * suitable NVRTC does open. A wedged driver makes this hang, so the caller needs a deadline. */
@@ -45,10 +51,18 @@ const struct fc_gpu_info *fc_gpu_describe(const struct fc_gpu *gpu);
 bool fc_gpu_prepare(struct fc_gpu *gpu, const struct fc_reduction *reduction,
                     farcall_error **error);
 
-/* Adds the stream's elements first .. first + count - 1 to `summary`. Prepares if need be. After a
- * failure `summary` holds a part of them. */
-bool fc_gpu_reduce(struct fc_gpu *gpu, const struct fc_reduction *reduction, uint64_t first,
-                   uint64_t count, struct fc_summary *summary, farcall_error **error);
+/* Adds the range to `summary`. Prepares if need be. After a failure `summary` holds a part of it.
+ */
+bool fc_gpu_reduce(struct fc_gpu *gpu, const struct fc_reduction *reduction,
+                   struct fc_stream_range range, struct fc_summary *summary, farcall_error **error);
+
+/* Some tasks leave gigabytes of the GPU taken, in case the next is of the same job. This frees what
+ * has not been needed for a moment, and returns when to call it again: a time of fc_now, or
+ * infinity. */
+double fc_gpu_tidy(struct fc_gpu *gpu);
+
+/* Frees all of that at once, for a user's function that may need the room. */
+void fc_gpu_make_room(struct fc_gpu *gpu);
 
 /* Gives the context back, for a command that needs the GPU. The next reduction makes a new one. */
 void fc_gpu_release_context(struct fc_gpu *gpu);

@@ -2,13 +2,18 @@
 
 #include <stdio.h>
 
-struct fc_variant fc_variant_of(const struct fc_reduction *reduction) {
-    unsigned wants = reduction->wants & FC_WANT_ALL;
+unsigned fc_variant_wants(unsigned wants) {
+    wants &= FC_WANT_ALL;
     if (wants & FC_WANT_SQUARES)
         wants |= FC_WANT_SUM;
     if (wants & (FC_WANT_EXTREMES | FC_WANT_POSITIONS))
         wants |= FC_WANT_EXTREMES | FC_WANT_POSITIONS;
-    return (struct fc_variant){reduction->stream.dist, reduction->stream.dtype, wants};
+    return wants;
+}
+
+struct fc_variant fc_variant_of(const struct fc_reduction *reduction) {
+    const struct fc_stream *stream = &reduction->stream;
+    return (struct fc_variant){stream->dist, stream->dtype, fc_variant_wants(reduction->wants)};
 }
 
 unsigned fc_variant_number(struct fc_variant variant) {

@@ -17,6 +17,7 @@ struct fc_variant {
 #define FC_VARIANT_NUMBERS (3 * 2 * (FC_WANT_ALL + 1))
 
 /* Parts that cost next to nothing beside a wanted one are added, so that fewer kernels exist. */
+unsigned fc_variant_wants(unsigned wants);
 struct fc_variant fc_variant_of(const struct fc_reduction *reduction);
 
 unsigned fc_variant_number(struct fc_variant variant);

@@ -14,13 +14,18 @@ static void add_row(void *rows, const struct fc_bench_row *row) {
     farcall_value_append(rows, map);
 }
 
+static bool measure(const struct fc_hardware *hardware, farcall_value *rows,
+                    farcall_error **error) {
+    if (hardware->gpu)
+        return fc_bench_gpu(hardware->gpu, hardware->simd, add_row, rows, error) &&
+               fc_bench_gpu_curand(hardware->gpu, hardware->cuda_home, add_row, rows, error);
+    return fc_bench_cpu(hardware->simd, hardware->cuda_home, add_row, rows, error) &&
+           fc_bench_cpu_kernels(hardware->simd, add_row, rows, error);
+}
+
 farcall_value *fc_task_bench(struct fc_work *work, farcall_error **error) {
-    const struct fc_hardware *hardware = work->hardware;
     farcall_value *reply = farcall_value_map(), *rows = farcall_value_list();
-    bool measured = hardware->gpu
-                        ? fc_bench_gpu(hardware->gpu, hardware->cuda_home, add_row, rows, error)
-                        : fc_bench_cpu(hardware->simd, hardware->cuda_home, add_row, rows, error);
-    measured = measured && fc_bench_kernels(hardware->simd, hardware->gpu, add_row, rows, error);
+    bool measured = measure(work->hardware, rows, error);
     if (farcall_value_put(reply, "rows", rows) && measured)
         return reply;
     farcall_value_free(reply);

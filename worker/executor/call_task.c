@@ -81,6 +81,8 @@ farcall_value *fc_task_call(struct fc_work *work, farcall_error **error) {
     if ((!empty && !(empty = farcall_value_list())) ||
         (caller.device && !fc_device_hold(caller.device, error)))
         return NULL;
+    if (hardware->gpu)
+        fc_gpu_make_room(hardware->gpu);
     const farcall_value *target = farcall_value_at(work->spec, 0);
     enter_directory_of(work->spec);
     const struct fc_callee *callee = find_callee(work, target ? target : work->spec, error);

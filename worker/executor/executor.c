@@ -1,13 +1,16 @@
 #include "worker/executor/executor.h"
 
+#include "kernels/user/limits.h"
 #include "proto/call.h"
 #include "proto/clock.h"
+#include "proto/kernel_value.h"
 #include "worker/call/loader.h"
 #include "worker/executor/orders.h"
 #include "worker/executor/prints.h"
 #include "worker/executor/replies.h"
 #include "worker/executor/task.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -16,6 +19,10 @@ struct executor {
     struct fc_replies replies;
     struct fc_hardware hardware;
     struct fc_board *board;
+
+    /* Successive tasks that are points of one sweep, and wait for more to run with. */
+    struct fc_message points[FC_MAX_POINTS];
+    unsigned point_count;
 };
 
 /* The keeper passes the cause on. No exit handlers run: a broken driver's can hang. */
@@ -46,37 +53,132 @@ static fc_task_function *function_for(uint64_t kind) {
     }
 }
 
+static bool ends_executor(const farcall_error *cause) {
+    farcall_status status = farcall_error_status(cause);
+    return status == FARCALL_NO_GPU || status == FARCALL_GPU_BROKEN ||
+           status == FARCALL_GPU_FAULT || status == FARCALL_CANCELLED;
+}
+
 static void report_failure(struct executor *executor, uint64_t task, farcall_error *cause) {
     fc_error_set(&cause, FARCALL_NO_MEMORY, "out of memory");
-    farcall_status status = farcall_error_status(cause);
-    if (status == FARCALL_NO_GPU || status == FARCALL_GPU_BROKEN || status == FARCALL_GPU_FAULT ||
-        status == FARCALL_CANCELLED)
+    if (ends_executor(cause))
         leave(executor, cause);
-    farcall_value *text = farcall_value_string(farcall_error_message(cause));
-    if (!fc_replies_add(&executor->replies, (struct fc_message){FC_FAILED, {task, status}, text},
-                        NULL))
+    struct fc_message failed = {FC_FAILED,
+                                {task, farcall_error_status(cause)},
+                                farcall_value_string(farcall_error_message(cause))};
+    if (!fc_replies_add(&executor->replies, failed, NULL))
         leave(executor, cause);
     farcall_error_free(cause);
 }
 
-static void run_task(struct executor *executor, fc_task_function *function,
-                     const struct fc_message *order) {
-    uint64_t task = order->fields[0];
-    struct fc_work work = {&executor->hardware, order->body, order->fields[2], order->fields[3],
-                           fc_now()};
-    farcall_error *error = NULL;
-    farcall_value *result = function(&work, &error);
-    uint64_t nanoseconds = (uint64_t)(1e9 * (fc_now() - work.started));
-    farcall_error *refusal = NULL;
-    if (result &&
-        fc_replies_add(&executor->replies,
-                       (struct fc_message){FC_DONE, {task, nanoseconds}, result}, &refusal))
+static struct fc_work work_of(struct executor *executor, const struct fc_message *task) {
+    return (struct fc_work){.hardware = &executor->hardware,
+                            .spec = task->body,
+                            .first = task->fields[2],
+                            .count = task->fields[3],
+                            .started = fc_now(),
+                            .may_stop = task->fields[4] & FC_TASK_MAY_STOP};
+}
+
+/* Takes over the result. */
+static void report_result(struct executor *executor, const struct fc_message *task,
+                          const struct fc_work *work, double seconds, farcall_value *result) {
+    uint64_t number = task->fields[0], undone = task->fields[3] - work->count;
+    struct fc_message done = {FC_DONE, {number, (uint64_t)(1e9 * seconds), undone}, result};
+    farcall_error *refusal = NULL, *error = NULL;
+    if (result && fc_replies_add(&executor->replies, done, &refusal))
         return;
     if (refusal)
         fc_error_set(&error, FARCALL_TASK_FAILED, "its result cannot be sent: %s",
                      farcall_error_message(refusal));
     farcall_error_free(refusal);
-    report_failure(executor, task, error);
+    report_failure(executor, number, error);
+}
+
+static void run_task(struct executor *executor, const struct fc_message *task) {
+    struct fc_work work = work_of(executor, task);
+    farcall_error *error = NULL;
+    farcall_value *result = function_for(task->fields[1])(&work, &error);
+    if (result)
+        report_result(executor, task, &work, fc_now() - work.started, result);
+    else
+        report_failure(executor, task->fields[0], error);
+}
+
+static void name_running(struct executor *executor, uint64_t task, unsigned joined) {
+    atomic_store_explicit(&executor->board->joined, joined, memory_order_release);
+    atomic_store_explicit(&executor->board->running, task, memory_order_release);
+}
+
+/* False if one of them has failed, which none but a run of its own can tell. */
+static bool run_together(struct executor *executor, const struct fc_message *tasks,
+                         unsigned count) {
+    const farcall_value *specs[FC_MAX_POINTS];
+    farcall_value *results[FC_MAX_POINTS];
+    for (unsigned k = 0; k < count; k++)
+        specs[k] = tasks[k].body;
+    struct fc_work work = work_of(executor, tasks);
+    farcall_error *error = NULL;
+    bool done = fc_task_reduce_points(&work, specs, count, results, &error);
+    if (ends_executor(error))
+        leave(executor, error);
+    farcall_error_free(error);
+    double seconds_each = (fc_now() - work.started) / count;
+    for (unsigned k = 0; done && k < count; k++)
+        report_result(executor, &tasks[k], &work, seconds_each, results[k]);
+    return done;
+}
+
+/* Runs those of some successive tasks that the keeper has not taken back. */
+static void run_tasks(struct executor *executor, const struct fc_message *tasks, unsigned count) {
+    if (tasks->fields[4] & FC_TASK_IS_SHORT)
+        fc_replies_hold(&executor->replies);
+    else
+        fc_replies_flush(&executor->replies);
+    /* Named before they are claimed, so that the keeper never sees a claimed task as finished. */
+    name_running(executor, tasks->fields[0], count - 1);
+    uint64_t taken_back = fc_board_claim(executor->board, tasks[count - 1].fields[0]);
+    for (; count && tasks->fields[0] <= taken_back; count--)
+        tasks++;
+    if (count < 2 || !run_together(executor, tasks, count)) {
+        for (unsigned k = 0; k < count; k++) {
+            name_running(executor, tasks[k].fields[0], 0);
+            run_task(executor, &tasks[k]);
+        }
+    }
+    name_running(executor, 0, 0);
+}
+
+static void run_points(struct executor *executor) {
+    if (!executor->point_count)
+        return;
+    run_tasks(executor, executor->points, executor->point_count);
+    for (unsigned k = 0; k < executor->point_count; k++)
+        farcall_value_free(executor->points[k].body);
+    executor->point_count = 0;
+}
+
+static bool is_point(const struct fc_message *task) {
+    return task->fields[1] == FC_TASK_REDUCE && (task->fields[4] & FC_TASK_MAY_JOIN);
+}
+
+static bool is_same_sweep(const struct fc_message *a, const struct fc_message *b) {
+    return a->fields[2] == b->fields[2] && a->fields[3] == b->fields[3] &&
+           a->fields[4] == b->fields[4] && fc_specs_are_points(a->body, b->body);
+}
+
+static void take_task(struct executor *executor, const struct fc_message *task) {
+    if (executor->point_count && !(is_point(task) && is_same_sweep(executor->points, task)))
+        run_points(executor);
+    if (!is_point(task)) {
+        run_tasks(executor, task, 1);
+        return;
+    }
+    struct fc_message *point = &executor->points[executor->point_count++];
+    *point = *task;
+    point->body = fc_value_share(task->body);
+    if (executor->point_count == fc_task_most_points(&executor->hardware, task->body))
+        run_points(executor);
 }
 
 static bool receive_asset(struct executor *executor, const farcall_value *asset) {
@@ -88,22 +190,29 @@ static bool receive_asset(struct executor *executor, const farcall_value *asset)
 
 static bool handle_message(void *context, const struct fc_message *message) {
     struct executor *executor = context;
-    uint64_t task = message->fields[0];
-    fc_task_function *function = function_for(message->fields[1]);
     if (message->type == FC_ASSET)
         return receive_asset(executor, message->body);
-    if (message->type != FC_TASK || !function)
+    if (message->type != FC_TASK || !function_for(message->fields[1]))
         return false;
-    if (message->fields[4])
-        fc_replies_hold(&executor->replies);
-    else
-        fc_replies_flush(&executor->replies);
-    /* Named before it is claimed, so that the keeper never sees a claimed task as finished. */
-    atomic_store_explicit(&executor->board->running, task, memory_order_release);
-    if (fc_board_claim(executor->board, task) < task)
-        run_task(executor, function, message);
-    atomic_store_explicit(&executor->board->running, 0, memory_order_release);
+    take_task(executor, message);
     return true;
+}
+
+/* While it waits, a GPU is rid of what only the last job needed. */
+static void await_input(struct executor *executor) {
+    struct fc_gpu *gpu = executor->hardware.gpu;
+    for (double due; gpu && isfinite(due = fc_gpu_tidy(gpu));)
+        if (fc_link_await(&executor->link, due))
+            return;
+}
+
+static void serve(struct executor *executor, farcall_error **error) {
+    while (fc_link_receive(&executor->link, handle_message, executor, error)) {
+        if (executor->point_count && !fc_link_await(&executor->link, 0))
+            run_points(executor);
+        fc_replies_flush(&executor->replies);
+        await_input(executor);
+    }
 }
 
 void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
@@ -120,12 +229,12 @@ void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
         leave(&executor, error);
     executor.hardware.worker = (uint32_t)id;
     executor.hardware.has_restarted = atomic_load(&board->claimed) > 0;
-    struct fc_message ready = {FC_READY,
-                               {id, fc_hardware_width(&executor.hardware)},
-                               fc_hardware_describe(&executor.hardware)};
+    struct fc_message ready = {
+        FC_READY,
+        {id, fc_hardware_width(&executor.hardware), executor.hardware.gpu != NULL},
+        fc_hardware_describe(&executor.hardware)};
     if (fc_link_send(&executor.link, ready))
-        while (fc_link_receive(&executor.link, handle_message, &executor, &error))
-            fc_replies_flush(&executor.replies);
+        serve(&executor, &error);
     fc_loader_finish();
     leave(&executor, error);
 }

@@ -2,38 +2,72 @@
 
 #include "proto/clock.h"
 #include "proto/reduction_value.h"
+#include "worker/kernel/on_gpu.h"
 
-unsigned fc_work_prepare_kernel(struct fc_work *work, struct fc_kernel_job *job,
-                                farcall_error **error) {
+#include <assert.h>
+#include <stdlib.h>
+
+bool fc_kernel_job_read(struct fc_kernel_job *job, const farcall_value *spec,
+                        farcall_error **error) {
+    job->source = fc_spec_source(spec);
+    job->seed = fc_get_count(spec, "seed");
+    return (job->source && fc_spec_params(spec, job->params)) ||
+           fc_fail(error, FARCALL_PROTOCOL, "this worker does not know such a kernel");
+}
+
+unsigned fc_work_prepare_kernel(struct fc_work *work, const struct fc_kernel_job *job,
+                                unsigned wants, farcall_error **error) {
     struct fc_hardware *hardware = work->hardware;
-    job->source = fc_spec_source(work->spec);
-    job->seed = fc_get_count(work->spec, "seed");
-    if (!job->source || !fc_spec_params(work->spec, job->params))
-        return fc_fail(error, FARCALL_PROTOCOL, "this worker does not know such a kernel");
     if (!hardware->runner && !(hardware->runner = fc_runner_create(hardware->cpu, hardware->gpu)))
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     const struct fc_signature *signature =
-        fc_runner_prepare(hardware->runner, job, work->first, work->count, error);
+        fc_runner_prepare(hardware->runner, job->source, wants, error);
     work->started = fc_now();
     return signature ? signature->outputs.count : 0;
 }
 
-farcall_value *fc_work_reduce_kernel(struct fc_work *work, const struct fc_reduction *reduction,
-                                     farcall_error **error) {
-    struct fc_kernel_job job;
-    struct fc_summary summaries[FC_MAX_OUTPUTS];
-    struct fc_kernel_range range = {work->first, work->count,      NULL,
-                                    summaries,   reduction->wants, reduction->bins};
-    unsigned outputs = fc_work_prepare_kernel(work, &job, error), made = 0;
-    while (made < outputs && fc_summary_init(&summaries[made], reduction->bins.count))
-        made++;
+unsigned fc_task_most_points(const struct fc_hardware *hardware, const farcall_value *spec) {
+    size_t params = farcall_value_length(farcall_value_get(spec, "params"));
+    if (!hardware->gpu || !fc_spec_source(spec) || params > FC_MAX_PARAMS)
+        return 1;
+    return fc_gpu_most_points(params, (uint32_t)fc_get_count(spec, "bins"));
+}
+
+/* A list with a summary of each output. */
+static farcall_value *result_of(struct fc_summary *summaries, unsigned outputs) {
+    farcall_value *list = farcall_value_list();
+    for (unsigned k = 0; k < outputs; k++)
+        farcall_value_append(list, fc_summary_to_value(&summaries[k]));
+    return list;
+}
+
+bool fc_task_reduce_points(struct fc_work *work, const farcall_value *const *specs, unsigned points,
+                           farcall_value **results, farcall_error **error) {
+    assert(points >= 1 && points <= FC_MAX_POINTS);
+    struct fc_reduction reduction;
+    struct fc_kernel_job jobs[FC_MAX_POINTS];
+    if (!fc_reduction_from_value(work->spec, &reduction))
+        return fc_fail(error, FARCALL_PROTOCOL, "this worker does not know such a reduction");
+    for (unsigned point = 0; point < points; point++)
+        if (!fc_kernel_job_read(&jobs[point], specs[point], error))
+            return false;
+    unsigned outputs = fc_work_prepare_kernel(work, jobs, reduction.wants, error);
+    if (!outputs)
+        return false;
+
+    struct fc_kernel_range range = {.first = work->first,
+                                    .count = work->count,
+                                    .summaries =
+                                        fc_summaries_new(points * outputs, reduction.bins.count),
+                                    .wants = reduction.wants,
+                                    .bins = reduction.bins,
+                                    .may_stop = work->may_stop};
     bool done =
-        outputs && made == outputs && fc_runner_run(work->hardware->runner, &job, &range, error);
-    farcall_value *result = done ? farcall_value_list() : NULL;
-    for (unsigned k = 0; k < made; k++) {
-        if (result)
-            farcall_value_append(result, fc_summary_to_value(&summaries[k]));
-        fc_summary_release(&summaries[k]);
-    }
-    return result;
+        range.summaries && fc_runner_run(work->hardware->runner, jobs, points, &range, error);
+    if (done)
+        work->count = range.summaries->count;
+    for (size_t point = 0; done && point < points; point++)
+        results[point] = result_of(range.summaries + point * outputs, outputs);
+    fc_summaries_free(range.summaries, points * outputs);
+    return done;
 }

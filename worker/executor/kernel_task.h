@@ -6,13 +6,12 @@
 #include "worker/executor/task.h"
 #include "worker/kernel/runner.h"
 
-/* Reads the spec's kernel into `job`, makes it ready for fc_runner_run on the hardware's runner,
- * and restarts the task's clock. Returns the number of outputs, or 0. */
-unsigned fc_work_prepare_kernel(struct fc_work *work, struct fc_kernel_job *job,
-                                farcall_error **error);
+bool fc_kernel_job_read(struct fc_kernel_job *job, const farcall_value *spec,
+                        farcall_error **error);
 
-/* A list with a summary of each output. */
-farcall_value *fc_work_reduce_kernel(struct fc_work *work, const struct fc_reduction *reduction,
-                                     farcall_error **error);
+/* Makes the job's kernel ready for fc_runner_run on the hardware's runner, and restarts the task's
+ * clock. Returns the number of outputs, or 0. */
+unsigned fc_work_prepare_kernel(struct fc_work *work, const struct fc_kernel_job *job,
+                                unsigned wants, farcall_error **error);
 
 #endif

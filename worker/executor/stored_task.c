@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-/* Far above what a coordinator asks for at once. */
-#define MOST_RETURNED_SAMPLES ((uint64_t)1 << 26)
+/* Above what a coordinator asks for at once. */
+#define MOST_RETURNED_SAMPLES ((uint64_t)1 << 24)
 
 static bool read_order(const struct fc_work *work, struct fc_stored_order *order,
                        farcall_error **error) {
@@ -49,13 +49,17 @@ static farcall_value *with_one_nan(farcall_value *samples) {
 
 static farcall_value *sample_kernel(struct fc_work *work, farcall_error **error) {
     struct fc_kernel_job job;
-    uint64_t shape[] = {work->count, fc_work_prepare_kernel(work, &job, error)};
+    if (!fc_kernel_job_read(&job, work->spec, error))
+        return NULL;
+    uint64_t shape[] = {work->count, fc_work_prepare_kernel(work, &job, 0, error)};
     farcall_value *samples = shape[1] ? fc_value_blank_array(FARCALL_F64, 2, shape) : NULL;
     if (!samples)
         return NULL;
-    struct fc_kernel_range range = {
-        .first = work->first, .count = work->count, .samples = (void *)samples->data};
-    if (fc_runner_run(work->hardware->runner, &job, &range, error))
+    struct fc_kernel_range range = {.first = work->first,
+                                    .count = work->count,
+                                    .samples = (void *)samples->data,
+                                    .stored = work->count};
+    if (fc_runner_run(work->hardware->runner, &job, 1, &range, error))
         return with_one_nan(samples);
     farcall_value_free(samples);
     return NULL;

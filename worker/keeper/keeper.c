@@ -79,7 +79,7 @@ static void become_executor(struct keeper *keeper, const farcall_value *settings
 }
 
 static bool report_death(struct keeper *keeper, farcall_status status, const char *cause) {
-    uint64_t task = atomic_load(&keeper->board->running);
+    uint64_t task = fc_board_culprit(keeper->board);
     return fc_link_send(&keeper->link,
                         (struct fc_message){FC_DIED, {task, status}, farcall_value_string(cause)});
 }
@@ -101,6 +101,7 @@ static bool start_executor(struct keeper *keeper, const farcall_value *settings)
     keeper->aborted = keeper->was_frozen = false;
     keeper->board->parting_status = FARCALL_OK;
     atomic_store(&keeper->board->running, 0);
+    atomic_store(&keeper->board->joined, 0);
     pid_t self = getpid(), child = fork();
     if (child == 0)
         become_executor(keeper, settings, self);
@@ -220,7 +221,7 @@ static bool handle_time(struct keeper *keeper) {
     double now = fc_now();
     if (now >= keeper->doom_time) {
         keeper->doom_time = INFINITY;
-        if (!keeper->doomed_task || atomic_load(&keeper->board->running) == keeper->doomed_task)
+        if (!keeper->doomed_task || fc_board_is_running(keeper->board, keeper->doomed_task))
             keeper->aborted = kill(keeper->executor, SIGKILL) == 0;
     }
     if (now >= keeper->frozen_since + keeper->lease.timeout) {

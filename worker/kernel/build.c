@@ -1,6 +1,7 @@
 #include "worker/kernel/build.h"
 
 #include "worker/cache/shipping.h"
+#include "worker/cuda/variant.h"
 #include "worker/kernel/cc.h"
 #include "worker/kernel/lint.h"
 #include "worker/kernel/object.h"
@@ -60,19 +61,13 @@ static void *build_unit(const char *unit, const char *simd, size_t *size, farcal
     return object;
 }
 
-static char *wrap(const char *source, char *(*make)(const char *, const struct fc_signature *),
-                  farcall_error **error) {
+void *fc_build_for_cpu(const char *source, const char *simd, size_t *size, farcall_error **error) {
     struct fc_signature signature;
     if (!fc_signature_read(source, &signature, error))
         return NULL;
-    char *unit = make(source, &signature);
+    char *unit = fc_unit_for_cpu(source, &signature);
     if (!unit)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
-    return unit;
-}
-
-void *fc_build_for_cpu(const char *source, const char *simd, size_t *size, farcall_error **error) {
-    char *unit = wrap(source, fc_unit_for_cpu, error);
     void *object = unit ? build_unit(unit, simd, size, error) : NULL;
     free(unit);
     return object;
@@ -90,7 +85,26 @@ void *fc_obtain_for_cpu(const char *source, const char *simd, size_t *size, farc
     return object;
 }
 
-char *fc_gpu_text_of(const char *source, farcall_error **error) {
-    bool passed = fc_lint(source, error) && fc_syntax_suits_gpu(source, error);
-    return passed ? wrap(source, fc_unit_for_gpu, error) : NULL;
+const unsigned fc_ahead_wants[FC_AHEAD_BUILDS] = {FC_WANT_SUM, FC_WANT_SUM | FC_WANT_SQUARES,
+                                                  FC_WANT_ALL & ~FC_WANT_HISTOGRAM, FC_WANT_ALL};
+
+unsigned fc_gpu_wants(unsigned wants, bool has_nvrtc) {
+    wants = fc_variant_wants(wants);
+    if (has_nvrtc)
+        return wants;
+    size_t k = 0;
+    while (wants & ~fc_ahead_wants[k])
+        k++;
+    return fc_ahead_wants[k];
+}
+
+char *fc_gpu_text_of(const char *source, unsigned wants, farcall_error **error) {
+    struct fc_signature signature;
+    if (!fc_lint(source, error) || !fc_syntax_suits_gpu(source, error) ||
+        !fc_signature_read(source, &signature, error))
+        return NULL;
+    char *unit = fc_unit_for_gpu(source, &signature, wants);
+    if (!unit)
+        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    return unit;
 }

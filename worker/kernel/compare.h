@@ -1,16 +1,33 @@
-/* Checks a kernel's first samples on a GPU against its build for the CPU. */
+/* Checks a kernel's first samples on a GPU against its build for the CPU.
+ *
+ * The CPU goes first. The GPU then stores as many samples in the launch that reduces them, so the
+ * check costs no launch of its own. */
 #ifndef FC_WORKER_KERNEL_COMPARE_H
 #define FC_WORKER_KERNEL_COMPARE_H
 
 #include "proto/signature.h"
 #include "worker/kernel/on_cpu.h"
-#include "worker/kernel/on_gpu.h"
 
-/* Takes as many of the samples first .. first + count - 1 as the CPU makes in a moment, and at
- * least one. A difference is FARCALL_TASK_FAILED, since a kernel is likelier at fault than a GPU.
- */
-bool fc_compare_builds(struct fc_cpu_kernel *on_cpu, struct fc_gpu_kernel *on_gpu,
-                       const struct fc_names *outputs, const struct fc_kernel_job *job,
-                       uint64_t first, uint64_t count, farcall_error **error);
+#define FC_MOST_COMPARED 512
+
+struct fc_comparison {
+    const struct fc_names *outputs; /* the caller sets this */
+    uint64_t first;
+    unsigned points; /* the first so many jobs were made */
+    unsigned each;   /* samples of each job */
+    double expected[FC_MOST_COMPARED * FC_MAX_OUTPUTS];
+};
+
+/* Makes the range's first samples for each job: `budget` of them in all, or one for each job if
+ * that is more. It stops after a moment, but makes at least one. */
+bool fc_comparison_make(struct fc_comparison *comparison, struct fc_cpu_kernel *on_cpu,
+                        const struct fc_kernel_job *jobs, unsigned points,
+                        const struct fc_kernel_range *range, unsigned budget,
+                        farcall_error **error);
+
+/* Takes what the GPU stored, which is `each` samples of every job. A difference is
+ * FARCALL_TASK_FAILED, since a kernel is likelier at fault than a GPU. */
+bool fc_comparison_judge(const struct fc_comparison *comparison, const double *found,
+                         farcall_error **error);
 
 #endif

@@ -19,14 +19,20 @@ static inline bool fc_params_equal(const double *a, const double *b) {
     return true;
 }
 
-/* Samples first .. first + count - 1 are stored if `samples` is set, and else added up. */
+/* What to do with samples first .. first + count - 1. Several jobs that differ only in their
+ * parameters, the points of a sweep, can run over one range together on a GPU. */
 struct fc_kernel_range {
     uint64_t first, count;
-    double *samples; /* output k of sample first + n goes to samples[n * outputs + k] */
 
-    struct fc_summary *summaries; /* one for each output, each made with bins.count */
+    /* The first `stored` samples of each job go here, job after job, and each with its outputs in a
+     * row. On a CPU that is all of them, or none if they are added up. */
+    double *samples;
+    uint64_t stored;
+
+    struct fc_summary *summaries; /* for each output of each job, made with bins.count; or NULL */
     unsigned wants;
     struct fc_bins bins;
+    bool may_stop; /* early, if the samples prove slow. The summaries' count says how far it came */
 };
 
 #endif

@@ -1,16 +1,21 @@
 #include "worker/kernel/on_cpu.h"
 
+#include "proto/clock.h"
 #include "worker/cpu/path.h"
 #include "worker/cpu/team.h"
 #include "worker/kernel/build.h"
 #include "worker/kernel/object.h"
 #include "worker/kernel/survey.h"
+#include "worker/pace.h"
 
 #include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FIRST_SHARE 16
+
+/* A few samples may all be quick by chance, so pieces grow by steps. */
+#define GROWTH 16
 
 struct fc_cpu_kernel {
     struct fc_cpu *cpu;
@@ -166,16 +171,37 @@ static void survey(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job
     memcpy(kernel->surveyed_params, job->params, sizeof job->params);
 }
 
-bool fc_cpu_kernel_run(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job,
-                       const struct fc_kernel_range *range, farcall_error **error) {
-    if (range->count >= FC_TABLE_SAMPLES)
+static bool run_piece(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job,
+                      const struct fc_kernel_range *range, struct fc_piece piece,
+                      farcall_error **error) {
+    if (piece.count >= FC_TABLE_SAMPLES)
         survey(kernel, job);
     if (!fc_object_is_unchanged(&kernel->object, error))
         return false;
     struct run run = {kernel, job, range};
-    fc_team_run(fc_cpu_team(kernel->cpu),
-                &(struct fc_team_work){make_piece, &run, range->first, range->count,
-                                       grain_for(kernel, range->count), range->summaries,
-                                       range->samples ? 0 : kernel->outputs});
+    struct fc_team_work work = {.summarise = make_piece,
+                                .context = &run,
+                                .first = range->first + piece.offset,
+                                .count = piece.count,
+                                .grain = grain_for(kernel, piece.count),
+                                .summaries = range->summaries,
+                                .summary_count = range->summaries ? kernel->outputs : 0};
+    fc_team_run(fc_cpu_team(kernel->cpu), &work);
     return fc_object_is_unchanged(&kernel->object, error);
+}
+
+bool fc_cpu_kernel_run(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job,
+                       const struct fc_kernel_range *range, farcall_error **error) {
+    if (!range->may_stop)
+        return run_piece(kernel, job, range, (struct fc_piece){0, range->count}, error);
+    uint64_t threads = fc_team_size(fc_cpu_team(kernel->cpu));
+    struct fc_pace_limits limits = {
+        .wave = threads, .first = threads, .most = UINT64_MAX / 2, .growth = GROWTH};
+    struct fc_pace pace = fc_pace_start(limits, range->count, true, fc_now());
+    while (pace.left) {
+        if (!run_piece(kernel, job, range, fc_pace_take(&pace), error))
+            return false;
+        fc_pace_record(&pace, fc_now());
+    }
+    return true;
 }

@@ -3,42 +3,50 @@
 #include "kernels/gpu/user_layout.h"
 #include "proto/clock.h"
 #include "worker/cuda/backend.h"
-#include "worker/cuda/pace.h"
-#include "worker/cuda/results.h"
+#include "worker/cuda/entry.h"
 #include "worker/kernel/build.h"
+#include "worker/pace.h"
 
+#include <assert.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Every GPU grants a block this much, of which each output's sums and extremes take the second. */
+/* Every GPU grants a block this much. */
 #define BLOCK_SHARED_BYTES (48 << 10)
-#define TALLY_SHARED_BYTES 2560
 
+#define USUAL_STACK_BYTES 1024
 #define MOST_LOCAL_BYTES (512 << 10)
 
-#define STORED_DOUBLES (1 << 21)
+/* Points with more bins run singly, or their results together would take too much memory. */
+#define MOST_BINS_OF_POINTS 1024
+
+/* Points share a launch of up to this many waves of blocks. Then the last wave, which their number
+ * seldom fills, matters little, and nor does it if some points are slower than others. */
+#define WAVES_OF_POINTS 4
+
+/* A wave's samples are enough to tell how long more will take. */
+#define GROWTH 4096
 
 struct fc_gpu_kernel {
     struct fc_device *device;
-    fc_cu_module module;
-    fc_cu_function function;
-    unsigned outputs, threads;
-    struct fc_results results[FC_MAX_OUTPUTS];
-    fc_cu_pointer stored; /* room for STORED_DOUBLES, or 0 */
-
-    /* The rest is worked out for the parameters and bins in `arguments`. */
-    struct fc_user_arguments arguments;
-    unsigned shared_bytes, resident_blocks;
-    struct fc_pace pace;
+    struct fc_results *results;
+    struct fc_module module;
+    struct fc_entry entry;
+    unsigned params, outputs, wants;
+    size_t stack_bytes; /* of a thread, if the kernel may recurse */
 };
 
-static bool fail_to_fit(const struct fc_device *device, farcall_error **error) {
-    return fc_fail(error, FARCALL_TASK_FAILED,
-                   "%s has no room for one block of this kernel. Use fewer outputs or smaller "
-                   "local arrays, or --device cpu",
-                   device->name);
-}
+/* One call of fc_gpu_kernel_run. */
+struct run {
+    struct fc_gpu_kernel *kernel;
+    unsigned points;
+    const struct fc_kernel_range *range;
+    struct fc_round_keys keys;
+    struct fc_user_arguments arguments;
+    struct fc_pace pace;
+};
 
 /* The driver sets local memory aside for all the threads that the GPU can hold, however few are
  * launched. Its refusal would read as a fault of the GPU. */
@@ -53,46 +61,27 @@ static bool locals_fit(const struct fc_device *device, uint64_t bytes, farcall_e
                                     bytes, device->name, most);
 }
 
-static bool find_function(struct fc_gpu_kernel *kernel, farcall_error **error) {
-    const struct fc_driver *driver = &kernel->device->driver;
-    int limit = 0, local = 0;
-    fc_cu_result result =
-        driver->module_function(&kernel->function, kernel->module, FC_USER_KERNEL);
-    if (!result)
-        result = driver->function_attribute(&limit, FC_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                                            kernel->function);
-    if (!result)
-        result = driver->function_attribute(&local, FC_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
-                                            kernel->function);
-    if (!fc_device_check(kernel->device, result, "loading a kernel", error) ||
-        !locals_fit(kernel->device, (uint64_t)local, error))
-        return false;
-    kernel->threads = FC_GPU_BLOCK_THREADS;
-    while (kernel->threads > (unsigned)limit)
-        kernel->threads /= 2;
-    return kernel->threads >= FC_GPU_WARP_THREADS || fail_to_fit(kernel->device, error);
-}
-
-struct fc_gpu_kernel *fc_gpu_kernel_open(struct fc_gpu *gpu, const char *source, unsigned outputs,
+struct fc_gpu_kernel *fc_gpu_kernel_open(struct fc_gpu *gpu, const char *source,
+                                         const struct fc_signature *signature, unsigned wants,
                                          farcall_error **error) {
-    char *text = fc_gpu_text_of(source, error);
+    char *text = fc_gpu_text_of(source, wants, error);
     struct fc_gpu_kernel *kernel = text ? calloc(1, sizeof *kernel) : NULL;
     struct fc_cuda_program program = fc_program_of(text);
-    fc_cu_module module = NULL;
-    bool opened = kernel && fc_gpu_load(gpu, &program, &module, error);
+    bool is_loaded = kernel && fc_gpu_load(gpu, &program, &kernel->module, error);
     free(text);
-    if (!opened) {
+    if (!is_loaded) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
         free(kernel);
         return NULL;
     }
     kernel->device = fc_gpu_device(gpu);
-    kernel->module = module;
-    kernel->outputs = outputs;
-    opened = find_function(kernel, error);
-    for (unsigned k = 0; opened && k < outputs; k++)
-        opened = fc_results_reserve(&kernel->results[k], kernel->device, error);
-    if (opened)
+    kernel->results = fc_gpu_results(gpu);
+    kernel->params = signature->params.count;
+    kernel->outputs = signature->outputs.count;
+    kernel->wants = wants;
+    if (fc_entry_find(&kernel->entry, kernel->device, kernel->module.handle, FC_USER_KERNEL,
+                      error) &&
+        locals_fit(kernel->device, kernel->entry.local_bytes, error))
         return kernel;
     fc_gpu_kernel_close(kernel);
     return NULL;
@@ -101,133 +90,173 @@ struct fc_gpu_kernel *fc_gpu_kernel_open(struct fc_gpu *gpu, const char *source,
 void fc_gpu_kernel_close(struct fc_gpu_kernel *kernel) {
     if (!kernel)
         return;
-    struct fc_device *device = kernel->device;
-    fc_device_enter(device, NULL);
-    for (unsigned k = 0; k < kernel->outputs; k++)
-        fc_results_release(&kernel->results[k], device);
-    if (kernel->stored)
-        device->driver.deallocate(kernel->stored);
-    device->driver.module_unload(kernel->module);
+    fc_device_enter(kernel->device, NULL);
+    kernel->device->driver.module_unload(kernel->module.handle);
     free(kernel);
 }
 
+bool fc_gpu_kernel_borrows_stack(const struct fc_gpu_kernel *kernel) {
+    return kernel->module.may_recurse || kernel->entry.local_bytes > USUAL_STACK_BYTES;
+}
+
+unsigned fc_gpu_most_points(size_t params, uint32_t bin_count) {
+    if (bin_count > MOST_BINS_OF_POINTS)
+        return 1;
+    if (params * FC_MAX_POINTS > FC_USER_PARAM_VALUES)
+        return (unsigned)(FC_USER_PARAM_VALUES / params);
+    return FC_MAX_POINTS;
+}
+
 static struct fc_gpu_binning binning_for(const struct fc_gpu_kernel *kernel,
-                                         const struct fc_kernel_range *range) {
-    if (range->samples || !(range->wants & FC_WANT_HISTOGRAM))
-        return (struct fc_gpu_binning){0};
-    struct fc_gpu_binning binning = fc_binning_of(&range->bins);
-    if (TALLY_SHARED_BYTES + fc_binning_shared_bytes(&binning) >
-        BLOCK_SHARED_BYTES / kernel->outputs)
+                                         const struct fc_bins *bins) {
+    struct fc_gpu_binning binning = fc_binning_of(kernel->wants, bins);
+    size_t output_bytes = FC_GPU_TALLY_SHARED_BYTES + fc_binning_shared_bytes(&binning);
+    if (output_bytes * kernel->outputs > BLOCK_SHARED_BYTES)
         binning.first_shared_slot = binning.bin_count;
     return binning;
 }
 
-/* Parameters decide what a sample costs. With new ones, launches start again from one sample for
- * one warp on each multiprocessor, which is as short as a launch can be. */
-static bool plan(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *job,
-                 const struct fc_kernel_range *range, farcall_error **error) {
-    struct fc_user_arguments *arguments = &kernel->arguments;
-    const struct fc_device *device = kernel->device;
-    bool is_paced = kernel->resident_blocks && fc_params_equal(arguments->params, job->params);
-    memcpy(arguments->params, job->params, sizeof job->params);
-    arguments->seed = job->seed;
-    arguments->binning = binning_for(kernel, range);
-    unsigned shared_bytes = kernel->outputs * fc_binning_shared_bytes(&arguments->binning);
-    if (is_paced && shared_bytes == kernel->shared_bytes)
-        return true;
+static unsigned most_blocks_of_point(const struct run *run) {
+    unsigned wave_blocks = run->kernel->entry.wave_blocks;
+    if (run->points == 1)
+        return wave_blocks;
+    unsigned share = WAVES_OF_POINTS * wave_blocks / run->points;
+    return share ? share : 1;
+}
 
-    int each = 0;
-    kernel->resident_blocks = 0;
-    fc_cu_result result =
-        device->driver.resident_blocks(&each, kernel->function, (int)kernel->threads, shared_bytes);
-    if (!fc_device_check(device, result, "sizing a launch", error))
-        return false;
-    if (each < 1)
-        return fail_to_fit(device, error);
-    unsigned blocks = (unsigned)each * device->info.multiprocessors;
-    kernel->resident_blocks = blocks < FC_MAX_BLOCKS ? blocks : FC_MAX_BLOCKS;
-    kernel->shared_bytes = shared_bytes;
-    uint64_t least = (uint64_t)device->info.multiprocessors * FC_GPU_WARP_THREADS;
-    uint64_t most = (uint64_t)kernel->resident_blocks * kernel->threads * FC_GPU_THREAD_SAMPLES;
-    kernel->pace = (struct fc_pace){.samples = least, .least = least, .most = most};
-    return true;
+/* In samples of each point. */
+static struct fc_pace_limits limits_of(const struct run *run) {
+    const struct fc_entry *entry = &run->kernel->entry;
+    uint64_t wave = fc_divide_up((uint64_t)entry->wave_blocks * entry->threads, run->points);
+    uint64_t most = (uint64_t)most_blocks_of_point(run) * entry->threads * FC_USER_THREAD_SAMPLES;
+    if (most > FC_USER_POINT_SAMPLES)
+        most = FC_USER_POINT_SAMPLES;
+    return (struct fc_pace_limits){.wave = wave, .first = wave, .most = most, .growth = GROWTH};
 }
 
 /* Few samples go in small blocks, so that they reach every multiprocessor. */
-static unsigned threads_for(const struct fc_gpu_kernel *kernel) {
-    uint64_t each = kernel->arguments.count / kernel->device->info.multiprocessors;
-    unsigned threads = kernel->threads;
-    while (threads > FC_GPU_WARP_THREADS && threads > each)
-        threads /= 2;
-    return threads;
+static struct fc_grid grid_for(const struct run *run, uint64_t count) {
+    const struct fc_gpu_kernel *kernel = run->kernel;
+    uint64_t each = count * run->points / kernel->device->info.multiprocessors;
+    struct fc_grid grid = {most_blocks_of_point(run), run->points, kernel->entry.threads};
+    while (grid.threads > FC_GPU_WARP_THREADS && (grid.threads > each || grid.threads / 2 >= count))
+        grid.threads /= 2;
+    if (grid.blocks > fc_divide_up(count, grid.threads))
+        grid.blocks = (unsigned)fc_divide_up(count, grid.threads);
+    return grid;
 }
 
-static unsigned blocks_for(const struct fc_gpu_kernel *kernel) {
-    uint64_t blocks = (kernel->arguments.count - 1) / threads_for(kernel) + 1;
-    return blocks < kernel->resident_blocks ? (unsigned)blocks : kernel->resident_blocks;
+/* Stores the first `stored_count` samples of each point too. */
+static bool launch(struct run *run, struct fc_piece piece, uint64_t stored_count,
+                   farcall_error **error) {
+    const struct fc_gpu_kernel *kernel = run->kernel;
+    struct fc_user_arguments *arguments = &run->arguments;
+    struct fc_grid grid = grid_for(run, piece.count);
+    assert(piece.count <= (uint64_t)grid.blocks * grid.threads * FC_USER_THREAD_SAMPLES);
+    arguments->first = run->range->first + piece.offset;
+    arguments->count = (uint32_t)piece.count;
+    arguments->stored_count = (uint32_t)stored_count;
+    arguments->stored = fc_results_samples_on_device(kernel->results);
+    arguments->records = fc_results_records(kernel->results);
+    return fc_entry_launch(&kernel->entry, kernel->device, grid, (void *[]){&run->keys, arguments},
+                           error);
 }
 
-static bool launch(struct fc_gpu_kernel *kernel, farcall_error **error) {
-    void *parameters[] = {&kernel->arguments};
-    fc_cu_result result = kernel->device->driver.launch(
-        kernel->function, blocks_for(kernel), 1, 1, threads_for(kernel), 1, 1, kernel->shared_bytes,
-        NULL, parameters, NULL);
-    return fc_device_check(kernel->device, result, "launching a kernel", error);
+static bool begin_round(const struct run *run, uint64_t stored_count, farcall_error **error) {
+    const struct fc_gpu_kernel *kernel = run->kernel;
+    unsigned records = run->points * kernel->outputs;
+    struct fc_results_shape shape = {.records = records,
+                                     .wants = kernel->wants,
+                                     .bin_count = run->arguments.binning.bin_count,
+                                     .blocks = most_blocks_of_point(run),
+                                     .sample_bytes = stored_count * records * sizeof(double)};
+    return fc_results_begin(kernel->results, kernel->device, shape, error);
 }
 
-static bool launch_to_reduce(struct fc_gpu_kernel *kernel, const struct fc_kernel_range *range,
-                             farcall_error **error) {
-    struct fc_user_arguments *arguments = &kernel->arguments;
-    struct fc_results_shape shape = {range->wants | FC_WANT_EXTREMES, arguments->binning.bin_count,
-                                     blocks_for(kernel)};
-    arguments->samples = 0;
-    bool done = true;
-    for (unsigned k = 0; done && k < kernel->outputs; k++)
-        done = fc_results_clear(&kernel->results[k], kernel->device, shape, &arguments->outputs[k],
-                                error);
-    done = done && launch(kernel, error);
-    for (unsigned k = 0; done && k < kernel->outputs; k++) {
-        done = fc_results_collect(&kernel->results[k], kernel->device, shape, &range->summaries[k],
-                                  error);
-        range->summaries[k].count += arguments->count;
-    }
-    return done;
+static void hand_over_samples(const struct run *run, uint64_t offset, uint64_t count) {
+    size_t outputs = run->kernel->outputs;
+    const double *made = fc_results_samples(run->kernel->results);
+    for (size_t point = 0; count && point < run->points; point++)
+        memcpy(run->range->samples + (point * run->range->stored + offset) * outputs,
+               made + point * count * outputs, count * outputs * sizeof *made);
 }
 
-static bool launch_to_store(struct fc_gpu_kernel *kernel, const struct fc_kernel_range *range,
-                            farcall_error **error) {
-    struct fc_user_arguments *arguments = &kernel->arguments;
-    const struct fc_device *device = kernel->device;
-    fc_cu_pointer memory = kernel->stored;
-    if (!memory &&
-        !fc_device_check(device, device->driver.allocate(&memory, STORED_DOUBLES * sizeof(double)),
-                         "allocating memory", error))
+static void hand_over_summaries(const struct run *run, uint64_t count) {
+    struct fc_summary *summaries = run->range->summaries;
+    for (unsigned record = 0; summaries && record < run->points * run->kernel->outputs; record++)
+        fc_results_add(run->kernel->results, record, count, &summaries[record]);
+}
+
+static uint64_t count_stored(const struct fc_kernel_range *range, struct fc_piece piece) {
+    if (piece.offset >= range->stored)
+        return 0;
+    uint64_t left = range->stored - piece.offset;
+    return left < piece.count ? left : piece.count;
+}
+
+/* Only a round's first launch can store samples. */
+static bool run_round(struct run *run, farcall_error **error) {
+    struct fc_piece piece = fc_pace_take(&run->pace);
+    uint64_t stored = count_stored(run->range, piece);
+    if (!begin_round(run, stored, error) || !launch(run, piece, stored, error))
         return false;
-    arguments->samples = kernel->stored = memory;
-    if (arguments->count > STORED_DOUBLES / kernel->outputs)
-        arguments->count = STORED_DOUBLES / kernel->outputs;
-    double *place = range->samples + (arguments->first - range->first) * kernel->outputs;
-    size_t bytes = arguments->count * kernel->outputs * sizeof(double);
-    return launch(kernel, error) &&
-           fc_device_check(device, device->driver.stream_synchronize(NULL), "running a kernel",
-                           error) &&
-           fc_device_check(device, device->driver.copy_to_host(place, memory, bytes),
-                           "returning samples", error);
-}
-
-bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *job,
-                       const struct fc_kernel_range *range, farcall_error **error) {
-    if (!fc_device_enter(kernel->device, error) || !plan(kernel, job, range, error))
-        return false;
-    struct fc_user_arguments *arguments = &kernel->arguments;
-    for (uint64_t done = 0; done < range->count; done += arguments->count) {
-        uint64_t left = range->count - done;
-        arguments->first = range->first + done;
-        arguments->count = left < kernel->pace.samples ? left : kernel->pace.samples;
-        double start = fc_now();
-        if (!(range->samples ? launch_to_store : launch_to_reduce)(kernel, range, error))
+    while (run->pace.taken >= run->range->stored && fc_pace_may_queue(&run->pace))
+        if (!launch(run, fc_pace_take(&run->pace), 0, error))
             return false;
-        fc_pace_record(&kernel->pace, arguments->count, fc_now() - start);
-    }
+    if (!fc_results_fetch(run->kernel->results, run->kernel->device, error))
+        return false;
+    hand_over_samples(run, piece.offset, stored);
+    hand_over_summaries(run, run->pace.taken - piece.offset);
+    fc_pace_record(&run->pace, fc_now());
     return true;
+}
+
+bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *jobs,
+                       unsigned points, const struct fc_kernel_range *range,
+                       farcall_error **error) {
+    assert(points >= 1 && points <= fc_gpu_most_points(kernel->params, range->bins.count));
+    struct run run = {.kernel = kernel,
+                      .points = points,
+                      .range = range,
+                      .keys = fc_round_keys_of(jobs->seed),
+                      .arguments.binning = binning_for(kernel, &range->bins)};
+    for (size_t point = 0; point < points; point++)
+        memcpy(run.arguments.params + point * kernel->params, jobs[point].params,
+               kernel->params * sizeof(double));
+    size_t shared_bytes = kernel->outputs * fc_binning_shared_bytes(&run.arguments.binning);
+    if (!fc_device_enter(kernel->device, error) ||
+        !fc_entry_fit(&kernel->entry, kernel->device, shared_bytes, error))
+        return false;
+    if (fc_gpu_kernel_borrows_stack(kernel))
+        kernel->stack_bytes = fc_device_borrow_stack(kernel->device, kernel->module.may_recurse);
+
+    run.pace = fc_pace_start(limits_of(&run), range->count, range->may_stop, fc_now());
+    while (run.pace.left)
+        if (!run_round(&run, error))
+            return false;
+    return true;
+}
+
+/* The errors that a kernel's own code brings about. They stay with the context. */
+static bool is_fault_of_code(fc_cu_result result) {
+    return result == FC_CUDA_ERROR_ILLEGAL_ADDRESS ||
+           (result >= FC_CUDA_ERROR_HARDWARE_STACK_ERROR && result <= FC_CUDA_ERROR_LAUNCH_FAILED);
+}
+
+void fc_gpu_kernel_blame(const struct fc_gpu_kernel *kernel, farcall_error **error) {
+    const struct fc_device *device = kernel->device;
+    fc_cu_result result = device->driver.context_synchronize();
+    if (!is_fault_of_code(result))
+        return;
+    char recursion[96] = "";
+    if (kernel->module.may_recurse)
+        snprintf(recursion, sizeof recursion,
+                 "recursion that overflows the %zu KiB of stack that a thread has, ",
+                 kernel->stack_bytes >> 10);
+    fc_error_set(error, FARCALL_GPU_FAULT,
+                 "the kernel crashed on the GPU with error %u (%s). Look in it for %san index out "
+                 "of range, or a bad pointer. Only if it runs well on other GPUs, see what "
+                 "nvidia-smi -q says about %s (%s)",
+                 result, fc_driver_error_name(&device->driver, result), recursion, device->name,
+                 device->uuid);
 }

@@ -3,17 +3,32 @@
 #ifndef FC_WORKER_KERNEL_ON_GPU_H
 #define FC_WORKER_KERNEL_ON_GPU_H
 
+#include "proto/signature.h"
 #include "worker/cuda/gpu.h"
 #include "worker/kernel/job.h"
 
+#include <stddef.h>
+
 struct fc_gpu_kernel;
 
-/* It has to be closed before the context is released. */
-struct fc_gpu_kernel *fc_gpu_kernel_open(struct fc_gpu *gpu, const char *source, unsigned outputs,
+/* Compiles the kernel for these wants, which fc_gpu_wants gave. It has to be closed before the
+ * context is released. */
+struct fc_gpu_kernel *fc_gpu_kernel_open(struct fc_gpu *gpu, const char *source,
+                                         const struct fc_signature *signature, unsigned wants,
                                          farcall_error **error);
 void fc_gpu_kernel_close(struct fc_gpu_kernel *kernel);
 
-bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *job,
-                       const struct fc_kernel_range *range, farcall_error **error);
+/* Whether its launches borrow stack from the device, which the caller is to return. */
+bool fc_gpu_kernel_borrows_stack(const struct fc_gpu_kernel *kernel);
+
+/* The most jobs that can run together, for a kernel with so many parameters and bins. */
+unsigned fc_gpu_most_points(size_t params, uint32_t bin_count);
+
+bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *jobs,
+                       unsigned points, const struct fc_kernel_range *range, farcall_error **error);
+
+/* After a failed run, on a GPU that has given known answers. Sets the error if the kernel's own
+ * code is the likely cause. */
+void fc_gpu_kernel_blame(const struct fc_gpu_kernel *kernel, farcall_error **error);
 
 #endif

@@ -1,69 +1,93 @@
 #include "worker/kernel/runner.h"
 
+#include "proto/clock.h"
 #include "worker/cuda/backend.h"
+#include "worker/kernel/build.h"
 #include "worker/kernel/compare.h"
+#include "worker/kernel/on_gpu.h"
+#include "worker/kernel/trial.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define LOADED_KERNELS 8
 
-/* The points of a sweep take turns, and each is compared only once. */
-#define REMEMBERED_PARAMS 256
+/* The GPU waits while the CPU makes the samples that are compared. So a kernel's tasks have only a
+ * few compared, but for one task in each such interval. */
+#define FEW_COMPARED 8
+#define THOROUGH_INTERVAL_SECONDS 1.0
 
 struct kernel {
     char *source;
     struct fc_signature signature;
     struct fc_cpu_kernel *on_cpu; /* beside a GPU it is NULL if no build could be had */
-    struct fc_gpu_kernel *on_gpu; /* NULL while the GPU has no context */
-    size_t comparisons;
-    double compared_params[REMEMBERED_PARAMS][FC_MAX_PARAMS]; /* a ring */
+
+    /* By the wants that they were compiled for. All are NULL while the GPU has no context. */
+    struct fc_gpu_kernel *on_gpu[FC_WANT_ALL + 1];
+    double next_thorough;
 };
 
 struct fc_runner {
     struct fc_cpu *cpu;
     struct fc_gpu *gpu;
-    struct fc_gpu_tenant tenant;
+    struct fc_gpu_tenant modules, stack;
     bool gpu_is_trusted;
     struct kernel *kernels[LOADED_KERNELS]; /* the latest first; any may be NULL */
 };
 
-const struct fc_reduction fc_runner_trial = {.stream = {0, FC_NORMAL, FC_F64, 0, 1},
-                                             .wants = FC_WANT_ALL & ~FC_WANT_HISTOGRAM};
+static void unload_from_gpu(struct kernel *kernel) {
+    for (size_t wants = 0; kernel && wants <= FC_WANT_ALL; wants++) {
+        fc_gpu_kernel_close(kernel->on_gpu[wants]);
+        kernel->on_gpu[wants] = NULL;
+    }
+}
 
 static void close_kernel(struct kernel *kernel) {
     if (!kernel)
         return;
     fc_cpu_kernel_close(kernel->on_cpu);
-    fc_gpu_kernel_close(kernel->on_gpu);
+    unload_from_gpu(kernel);
     free(kernel->source);
     free(kernel);
 }
 
-static void leave_gpu(void *context) {
+static void unload_modules(void *context) {
     struct fc_runner *runner = context;
     for (size_t k = 0; k < LOADED_KERNELS; k++)
-        if (runner->kernels[k]) {
-            fc_gpu_kernel_close(runner->kernels[k]->on_gpu);
-            runner->kernels[k]->on_gpu = NULL;
-        }
+        unload_from_gpu(runner->kernels[k]);
+}
+
+static void return_stack(void *gpu) {
+    fc_device_return_stack(fc_gpu_device(gpu));
 }
 
 struct fc_runner *fc_runner_create(struct fc_cpu *cpu, struct fc_gpu *gpu) {
     struct fc_runner *runner = malloc(sizeof *runner);
-    if (runner)
-        *runner = (struct fc_runner){.cpu = cpu, .gpu = gpu, .tenant = {leave_gpu, runner, NULL}};
-    if (runner && gpu)
-        fc_gpu_add_tenant(gpu, &runner->tenant);
+    if (!runner)
+        return NULL;
+    *runner = (struct fc_runner){.cpu = cpu,
+                                 .gpu = gpu,
+                                 .modules = {.move_out = unload_modules, .context = runner},
+                                 .stack = {.move_out = return_stack, .context = gpu}};
+    if (gpu) {
+        fc_gpu_add_tenant(gpu, &runner->modules);
+        fc_gpu_add_tenant(gpu, &runner->stack);
+    }
     return runner;
 }
 
 void fc_runner_destroy(struct fc_runner *runner) {
-    for (size_t k = 0; runner && k < LOADED_KERNELS; k++)
+    if (!runner)
+        return;
+    for (size_t k = 0; k < LOADED_KERNELS; k++)
         close_kernel(runner->kernels[k]);
-    if (runner && runner->gpu)
-        fc_gpu_remove_tenant(runner->gpu, &runner->tenant);
+    if (runner->gpu) {
+        return_stack(runner->gpu);
+        fc_gpu_remove_tenant(runner->gpu, &runner->modules);
+        fc_gpu_remove_tenant(runner->gpu, &runner->stack);
+    }
     free(runner);
 }
 
@@ -114,63 +138,98 @@ static bool drop_front(struct fc_runner *runner) {
     return false;
 }
 
-/* The comparison of samples does not see the accumulators, and cannot tell a broken GPU from a
- * broken kernel. A built-in reduction's known-answer check does both. */
-static bool trust_gpu(struct fc_runner *runner, farcall_error **error) {
-    if (!runner->gpu_is_trusted)
-        runner->gpu_is_trusted = fc_gpu_prepare(runner->gpu, &fc_runner_trial, error);
-    return runner->gpu_is_trusted;
+static struct fc_gpu_kernel **build_for(const struct fc_runner *runner, struct kernel *kernel,
+                                        unsigned wants) {
+    bool has_nvrtc = fc_gpu_describe(runner->gpu)->nvrtc_path != NULL;
+    return &kernel->on_gpu[fc_gpu_wants(wants, has_nvrtc)];
 }
 
-static bool was_compared(const struct kernel *kernel, const double *params) {
-    for (size_t k = 0; k < kernel->comparisons && k < REMEMBERED_PARAMS; k++)
-        if (fc_params_equal(kernel->compared_params[k], params))
-            return true;
-    return false;
-}
-
-static bool prepare_gpu(struct fc_runner *runner, struct kernel *kernel,
-                        const struct fc_kernel_job *job, uint64_t first, uint64_t count,
+static bool prepare_gpu(struct fc_runner *runner, struct kernel *kernel, unsigned wants,
                         farcall_error **error) {
-    const struct fc_names *outputs = &kernel->signature.outputs;
-    if (!kernel->on_gpu)
-        kernel->on_gpu = fc_gpu_kernel_open(runner->gpu, kernel->source, outputs->count, error);
-    if (!kernel->on_gpu || !trust_gpu(runner, error))
-        return false;
-    if (!kernel->on_cpu || !count || was_compared(kernel, job->params))
-        return true;
-    if (!fc_compare_builds(kernel->on_cpu, kernel->on_gpu, outputs, job, first, count, error))
-        return false;
-    memcpy(kernel->compared_params[kernel->comparisons++ % REMEMBERED_PARAMS], job->params,
-           sizeof job->params);
-    return true;
+    struct fc_gpu_kernel **build = build_for(runner, kernel, wants);
+    if (!*build)
+        *build = fc_gpu_kernel_open(runner->gpu, kernel->source, &kernel->signature,
+                                    (unsigned)(build - kernel->on_gpu), error);
+    if (*build && !runner->gpu_is_trusted)
+        runner->gpu_is_trusted = fc_kernel_trial_pass(runner->gpu, error);
+    return *build && runner->gpu_is_trusted;
 }
 
-const struct fc_signature *fc_runner_prepare(struct fc_runner *runner,
-                                             const struct fc_kernel_job *job, uint64_t first,
-                                             uint64_t count, farcall_error **error) {
-    if (count && count - 1 > UINT64_MAX - first) {
-        fc_error_set(error, FARCALL_BAD_INPUT,
-                     "%" PRIu64 " samples from index %" PRIu64
-                     " run past the last one, 2^64 - 1; lower --offset or --count",
-                     count, first);
-        return NULL;
-    }
-    struct kernel *kernel = bring_to_front(runner, job->source, error);
+const struct fc_signature *fc_runner_prepare(struct fc_runner *runner, const char *source,
+                                             unsigned wants, farcall_error **error) {
+    struct kernel *kernel = bring_to_front(runner, source, error);
     if (!kernel)
         return NULL;
-    if (!runner->gpu || prepare_gpu(runner, kernel, job, first, count, error))
+    if (!runner->gpu || prepare_gpu(runner, kernel, wants, error))
         return &kernel->signature;
     drop_front(runner);
     return NULL;
 }
 
-bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *job,
-                   const struct fc_kernel_range *range, farcall_error **error) {
-    if (!fc_runner_prepare(runner, job, range->first, range->count, error))
-        return false;
+static bool run_on_gpu(struct fc_runner *runner, const struct fc_kernel_job *jobs, unsigned points,
+                       const struct fc_kernel_range *range, farcall_error **error) {
+    struct fc_gpu_kernel *build = *build_for(runner, runner->kernels[0], range->wants);
+    farcall_error *cause = NULL;
+    bool ran = fc_gpu_kernel_run(build, jobs, points, range, &cause);
+    if (fc_gpu_kernel_borrows_stack(build))
+        fc_gpu_keep_briefly(&runner->stack);
+    if (!ran) {
+        fc_gpu_kernel_blame(build, error);
+        fc_error_copy(error, cause);
+    }
+    farcall_error_free(cause);
+    return ran;
+}
+
+static unsigned comparison_budget(struct kernel *kernel) {
+    double now = fc_now();
+    if (now < kernel->next_thorough)
+        return FEW_COMPARED;
+    kernel->next_thorough = now + THOROUGH_INTERVAL_SECONDS;
+    return FC_MOST_COMPARED;
+}
+
+static bool run_and_compare(struct fc_runner *runner, const struct fc_kernel_job *jobs,
+                            unsigned points, const struct fc_kernel_range *range,
+                            farcall_error **error) {
     struct kernel *kernel = runner->kernels[0];
-    return (runner->gpu ? fc_gpu_kernel_run(kernel->on_gpu, job, range, error)
-                        : fc_cpu_kernel_run(kernel->on_cpu, job, range, error)) ||
-           drop_front(runner);
+    struct fc_comparison comparison;
+    double found[FC_MOST_COMPARED * FC_MAX_OUTPUTS];
+    comparison.outputs = &kernel->signature.outputs;
+    if (!fc_comparison_make(&comparison, kernel->on_cpu, jobs, points, range,
+                            comparison_budget(kernel), error))
+        return false;
+    struct fc_kernel_range storing = *range;
+    if (!range->stored) {
+        storing.samples = found;
+        storing.stored = comparison.each;
+    }
+    return run_on_gpu(runner, jobs, points, &storing, error) &&
+           fc_comparison_judge(&comparison, storing.samples, error);
+}
+
+static bool run_on_device(struct fc_runner *runner, const struct fc_kernel_job *jobs,
+                          unsigned points, const struct fc_kernel_range *range,
+                          farcall_error **error) {
+    struct kernel *kernel = runner->kernels[0];
+    if (!runner->gpu)
+        return fc_cpu_kernel_run(kernel->on_cpu, jobs, range, error);
+    if (kernel->on_cpu)
+        return run_and_compare(runner, jobs, points, range, error);
+    return run_on_gpu(runner, jobs, points, range, error);
+}
+
+bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *jobs, unsigned points,
+                   const struct fc_kernel_range *range, farcall_error **error) {
+    assert(runner->kernels[0]);
+    assert(points == 1 || (runner->gpu && !range->stored));
+    assert(range->summaries ? !range->stored : range->stored == range->count);
+    if (!range->count)
+        return true;
+    if (range->count - 1 > UINT64_MAX - range->first)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "%" PRIu64 " samples from index %" PRIu64
+                       " run past the last one, 2^64 - 1; lower --offset or --count",
+                       range->count, range->first);
+    return run_on_device(runner, jobs, points, range, error) || drop_front(runner);
 }

@@ -13,22 +13,19 @@
 
 struct fc_runner;
 
-/* The built-in reduction whose known-answer check a GPU passes before it runs a user's kernel. */
-extern const struct fc_reduction fc_runner_trial;
-
 /* With a `gpu`, the CPU only checks it. Both must outlive the runner. NULL when out of memory. */
 struct fc_runner *fc_runner_create(struct fc_cpu *cpu, struct fc_gpu *gpu);
 void fc_runner_destroy(struct fc_runner *runner);
 
-/* Compiles and loads the kernel, and on a GPU checks the first samples of this range against the
- * CPU, once for each set of parameters. Cheap when that is done already. The signature lives until
- * the runner is given another source. */
-const struct fc_signature *fc_runner_prepare(struct fc_runner *runner,
-                                             const struct fc_kernel_job *job, uint64_t first,
-                                             uint64_t count, farcall_error **error);
+/* Compiles and loads the kernel for the parts of a summary that are wanted, or with none to store
+ * samples. Cheap when that is done already. The signature lives until the runner is given another
+ * source. */
+const struct fc_signature *fc_runner_prepare(struct fc_runner *runner, const char *source,
+                                             unsigned wants, farcall_error **error);
 
-/* Reduces or stores a range. Prepares if need be. */
-bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *job,
+/* Runs the kernel that was last prepared. It stores all of the range or adds it up. There is one
+ * job, or on a GPU up to fc_gpu_most_points of them. */
+bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *jobs, unsigned points,
                    const struct fc_kernel_range *range, farcall_error **error);
 
 #endif

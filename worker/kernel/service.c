@@ -6,8 +6,8 @@
 #include "worker/cuda/variant.h"
 #include "worker/kernel/build.h"
 #include "worker/kernel/cc.h"
-#include "worker/kernel/runner.h"
 #include "worker/kernel/syntax.h"
+#include "worker/kernel/trial.h"
 #include "worker/stored/bay.h"
 
 #include <signal.h>
@@ -83,7 +83,7 @@ static bool check_for_cpu(const char *source, farcall_error **error) {
 
 static bool check_for_gpu(const struct request *request, bool compiles, farcall_error **error) {
     struct fc_cuda_code code = {0};
-    char *text = fc_gpu_text_of(request->text, error);
+    char *text = fc_gpu_text_of(request->text, FC_WANT_SUM, error);
     bool passed = text && (!compiles || build_for_gpu(request, text, (struct fc_cuda_platform){0},
                                                       &code, error));
     fc_cuda_code_release(&code);
@@ -160,15 +160,21 @@ static unsigned build_built_ins(const struct fc_nvrtc *nvrtc, int arch, farcall_
     return built;
 }
 
-static unsigned build_users(const struct fc_nvrtc *nvrtc, const char *source, int arch,
-                            farcall_error **error) {
-    char *text = fc_gpu_text_of(source, error);
+static bool build_kernel(const struct fc_nvrtc *nvrtc, const char *source, unsigned wants, int arch,
+                         farcall_error **error) {
+    char *text = fc_gpu_text_of(source, wants, error);
     struct fc_cuda_program program = fc_program_of(text);
-    bool built =
-        text && fc_prebuilt_make(nvrtc, &program, arch, error) &&
-        build_variant(nvrtc, fc_variant_program, fc_variant_of(&fc_runner_trial), arch, error);
+    bool built = text && fc_prebuilt_make(nvrtc, &program, arch, error);
     free(text);
     return built;
+}
+
+static unsigned build_users(const struct fc_nvrtc *nvrtc, const char *source, int arch,
+                            farcall_error **error) {
+    for (size_t k = 0; k < FC_AHEAD_BUILDS; k++)
+        if (!build_kernel(nvrtc, source, fc_ahead_wants[k], arch, error))
+            return 0;
+    return build_kernel(nvrtc, fc_kernel_trial_source, FC_KERNEL_TRIAL_WANTS, arch, error);
 }
 
 static bool knows_arch(const struct fc_nvrtc *nvrtc, int arch, farcall_error **error) {

@@ -2,6 +2,7 @@
 
 #include "proto/buffer.h"
 #include "worker/cache/sources.h"
+#include "worker/kernel/unroll.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -73,13 +74,18 @@ char *fc_unit_for_cpu(const char *source, const struct fc_signature *signature) 
     return fc_buffer_take(&unit);
 }
 
-char *fc_unit_for_gpu(const char *source, const struct fc_signature *signature) {
+char *fc_unit_for_gpu(const char *source, const struct fc_signature *signature, unsigned wants) {
+    char *unrolled = fc_unroll_normal_loops(source);
+    if (!unrolled)
+        return NULL;
     struct fc_buffer unit = {0};
     fc_buffer_printf(&unit,
+                     "#define FC_USER_WANTS %u\n#define FC_PARAM_COUNT %u\n"
                      "#define FC_OUTPUT_COUNT %u\n#include \"kernels/gpu/user.cu\"\n"
                      "#include \"kernels/gpu/dialect.cuh\"\nnamespace fc_c { namespace user {\n",
-                     signature->outputs.count);
-    add_source(&unit, source, signature);
+                     wants, signature->params.count, signature->outputs.count);
+    add_source(&unit, unrolled, signature);
+    free(unrolled);
     add_sample_function(&unit, signature);
     fc_buffer_add_text(&unit, "}}\nFC_INLINE void fc_user_sample(farcall_rng *fc_rng, "
                               "const double *fc_in, double *fc_out) {\n"

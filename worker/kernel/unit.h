@@ -11,7 +11,7 @@
 /* The whole translation unit, with Farcall's headers in place. */
 char *fc_unit_for_cpu(const char *source, const struct fc_signature *signature);
 
-/* It includes the embedded headers. */
-char *fc_unit_for_gpu(const char *source, const struct fc_signature *signature);
+/* It includes the embedded headers, and keeps only the wanted parts of a summary. */
+char *fc_unit_for_gpu(const char *source, const struct fc_signature *signature, unsigned wants);
 
 #endif

@@ -1,41 +1,58 @@
-/* A buffer on the GPU, with the kernel that fills or reduces it. A bay lasts for one task, which is
- * long beside its set-up, so nothing of it is in the way when the context is given back. */
+/* What stored samples need on a GPU: the kernels that write or reduce them, and a buffer with the
+ * cuRAND generator that fills it. All of that is kept from one task of a job to the next, and is
+ * freed soon after the last. */
 #ifndef FC_WORKER_STORED_BAY_H
 #define FC_WORKER_STORED_BAY_H
 
 #include "worker/cuda/backend.h"
-#include "worker/cuda/results.h"
+#include "worker/cuda/entry.h"
 #include "worker/cuda/variant.h"
 #include "worker/stored/order.h"
+#include "worker/stored/tap.h"
+
+/* What cuRAND's trial takes in one call. */
+#define FC_BAY_LEAST_ROWS 3
+
+struct fc_bay_kernel {
+    fc_cu_module module; /* NULL until it is needed */
+    struct fc_entry entry;
+};
 
 struct fc_bay {
-    const struct fc_stored_order *order;
+    struct fc_gpu *gpu;
     struct fc_device *device;
-    fc_cu_pointer buffer;
+    struct fc_gpu_tenant tenant;
+    struct fc_bay_kernel kernels[FC_VARIANT_NUMBERS];
+    struct fc_tap tap; /* its buffer is the bay's */
+    size_t buffer_bytes;
 
-    fc_cu_module module; /* NULL for cuRAND's samples that are only fetched */
-    fc_cu_function function;
-    unsigned threads; /* of a block */
-    struct fc_results results;
+    /* As fc_bay_prepare left them. */
+    const struct fc_stored_order *order;
+    struct fc_bay_kernel *kernel; /* NULL for cuRAND's samples that are only fetched */
+    struct fc_gpu_binning binning;
 };
 
 /* The kernel that reduces values of the variant's type, whatever their distribution, or with no
  * wants the one that writes its stream. The program points into `source`. */
 struct fc_cuda_program fc_bay_program(struct fc_variant variant, struct fc_variant_source *source);
 
-/* With room for `capacity` elements, fewer than 2^29. Close it even if this fails. */
-bool fc_bay_open(struct fc_bay *bay, struct fc_gpu *gpu, const struct fc_stored_order *order,
-                 uint64_t capacity, farcall_error **error);
-void fc_bay_close(struct fc_bay *bay);
+/* The bay stays where it is until it is released. */
+void fc_bay_init(struct fc_bay *bay, struct fc_gpu *gpu, const struct fc_curand *curand);
+void fc_bay_release(struct fc_bay *bay);
 
-/* For the fused engine: writes the stream's elements to the buffer's start. */
-bool fc_bay_fill(const struct fc_bay *bay, uint64_t first, uint64_t count, farcall_error **error);
+/* Loads the order's kernel, and gives the tap room for so many rows if the GPU has it. */
+bool fc_bay_prepare(struct fc_bay *bay, const struct fc_stored_order *order, uint64_t rows,
+                    farcall_error **error);
 
-/* For an order with a summary. `values`, within the buffer, are samples from `first` on. */
-bool fc_bay_reduce(const struct fc_bay *bay, fc_cu_pointer values, uint64_t first, uint64_t count,
-                   struct fc_summary *summary, farcall_error **error);
+/* For the fused engine: makes the order's elements and brings them to the host. */
+bool fc_bay_write(const struct fc_bay *bay, farcall_error **error);
 
-bool fc_bay_fetch(const struct fc_bay *bay, fc_cu_pointer values, uint64_t count, void *into,
+/* For an order with a summary: adds cuRAND's samples first .. first + count - 1 to `summary`. */
+bool fc_bay_reduce(struct fc_bay *bay, uint64_t first, uint64_t count, struct fc_summary *summary,
+                   farcall_error **error);
+
+/* Brings those samples to the host. */
+bool fc_bay_fetch(struct fc_bay *bay, uint64_t first, uint64_t count, void *into,
                   farcall_error **error);
 
 #endif

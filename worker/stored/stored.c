@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The GPU's buffer: large enough that the launches for it cost little. */
-#define MOST_DEVICE_BYTES ((uint64_t)128 << 20)
+/* The GPU's buffer is large enough that the launches for it cost little, but takes no more than one
+ * part in MEMORY_SHARE of the GPU. */
+#define MOST_DEVICE_BYTES ((uint64_t)512 << 20)
+#define MEMORY_SHARE 32
 
 /* How many elements of each fused order the CPU makes again. */
 #define CHECKED_ELEMENTS 1024
@@ -22,6 +24,7 @@ struct fc_stored {
     const char *cuda_home;
     struct fc_curand curand;
     bool has_curand, passed_trial[FC_CURAND_XORWOW + 1][FC_VARIANT_NUMBERS];
+    struct fc_bay bay; /* with a GPU */
     unsigned threads;
     struct fc_tap taps[];
 };
@@ -35,7 +38,21 @@ struct fc_stored *fc_stored_create(struct fc_cpu *cpu, unsigned threads, struct 
         (struct fc_stored){.cpu = cpu, .gpu = gpu, .cuda_home = cuda_home, .threads = threads};
     for (unsigned k = 0; k <= threads; k++)
         stored->taps[k].curand = &stored->curand;
+    if (gpu)
+        fc_bay_init(&stored->bay, gpu, &stored->curand);
     return stored;
+}
+
+void fc_stored_destroy(struct fc_stored *stored) {
+    if (!stored)
+        return;
+    for (unsigned k = 0; k <= stored->threads; k++) {
+        fc_tap_close(&stored->taps[k]);
+        free((void *)stored->taps[k].buffer);
+    }
+    if (stored->gpu)
+        fc_bay_release(&stored->bay);
+    free(stored);
 }
 
 static uint64_t least(uint64_t a, uint64_t b) {
@@ -57,60 +74,45 @@ static bool matches_cpu(const struct fc_stored *stored, const struct fc_stored_o
                    info->name, info->uuid);
 }
 
-static bool fill_on_gpu(const struct fc_stored *stored, const struct fc_stored_order *order,
+static bool fill_on_gpu(struct fc_stored *stored, const struct fc_stored_order *order,
                         double *started, farcall_error **error) {
-    struct fc_bay bay;
-    bool done = fc_bay_open(&bay, stored->gpu, order, order->count, error);
+    if (!fc_bay_prepare(&stored->bay, order, 0, error))
+        return false;
     *started = fc_now();
-    done = done && fc_bay_fill(&bay, order->first, order->count, error) &&
-           fc_bay_fetch(&bay, bay.buffer, order->count, order->values, error) &&
-           matches_cpu(stored, order, error);
-    fc_bay_close(&bay);
-    return done;
+    return fc_bay_write(&stored->bay, error) && matches_cpu(stored, order, error);
 }
 
-static bool drain(const struct fc_bay *bay, struct fc_tap *tap, farcall_error **error) {
-    const struct fc_stored_order *order = bay->order;
-    size_t width = fc_dtype_bytes(order->reduction.stream.dtype);
-    struct fc_draught got;
-    for (uint64_t done = 0; done < order->count; done += got.count) {
-        uint64_t first = order->first + done;
-        if (!fc_tap_draw(tap, first, order->count - done, &got, error))
-            return false;
-        if (order->summary
-                ? !fc_bay_reduce(bay, got.values, first, got.count, order->summary, error)
-                : !fc_bay_fetch(bay, got.values, got.count, (char *)order->values + done * width,
-                                error))
-            return false;
-    }
-    return true;
+static uint64_t rows_for(const struct fc_stored *stored, const struct fc_stored_order *order) {
+    uint64_t bytes =
+        least(fc_gpu_describe(stored->gpu)->memory_bytes / MEMORY_SHARE, MOST_DEVICE_BYTES);
+    uint64_t most = bytes / FC_ROW / fc_dtype_bytes(order->reduction.stream.dtype);
+    uint64_t rows = least(order->count / FC_ROW + FC_BAY_LEAST_ROWS, most);
+    return rows < FC_BAY_LEAST_ROWS ? FC_BAY_LEAST_ROWS : rows;
 }
 
 static bool curand_on_gpu(struct fc_stored *stored, const struct fc_stored_order *order,
                           double *started, farcall_error **error) {
-    const struct fc_stream *stream = &order->reduction.stream;
+    /* Its known-answer check takes a faulty GPU out before cuRAND could be blamed for it. */
+    static const struct fc_reduction plain_sum = {.stream.stddev = 1, .wants = FC_WANT_SUM};
+    struct fc_bay *bay = &stored->bay;
+    /* The CUDA runtime inside cuRAND takes a hold on the context and never lets go. */
+    if (!fc_gpu_prepare(stored->gpu, &plain_sum, error) || !fc_device_hold(bay->device, error) ||
+        !fc_bay_prepare(bay, order, rows_for(stored, order), error))
+        return false;
     unsigned variant = fc_variant_number(fc_variant_of(&order->reduction));
     bool *passed = &stored->passed_trial[order->engine][variant];
-    uint64_t rows = least(order->count / FC_ROW + FC_TRIAL_ROWS,
-                          MOST_DEVICE_BYTES / FC_ROW / fc_dtype_bytes(stream->dtype));
-    struct fc_bay bay;
-    bool done = fc_bay_open(&bay, stored->gpu, order, rows * FC_ROW, error);
-    struct fc_tap tap = {
-        .curand = &stored->curand, .on_device = true, .buffer = bay.buffer, .most_rows = rows};
-    if (done && !*passed)
-        *passed = done = fc_trial_pass(&bay, &tap, stored->cpu, error);
-    done = done && fc_tap_choose(&tap, order->engine, stream, error);
+    if (!*passed)
+        *passed = fc_trial_pass(bay, stored->cpu, error);
+    if (!*passed || !fc_tap_choose(&bay->tap, order->engine, &order->reduction.stream, error))
+        return false;
     *started = fc_now();
-    done = done && drain(&bay, &tap, error);
-    fc_tap_close(&tap);
-    fc_bay_close(&bay);
-    return done;
+    if (order->summary)
+        return fc_bay_reduce(bay, order->first, order->count, order->summary, error);
+    return fc_bay_fetch(bay, order->first, order->count, order->values, error);
 }
 
 bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_order *order, double *started,
                    farcall_error **error) {
-    /* Its known-answer check takes a faulty GPU out before cuRAND could be blamed for it. */
-    static const struct fc_reduction plain_sum = {.stream.stddev = 1, .wants = FC_WANT_SUM};
     if (order->engine != FC_FUSED && !stored->has_curand) {
         int driver = stored->gpu ? fc_gpu_describe(stored->gpu)->driver_version : 0;
         stored->has_curand = fc_curand_load(&stored->curand, stored->cuda_home, driver, error);
@@ -120,10 +122,8 @@ bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_order *order
     }
     if (!stored->gpu)
         return fc_stored_on_cpu(stored->cpu, stored->taps, stored->threads, order, error);
-    if (order->engine == FC_FUSED)
-        return fill_on_gpu(stored, order, started, error);
-    /* The CUDA runtime inside cuRAND takes a hold on the context and never lets go. */
-    return fc_gpu_prepare(stored->gpu, &plain_sum, error) &&
-           fc_device_hold(fc_gpu_device(stored->gpu), error) &&
-           curand_on_gpu(stored, order, started, error);
+    bool done = order->engine == FC_FUSED ? fill_on_gpu(stored, order, started, error)
+                                          : curand_on_gpu(stored, order, started, error);
+    fc_gpu_keep_briefly(&stored->bay.tenant);
+    return done;
 }

@@ -9,10 +9,10 @@
 
 struct fc_stored;
 
-/* With a `gpu`, the CPU only checks it. It lasts as long as the process, as cuRAND does. NULL when
- * out of memory. */
+/* With a `gpu`, the CPU only checks it. NULL when out of memory. */
 struct fc_stored *fc_stored_create(struct fc_cpu *cpu, unsigned threads, struct fc_gpu *gpu,
                                    const char *cuda_home);
+void fc_stored_destroy(struct fc_stored *stored);
 
 /* Moves `started` to the end of any set-up. A fused order has no summary. */
 bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_order *order, double *started,

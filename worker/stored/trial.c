@@ -9,36 +9,33 @@
 #define REDUCED_SAMPLES 40003
 
 struct trial {
-    const struct fc_bay *bay;
-    struct fc_tap *tap;
+    struct fc_bay *bay;
     size_t row_bytes;
-    char *whole, *row; /* one call's FC_TRIAL_ROWS rows, and room for one */
+    char *whole, *row; /* one call's FC_BAY_LEAST_ROWS rows, and room for one */
 };
 
 static bool fail_to_split(const struct trial *trial, const char *how, farcall_error **error) {
     return fc_fail(error, FARCALL_TASK_FAILED,
                    "on %s, cuRAND (%s) %s, so the job cannot be split without changing its "
                    "samples. Use --device cpu, or Philox with --engine fused",
-                   trial->bay->device->name, trial->tap->curand->path, how);
+                   trial->bay->device->name, trial->bay->tap.curand->path, how);
 }
 
 static bool fetch_rows(const struct trial *trial, uint64_t row, uint64_t rows, void *into,
                        farcall_error **error) {
-    struct fc_draught got;
-    return fc_tap_draw(trial->tap, row * FC_ROW, rows * FC_ROW, &got, error) &&
-           fc_bay_fetch(trial->bay, got.values, got.count, into, error);
+    return fc_bay_fetch(trial->bay, row * FC_ROW, rows * FC_ROW, into, error);
 }
 
 static bool restart(const struct trial *trial, farcall_error **error) {
     const struct fc_stored_order *order = trial->bay->order;
-    fc_tap_close(trial->tap);
-    return fc_tap_choose(trial->tap, order->engine, &order->reduction.stream, error);
+    fc_tap_close(&trial->bay->tap);
+    return fc_tap_choose(&trial->bay->tap, order->engine, &order->reduction.stream, error);
 }
 
 static bool splits_exactly(const struct trial *trial, farcall_error **error) {
     if (!restart(trial, error))
         return false;
-    for (uint64_t row = 1; row < FC_TRIAL_ROWS; row++) {
+    for (uint64_t row = 1; row < FC_BAY_LEAST_ROWS; row++) {
         if (!fetch_rows(trial, row, 1, trial->row, error))
             return false;
         if (memcmp(trial->row, trial->whole + row * trial->row_bytes, trial->row_bytes) != 0)
@@ -53,7 +50,7 @@ static bool agrees_with_host(const struct trial *trial, farcall_error **error) {
     if (order->reduction.stream.dist != FC_UNIFORM)
         return true;
     struct fc_tap host = {
-        .curand = trial->tap->curand, .buffer = (uintptr_t)trial->row, .most_rows = 1};
+        .curand = trial->bay->tap.curand, .buffer = (uintptr_t)trial->row, .most_rows = 1};
     bool made = fc_tap_choose(&host, order->engine, &order->reduction.stream, error) &&
                 fc_tap_draw(&host, FC_ROW, FC_ROW, &(struct fc_draught){0}, error);
     fc_tap_close(&host);
@@ -63,13 +60,13 @@ static bool agrees_with_host(const struct trial *trial, farcall_error **error) {
 
 static bool reduces_exactly(const struct trial *trial, const struct fc_cpu *cpu,
                             farcall_error **error) {
-    const struct fc_bay *bay = trial->bay;
+    struct fc_bay *bay = trial->bay;
     const struct fc_reduction *reduction = &bay->order->reduction;
     struct fc_summary on_gpu = {0}, on_cpu = {0};
     bool passed = ((fc_summary_init(&on_gpu, reduction->bins.count) &&
                     fc_summary_init(&on_cpu, reduction->bins.count)) ||
                    fc_fail(error, FARCALL_NO_MEMORY, "out of memory")) &&
-                  fc_bay_reduce(bay, bay->buffer, 0, REDUCED_SAMPLES, &on_gpu, error);
+                  fc_bay_reduce(bay, 0, REDUCED_SAMPLES, &on_gpu, error);
     if (passed)
         fc_stored_add(cpu, reduction, 0, trial->whole, REDUCED_SAMPLES, &on_cpu);
     passed = passed && (fc_summary_equal(&on_gpu, &on_cpu, reduction->wants) ||
@@ -82,15 +79,14 @@ static bool reduces_exactly(const struct trial *trial, const struct fc_cpu *cpu,
     return passed;
 }
 
-bool fc_trial_pass(const struct fc_bay *bay, struct fc_tap *tap, const struct fc_cpu *cpu,
-                   farcall_error **error) {
+bool fc_trial_pass(struct fc_bay *bay, const struct fc_cpu *cpu, farcall_error **error) {
     size_t row_bytes = FC_ROW * fc_dtype_bytes(bay->order->reduction.stream.dtype);
-    char *memory = malloc((FC_TRIAL_ROWS + 1) * row_bytes);
+    char *memory = malloc((FC_BAY_LEAST_ROWS + 1) * row_bytes);
     if (!memory)
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-    struct trial trial = {bay, tap, row_bytes, memory + row_bytes, memory};
+    struct trial trial = {bay, row_bytes, memory + row_bytes, memory};
     bool passed = restart(&trial, error) &&
-                  fetch_rows(&trial, 0, FC_TRIAL_ROWS, trial.whole, error) &&
+                  fetch_rows(&trial, 0, FC_BAY_LEAST_ROWS, trial.whole, error) &&
                   (!bay->order->summary || reduces_exactly(&trial, cpu, error)) &&
                   splits_exactly(&trial, error) && agrees_with_host(&trial, error);
     free(memory);

@@ -95,7 +95,7 @@ static CUresult activate(CUcontext context) {
         return CUDA_ERROR_DEVICE_UNAVAILABLE;
     context->regions = fg_allocate(FG_REGIONS * sizeof *context->regions);
     context->is_active = true;
-    context->stack_bytes = 1024;
+    context->stack_bytes = context->reserved_stack = FG_FIRST_STACK;
     fg_log("context device=%d", context->physical);
     return CUDA_SUCCESS;
 }
@@ -111,6 +111,7 @@ static void deactivate(CUcontext context) {
     if (context->lock >= 0)
         close(context->lock);
     context->is_active = false;
+    fg_reserve_stack(context, 0);
     fg_log("release device=%d", context->physical);
 }
 
@@ -235,7 +236,7 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
     FG_LOCKED CUresult status = fg_enter_context();
     if (!status && limit != CU_LIMIT_STACK_SIZE)
         return CUDA_ERROR_UNSUPPORTED_LIMIT;
-    return status ? status : fg_answer(status, value, &fg_current()->stack_bytes, sizeof *value);
+    return status ? status : fg_answer(status, value, &fg_current()->reserved_stack, sizeof *value);
 }
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
@@ -244,7 +245,9 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
         return status ? status : CUDA_ERROR_UNSUPPORTED_LIMIT;
     if (value > FG_LOCAL_BYTES)
         return CUDA_ERROR_INVALID_VALUE;
+    status = fg_finish_all(fg_current());
+    if (status || !fg_reserve_stack(fg_current(), value))
+        return status ? status : CUDA_ERROR_OUT_OF_MEMORY;
     fg_current()->stack_bytes = value;
-    fg_log("stack bytes=%zu", value);
     return CUDA_SUCCESS;
 }

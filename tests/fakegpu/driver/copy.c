@@ -55,6 +55,9 @@ static CUresult submit_copy(u64 to, enum side to_side, u64 from, enum side from_
     u8 *target = locate(to, size, to_side), *source = locate(from, size, from_side);
     if (!target || !source)
         return CUDA_ERROR_INVALID_VALUE;
+    if (is_host_address(to))
+        fg_log("fetch bytes=%zu to=%s", size,
+               fg_memory_at(fg_current(), to, size) ? "pinned" : "pageable");
     /* Pageable memory is read during the call, and pinned memory when the copy runs. */
     bool is_pageable = !fg_memory_at(fg_current(), from, size);
     struct copy *copy = fg_allocate(sizeof *copy + (is_pageable ? size : 0));
@@ -119,6 +122,7 @@ static CUresult submit_fill(u64 to, u32 pattern, size_t width, size_t count, CUs
     u8 *target = locate(to, count * width, DEVICE);
     if (!target || to % width || count > SIZE_MAX / width)
         return CUDA_ERROR_INVALID_VALUE;
+    fg_log("fill bytes=%zu", count * width);
     struct fill *fill = fg_allocate(sizeof *fill);
     *fill = (struct fill){{.run = run_fill}, target, count, width, pattern};
     return fg_submit(fg_current(), stream, &fill->work);

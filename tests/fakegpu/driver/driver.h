@@ -15,6 +15,7 @@ enum {
     FG_MAX_DEVICES = 64,
     FG_UUID_TEXT = 37,
     FG_MULTIPROCESSORS = 2,
+    FG_FIRST_STACK = 1024,
     FG_REGISTERS = 65536,
     FG_DEFAULT_SHARED = 48 << 10,
 };
@@ -29,7 +30,7 @@ enum fg_injected {
 
 struct fg_settings {
     int devices, architecture, fault_device; /* -1 for every device */
-    u64 memory, fault_at;
+    u64 memory, fault_at, slowdown;
     enum fg_injected fault;
     CUresult init_result;
     bool init_hangs;
@@ -87,7 +88,8 @@ struct CUctx_st {
     bool is_primary, is_active;
     unsigned references, flags;
     CUresult sticky;
-    size_t stack_bytes;
+    size_t stack_bytes;    /* as it was last set */
+    size_t reserved_stack; /* of each thread: that, or what a launch since has needed */
     struct fg_region *regions;
     struct fg_handle *handles;
     struct fg_work *queue;
@@ -118,6 +120,8 @@ struct fg_allocation *fg_memory_new(CUcontext context, enum fg_memory kind, u64 
 /* The allocation that holds all of the range, or NULL. */
 struct fg_allocation *fg_memory_at(CUcontext context, u64 address, u64 size);
 u8 *fg_memory_bytes(CUcontext context, u64 address, u64 size);
+/* Sets so much aside for every thread that the GPU can hold. False when it is too full. */
+bool fg_reserve_stack(CUcontext context, size_t bytes);
 
 /* stream.c. Work waits in a queue until something synchronises with it. */
 struct fg_work {

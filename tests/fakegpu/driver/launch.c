@@ -2,6 +2,7 @@
 #include "tests/fakegpu/driver/driver.h"
 
 #include <string.h>
+#include <unistd.h>
 
 struct launch {
     struct fg_work work;
@@ -147,8 +148,12 @@ static CUresult run_launch(CUcontext context, struct fg_work *work) {
     context->regions[FG_PARAMETER_REGION] =
         (struct fg_region){launch->parameters, launch->function->parameter_bytes, 0};
     struct fg_crash crash;
-    return fg_grid_run(&launch->grid, &crash) ? CUDA_SUCCESS
-                                              : report(launch->function->name, &crash);
+    u64 started = fg_nanoseconds();
+    if (!fg_grid_run(&launch->grid, &crash))
+        return report(launch->function->name, &crash);
+    if (fg_settings.slowdown > 1)
+        usleep((fg_settings.slowdown - 1) * (fg_nanoseconds() - started) / 1000);
+    return CUDA_SUCCESS;
 }
 
 static CUresult check_shape(CUfunction kernel, const struct fg_grid *grid) {
@@ -193,8 +198,11 @@ static CUresult submit(CUfunction kernel, const struct fg_grid *grid, CUstream s
     for (u32 i = 0; parameters && i < function->parameter_count; i++)
         memcpy(launch->parameters + function->parameters[i].offset, parameters[i],
                function->parameters[i].size);
-    fg_log("launch kernel=%s device=%d blocks=%u threads=%u", function->name,
-           fg_current()->physical, grid->blocks[0], grid->threads[0]);
+    u32 full_block = least(max_threads(kernel), 256);
+    fg_log("launch kernel=%s device=%d blocks=%u threads=%u rows=%u wave=%u", function->name,
+           fg_current()->physical, grid->blocks[0], grid->threads[0], grid->blocks[1],
+           FG_MULTIPROCESSORS * full_block *
+               resident_blocks(kernel, full_block, grid->dynamic_shared));
     return fg_submit(fg_current(), stream, &launch->work);
 }
 
@@ -220,5 +228,9 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned blocks_x, unsigned blocks_y,
         .owner = fg_current(),
     };
     status = check_shape(kernel, &grid);
+    /* A driver enlarges the stacks for a kernel that needs it, and leaves them so. */
+    if (!status && kernel->uses.local > fg_current()->reserved_stack &&
+        !fg_reserve_stack(fg_current(), kernel->uses.local))
+        status = CUDA_ERROR_OUT_OF_MEMORY;
     return status ? status : submit(kernel, &grid, stream, parameters, extra);
 }

@@ -68,12 +68,30 @@ u8 *fg_memory_bytes(CUcontext context, u64 address, u64 size) {
     return allocation ? allocation->bytes + (address - allocation->address) : NULL;
 }
 
+/* The first stack is part of the context, and is not counted. */
+static u64 cost_of_stack(size_t bytes) {
+    u64 threads = (u64)FG_MULTIPROCESSORS * fg_limits().threads;
+    return bytes > FG_FIRST_STACK ? threads * (bytes - FG_FIRST_STACK) : 0;
+}
+
+bool fg_reserve_stack(CUcontext context, size_t bytes) {
+    u64 others = bytes_in_use[context->physical] - cost_of_stack(context->reserved_stack);
+    if (cost_of_stack(bytes) > fg_settings.memory - others)
+        return false;
+    bytes_in_use[context->physical] = others + cost_of_stack(bytes);
+    if (context->is_active && context->reserved_stack != bytes)
+        fg_log("stack bytes=%zu", bytes);
+    context->reserved_stack = bytes;
+    return true;
+}
+
 static CUresult allocate(void *result, enum fg_memory kind, size_t size) {
     FG_LOCKED CUresult status = fg_enter_context();
     if (status || !result || !size)
         return status ? status : CUDA_ERROR_INVALID_VALUE;
     if (fg_fault_fires(FG_OUT_OF_MEMORY, fg_current()->physical))
         return CUDA_ERROR_OUT_OF_MEMORY;
+    fg_log("allocate bytes=%zu", size);
     const struct fg_allocation *allocation = fg_memory_new(fg_current(), kind, size);
     if (!allocation)
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -88,6 +106,7 @@ static CUresult deallocate(u64 address, bool is_pinned) {
     if (!allocation || allocation->address != address || allocation->kind == FG_MODULE_MEMORY ||
         is_pinned != (allocation->kind == FG_PINNED_MEMORY))
         return CUDA_ERROR_INVALID_VALUE;
+    fg_log("free bytes=%lu", allocation->size);
     status = fg_finish_all(fg_current());
     fg_handle_free(fg_current(), allocation);
     return status;

@@ -60,6 +60,7 @@ void fg_settings_read(void) {
         .architecture = (int)number_knob("FAKEGPU_ARCH", 90, 30, 999),
         .memory = number_knob("FAKEGPU_MEMORY", (s64)4 << 30, 0, (s64)1 << (FG_REGION_SHIFT - 1)),
         .fault_device = (int)number_knob("FAKEGPU_FAULT_DEVICE", -1, 0, FG_MAX_DEVICES - 1),
+        .slowdown = number_knob("FAKEGPU_SLOWDOWN", 1, 1, 1000),
         .init_hangs = hangs,
         .init_result = hangs ? CUDA_SUCCESS : (CUresult)number_knob("FAKEGPU_INIT", 0, 0, 999),
         .exclusive = copied_knob("FAKEGPU_EXCLUSIVE"),

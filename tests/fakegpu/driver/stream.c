@@ -120,6 +120,7 @@ CUresult cuStreamDestroy(CUstream stream) {
 
 CUresult cuStreamSynchronize(CUstream stream) {
     FG_LOCKED CUresult status = check_stream(fg_enter_context(), &stream);
+    fg_log("wait");
     return status ? status : finish(fg_current(), (struct point){stream, submitted});
 }
 

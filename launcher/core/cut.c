@@ -1,0 +1,152 @@
+#include "launcher/core/cut.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A first timing may be mostly overhead or luck, so sizes grow by steps. */
+#define GROWTH 8
+
+/* A plan's first chunk is meant for a seat up to this wide. A wider one gets more in proportion. */
+#define FIRST_CHUNK_WIDTH 4096
+
+/* A job that takes no longer is not worth splitting, however many seats are idle. */
+#define QUICK_SECONDS (2 * FC_SHORT_SECONDS)
+
+static const struct fc_share *share_of(const struct fc_job *job, const struct fc_seat *seat) {
+    static const struct fc_share nothing;
+    return seat->id < job->share_count ? &job->shares[seat->id] : &nothing;
+}
+
+static double count_seats(const struct fc_scheduler *scheduler, const struct fc_job *job) {
+    if (job->only)
+        return 1;
+    if (job->party && job->party->chosen_count)
+        return (double)job->party->chosen_count;
+    return (double)scheduler->ready_seats;
+}
+
+/* Aims at the target time, and shrinks near the job's end so that all seats finish together. */
+static double size_for_rate(const struct fc_job *job, const struct fc_seat *seat, double seats) {
+    const struct fc_share *share = share_of(job, seat);
+    if (share->rate <= 0)
+        return (double)job->plan.first_chunk * fmax((double)seat->width / FIRST_CHUNK_WIDTH, 1);
+    double seconds = fmax(FC_TARGET_SECONDS, job->plan.task_seconds);
+    double size = fmin(share->rate * seconds, GROWTH * (double)share->last_count);
+    if (seats <= 1)
+        return size;
+    double even_split = ceil((double)(job->plan.units - job->uncut - job->skipped.units) / seats);
+    double least_seconds = fmax(QUICK_SECONDS, job->plan.task_seconds / 2);
+    return fmin(size, fmax(even_split / 2, share->rate * least_seconds));
+}
+
+/* A seat takes as long for a few units as for its whole width. So it gets whole widths, or its even
+ * share of a job that has too few, and a scrap at the end is not left for a task of its own. */
+static uint64_t adaptive_size(const struct fc_job *job, const struct fc_seat *seat, double seats,
+                              uint64_t left) {
+    uint64_t width = seat->width ? seat->width : 1;
+    uint64_t least = (uint64_t)fmin((double)width, ceil((double)job->plan.units / seats));
+    uint64_t size = (uint64_t)fmin(size_for_rate(job, seat, seats), 0x1p62);
+    if (size > width)
+        size -= size % width;
+    if (size < least)
+        size = least;
+    bool leaves_scrap = size < left && (double)(left - size) < (double)least / seats;
+    return leaves_scrap ? left : size;
+}
+
+static uint64_t end_of_gap(const struct fc_job *job) {
+    return job->skipped.units ? job->skipped.items[job->next_skipped].first : job->plan.units;
+}
+
+static uint64_t next_size(const struct fc_scheduler *scheduler, const struct fc_job *job,
+                          const struct fc_seat *seat) {
+    uint64_t left = end_of_gap(job) - job->uncut, size = job->plan.fixed_chunk;
+    if (!job->plan.first_chunk)
+        return left;
+    if (!size)
+        size = adaptive_size(job, seat, count_seats(scheduler, job), left);
+    if (job->plan.largest_chunk && size > job->plan.largest_chunk)
+        size = job->plan.largest_chunk;
+    return size < left ? size : left;
+}
+
+/* Of the whole job, going by the last ones like it; or negative. */
+static double usual_seconds(const struct fc_scheduler *scheduler, const struct fc_job *job) {
+    uint64_t likeness = job->plan.likeness;
+    size_t slot = likeness % FC_LIKENESSES;
+    if (!likeness || scheduler->durations[slot].likeness != likeness)
+        return -1;
+    return scheduler->durations[slot].seconds;
+}
+
+bool fc_job_may_join(const struct fc_job *job, const struct fc_seat *seat) {
+    /* A neighbour that hangs would use up the job's time. */
+    return seat->joins && job->plan.launch_key && job->plan.timeout <= 0;
+}
+
+static bool has_idle_neighbour(const struct fc_scheduler *scheduler, const struct fc_seat *seat) {
+    const struct fc_list *idle = &scheduler->idle;
+    return !fc_list_is_empty(idle) &&
+           (idle->next != &seat->in_hungry || idle->previous != &seat->in_hungry);
+}
+
+static bool goes_whole(const struct fc_scheduler *scheduler, const struct fc_job *job,
+                       const struct fc_list *queue, const struct fc_seat *seat) {
+    const struct fc_plan *plan = &job->plan;
+    bool is_untouched = !job->uncut && !job->skipped.units;
+    if (!plan->first_chunk || plan->fixed_chunk || !plan->likeness || !is_untouched)
+        return false;
+    double seconds = usual_seconds(scheduler, job);
+    bool others_wait = queue->next != queue->previous;
+    bool could_share = has_idle_neighbour(scheduler, seat);
+    if (seconds >= 0 && seconds <= QUICK_SECONDS) {
+        /* With other parameters one of a kernel's samples may take minutes, and idle seats would
+         * wait for it. */
+        bool may_surprise = plan->first_chunk == 1;
+        return !may_surprise || others_wait || !could_share;
+    }
+    bool cannot_fill_seat = fc_job_may_join(job, seat) && plan->units < seat->width;
+    return others_wait && !could_share && (seconds <= FC_TARGET_SECONDS || cannot_fill_seat);
+}
+
+struct fc_task_cut fc_job_next_cut(const struct fc_scheduler *scheduler, const struct fc_job *job,
+                                   const struct fc_list *queue, const struct fc_seat *seat) {
+    struct fc_task_cut cut = {.seconds = -1};
+    if (!fc_list_is_empty(&job->returned)) {
+        cut.returned = fc_task_at(job->returned.next);
+        cut.count = cut.returned->count;
+        cut.is_whole = cut.returned->is_whole;
+    } else {
+        cut.is_whole = goes_whole(scheduler, job, queue, seat);
+        cut.count = cut.is_whole ? job->plan.units : next_size(scheduler, job, seat);
+    }
+    if (cut.is_whole || !job->plan.first_chunk)
+        cut.seconds = usual_seconds(scheduler, job);
+    else if (share_of(job, seat)->rate > 0)
+        cut.seconds = (double)cut.count / share_of(job, seat)->rate;
+    return cut;
+}
+
+void fc_job_pass_skipped(struct fc_job *job) {
+    if (!job->skipped.units || job->uncut < end_of_gap(job))
+        return;
+    const struct fc_range *range = &job->skipped.items[job->next_skipped++];
+    job->skipped.units -= range->end - range->first;
+    job->uncut = range->end;
+}
+
+struct fc_task *fc_job_make_task(struct fc_job *job, struct fc_task_cut cut) {
+    if (cut.returned)
+        return cut.returned;
+    struct fc_task *task = malloc(sizeof *task);
+    if (!task)
+        return NULL;
+    *task = (struct fc_task){.job = job,
+                             .first = job->uncut,
+                             .count = cut.count,
+                             .is_split = job->plan.first_chunk != 0,
+                             .is_whole = cut.is_whole};
+    job->uncut += cut.count;
+    fc_job_pass_skipped(job);
+    return task;
+}
