@@ -61,6 +61,10 @@ def asian(p: Params) -> Known:
     }
 
 
+def asian_f32(p: Params) -> Known:
+    return {"price": asian(p)["price"]}
+
+
 def fly(emitted: list[float], width: float, collided: list[float]) -> float:
     """Sends half of each layer's photons forwards, adds up where they next collide, and returns
     the share that leaves. The directions are those of a two-point Gauss rule on 12 panels."""
@@ -102,6 +106,7 @@ EXAMPLES = [
     (pi, "1e8", {}),
     (european, "3e7", MARKET | {"strike": 105}),
     (asian, "2e5", MARKET | {"strike": 100, "steps": 252}),
+    (asian_f32, "2e5", MARKET | {"strike": 100, "steps": 252}),
     (slab, "4e6", {"depth": 2, "albedo": 0.9}),
 ]
 
@@ -121,7 +126,7 @@ def main() -> int:
             good = low - STANDARD_ERRORS * error <= mean <= high + STANDARD_ERRORS * error
             known = f"{low:.5f}" if low == high else f"{low:.5f} to {high:.5f}"
             verdict = "ok" if good else "WRONG"
-            print(f"{verdict:6}{name:9}{output:12}{mean:10.5f} +- {error:.5f}, known {known}")
+            print(f"{verdict:6}{name:10}{output:12}{mean:10.5f} +- {error:.5f}, known {known}")
             wrong += not good
     return 1 if wrong else 0
 

@@ -5,6 +5,10 @@
 /* A term adds under 2^32 to a digit, so digits stay under 2^61 and a merge cannot overflow. */
 #define TERMS_BETWEEN_CARRIES (1U << 28)
 
+/* Nearly all digits are zero, and so many are passed over at a time. */
+#define RANGE_STEP 8
+_Static_assert(FC_EXACT_DIGITS % RANGE_STEP == 0, "the steps cover the digits");
+
 struct scaled {
     int64_t integer;
     int exponent;
@@ -46,9 +50,30 @@ void fc_exact_merge(struct fc_exact *sum, const struct fc_exact *other) {
     fc_exact_carry(sum);
 }
 
+static bool are_zero(const int64_t digits[RANGE_STEP]) {
+    return !((digits[0] | digits[1]) | (digits[2] | digits[3]) | (digits[4] | digits[5]) |
+             (digits[6] | digits[7]));
+}
+
+struct fc_digit_range fc_exact_range(const struct fc_exact *sum) {
+    struct fc_digit_range range = {0, FC_EXACT_DIGITS};
+    while (range.high > 0 && are_zero(&sum->digits[range.high - RANGE_STEP]))
+        range.high -= RANGE_STEP;
+    if (!range.high)
+        return range;
+    while (are_zero(&sum->digits[range.low]))
+        range.low += RANGE_STEP;
+    while (!sum->digits[range.high - 1])
+        range.high--;
+    while (!sum->digits[range.low])
+        range.low++;
+    return range;
+}
+
 void fc_exact_carry(struct fc_exact *sum) {
+    struct fc_digit_range range = fc_exact_range(sum);
     int64_t carry = 0;
-    for (int k = 0; k < FC_EXACT_DIGITS; k++) {
+    for (int k = range.low; k < FC_EXACT_DIGITS && (k < range.high || carry); k++) {
         int64_t digit = sum->digits[k] + carry;
         sum->digits[k] = (int32_t)(uint32_t)digit;
         carry = (digit - sum->digits[k]) >> 32;

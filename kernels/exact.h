@@ -27,6 +27,12 @@ void fc_exact_add_scaled(struct fc_exact *sum, int64_t integer, int exponent);
 /* Each digit of `other` is under 2^62 in magnitude. */
 void fc_exact_merge(struct fc_exact *sum, const struct fc_exact *other);
 
+/* All digits outside low .. high - 1 are zero. For the number zero both are 0. */
+struct fc_digit_range {
+    int low, high;
+};
+struct fc_digit_range fc_exact_range(const struct fc_exact *sum);
+
 /* Brings every digit into [-2^31, 2^31), the one form in which equal sums have equal digits. */
 void fc_exact_carry(struct fc_exact *sum);
 

@@ -149,12 +149,12 @@ bool fc_summary_equal(const struct fc_summary *a, const struct fc_summary *b, un
            (!(wants & FC_WANT_HISTOGRAM) || same_histogram(a, b));
 }
 
-static double mean_of(const struct fc_summary *summary) {
-    struct fc_natural mean;
-    bool negative = fc_natural_from_exact(&mean, &summary->sum);
-    fc_natural_divide(&mean, summary->count);
-    double rounded = fc_natural_round(&mean, FC_EXACT_LOWEST_BIT);
-    return negative ? -rounded : rounded;
+static void set_centre(struct fc_statistics *statistics, const struct fc_summary *summary) {
+    struct fc_natural magnitude;
+    double sign = fc_natural_from_exact(&magnitude, &summary->sum) ? -1 : 1;
+    statistics->sum = sign * fc_natural_round(&magnitude, FC_EXACT_LOWEST_BIT);
+    fc_natural_divide(&magnitude, summary->count);
+    statistics->mean = sign * fc_natural_round(&magnitude, FC_EXACT_LOWEST_BIT);
 }
 
 /* The root of a * 2^(2 FC_EXACT_LOWEST_BIT), which may be in range when its square is not. */
@@ -165,11 +165,10 @@ static double root_of(const struct fc_natural *a) {
 
 /* var = (n * squares - sum^2) / n / (n - 1), in units of 2^(2 FC_EXACT_LOWEST_BIT). */
 static void set_spread(struct fc_statistics *statistics, const struct fc_summary *summary) {
-    struct fc_natural sum, squares, sum_squared, spread, count = {0};
+    struct fc_natural sum, squares, sum_squared, spread, count;
     fc_natural_from_exact(&sum, &summary->sum);
     fc_natural_from_exact(&squares, &summary->squares);
-    count.digits[-FC_EXACT_LOWEST_BIT / 32] = (uint32_t)summary->count;
-    count.digits[-FC_EXACT_LOWEST_BIT / 32 + 1] = (uint32_t)(summary->count >> 32);
+    fc_natural_from_count(&count, summary->count, -FC_EXACT_LOWEST_BIT / 32);
     fc_natural_multiply(&spread, &count, &squares);
     fc_natural_multiply(&sum_squared, &sum, &sum);
     if (!fc_natural_subtract(&spread, &sum_squared))
@@ -200,8 +199,7 @@ struct fc_statistics fc_summary_statistics(const struct fc_summary *summary) {
             statistics.sum = statistics.mean = summary->positive_infinities ? INFINITY : -INFINITY;
         return statistics;
     }
-    statistics.sum = fc_exact_round(&summary->sum);
-    statistics.mean = mean_of(summary);
+    set_centre(&statistics, summary);
     if (summary->count > 1)
         set_spread(&statistics, summary);
     return statistics;

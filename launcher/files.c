@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,4 +34,12 @@ bool fc_is_file_at(int file, const char *path) {
     struct stat ours, named;
     return fstat(file, &ours) == 0 && stat(path, &named) == 0 && ours.st_dev == named.st_dev &&
            ours.st_ino == named.st_ino;
+}
+
+char *fc_absolute_path(const char *name) {
+    char *folder = *name == '/' ? NULL : getcwd(NULL, 0), *path;
+    if (asprintf(&path, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) < 0)
+        path = NULL;
+    free(folder);
+    return path;
 }

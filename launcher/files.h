@@ -19,4 +19,8 @@ void fc_sync_folder_of(const char *path);
 
 bool fc_is_file_at(int file, const char *path);
 
+/* For a name that has to stay right if the program changes its directory. Links are not followed.
+ * It is the caller's to free, and NULL when out of memory. */
+char *fc_absolute_path(const char *name);
+
 #endif

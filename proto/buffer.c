@@ -14,7 +14,7 @@ static bool reserve(struct fc_buffer *buffer, size_t more) {
         return false;
     if (buffer->data && more < buffer->capacity - buffer->size)
         return true;
-    size_t capacity = 2 * buffer->capacity + 128;
+    size_t capacity = 2 * buffer->capacity + 256;
     if (capacity <= buffer->size + more)
         capacity = buffer->size + more + 1;
     char *data = realloc(buffer->data, capacity);
@@ -27,17 +27,13 @@ static bool reserve(struct fc_buffer *buffer, size_t more) {
     return true;
 }
 
-void fc_buffer_add(struct fc_buffer *buffer, const void *data, size_t size) {
+void fc_buffer_grow_and_add(struct fc_buffer *buffer, const void *data, size_t size) {
     if (!reserve(buffer, size))
         return;
     if (size)
         memcpy(buffer->data + buffer->size, data, size);
     buffer->size += size;
     buffer->data[buffer->size] = '\0';
-}
-
-void fc_buffer_add_text(struct fc_buffer *buffer, const char *text) {
-    fc_buffer_add(buffer, text, strlen(text));
 }
 
 void fc_buffer_printf(struct fc_buffer *buffer, const char *format, ...) {

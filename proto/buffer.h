@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 struct fc_buffer {
     char *data; /* always followed by a NUL */
@@ -12,8 +13,23 @@ struct fc_buffer {
     bool failed;
 };
 
-void fc_buffer_add(struct fc_buffer *buffer, const void *data, size_t size);
-void fc_buffer_add_text(struct fc_buffer *buffer, const char *text);
+void fc_buffer_grow_and_add(struct fc_buffer *buffer, const void *data, size_t size);
+
+/* Inline, as messages and JSON are written a few bytes at a time. */
+static inline void fc_buffer_add(struct fc_buffer *buffer, const void *data, size_t size) {
+    if (buffer->failed || !size || size >= buffer->capacity - buffer->size) {
+        fc_buffer_grow_and_add(buffer, data, size);
+        return;
+    }
+    memcpy(buffer->data + buffer->size, data, size);
+    buffer->size += size;
+    buffer->data[buffer->size] = '\0';
+}
+
+static inline void fc_buffer_add_text(struct fc_buffer *buffer, const char *text) {
+    fc_buffer_add(buffer, text, strlen(text));
+}
+
 void fc_buffer_printf(struct fc_buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -6,6 +6,12 @@
 #include "proto/value.h"
 
 #define FC_PROTOCOL_VERSION 1
+
+/* Both ends of a connection have to be of one build. The revision counts changes to what they say
+ * to each other between two versions. */
+#define FC_ATTACH_REVISION 2
+#define FC_BUILD FC_VERSION "/2"
+
 #define FC_MESSAGE_FIELDS 5
 
 /* Comments give the numbers and then, after a semicolon, the body. */

@@ -5,6 +5,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+static bool is_counted(const farcall_value *value) {
+    return value && atomic_load_explicit(&value->references, memory_order_relaxed) != 0;
+}
+
 static farcall_value *make(farcall_type type, size_t extra) {
     farcall_value *value = malloc(sizeof *value + extra);
     if (!value)
@@ -33,7 +37,13 @@ farcall_value *farcall_value_int(int64_t number) {
     return make_scalar(FARCALL_INT, (uint64_t)number);
 }
 
+/* Most counts in a small job's result are one of these. */
+static const farcall_value zero = {.type = FARCALL_UINT, .bits = 0};
+static const farcall_value one = {.type = FARCALL_UINT, .bits = 1};
+
 farcall_value *farcall_value_uint(uint64_t number) {
+    if (number <= 1)
+        return fc_value_share(number ? &one : &zero);
     return make_scalar(FARCALL_UINT, number);
 }
 
@@ -128,10 +138,7 @@ farcall_value *farcall_value_array(farcall_dtype dtype, size_t rank, const uint6
     return array;
 }
 
-static bool make_room(farcall_value *container) {
-    if (container->count < container->capacity)
-        return true;
-    size_t capacity = container->capacity ? 2 * container->capacity : 8;
+static bool reserve(farcall_value *container, size_t capacity) {
     farcall_value **items = realloc(container->items, capacity * sizeof(farcall_value *));
     if (!items)
         return false;
@@ -140,8 +147,20 @@ static bool make_room(farcall_value *container) {
     return true;
 }
 
+static bool make_room(farcall_value *container) {
+    return container->count < container->capacity ||
+           reserve(container, container->capacity ? 2 * container->capacity : 8);
+}
+
+farcall_value *fc_map_with_room(size_t entries) {
+    farcall_value *map = farcall_value_map();
+    if (map)
+        reserve(map, 2 * entries); /* or else it grows as usual */
+    return map;
+}
+
 static bool refuse(farcall_value *container, farcall_value *item) {
-    if (container)
+    if (is_counted(container))
         container->incomplete = true;
     if (item != container)
         farcall_value_free(item);
@@ -177,6 +196,15 @@ bool farcall_value_put(farcall_value *map, const char *key, farcall_value *item)
     return fc_value_push(map, item);
 }
 
+void fc_map_add(farcall_value *map, const farcall_value *key, farcall_value *item) {
+    if (!map || !item || !make_room(map)) {
+        refuse(map, item);
+        return;
+    }
+    map->items[map->count++] = fc_value_share(key);
+    map->items[map->count++] = item;
+}
+
 farcall_value *farcall_value_copy(const farcall_value *value) {
     if (!value || (value->type != FARCALL_LIST && value->type != FARCALL_MAP))
         return fc_value_share(value); /* no public call can change it */
@@ -195,13 +223,13 @@ farcall_value *farcall_value_copy(const farcall_value *value) {
 
 farcall_value *fc_value_share(const farcall_value *value) {
     farcall_value *shared = (farcall_value *)value;
-    if (shared)
+    if (is_counted(shared))
         atomic_fetch_add_explicit(&shared->references, 1, memory_order_relaxed);
     return shared;
 }
 
 void farcall_value_free(farcall_value *value) {
-    if (!value || !fc_drop_reference(&value->references))
+    if (!is_counted(value) || !fc_drop_reference(&value->references))
         return;
     if (value->type == FARCALL_LIST || value->type == FARCALL_MAP) {
         for (size_t i = 0; i < value->count; i++)

@@ -8,7 +8,7 @@
 #include <string.h>
 
 struct farcall_value {
-    atomic_uint references;
+    atomic_uint references; /* 0 for a constant, which is never freed */
     uint8_t type, dtype, rank;
     bool incomplete; /* an item could not be added */
     union {
@@ -35,6 +35,24 @@ bool fc_array_size(farcall_dtype dtype, size_t rank, const uint64_t *shape, size
 
 /* Adds to either kind of container, with no look at its keys. */
 bool fc_value_push(farcall_value *container, farcall_value *item);
+
+/* A string that costs no allocation, to initialise a static farcall_value with. */
+#define FC_CONSTANT_TEXT(literal)                                                                  \
+    { .type = FARCALL_STRING, .data = (literal), .size = sizeof(literal) - 1 }
+
+/* A map that takes so many entries before it has to grow. */
+farcall_value *fc_map_with_room(size_t entries);
+
+/* Adds a key that the map does not have yet. It shares the key, and takes over the item. */
+void fc_map_add(farcall_value *map, const farcall_value *key, farcall_value *item);
+
+/* The same for a literal key. Maps that are made for every job use this, as half of a map's cost is
+ * otherwise in its keys. */
+#define FC_ADD(map, literal, item)                                                                 \
+    do {                                                                                           \
+        static const farcall_value constant_key = FC_CONSTANT_TEXT(literal);                       \
+        fc_map_add((map), &constant_key, (item));                                                  \
+    } while (0)
 
 /* Whether that was the last. A sole owner, the usual case, needs no locked instruction. */
 static inline bool fc_drop_reference(atomic_uint *references) {

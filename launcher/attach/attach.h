@@ -29,7 +29,7 @@ enum fc_order_flag {
  * which can be read. A change to it takes a new FC_ATTACH_REVISION. */
 struct fc_order {
     uint64_t units, first_chunk, fixed_chunk, largest_chunk, likeness, launch_key, first_unit;
-    double task_seconds, timeout;
+    double task_seconds, timeout, earlier_seconds;
     int64_t worker;
     uint32_t crash_retries, failure_retries;
     uint16_t task, control;

@@ -11,9 +11,9 @@
 /* A preset's flags give way to --pool, as they do to any flag that is given. */
 static const char *option_that_launches(const farcall_options *options, bool counts_presets) {
     for (size_t i = 0; options && i < options->count; i++) {
-        const struct fc_option *option = options->settings[i].option;
-        if ((option->group & FC_GROUP_SLURM || strcmp(option->name, "launcher") == 0) &&
-            (counts_presets || !options->settings[i].preset))
+        const struct fc_option *option = options->settings[i]->option;
+        if ((option->group & FC_GROUP_SLURM || option->id == FC_OPT_LAUNCHER) &&
+            (counts_presets || !options->settings[i]->preset))
             return option->name;
     }
     return NULL;
@@ -22,10 +22,9 @@ static const char *option_that_launches(const farcall_options *options, bool cou
 static void warn_of_unused_options(farcall_pool *pool, const char *name) {
     const farcall_options *options = pool->request.options;
     for (size_t i = 0; i < options->count; i++) {
-        const struct fc_option *option = options->settings[i].option;
-        bool is_used = strcmp(option->name, "workers") == 0 ||
-                       strcmp(option->name, "device") == 0 || strcmp(option->name, "preset") == 0 ||
-                       options->settings[i].preset;
+        const struct fc_option *option = options->settings[i]->option;
+        bool is_used = option->id == FC_OPT_WORKERS || option->id == FC_OPT_DEVICE ||
+                       option->id == FC_OPT_PRESET || options->settings[i]->preset;
         if (option->group & (FC_GROUP_POOL | FC_GROUP_SITE) && !is_used)
             fc_pool_notice(pool, FARCALL_WARNING,
                            "--%s has no effect, as the workers of pool '%s' are running already",
@@ -66,7 +65,7 @@ static farcall_pool *try_attach(const char *name, const farcall_options *options
 farcall_pool *farcall_pool_attach(const char *name, const farcall_options *options,
                                   farcall_error **error) {
     const char *launching = option_that_launches(options, false);
-    name = name ? name : farcall_options_get(options, "pool");
+    name = name ? name : fc_option_text(options, FC_OPT_POOL);
     enum fc_finding finding;
     if (launching)
         fc_error_set(
@@ -80,7 +79,7 @@ farcall_pool *farcall_pool_attach(const char *name, const farcall_options *optio
 
 /* A command that a worker runs must not wait for the pool whose worker it is keeping busy. */
 const char *farcall_pool_name(const farcall_options *options) {
-    const char *named = farcall_options_get(options, "pool");
+    const char *named = fc_option_text(options, FC_OPT_POOL);
     if (named || option_that_launches(options, true) || fc_ranks_are_waiting() ||
         fc_variable("FARCALL_WORKER_ID") || fc_variable(FC_POOL_OPTIONS))
         return named;
@@ -101,7 +100,7 @@ farcall_pool *farcall_pool_open_or_attach(const farcall_options *options, farcal
     const char *name = farcall_pool_name(options);
     enum fc_finding finding = FC_MISSING;
     farcall_pool *pool = NULL;
-    if (name && (farcall_options_get(options, "pool") || fc_variable("FARCALL_POOL")))
+    if (name && (fc_option_text(options, FC_OPT_POOL) || fc_variable("FARCALL_POOL")))
         return farcall_pool_attach(name, options, error);
     if (name && !(error && *error) && has_default_pool())
         pool = try_attach(name, options, true, &finding, error);

@@ -18,17 +18,6 @@ enum {
     LOCK_PAUSE_MILLISECONDS = 10
 };
 
-bool fc_check_pool_name(const char *name, farcall_error **error) {
-    size_t length =
-        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
-    return (length && length <= FC_POOL_NAME_BYTES && !name[length] && *name != '.' &&
-            *name != '-') ||
-           fc_fail(error, FARCALL_BAD_INPUT,
-                   "a pool's name is up to %d letters, digits, '_', '-' and '.', and begins with "
-                   "neither of the last two",
-                   FC_POOL_NAME_BYTES);
-}
-
 bool fc_check_builds(const char *name, const char *pools, const char *clients,
                      farcall_error **error) {
     return strcmp(pools, clients) == 0 ||

@@ -10,18 +10,16 @@
 #define FC_ATTACH_RECORD_H
 
 #include "launcher/home.h"
+#include "launcher/options/forms.h"
 #include "proto/error.h"
+#include "proto/message.h"
 #include "proto/system.h"
 #include "proto/ticket.h"
 
 #include <limits.h>
 
-#define FC_POOL_NAME_BYTES 64
 #define FC_TOUCH_SECONDS 5.0
 
-/* A client and its pool must agree on this text. The revision counts changes to what they say. */
-#define FC_ATTACH_REVISION 2
-#define FC_BUILD FC_VERSION "/2"
 #define FC_BUILD_BYTES 48
 
 struct fc_record {
@@ -40,7 +38,6 @@ enum fc_finding {
 };
 
 /* record.c */
-bool fc_check_pool_name(const char *name, farcall_error **error);
 bool fc_check_builds(const char *name, const char *pools, const char *clients,
                      farcall_error **error);
 

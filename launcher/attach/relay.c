@@ -64,7 +64,7 @@ static bool makes_sense(const farcall_value *plan) {
     return order->units <= MOST_UNITS && leaves_work(plan) && order->worker >= FC_ANY_WORKER &&
            order->task <= FC_TASK_BENCH && order->control <= FC_SCALE &&
            order->crash_retries <= MOST_RETRIES && order->failure_retries <= MOST_RETRIES &&
-           order->task_seconds >= 0 && order->timeout >= 0;
+           order->task_seconds >= 0 && order->timeout >= 0 && order->earlier_seconds >= 0;
 }
 
 static struct fc_plan plan_of(const struct fc_order *order) {
@@ -184,6 +184,7 @@ static bool take_job(struct fc_client *client, const struct fc_message *message)
     future->abandoned = true;
     future->client = client;
     future->slot = slot;
+    future->earlier_seconds = order->earlier_seconds;
     future->scheduled.party = &client->party;
     client->futures[slot] = future;
     client->submitted += order->task != 0;

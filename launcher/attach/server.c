@@ -13,7 +13,9 @@
 
 /* With sbatch the option is for each Slurm job, and the pool stays to submit more. */
 static double idle_limit_of(const farcall_pool *pool) {
-    double asked = fc_option_real(pool->request.options, "idle-timeout", DEFAULT_IDLE_SECONDS);
+    if (!fc_option_has(pool->request.options, FC_OPT_IDLE_TIMEOUT))
+        return DEFAULT_IDLE_SECONDS;
+    double asked = fc_option_real(pool->request.options, FC_OPT_IDLE_TIMEOUT);
     return fc_pool_is_batch(pool) ? fmax(asked, DEFAULT_IDLE_SECONDS) : asked;
 }
 
@@ -38,7 +40,7 @@ farcall_pool *farcall_pool_serve(const char *name, const farcall_options *option
                                  farcall_error **error) {
     farcall_pool *pool = fc_pool_new(error);
     farcall_options *named = farcall_options_copy(options);
-    name = name ? name : farcall_options_get(options, "pool");
+    name = name ? name : fc_option_text(options, FC_OPT_POOL);
     bool is_prepared = pool && farcall_options_set(named, "pool", name ? name : "default", error) &&
                        fc_request_init(&pool->request, named, error) && prepare(pool, name, error);
     farcall_options_free(named);

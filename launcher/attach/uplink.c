@@ -80,6 +80,7 @@ static struct fc_order order_for(const farcall_future *future) {
                              .first_unit = job->first_unit,
                              .task_seconds = plan->task_seconds,
                              .timeout = plan->timeout,
+                             .earlier_seconds = future->earlier_seconds,
                              .worker = future->worker,
                              .crash_retries = plan->crash_retries,
                              .failure_retries = plan->failure_retries - future->failures,
@@ -242,12 +243,12 @@ static void introduce(farcall_pool *pool) {
     fc_put_text(about, "command", fc_command_line(line));
     const char *job = getenv("FARCALL_JOB_ID");
     fc_put_count(about, "job", job ? strtoull(job, NULL, 10) : 0);
-    uint64_t device = fc_option_is(options, "device", "gpu")   ? FC_GPUS_ONLY
-                      : fc_option_is(options, "device", "cpu") ? FC_CPUS_ONLY
-                                                               : FC_ANY_DEVICE;
+    uint64_t device = fc_option_is(options, FC_OPT_DEVICE, "gpu")   ? FC_GPUS_ONLY
+                      : fc_option_is(options, FC_OPT_DEVICE, "cpu") ? FC_CPUS_ONLY
+                                                                    : FC_ANY_DEVICE;
     tell(pool,
          (struct fc_message){FC_ATTACH,
-                             {FC_ATTACH_REVISION, fc_option_whole(options, "workers", 0), device},
+                             {FC_ATTACH_REVISION, fc_option_whole(options, FC_OPT_WORKERS), device},
                              about});
     farcall_value_free(about);
     free(directory);

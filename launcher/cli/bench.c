@@ -42,10 +42,9 @@ const struct cli_command cli_bench = {
     .name = "bench",
     .operands = "",
     .summary = "measure a worker beside plain CUDA, cuRAND or C",
-    .description =
-        "Measures one worker, in million samples a second. A GPU runs beside CUDA that was\n"
-        "written by hand. One core of a CPU runs beside cuRAND and plain C loops; cuRAND\n"
-        "comes with the CUDA toolkit.\n",
+    .description = "Measures one worker, in million samples a second. A GPU runs beside\n"
+                   "hand-written CUDA. One core of a CPU runs beside cuRAND and plain C loops;\n"
+                   "cuRAND comes with the CUDA toolkit.\n",
     .examples = "  farcall bench --device cpu\n"
                 "  farcall bench --device gpu -p a100\n",
     .run = run,

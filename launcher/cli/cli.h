@@ -2,6 +2,8 @@
 #ifndef FC_CLI_H
 #define FC_CLI_H
 
+#include "launcher/options/ids.h"
+
 #include <farcall.h>
 #include <stdio.h>
 
@@ -34,8 +36,8 @@ extern const struct cli_command cli_up, cli_down, cli_scale, cli_pools;
 extern const struct cli_command cli_jobs_command, cli_wait_command, cli_cancel_command, cli_logs;
 extern const struct cli_command *const cli_commands[]; /* ends with NULL */
 extern const char cli_shell_grammar[];
-const struct cli_command *cli_find_command(const char *name); /* or NULL */
-bool cli_takes_option(const char *command, const char *name); /* true of an unknown command */
+const struct cli_command *cli_find_command(const char *name);     /* or NULL */
+bool cli_takes_option(const char *command, enum fc_option_id id); /* true of an unknown command */
 
 /* main.c: runs a command, given its name and arguments, and returns the exit code. */
 int cli_run_command(int argc, char **argv);
@@ -72,6 +74,15 @@ void cli_copy_json(const farcall_value *value);
 
 /* detached/pulse.c: whether this is a detached job, whose progress is kept for others to show. */
 bool cli_keep_progress(const farcall_value *progress);
+
+static inline const char *cli_option(const farcall_options *options, enum fc_option_id id) {
+    return farcall_options_get(options, fc_option_name(id));
+}
+
+static inline bool cli_set_option(farcall_options *options, enum fc_option_id id, const char *value,
+                                  farcall_error **error) {
+    return farcall_options_set(options, fc_option_name(id), value, error);
+}
 
 /* session.c */
 
@@ -177,6 +188,16 @@ struct cli_progress {
     int widest_text;  /* beside the bar so far, so that the bar does not shake */
 };
 double cli_now(void); /* seconds, on a monotonic clock */
+
+/* The speed of a run of many jobs. It is taken over the later part of the run, because at the start
+ * results wait in Slurm's queue, or come at once from a journal. Begin with zeros. */
+struct cli_speed {
+    struct cli_mark {
+        double time, done;
+    } first, older, newer, last;
+};
+double cli_speed_at(struct cli_speed *speed, double done); /* a second; 0 until it is known */
+
 bool cli_wants_progress(void);
 void cli_show_progress(struct cli_progress *display, const farcall_value *progress);
 void cli_show_bar(struct cli_progress *display, double fraction, const char *figures,
@@ -186,6 +207,7 @@ const char *cli_duration(char text[32], double seconds);
 
 /* reduce/outputs.c */
 void cli_print_outputs(const farcall_value *result); /* a table, with a row for each */
+bool cli_has_nonfinite(const farcall_value *reply);
 void cli_warn_of_nonfinite(const char *prefix, const farcall_value *reply);
 
 /* files.c */

@@ -15,13 +15,13 @@ static void print(const char *what, const farcall_value *reply) {
 static int run(const struct cli_call *call) {
     const char *path = cli_operand(call, 0);
     const char *extra = cli_operand(call, 1);
-    const char *what = path ? path : farcall_options_get(call->options, "expr");
+    const char *what = path ? path : cli_option(call->options, FC_OPT_EXPR);
     if (extra)
         return cli_refuse(call,
                           "unexpected '%s': give one kernel's file, and join architectures with "
                           "commas, as in --arch sm_80,sm_90",
                           extra);
-    if (!what && farcall_options_get(call->options, "arch"))
+    if (!what && cli_option(call->options, FC_OPT_ARCH))
         cli_notice(NULL, FARCALL_NOTE,
                    "compiling the built-in kernels, which can take a minute for each architecture");
     farcall_error *error = NULL;

@@ -3,7 +3,7 @@
 #include "launcher/cli/cli.h"
 
 bool cli_has_journal(const farcall_options *options) {
-    return farcall_options_get(options, "journal") && !farcall_options_get(options, "dry-run");
+    return cli_option(options, FC_OPT_JOURNAL) && !cli_option(options, FC_OPT_DRY_RUN);
 }
 
 farcall_job *cli_number_job(farcall_job *job, uint64_t number, size_t point,

@@ -28,7 +28,8 @@ const struct cli_command *cli_find_command(const char *name) {
     return NULL;
 }
 
-bool cli_takes_option(const char *command, const char *name) {
+bool cli_takes_option(const char *command, enum fc_option_id id) {
+    const char *name = fc_option_name(id);
     farcall_value *options = farcall_options_describe(command);
     bool found = !options && command[0] != '-';
     for (size_t i = 0; i < farcall_value_length(options); i++)
@@ -50,7 +51,7 @@ static int run_checked(const struct cli_call *call) {
     if (first && !*call->command->operands)
         return cli_refuse(call, "unexpected '%s': `farcall %s` takes only options", first,
                           call->command->name);
-    if (farcall_options_get(call->options, "detach"))
+    if (cli_option(call->options, FC_OPT_DETACH))
         return cli_run_detached(call);
     return call->command->run(call);
 }
@@ -69,7 +70,7 @@ int cli_run_command(int argc, char **argv) {
     } else {
         call.operands = operands = farcall_options_read_arguments(
             call.options, argv[0], (size_t)argc - 1, argv + 1, &error);
-        call.json |= farcall_options_get(call.options, "json") != NULL;
+        call.json |= cli_option(call.options, FC_OPT_JSON) != NULL;
         farcall_options_on_notice(call.options, cli_notice, NULL);
         code = operands && call.command ? run_checked(&call) : cli_fail(&call, error);
     }

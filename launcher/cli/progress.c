@@ -18,6 +18,22 @@ double cli_now(void) {
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+/* The marks move on whenever the run's age has doubled, so the older one lies in its first half. */
+double cli_speed_at(struct cli_speed *speed, double done) {
+    struct cli_mark now = {cli_now(), done};
+    if (done > speed->last.done && speed->last.done == 0)
+        speed->first = speed->older = speed->newer = now;
+    if (done > speed->last.done) {
+        speed->last = now;
+        if (now.time - speed->newer.time > speed->newer.time - speed->first.time) {
+            speed->older = speed->newer;
+            speed->newer = now;
+        }
+    }
+    double gained = speed->last.done - speed->older.done;
+    return gained > 0 ? gained / (now.time - speed->older.time) : 0;
+}
+
 const char *cli_duration(char text[32], double seconds) {
     long whole = (long)ceil(fmin(seconds, 1e15));
     if (whole < 60)
@@ -95,13 +111,14 @@ bool cli_wants_progress(void) {
 void cli_show_progress(struct cli_progress *display, const farcall_value *progress) {
     double done = cli_number(progress, "done"), total = cli_number(progress, "total");
     double seconds = cli_number(progress, "seconds");
+    double speed =
+        farcall_value_get(progress, "rate") ? cli_number(progress, "rate") : done / seconds;
     char figures[128], estimate[128], line[256], rate[16], left[32];
-    if (cli_keep_progress(progress) || done <= 0 || !cli_wants_progress() ||
+    if (cli_keep_progress(progress) || !(speed > 0) || !cli_wants_progress() ||
         seconds < (display->on_terminal ? CLI_FIRST_BAR : fmax(display->next_line, CLI_FIRST_LINE)))
         return;
     snprintf(figures, sizeof figures, "%3.0f%%  %ssamples/s  %s left", floor(100 * done / total),
-             cli_with_prefix(rate, done / seconds),
-             cli_duration(left, (total - done) * seconds / done));
+             cli_with_prefix(rate, speed), cli_duration(left, (total - done) / speed));
     write_estimate(estimate, sizeof estimate, farcall_value_get(progress, "estimate"));
     if (display->on_terminal) {
         cli_show_bar(display, done / total, figures, estimate);

@@ -4,7 +4,7 @@ static void print(const struct cli_call *call, const farcall_value *reply) {
     const farcall_value *file = farcall_value_get(reply, "result");
     const farcall_value *outputs = farcall_value_get(reply, "outputs");
     char size[16];
-    cli_write_text(stdout, farcall_options_get(call->options, "output"));
+    cli_write_text(stdout, cli_option(call->options, FC_OPT_OUTPUT));
     printf(": %llu %s samples", cli_count(reply, "count"), cli_text(file, "dtype"));
     for (size_t k = 0; k < farcall_value_length(outputs); k++)
         printf("%s%s", k ? " " : " of ", farcall_value_as_string(farcall_value_at(outputs, k)));
@@ -14,7 +14,7 @@ static void print(const struct cli_call *call, const farcall_value *reply) {
 static int run(const struct cli_call *call) {
     farcall_error *error = NULL;
     farcall_job *job =
-        farcall_job_sample(farcall_options_get(call->options, "output"), call->options, &error);
+        farcall_job_sample(cli_option(call->options, FC_OPT_OUTPUT), call->options, &error);
     return cli_run_job(call, job, error, print, NULL);
 }
 

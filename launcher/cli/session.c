@@ -148,7 +148,7 @@ static int print_result(const struct cli_call *call, farcall_future *future, cli
 
 int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *error,
                 cli_printer *print, int (*judge)(const farcall_value *reply)) {
-    if (job && farcall_options_get(call->options, "dry-run")) {
+    if (job && cli_option(call->options, FC_OPT_DRY_RUN)) {
         farcall_job_free(job);
         return cli_print_launch_command(call);
     }

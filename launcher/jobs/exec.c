@@ -62,8 +62,8 @@ static farcall_value *take_environment(void) {
 static farcall_value *pack_variables(const farcall_options *options) {
     struct fc_words words = {0};
     for (size_t i = 0; options && i < options->count; i++)
-        if (strcmp(options->settings[i].option->name, "env") == 0)
-            fc_words_add(&words, options->settings[i].text);
+        if (options->settings[i]->option->id == FC_OPT_ENV)
+            fc_words_add(&words, options->settings[i]->text);
     farcall_value *packed =
         words.failed ? NULL : fc_pack_words((const char *const *)words.items, words.count);
     fc_words_release(&words);
@@ -136,7 +136,7 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
     farcall_value_append(spec, farcall_value_string(directory));
     farcall_value_append(spec, fc_pack_words(arguments, count));
     farcall_value_append(spec, pack_variables(options));
-    farcall_value_append(spec, farcall_value_float(fc_option_real(options, "timeout", 0)));
+    farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_TIMEOUT)));
     free(directory);
     farcall_job *job = fc_job_new(&kind, options, spec, NULL, 0, error);
     if (!job) {

@@ -9,27 +9,35 @@ enum {
     DEFAULT_CRASH_RETRIES = 2
 };
 
+static struct fc_plan plan_of(const farcall_options *options) {
+    struct fc_plan plan = {.units = 1,
+                           .timeout = fc_option_real(options, FC_OPT_TIMEOUT),
+                           .crash_retries = DEFAULT_CRASH_RETRIES};
+    if (fc_option_has(options, FC_OPT_RETRIES))
+        plan.crash_retries = plan.failure_retries =
+            (unsigned)fc_option_whole(options, FC_OPT_RETRIES);
+    return plan;
+}
+
 farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *options,
                         farcall_value *spec, const void *detail, size_t detail_size,
                         farcall_error **error) {
-    farcall_job *job = spec && !spec->incomplete ? malloc(sizeof *job + detail_size) : NULL;
+    struct fc_journal *journal;
+    bool has_parts = spec && !spec->incomplete && fc_journal_of_options(options, &journal, error);
+    farcall_job *job = has_parts ? malloc(sizeof *job + detail_size) : NULL;
     if (!job) {
         farcall_value_free(spec);
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
         return NULL;
     }
-    *job = (farcall_job){
-        .kind = kind,
-        .plan = {.units = 1,
-                 .timeout = fc_option_real(options, "timeout", 0),
-                 .crash_retries =
-                     (unsigned)fc_option_whole(options, "retries", DEFAULT_CRASH_RETRIES),
-                 .failure_retries = (unsigned)fc_option_whole(options, "retries", 0)},
-        .worker = (int64_t)fc_option_whole(options, "on", UINT64_MAX),
-        .spec = spec,
-        .journal = fc_journal_share(fc_options_journal(options)),
-        .detail_size = detail_size,
-    };
+    *job = (farcall_job){.kind = kind,
+                         .plan = plan_of(options),
+                         .worker = -1,
+                         .spec = spec,
+                         .journal = fc_journal_share(journal),
+                         .detail_size = detail_size};
+    if (fc_option_has(options, FC_OPT_ON))
+        job->worker = (int64_t)fc_option_whole(options, FC_OPT_ON);
     atomic_init(&job->references, 1);
     if (detail)
         memcpy(job->detail, detail, detail_size);

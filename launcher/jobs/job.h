@@ -39,15 +39,15 @@ struct fc_job_kind {
     /* Makes the run's state. */
     bool (*begin)(struct fc_run *run, farcall_error **error);
 
-    /* Takes one task's result, under the pool's lock. Failing fails the task. */
+    /* Takes one task's result. Failing fails the task. */
     bool (*absorb)(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
                    farcall_error **error);
 
     /* Once every unit is absorbed: a larger number of units in all, or 0 to finish. */
     uint64_t (*extend)(struct fc_run *run);
 
-    /* Adds to what farcall_future_progress gives. Unlike the rest it runs on any thread, under the
-     * pool's lock, from the first `absorb` until `end`. */
+    /* Adds to what farcall_future_progress gives. Unlike the rest it runs on any thread, though
+     * never at once with them, from the first `absorb` until `end`. */
     void (*report)(const struct fc_run *run, farcall_value *progress);
 
     /* Makes the result, a map, once every unit is done. The pool adds timing and workers to it. */

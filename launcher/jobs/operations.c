@@ -19,36 +19,39 @@ enum operation {
     HIST
 };
 
+#define NAME(literal) &(const farcall_value)FC_CONSTANT_TEXT(literal)
+
 static const struct {
-    const char *name;
+    const farcall_value *name;
     unsigned wants;
 } table[FC_OPERATIONS] = {
-    [SUM] = {"sum", FC_WANT_SUM},
-    [MEAN] = {"mean", FC_WANT_SUM},
-    [VAR] = {"var", FC_WANT_SUM | FC_WANT_SQUARES},
-    [STD] = {"std", FC_WANT_SUM | FC_WANT_SQUARES},
-    [STDERR] = {"stderr", FC_WANT_SUM | FC_WANT_SQUARES},
-    [MIN] = {"min", FC_WANT_EXTREMES},
-    [MAX] = {"max", FC_WANT_EXTREMES},
-    [ARGMIN] = {"argmin", FC_WANT_EXTREMES | FC_WANT_POSITIONS},
-    [ARGMAX] = {"argmax", FC_WANT_EXTREMES | FC_WANT_POSITIONS},
-    [HIST] = {"hist", FC_WANT_HISTOGRAM},
+    [SUM] = {NAME("sum"), FC_WANT_SUM},
+    [MEAN] = {NAME("mean"), FC_WANT_SUM},
+    [VAR] = {NAME("var"), FC_WANT_SUM | FC_WANT_SQUARES},
+    [STD] = {NAME("std"), FC_WANT_SUM | FC_WANT_SQUARES},
+    [STDERR] = {NAME("stderr"), FC_WANT_SUM | FC_WANT_SQUARES},
+    [MIN] = {NAME("min"), FC_WANT_EXTREMES},
+    [MAX] = {NAME("max"), FC_WANT_EXTREMES},
+    [ARGMIN] = {NAME("argmin"), FC_WANT_EXTREMES | FC_WANT_POSITIONS},
+    [ARGMAX] = {NAME("argmax"), FC_WANT_EXTREMES | FC_WANT_POSITIONS},
+    [HIST] = {NAME("hist"), FC_WANT_HISTOGRAM},
 };
 
 static const char all_names[] = "sum, mean, var, std, stderr, min, max, argmin, argmax and hist";
 
 static bool add(struct fc_operations *operations, const char *name, size_t length,
                 farcall_error **error) {
-    struct fc_nearest nearest = fc_nearest_to(name, length);
     for (int i = 0; i < FC_OPERATIONS; i++) {
-        if (strlen(table[i].name) == length && strncmp(table[i].name, name, length) == 0) {
+        if (table[i].name->size == length && memcmp(table[i].name->data, name, length) == 0) {
             if (!memchr(operations->order, i, operations->count))
                 operations->order[operations->count++] = (uint8_t)i;
             operations->wants |= table[i].wants;
             return true;
         }
-        fc_nearest_consider(&nearest, table[i].name, strlen(table[i].name));
     }
+    struct fc_nearest nearest = fc_nearest_to(name, length);
+    for (int i = 0; i < FC_OPERATIONS; i++)
+        fc_nearest_consider(&nearest, table[i].name->data, table[i].name->size);
     return fc_fail(error, FARCALL_BAD_INPUT,
                    "unknown operation '%.*s'; did you mean '%s'? There are %s", (int)length, name,
                    nearest.best, all_names);
@@ -56,7 +59,7 @@ static bool add(struct fc_operations *operations, const char *name, size_t lengt
 
 bool fc_operations_read(struct fc_operations *operations, const char *list,
                         const farcall_options *options, farcall_error **error) {
-    const char *bins = farcall_options_get(options, "bins");
+    const char *bins = fc_option_text(options, FC_OPT_BINS);
     *operations = (struct fc_operations){0};
     for (const char *at = list ? list : ""; *(at += strspn(at, ", ")); at += strcspn(at, ", "))
         if (!add(operations, at, strcspn(at, ", "), error))
@@ -107,13 +110,14 @@ farcall_value *fc_operations_answer(const struct fc_operations *operations,
     farcall_value *answers = farcall_value_map();
     for (size_t i = 0; i < operations->count; i++) {
         enum operation operation = operations->order[i];
-        const char *name = table[operation].name;
+        const farcall_value *name = table[operation].name;
         if (operation == HIST)
-            farcall_value_put(answers, name, histogram(&operations->bins, summary));
+            fc_map_add(answers, name, histogram(&operations->bins, summary));
         else if (operation == ARGMIN || operation == ARGMAX)
-            fc_put_count(answers, name, operation == ARGMIN ? all.argmin : all.argmax);
+            fc_map_add(answers, name,
+                       farcall_value_uint(operation == ARGMIN ? all.argmin : all.argmax));
         else
-            fc_put_real(answers, name, reals[operation]);
+            fc_map_add(answers, name, farcall_value_float(reals[operation]));
     }
     report_nonfinite(answers, summary);
     return answers;

@@ -8,15 +8,21 @@
 
 #include <stdlib.h>
 
+/* With those that the pool adds. */
+#define REPLY_KEYS 10
+
 struct reduce {
     struct fc_samples samples;
     struct fc_operations operations;
     struct fc_until until;
 };
 
+/* Thousands of small jobs may wait at once, and most get one answer. So each part of this is made
+ * only when an answer needs it. */
 struct totals {
+    farcall_value *answers; /* of a job that had one task, which needs none of the rest */
     struct fc_totals *all, *part;
-    struct fc_scatter scatters[FC_MAX_OUTPUTS];
+    struct fc_scatter *scatters; /* for each output */
     enum fc_verdict verdict;
 };
 
@@ -25,51 +31,83 @@ static const struct reduce *detail_of(const struct fc_run *run) {
 }
 
 static bool begin(struct fc_run *run, farcall_error **error) {
-    const struct fc_outputs *outputs = &detail_of(run)->samples.outputs;
-    uint32_t bins = detail_of(run)->operations.bins.count;
-    struct totals *totals = run->state = calloc(1, sizeof *totals);
-    return (totals && (totals->all = fc_totals_new(outputs, bins)) &&
-            (totals->part = fc_totals_new(outputs, bins))) ||
-           fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    struct totals *totals = run->state = malloc(sizeof *totals);
+    if (totals)
+        *totals = (struct totals){.verdict = FC_GO_ON};
+    return totals || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+}
+
+static bool read_answer(struct fc_totals **into, const struct reduce *reduce,
+                        const farcall_value *result, uint64_t count, farcall_error **error) {
+    if (!*into && !(*into = fc_totals_new(&reduce->samples.outputs, reduce->operations.bins.count)))
+        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return fc_totals_read(*into, result, count, error);
+}
+
+static bool take_only_answer(struct totals *totals, const struct reduce *reduce,
+                             const farcall_value *result, farcall_error **error) {
+    totals->answers = fc_totals_answer_alone(&reduce->samples.outputs, &reduce->operations, result,
+                                             reduce->samples.count, error);
+    return totals->answers != NULL;
+}
+
+static void add_to_scatters(struct fc_scatter *scatters, const struct fc_totals *part) {
+    for (unsigned k = 0; k < part->outputs->count; k++)
+        fc_scatter_add(&scatters[k], &part->summaries[k]);
 }
 
 static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
                    farcall_error **error) {
+    const struct reduce *reduce = detail_of(run);
     struct totals *totals = run->state;
-    if (!fc_totals_read(totals->part, result, task->count))
-        return fc_fail(error, FARCALL_PROTOCOL,
-                       "its answer is not a summary of the task's samples");
+    if (task->count == reduce->samples.count && !reduce->until.standard_error)
+        return take_only_answer(totals, reduce, result, error);
+    if (!read_answer(&totals->part, reduce, result, task->count, error))
+        return false;
+    if (!totals->all) {
+        totals->all = totals->part;
+        totals->part = NULL;
+        return true;
+    }
+    if (!totals->scatters) {
+        if (!(totals->scatters = calloc(reduce->samples.outputs.count, sizeof *totals->scatters)))
+            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        add_to_scatters(totals->scatters, totals->all);
+    }
+    add_to_scatters(totals->scatters, totals->part);
     fc_totals_merge(totals->all, totals->part);
-    for (unsigned k = 0; k < totals->all->outputs->count; k++)
-        fc_scatter_add(&totals->scatters[k], &totals->part->summaries[k]);
     return true;
 }
 
 static uint64_t extend(struct fc_run *run) {
     const struct fc_until *until = &detail_of(run)->until;
     struct totals *totals = run->state;
-    const struct fc_summary *summaries = totals->all->summaries;
     if (!until->standard_error)
         return 0;
+    const struct fc_summary *summaries = totals->all->summaries;
     totals->verdict = fc_until_judge(until, summaries, totals->all->outputs->count);
     return totals->verdict == FC_GO_ON ? fc_until_next_look(until, summaries->count) : 0;
 }
 
 /* In the shape of the result. */
 static farcall_value *estimate(const struct totals *totals, unsigned wants) {
+    static const struct fc_scatter of_one_task[FC_MAX_OUTPUTS];
+    const struct fc_scatter *scatters = totals->scatters ? totals->scatters : of_one_task;
     const struct fc_outputs *outputs = totals->all->outputs;
     if (!outputs->are_named)
-        return fc_estimate_of(totals->all->summaries, wants, totals->scatters);
+        return fc_estimate_of(totals->all->summaries, wants, scatters);
     farcall_value *map = farcall_value_map();
     for (unsigned k = 0; k < outputs->count; k++)
-        farcall_value_put(map, fc_output_name(outputs, k),
-                          fc_estimate_of(&totals->all->summaries[k], wants, &totals->scatters[k]));
+        fc_map_add(map, farcall_value_at(outputs->output_names, k),
+                   fc_estimate_of(&totals->all->summaries[k], wants, &scatters[k]));
     return map;
 }
 
 static void report(const struct fc_run *run, farcall_value *progress) {
     const struct reduce *reduce = detail_of(run);
     const struct totals *totals = run->state;
+    if (!totals->all)
+        return;
     if (reduce->until.standard_error)
         fc_put_count(
             progress, "total",
@@ -81,13 +119,16 @@ static void report(const struct fc_run *run, farcall_value *progress) {
 static farcall_value *finish(struct fc_run *run, farcall_error **error) {
     const struct reduce *reduce = detail_of(run);
     const struct totals *totals = run->state;
-    farcall_value *reply = farcall_value_map();
+    farcall_value *reply = fc_map_with_room(REPLY_KEYS);
     (void)error;
-    farcall_value_put(reply, "result", fc_totals_answer(totals->all, &reduce->operations));
+    FC_ADD(reply, "result",
+           totals->all ? fc_totals_answer(totals->all, &reduce->operations)
+                       : fc_value_share(totals->answers));
     fc_kernel_describe(run->job->spec, &reduce->samples.outputs, reply);
-    fc_samples_describe(&reduce->samples, totals->all->summaries->count, reply);
+    fc_samples_describe(&reduce->samples,
+                        totals->all ? totals->all->summaries->count : reduce->samples.count, reply);
     if (reduce->until.standard_error)
-        farcall_value_put(reply, "until", fc_until_describe(&reduce->until, totals->verdict));
+        FC_ADD(reply, "until", fc_until_describe(&reduce->until, totals->verdict));
     return reply;
 }
 
@@ -95,6 +136,8 @@ static void end(struct fc_run *run) {
     struct totals *totals = run->state;
     fc_totals_free(totals->all);
     fc_totals_free(totals->part);
+    free(totals->scatters);
+    farcall_value_free(totals->answers);
     free(totals);
 }
 
@@ -111,8 +154,9 @@ static void identify(const farcall_job *job, farcall_value *identity) {
 }
 
 static farcall_value *save(struct fc_run *run, int *data_file) {
+    const struct totals *totals = run->state;
     *data_file = -1;
-    return fc_totals_to_value(((struct totals *)run->state)->all);
+    return totals->all ? fc_totals_to_value(totals->all) : NULL;
 }
 
 /* All that was done is taken as the result of one task. */
@@ -143,7 +187,7 @@ static const struct fc_job_kind kind = {.task = FC_TASK_REDUCE,
 farcall_job *farcall_job_reduce(const char *operations, const farcall_options *options,
                                 farcall_error **error) {
     struct reduce reduce;
-    double goal = fc_option_real(options, "until-stderr", 0);
+    double goal = fc_option_real(options, FC_OPT_UNTIL_STDERR);
     if (!fc_operations_read(&reduce.operations, operations, options, error) ||
         !fc_samples_read(&reduce.samples, options, goal > 0, error))
         return NULL;

@@ -173,7 +173,7 @@ farcall_job *farcall_job_sample(const char *path, const farcall_options *options
     farcall_job *job = fc_samples_job(&kind, &sample.samples, 0, (struct fc_bins){0}, options,
                                       &sample, sizeof sample, error);
     struct sample *detail = job ? (struct sample *)job->detail : NULL;
-    if (!job || !lay_out(detail, path, farcall_options_get(options, "journal"), error)) {
+    if (!job || !lay_out(detail, path, fc_option_text(options, FC_OPT_JOURNAL), error)) {
         farcall_job_free(job);
         return NULL;
     }

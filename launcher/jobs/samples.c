@@ -1,8 +1,7 @@
 #include "launcher/jobs/samples.h"
 
 #include "proto/buffer.h"
-#include "proto/kernel_value.h"
-#include "proto/reduction_value.h"
+#include "proto/sampling.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -13,17 +12,15 @@
 /* Under a millisecond on a CPU, and enough to time. A kernel's one sample may take minutes. */
 #define FIRST_CHUNK (UINT64_C(1) << 20)
 
-#define MOST_SAMPLES (UINT64_C(1) << 62)
-
 /* cuRAND takes tens of milliseconds to jump to where a task starts. */
 #define CURAND_TASK_SECONDS 0.5
 
 static bool check_shape(const struct fc_stream *stream, const farcall_options *options,
                         farcall_error **error) {
-    const char *given = farcall_options_get(options, "mean")     ? "mean"
-                        : farcall_options_get(options, "stddev") ? "stddev"
+    const char *given = fc_option_text(options, FC_OPT_MEAN)     ? "mean"
+                        : fc_option_text(options, FC_OPT_STDDEV) ? "stddev"
                                                                  : NULL;
-    if (farcall_options_get(options, "kernel") || farcall_options_get(options, "expr"))
+    if (fc_option_text(options, FC_OPT_KERNEL) || fc_option_text(options, FC_OPT_EXPR))
         return true; /* fc_kernel_attach refuses what shapes a stream */
     if (given && stream->dist == FC_UNIFORM)
         return fc_fail(error, FARCALL_BAD_INPUT,
@@ -31,7 +28,7 @@ static bool check_shape(const struct fc_stream *stream, const farcall_options *o
     if (stream->stddev < 0)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "--stddev '%s' cannot be negative; did you mean %g?",
-                       farcall_options_get(options, "stddev"), -stream->stddev);
+                       fc_option_text(options, FC_OPT_STDDEV), -stream->stddev);
     if (stream->dtype == FC_F32 && fmax(fabs(stream->mean), stream->stddev) > FLT_MAX)
         return fc_fail(error, FARCALL_BAD_INPUT, "--%s is too large for f32; add --dtype f64",
                        stream->stddev > FLT_MAX ? "stddev" : "mean");
@@ -40,11 +37,11 @@ static bool check_shape(const struct fc_stream *stream, const farcall_options *o
 
 static bool read_engine(enum fc_engine *engine, const farcall_options *options,
                         farcall_error **error) {
-    bool is_xorwow = fc_option_is(options, "generator", "xorwow");
-    *engine = is_xorwow                                   ? FC_CURAND_XORWOW
-              : fc_option_is(options, "engine", "curand") ? FC_CURAND_PHILOX
-                                                          : FC_FUSED;
-    return !is_xorwow || !fc_option_is(options, "engine", "fused") ||
+    bool is_xorwow = fc_option_is(options, FC_OPT_GENERATOR, "xorwow");
+    *engine = is_xorwow                                        ? FC_CURAND_XORWOW
+              : fc_option_is(options, FC_OPT_ENGINE, "curand") ? FC_CURAND_PHILOX
+                                                               : FC_FUSED;
+    return !is_xorwow || !fc_option_is(options, FC_OPT_ENGINE, "fused") ||
            fc_fail(error, FARCALL_BAD_INPUT,
                    "--engine fused has only Philox; for --generator xorwow use --engine curand");
 }
@@ -56,7 +53,7 @@ static bool check_range(struct fc_samples *samples, bool ends_itself, farcall_er
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "--count is missing: how many samples, such as 1e9?");
     if (!samples->count)
-        samples->count = left < MOST_SAMPLES ? left : MOST_SAMPLES;
+        samples->count = left < FC_MOST_SAMPLES ? left : FC_MOST_SAMPLES;
     return samples->offset <= end - samples->count ||
            fc_fail(error, FARCALL_BAD_INPUT,
                    "--offset %" PRIu64 " with --count %" PRIu64
@@ -69,14 +66,14 @@ static bool check_range(struct fc_samples *samples, bool ends_itself, farcall_er
 bool fc_samples_read(struct fc_samples *samples, const farcall_options *options, bool ends_itself,
                      farcall_error **error) {
     *samples = (struct fc_samples){
-        .stream = {.seed = fc_option_whole(options, "seed", 0),
-                   .dist = (enum fc_dist)fc_option_whole(options, "dist", FC_UNIFORM),
-                   .dtype = (enum fc_dtype)fc_option_whole(options, "dtype", FC_F32),
-                   .mean = fc_option_real(options, "mean", 0),
-                   .stddev = fc_option_real(options, "stddev", 1)},
-        .offset = fc_option_whole(options, "offset", 0),
-        .count = fc_option_whole(options, "count", 0),
-        .chunk = fc_option_whole(options, "chunk", 0),
+        .stream = {.seed = fc_option_whole(options, FC_OPT_SEED),
+                   .dist = (enum fc_dist)fc_option_whole(options, FC_OPT_DIST),
+                   .dtype = (enum fc_dtype)fc_option_whole(options, FC_OPT_DTYPE),
+                   .mean = fc_option_real(options, FC_OPT_MEAN),
+                   .stddev = fc_option_real(options, FC_OPT_STDDEV)},
+        .offset = fc_option_whole(options, FC_OPT_OFFSET),
+        .count = fc_option_whole(options, FC_OPT_COUNT),
+        .chunk = fc_option_whole(options, FC_OPT_CHUNK),
     };
     return read_engine(&samples->engine, options, error) &&
            check_range(samples, ends_itself, error) &&
@@ -86,14 +83,12 @@ bool fc_samples_read(struct fc_samples *samples, const farcall_options *options,
 static farcall_value *make_spec(struct fc_samples *samples, unsigned wants, struct fc_bins bins,
                                 const farcall_options *options, farcall_error **error) {
     farcall_value *spec =
-        fc_reduction_to_value(&(struct fc_reduction){samples->stream, wants, bins});
-    const char *expression = farcall_options_get(options, "expr");
+        fc_spec_of_stream(&(struct fc_sampling){{samples->stream, wants, bins}, samples->engine});
+    const char *expression = fc_option_text(options, FC_OPT_EXPR);
     if (expression)
         crypto_generichash(samples->expression_hash, sizeof samples->expression_hash,
                            (const uint8_t *)expression, strlen(expression), NULL, 0);
-    if (samples->engine != FC_FUSED)
-        fc_put_count(spec, "engine", samples->engine);
-    if (fc_kernel_attach(spec, options, &samples->outputs, error))
+    if (fc_kernel_attach(&spec, options, &samples->outputs, error))
         return spec;
     farcall_value_free(spec);
     return NULL;
@@ -168,14 +163,14 @@ void fc_samples_identify(const struct fc_samples *samples, const farcall_value *
                                        ? identify_source(fc_spec_source(spec))
                                        : farcall_value_bytes(samples->expression_hash,
                                                              sizeof samples->expression_hash));
-    farcall_value_append(identity, fc_value_share(farcall_value_get(spec, "params")));
+    farcall_value_append(identity, fc_value_share(fc_spec_param_array(spec)));
 }
 
 void fc_samples_describe(const struct fc_samples *samples, uint64_t count, farcall_value *reply) {
-    fc_put_count(reply, "count", count);
-    fc_put_count(reply, "seed", samples->stream.seed);
-    fc_put_count(reply, "offset", samples->offset);
-    fc_put_count(reply, "numerics", FC_NUMERICS);
+    FC_ADD(reply, "count", farcall_value_uint(count));
+    FC_ADD(reply, "seed", farcall_value_uint(samples->stream.seed));
+    FC_ADD(reply, "offset", farcall_value_uint(samples->offset));
+    FC_ADD(reply, "numerics", farcall_value_uint(FC_NUMERICS));
     if (samples->engine == FC_FUSED)
         return;
     fc_put_text(reply, "engine", "curand");

@@ -2,7 +2,7 @@
  * Its jobs differ only in those values, so workers compile their kernel once. */
 #include "launcher/jobs/reduce.h"
 #include "launcher/options/series.h"
-#include "proto/kernel_value.h"
+#include "proto/sampling.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -34,13 +34,13 @@ void farcall_sweep_free(farcall_sweep *sweep) {
 static bool read_name(const struct fc_setting *setting, char name[2 * FC_NAME_BYTES]) {
     const char *text = setting->text + strspn(setting->text, " ");
     snprintf(name, (size_t)2 * FC_NAME_BYTES, "%.*s", (int)strcspn(text, " ="), text);
-    return strcmp(setting->option->name, "param") == 0;
+    return setting->option->id == FC_OPT_PARAM;
 }
 
 static bool is_overridden(const farcall_options *options, size_t position, const char *name) {
     char later[2 * FC_NAME_BYTES];
     for (size_t i = position + 1; i < options->count; i++)
-        if (read_name(&options->settings[i], later) && strcmp(name, later) == 0)
+        if (read_name(options->settings[i], later) && strcmp(name, later) == 0)
             return true;
     return false;
 }
@@ -55,18 +55,24 @@ static bool add_axis(farcall_sweep *sweep, const char *name, const char *values,
     return fc_parse_series(values, &axis->series, error);
 }
 
-/* Leaves a 0 in the options in place of each list or range. */
-static bool take_axes(farcall_sweep *sweep, farcall_options *options, farcall_error **error) {
-    for (size_t i = 0; i < options->count; i++) {
-        char name[2 * FC_NAME_BYTES];
-        if (!read_name(&options->settings[i], name))
+/* Gives `single` the options' parameters, with a 0 in place of each list or range. */
+static bool take_axes(farcall_sweep *sweep, const farcall_options *options, farcall_options *single,
+                      farcall_error **error) {
+    for (size_t i = single->count; i-- > 0;)
+        if (single->settings[i]->option->id == FC_OPT_PARAM)
+            fc_options_remove_at(single, i);
+    for (size_t i = 0; options && i < options->count; i++) {
+        const struct fc_setting *setting = options->settings[i];
+        char name[2 * FC_NAME_BYTES], zero[sizeof name + 3];
+        if (!read_name(setting, name))
             continue;
-        char *values = strchr(options->settings[i].text, '=') + 1;
-        if (!fc_is_series(values))
-            continue;
-        if (!is_overridden(options, i, name) && !add_axis(sweep, name, values, error))
+        const char *values = strchr(setting->text, '=') + 1;
+        bool is_series = fc_is_series(values);
+        if (is_series && !is_overridden(options, i, name) && !add_axis(sweep, name, values, error))
             return false;
-        memcpy(values, "0", 2);
+        snprintf(zero, sizeof zero, "%s =0", name);
+        if (!fc_options_add(single, setting->option, is_series ? zero : setting->text, error))
+            return false;
     }
     return true;
 }
@@ -104,7 +110,7 @@ farcall_sweep *farcall_sweep_new(const char *operations, const farcall_options *
     farcall_options *single = farcall_options_copy(options);
     if (!sweep || !single)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
-    else if (take_axes(sweep, single, error) && count_points(sweep, error))
+    else if (take_axes(sweep, options, single, error) && count_points(sweep, error))
         sweep->first = farcall_job_reduce(operations, single, error);
     farcall_options_free(single);
     if (sweep && sweep->first) {
@@ -138,12 +144,9 @@ farcall_job *farcall_sweep_job(const farcall_sweep *sweep, size_t point, farcall
     }
     if (!sweep->axis_count)
         return fc_job_share(sweep->first);
-    size_t params = farcall_value_length(fc_reduce_outputs(sweep->first)->param_names);
     double values[FC_MAX_PARAMS];
     fc_spec_params(sweep->first->spec, values);
     for (size_t i = 0; i < sweep->axis_count; i++)
         values[sweep->axes[i].param] = value_at(&sweep->axes[i], point);
-    farcall_value *spec = farcall_value_copy(sweep->first->spec);
-    fc_spec_put_params(spec, values, (unsigned)params);
-    return fc_job_copy(sweep->first, spec, error);
+    return fc_job_copy(sweep->first, fc_spec_with_params(sweep->first->spec, values), error);
 }

@@ -64,24 +64,32 @@ static void blame_key(const char *key, farcall_error *cause, farcall_error **err
     farcall_error_free(cause);
 }
 
-static bool set_once(farcall_options *options, const struct fc_option *option, const char *name,
-                     const farcall_value *value, farcall_error **error) {
+static void set_from_text(farcall_options *options, const struct fc_option *option,
+                          const char *name, const farcall_value *value, farcall_error **cause) {
     struct fc_buffer text = {0};
-    farcall_error *cause = NULL;
     if (name)
         fc_buffer_printf(&text, "%s=", name);
     if (!add_text(&text, value))
-        fc_error_set(&cause, FARCALL_BAD_INPUT, "it must be %s",
+        fc_error_set(cause, FARCALL_BAD_INPUT, "it must be %s",
                      option->type == FC_SWITCH ? "true or false" : "text or a number");
     else if (text.failed)
-        fc_error_set(&cause, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set(cause, FARCALL_NO_MEMORY, "out of memory");
     else if (option->type == FC_WHOLE && is_rounded(value, fc_buffer_text(&text)))
-        fc_error_set(&cause, FARCALL_BAD_INPUT,
+        fc_error_set(cause, FARCALL_BAD_INPUT,
                      "a number this long is rounded when it has a point or an exponent; write "
                      "only its digits");
     else
-        fc_options_add(options, option, fc_buffer_text(&text), &cause);
+        fc_options_add(options, option, fc_buffer_text(&text), cause);
     fc_buffer_release(&text);
+}
+
+static bool set_once(farcall_options *options, const struct fc_option *option, const char *name,
+                     const farcall_value *value, farcall_error **error) {
+    farcall_error *cause = NULL;
+    if (option->type == FC_WHOLE && value->type == FARCALL_INT && value->bits <= INT64_MAX)
+        fc_options_add_whole(options, option, value->bits, &cause);
+    else
+        set_from_text(options, option, name, value, &cause);
     if (!cause)
         return true;
     blame_key(option->name, cause, error);
@@ -109,6 +117,9 @@ static bool read_operations(struct fc_buffer *operations, const farcall_value *t
 
 static farcall_job *make_reduction(const farcall_value *task, const farcall_options *options,
                                    farcall_error **error) {
+    const farcall_value *given = farcall_value_get(task, "reduce");
+    if (given->type == FARCALL_STRING && strlen(given->data) == given->size)
+        return farcall_job_reduce(given->data, options, error);
     struct fc_buffer operations = {0};
     farcall_job *job = read_operations(&operations, task, error)
                            ? farcall_job_reduce(fc_buffer_text(&operations), options, error)
@@ -174,7 +185,7 @@ static void explain_key(const char *key, const struct kind *kind, farcall_error 
     struct fc_nearest nearest = fc_nearest_to(key, strlen(key));
     for (size_t i = 0; i < sizeof own / sizeof *own; i++)
         fc_nearest_consider(&nearest, own[i], strlen(own[i]));
-    for (size_t i = 0; i < fc_option_count; i++)
+    for (size_t i = 0; i < FC_OPTION_IDS; i++)
         if (fc_options[i].group & groups)
             fc_nearest_consider(&nearest, fc_options[i].name, strlen(fc_options[i].name));
     if (option && option->group & GROUPS_OF_WHOLE_RUN & ~FC_GROUP_INPUTS)
@@ -210,8 +221,8 @@ static const struct kind *find_kind(const farcall_value *task, farcall_error **e
 /* A table that was exported has every key in every line, and null where one does not apply. */
 static bool is_option_key(const farcall_value *task, size_t index, const struct kind *kind) {
     const char *key = farcall_value_key(task, index);
-    return strcmp(key, kind->key) != 0 && strcmp(key, kind->extra) != 0 && strcmp(key, "id") != 0 &&
-           strcmp(key, "after") != 0 &&
+    return !fc_is_same_text(key, kind->key) && !fc_is_same_text(key, kind->extra) &&
+           !fc_is_same_text(key, "id") && !fc_is_same_text(key, "after") &&
            farcall_value_type(farcall_value_at(task, index)) != FARCALL_NIL;
 }
 

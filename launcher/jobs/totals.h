@@ -14,8 +14,9 @@ struct fc_totals {
 struct fc_totals *fc_totals_new(const struct fc_outputs *outputs, uint32_t bin_count);
 void fc_totals_free(struct fc_totals *totals);
 
-/* Overwrites them with a task's result. False if that is not a summary of `count` samples. */
-bool fc_totals_read(struct fc_totals *totals, const farcall_value *result, uint64_t count);
+/* Overwrites them with a task's result. It fails unless that is of `count` samples. */
+bool fc_totals_read(struct fc_totals *totals, const farcall_value *result, uint64_t count,
+                    farcall_error **error);
 
 /* In the form of a task's result. */
 farcall_value *fc_totals_to_value(struct fc_totals *totals);
@@ -25,5 +26,11 @@ void fc_totals_merge(struct fc_totals *totals, const struct fc_totals *other);
 /* The operations' answers or, where the outputs have names, a map from each name to its answers. */
 farcall_value *fc_totals_answer(const struct fc_totals *totals,
                                 const struct fc_operations *operations);
+
+/* The same, straight from the result of a task that was the whole job. */
+farcall_value *fc_totals_answer_alone(const struct fc_outputs *outputs,
+                                      const struct fc_operations *operations,
+                                      const farcall_value *result, uint64_t count,
+                                      farcall_error **error);
 
 #endif

@@ -89,6 +89,9 @@ farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number, uint3
         fc_error_set(error, FARCALL_BAD_INPUT, "farcall_job_numbered needs a job");
         return NULL;
     }
+    struct fc_journal *journal;
+    if (!fc_journal_of_options(options, &journal, error))
+        return NULL;
     farcall_job *copy = fc_job_copy(job, fc_value_share(job->spec), error);
     if (!copy)
         return NULL;
@@ -96,7 +99,7 @@ farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number, uint3
     copy->number = number;
     copy->part = part;
     if (!copy->journal)
-        copy->journal = fc_journal_share(fc_options_journal(options));
+        copy->journal = fc_journal_share(journal);
     if (!copy->journal || check(copy, options, error))
         return copy;
     farcall_job_free(copy);

@@ -1,21 +1,14 @@
 /* The journals that this process has named, and how long each file stays open. */
 #include "launcher/journal/store.h"
 
+#include "launcher/files.h"
+#include "launcher/options/options.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct fc_list all = {&all, &all};
-
-/* Fixed now, in case the program changes its directory. */
-static char *absolute_path(const char *name) {
-    char *folder = *name == '/' ? NULL : getcwd(NULL, 0), *path;
-    if (asprintf(&path, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) < 0)
-        path = NULL;
-    free(folder);
-    return path;
-}
 
 static struct fc_journal *find_or_add(const char *name, const char *path) {
     pthread_condattr_t monotonic;
@@ -37,15 +30,37 @@ static struct fc_journal *find_or_add(const char *name, const char *path) {
     return journal;
 }
 
-struct fc_journal *fc_journal_named(const char *name) {
-    char *path = absolute_path(name);
+static struct fc_journal *journal_at(const char *name, const char *path) {
     pthread_mutex_lock(&all_lock);
-    struct fc_journal *journal = path ? find_or_add(name, path) : NULL;
+    struct fc_journal *journal = find_or_add(name, path);
     if (journal)
         journal->references++;
     pthread_mutex_unlock(&all_lock);
+    return journal;
+}
+
+struct fc_journal *fc_journal_named(const char *name) {
+    char *path = fc_absolute_path(name);
+    struct fc_journal *journal = path ? journal_at(name, path) : NULL;
     free(path);
     return journal;
+}
+
+static void release_memo(void *journal) {
+    fc_journal_release(journal);
+}
+
+bool fc_journal_of_options(const farcall_options *options, struct fc_journal **journal,
+                           farcall_error **error) {
+    struct fc_setting *setting = fc_option_setting(options, FC_OPT_JOURNAL);
+    if (setting && !setting->memo) {
+        void *none = NULL, *found = journal_at(setting->text, setting->path);
+        setting->free_memo = release_memo;
+        if (!atomic_compare_exchange_strong(&setting->memo, &none, found))
+            fc_journal_release(found); /* another thread was first */
+    }
+    *journal = setting ? setting->memo : NULL;
+    return !setting || *journal || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
 struct fc_journal *fc_journal_share(struct fc_journal *journal) {

@@ -12,6 +12,10 @@
 
 struct fc_journal;
 
+/* Gives NULL without the option "journal". The journal lives as long as that is set. */
+bool fc_journal_of_options(const farcall_options *options, struct fc_journal **journal,
+                           farcall_error **error);
+
 /* The same path gives the same journal. NULL when out of memory. The others take NULL. */
 struct fc_journal *fc_journal_named(const char *name);
 struct fc_journal *fc_journal_share(struct fc_journal *journal);

@@ -1,4 +1,5 @@
 /* Values as JSON. jansson would print 17 digits for every double, and has no unsigned integers. */
+#include "launcher/json/real.h"
 #include "launcher/json/tags.h"
 #include "launcher/options/numbers.h"
 #include "proto/buffer.h"
@@ -13,7 +14,7 @@
 #include <string.h>
 
 static void write_real(struct fc_buffer *out, double number) {
-    char text[32];
+    char text[FC_REAL_TEXT_BYTES];
     if (!isfinite(number)) {
         fc_buffer_printf(out, "{\"$float\":\"%s\"}",
                          isnan(number) ? "nan"
@@ -21,26 +22,18 @@ static void write_real(struct fc_buffer *out, double number) {
                                        : "-inf");
         return;
     }
-    for (int digits = 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, number);
-        if (strtod(text, NULL) == number)
-            break;
-    }
-    fc_buffer_add_text(out, text);
+    fc_buffer_add(out, text, fc_write_real(text, number));
     if (!strpbrk(text, ".e"))
         fc_buffer_add_text(out, ".0");
 }
 
 static void write_whole(struct fc_buffer *out, uint64_t bits, bool is_signed) {
-    char text[24], *at = text + sizeof text;
+    char room[FC_WHOLE_TEXT_BYTES];
     bool negative = is_signed && bits > INT64_MAX;
-    bits = negative ? -bits : bits;
-    do
-        *--at = (char)('0' + bits % 10);
-    while (bits /= 10);
     if (negative)
-        *--at = '-';
-    fc_buffer_add(out, at, (size_t)(text + sizeof text - at));
+        fc_buffer_add_text(out, "-");
+    const char *digits = fc_whole_text(room, negative ? -bits : bits);
+    fc_buffer_add(out, digits, (size_t)(room + sizeof room - 1 - digits));
 }
 
 /* The length of the UTF-8 character here, or 0 if there is none. The text ends with a NUL. */
@@ -59,8 +52,15 @@ static size_t character_length(const uint8_t *at) {
     return overlong || forbidden ? 0 : length;
 }
 
+/* Past the ASCII that stands for itself, which is nearly all of most texts. A NUL ends it. */
+static const uint8_t *skip_plain(const uint8_t *at) {
+    while ((uint8_t)(*at - ' ') < 0x7f - ' ' && *at != '"' && *at != '\\')
+        at++;
+    return at;
+}
+
 static bool is_utf8(const farcall_value *text) {
-    size_t at = 0;
+    size_t at = (size_t)(skip_plain((const uint8_t *)text->data) - (const uint8_t *)text->data);
     for (size_t length = 1; at < text->size && length; at += length)
         length = character_length((const uint8_t *)text->data + at);
     return at == text->size;
@@ -70,7 +70,7 @@ static bool is_utf8(const farcall_value *text) {
 static void write_string(struct fc_buffer *out, const farcall_value *text) {
     const uint8_t *at = (const uint8_t *)text->data, *end = at + text->size, *plain = at;
     fc_buffer_add_text(out, "\"");
-    while (at < end) {
+    while ((at = skip_plain(at)) < end) {
         size_t length = character_length(at);
         unsigned code = !length ? 0xfffd : at[0] == 0xc2 ? at[1] : length == 1 ? at[0] : 'x';
         bool needs_escape =
@@ -124,7 +124,8 @@ static void write_element(struct fc_buffer *out, farcall_dtype dtype, const void
 static void write_elements(struct fc_buffer *out, farcall_dtype dtype, const void *data,
                            size_t count) {
     for (size_t i = 0; i < count; i++) {
-        fc_buffer_add(out, ",", i > 0);
+        if (i > 0)
+            fc_buffer_add_text(out, ",");
         write_element(out, dtype, data, i);
     }
 }
@@ -144,19 +145,24 @@ static void write_container(struct fc_buffer *out, const farcall_value *containe
     bool is_map = container->type == FARCALL_MAP;
     bool looks_tagged =
         is_map && container->count == 2 && fc_tag_named(container->items[0]->data) != FC_NO_TAG;
-    fc_buffer_add_text(out, looks_tagged ? "{\"$map\":{" : is_map ? "{" : "[");
+    if (looks_tagged)
+        fc_buffer_add_text(out, "{\"$map\":");
+    fc_buffer_add(out, is_map ? "{" : "[", 1);
     for (size_t i = 0; i < container->count; i++) {
-        fc_buffer_add(out, is_map && i % 2 ? ":" : ",", i > 0);
+        if (i > 0)
+            fc_buffer_add(out, is_map && i % 2 ? ":" : ",", 1);
         if (is_map && i % 2 == 0)
             write_string(out, container->items[i]);
         else
             write_value(out, container->items[i]);
     }
-    fc_buffer_add_text(out, looks_tagged ? "}}" : is_map ? "}" : "]");
+    fc_buffer_add(out, is_map ? "}" : "]", 1);
+    if (looks_tagged)
+        fc_buffer_add_text(out, "}");
 }
 
 static void write_value(struct fc_buffer *out, const farcall_value *value) {
-    farcall_type type = farcall_value_type(value);
+    farcall_type type = value ? (farcall_type)value->type : FARCALL_NIL;
     if (type == FARCALL_NIL)
         fc_buffer_add_text(out, "null");
     else if (type == FARCALL_BOOL)
@@ -177,8 +183,6 @@ static void write_value(struct fc_buffer *out, const farcall_value *value) {
 
 char *farcall_value_to_json(const farcall_value *value) {
     struct fc_buffer out = {0};
-    locale_t before = uselocale(fc_plain_locale());
     write_value(&out, value);
-    uselocale(before);
     return fc_buffer_take(&out);
 }

@@ -37,7 +37,7 @@ static bool read_archs(const char *list, struct fc_words *numbers, farcall_value
 }
 
 static char *read_source(const char *path, const farcall_options *options, farcall_error **error) {
-    const char *expression = farcall_options_get(options, "expr");
+    const char *expression = fc_option_text(options, FC_OPT_EXPR);
     if (path && expression) {
         fc_error_set(error, FARCALL_BAD_INPUT, "give a kernel's file or --expr, not both");
         return NULL;
@@ -51,7 +51,7 @@ farcall_value *farcall_compile(const char *path, const farcall_options *options,
                                farcall_error **error) {
     struct fc_words archs = {0};
     farcall_value *reply = farcall_value_map(), *names = farcall_value_list(), *printed = NULL;
-    bool has_archs = read_archs(farcall_options_get(options, "arch"), &archs, names, error);
+    bool has_archs = read_archs(fc_option_text(options, FC_OPT_ARCH), &archs, names, error);
     char *source = has_archs ? read_source(path, options, error) : NULL;
     if (source && !archs.failed)
         printed = fc_compiler_run(

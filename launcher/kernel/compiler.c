@@ -69,7 +69,7 @@ static bool open_files(struct compilation *compilation, farcall_error **error) {
 struct fc_child *fc_compiler_start(uv_loop_t *loop, const struct fc_words *environment,
                                    const farcall_options *options,
                                    const struct fc_compile_task *task, farcall_error **error) {
-    const char *cuda_home = farcall_options_get(options, "cuda-home");
+    const char *cuda_home = fc_option_text(options, FC_OPT_CUDA_HOME);
     char *program = fc_find_worker_program(environment, error);
     struct compilation *compilation = program ? malloc(sizeof *compilation) : NULL;
     struct fc_child *child = NULL;

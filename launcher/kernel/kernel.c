@@ -5,7 +5,7 @@
 #include "launcher/options/nearest.h"
 #include "launcher/options/numbers.h"
 #include "launcher/options/series.h"
-#include "proto/kernel_value.h"
+#include "proto/sampling.h"
 #include "proto/tokens.h"
 
 #include <pthread.h>
@@ -13,18 +13,6 @@
 #include <string.h>
 
 #define CHECK_SECONDS 120
-
-bool fc_check_param(const char *text, farcall_error **error) {
-    const char *equals = strchr(text, '=');
-    if (!equals || equals == text)
-        return fc_fail(error, FARCALL_BAD_INPUT, "it takes NAME=VALUE, such as strike=105");
-    if (strchr(equals + 1, '='))
-        return fc_fail(error, FARCALL_BAD_INPUT, "give each parameter a --param of its own");
-    struct fc_series series;
-    bool good = fc_parse_series(equals + 1, &series, error);
-    free(series.values);
-    return good;
-}
 
 static bool refuse_unknown(const char *name, const struct fc_names *params, const char *kernel,
                            farcall_error **error) {
@@ -67,8 +55,8 @@ static bool read_params(const farcall_options *options, const struct fc_names *p
                         const char *kernel, double *values, farcall_error **error) {
     bool given[FC_MAX_PARAMS] = {0};
     for (size_t i = 0; i < options->count; i++) {
-        const char *text = options->settings[i].text;
-        if (strcmp(options->settings[i].option->name, "param") != 0)
+        const char *text = options->settings[i]->text;
+        if (options->settings[i]->option->id != FC_OPT_PARAM)
             continue;
         char name[2 * FC_NAME_BYTES];
         text += strspn(text, " ");
@@ -88,20 +76,20 @@ static bool read_params(const farcall_options *options, const struct fc_names *p
 }
 
 static bool asks_slurm_for_gpus(const farcall_options *options) {
-    const char *gres = farcall_options_get(options, "gres");
-    return (gres && strstr(gres, "gpu")) || farcall_options_get(options, "gpus") ||
-           farcall_options_get(options, "gpus-per-node") ||
-           farcall_options_get(options, "gpus-per-task");
+    const char *gres = fc_option_text(options, FC_OPT_GRES);
+    return (gres && strstr(gres, "gpu")) || fc_option_text(options, FC_OPT_GPUS) ||
+           fc_option_text(options, FC_OPT_GPUS_PER_NODE) ||
+           fc_option_text(options, FC_OPT_GPUS_PER_TASK);
 }
 
 /* A worker on this machine tells of NVRTC's objections as soon as a check here could. */
 static char *device_to_check(const farcall_options *options) {
-    bool may_queue =
-        fc_options_first_of(options, FC_GROUP_SLURM) ||
-        (farcall_options_get(options, "launcher") && !fc_option_is(options, "launcher", "local"));
-    if (fc_option_is(options, "device", "cpu"))
+    bool may_queue = fc_options_first_of(options, FC_GROUP_SLURM) ||
+                     (fc_option_text(options, FC_OPT_LAUNCHER) &&
+                      !fc_option_is(options, FC_OPT_LAUNCHER, "local"));
+    if (fc_option_is(options, FC_OPT_DEVICE, "cpu"))
         return "cpu";
-    bool wants_gpu = fc_option_is(options, "device", "gpu") || asks_slurm_for_gpus(options);
+    bool wants_gpu = fc_option_is(options, FC_OPT_DEVICE, "gpu") || asks_slurm_for_gpus(options);
     return wants_gpu && may_queue ? "gpu" : "auto";
 }
 
@@ -135,18 +123,19 @@ static bool check_source(const char *source, const farcall_options *options,
 }
 
 static bool check_company(const farcall_options *options, const char *flag, farcall_error **error) {
-    static const char *const of_streams[] = {"dist", "mean", "stddev"};
+    static const enum fc_option_id of_streams[] = {FC_OPT_DIST, FC_OPT_MEAN, FC_OPT_STDDEV};
     for (size_t k = 0; k < sizeof of_streams / sizeof *of_streams; k++)
-        if (farcall_options_get(options, of_streams[k]))
+        if (fc_option_has(options, of_streams[k]))
             return fc_fail(error, FARCALL_BAD_INPUT,
                            "--%s does not apply to %s, which makes its own draws: %s",
-                           of_streams[k], flag,
+                           fc_option_name(of_streams[k]), flag,
                            strcmp(flag, "--expr") == 0 ? "u0 to u9 are uniform and z0 to z9 normal"
                                                        : "call farcall_uniform or farcall_normal");
-    if (fc_option_is(options, "dtype", "f32"))
+    if (fc_option_is(options, FC_OPT_DTYPE, "f32"))
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "--dtype f32 does not apply to %s, whose outputs are doubles", flag);
-    if (fc_option_is(options, "engine", "curand") || fc_option_is(options, "generator", "xorwow"))
+    if (fc_option_is(options, FC_OPT_ENGINE, "curand") ||
+        fc_option_is(options, FC_OPT_GENERATOR, "xorwow"))
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "%s draws from Philox as it runs; leave out --engine and --generator", flag);
     return true;
@@ -186,13 +175,13 @@ static bool keep_names(struct fc_outputs *outputs, const struct fc_signature *si
     return true;
 }
 
-bool fc_kernel_attach(farcall_value *spec, const farcall_options *options,
+bool fc_kernel_attach(farcall_value **spec, const farcall_options *options,
                       struct fc_outputs *outputs, farcall_error **error) {
-    const char *path = farcall_options_get(options, "kernel");
-    const char *expression = farcall_options_get(options, "expr");
+    const char *path = fc_option_text(options, FC_OPT_KERNEL);
+    const char *expression = fc_option_text(options, FC_OPT_EXPR);
     *outputs = (struct fc_outputs){.from_kernel = path || expression, path != NULL, .count = 1};
     if (!outputs->from_kernel)
-        return !farcall_options_get(options, "param") ||
+        return !fc_option_text(options, FC_OPT_PARAM) ||
                fc_fail(error, FARCALL_BAD_INPUT, "--param needs a --kernel or an --expr");
     if (path && expression)
         return fc_fail(error, FARCALL_BAD_INPUT, "give --kernel or --expr, not both");
@@ -212,10 +201,8 @@ bool fc_kernel_attach(farcall_value *spec, const farcall_options *options,
                     keep_names(outputs, &signature, error);
     if (attached && expression)
         warn_of_abs(options, expression);
-    if (attached) {
-        fc_spec_put_source(spec, source);
-        fc_spec_put_params(spec, values, params->count);
-    }
+    if (attached)
+        *spec = fc_spec_of_kernel(*spec, source, values, params->count);
     free(source);
     return attached;
 }
@@ -225,11 +212,12 @@ void fc_kernel_describe(const farcall_value *spec, const struct fc_outputs *outp
     size_t count = farcall_value_length(outputs->param_names);
     double values[FC_MAX_PARAMS];
     if (outputs->are_named)
-        farcall_value_put(reply, "outputs", fc_value_share(outputs->output_names));
+        FC_ADD(reply, "outputs", fc_value_share(outputs->output_names));
     if (count && fc_spec_params(spec, values)) {
         farcall_value *params = farcall_value_map();
         for (size_t k = 0; k < count; k++)
-            fc_put_real(params, fc_text_of(farcall_value_at(outputs->param_names, k)), values[k]);
-        farcall_value_put(reply, "params", params);
+            fc_map_add(params, farcall_value_at(outputs->param_names, k),
+                       farcall_value_float(values[k]));
+        FC_ADD(reply, "params", params);
     }
 }

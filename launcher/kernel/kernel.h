@@ -16,20 +16,13 @@ struct fc_outputs {
     const farcall_value *output_names, *param_names;
 };
 
-static inline const char *fc_output_name(const struct fc_outputs *outputs, unsigned k) {
-    return farcall_value_as_string(farcall_value_at(outputs->output_names, k));
-}
-
-/* Reads the kernel, if the options name one, and has this host's compiler look it over. Puts its
- * "source" and "params" into the task's `spec`, as proto/kernel_value.h has them. */
-bool fc_kernel_attach(farcall_value *spec, const farcall_options *options,
+/* Reads the kernel, if the options name one, and has this host's compiler look it over. Turns the
+ * stream's spec into the kernel's. */
+bool fc_kernel_attach(farcall_value **spec, const farcall_options *options,
                       struct fc_outputs *outputs, farcall_error **error);
 
 /* Adds the "outputs" and "params" of a job with this spec to its result. */
 void fc_kernel_describe(const farcall_value *spec, const struct fc_outputs *outputs,
                         farcall_value *reply);
-
-/* The option table's check of NAME=V. */
-bool fc_check_param(const char *text, farcall_error **error);
 
 #endif

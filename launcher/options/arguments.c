@@ -47,7 +47,7 @@ static const struct fc_option *find_letter(const char *word, unsigned groups,
                      word);
         return NULL;
     }
-    for (size_t i = 0; i < fc_option_count; i++)
+    for (size_t i = 0; i < FC_OPTION_IDS; i++)
         if (fc_options[i].letter == word[1] && fc_options[i].group & groups)
             return &fc_options[i];
     if (word[1] == 'n' && groups & FC_GROUP_POOL)

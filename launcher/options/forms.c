@@ -1,6 +1,7 @@
 #include "launcher/options/forms.h"
 
 #include "launcher/options/numbers.h"
+#include "launcher/options/series.h"
 
 #include <math.h>
 #include <regex.h>
@@ -90,4 +91,27 @@ bool fc_check_memory(const char *text, farcall_error **error) {
     return matches(text, "^[0-9]+([kmgt]b?)?$") ||
            fc_fail(error, FARCALL_BAD_INPUT,
                    "not a whole size as Slurm reads it, such as 500M or 16G");
+}
+
+bool fc_check_param(const char *text, farcall_error **error) {
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text)
+        return fc_fail(error, FARCALL_BAD_INPUT, "it takes NAME=VALUE, such as strike=105");
+    if (strchr(equals + 1, '='))
+        return fc_fail(error, FARCALL_BAD_INPUT, "give each parameter a --param of its own");
+    struct fc_series series;
+    bool good = fc_parse_series(equals + 1, &series, error);
+    free(series.values);
+    return good;
+}
+
+bool fc_check_pool_name(const char *name, farcall_error **error) {
+    size_t length =
+        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
+    return (length && length <= FC_POOL_NAME_BYTES && !name[length] && *name != '.' &&
+            *name != '-') ||
+           fc_fail(error, FARCALL_BAD_INPUT,
+                   "a pool's name is up to %d letters, digits, '_', '-' and '.', and begins with "
+                   "neither of the last two",
+                   FC_POOL_NAME_BYTES);
 }

@@ -22,4 +22,16 @@ bool fc_parse_duration(const char *text, double *seconds, farcall_error **error)
 /* For uselocale: the host program's own may write a decimal comma. */
 locale_t fc_plain_locale(void);
 
+#define FC_WHOLE_TEXT_BYTES 21
+
+/* Writes the digits at the end of `room`, and returns the first. It is far quicker than printf. */
+static inline const char *fc_whole_text(char room[FC_WHOLE_TEXT_BYTES], uint64_t number) {
+    char *at = room + FC_WHOLE_TEXT_BYTES - 1;
+    *at = '\0';
+    do
+        *--at = (char)('0' + number % 10);
+    while (number /= 10);
+    return at;
+}
+
 #endif

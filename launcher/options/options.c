@@ -1,81 +1,111 @@
 #include "launcher/options/options.h"
 
-#include "launcher/journal/journal.h"
+#include "launcher/files.h"
 #include "launcher/options/nearest.h"
 #include "launcher/options/numbers.h"
 #include "proto/value.h"
 #include "proto/words.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* So many settings can be added to a copy before it has to grow. */
+#define SPARE_SETTINGS 8
+
 farcall_options *farcall_options_new(void) {
-    return calloc(1, sizeof(farcall_options));
+    return farcall_options_copy(NULL);
 }
 
 static void release(struct fc_setting *setting) {
-    free(setting->text);
-    fc_journal_release(setting->journal);
+    if (!fc_drop_reference(&setting->references))
+        return;
+    if (setting->memo)
+        setting->free_memo(setting->memo);
+    free(setting->path);
+    free(setting);
 }
 
 void farcall_options_free(farcall_options *options) {
     if (!options)
         return;
     for (size_t i = 0; i < options->count; i++)
-        release(&options->settings[i]);
+        release(options->settings[i]);
     free(options->settings);
     free(options);
 }
 
-static struct fc_setting *find(const farcall_options *options, const char *name) {
-    for (size_t i = options && name ? options->count : 0; i-- > 0;)
-        if (fc_is_same_text(options->settings[i].option->name, name))
-            return &options->settings[i];
-    return NULL;
+/* The count of settings if there is none. */
+static size_t find_last(const farcall_options *options, enum fc_option_id id) {
+    for (size_t i = options->count; i-- > 0;)
+        if (options->settings[i]->option->id == id)
+            return i;
+    return options->count;
 }
 
-void fc_options_forget(farcall_options *options, struct fc_setting *setting) {
-    if (!setting)
-        return;
-    release(setting);
-    size_t after = (size_t)(options->settings + --options->count - setting);
-    memmove(setting, setting + 1, after * sizeof *setting);
+void fc_options_remove_at(farcall_options *options, size_t position) {
+    assert(position < options->count);
+    enum fc_option_id id = options->settings[position]->option->id;
+    release(options->settings[position]);
+    for (options->count--; position < options->count; position++)
+        options->settings[position] = options->settings[position + 1];
+    if (find_last(options, id) == options->count)
+        options->present[id / 64] &= ~(UINT64_C(1) << id % 64);
 }
 
-bool fc_options_store(farcall_options *options, struct fc_setting setting, const char *text) {
-    struct fc_setting *grown = realloc(options->settings, (options->count + 1) * sizeof *grown);
-    if (!grown)
+static void remove_last(farcall_options *options, enum fc_option_id id) {
+    if (fc_option_has(options, id))
+        fc_options_remove_at(options, find_last(options, id));
+}
+
+static bool reserve(farcall_options *options, size_t capacity) {
+    struct fc_setting **settings =
+        reallocarray(options->settings, capacity, sizeof(struct fc_setting *));
+    if (!settings)
         return false;
-    options->settings = grown;
-    bool names_journal = strcmp(setting.option->name, "journal") == 0;
-    if (names_journal)
-        setting.journal =
-            setting.journal ? fc_journal_share(setting.journal) : fc_journal_named(text);
-    if (!(setting.text = strdup(text)) || (names_journal && !setting.journal)) {
-        release(&setting);
-        return false;
-    }
-    if (!setting.option->repeats)
-        fc_options_forget(options, find(options, setting.option->name));
-    options->settings[options->count++] = setting;
+    options->settings = settings;
+    options->capacity = capacity;
     return true;
 }
 
-farcall_options *farcall_options_copy(const farcall_options *options) {
-    farcall_options *copy = farcall_options_new();
-    if (!copy || !options)
-        return copy;
-    farcall_options_on_notice(copy, options->notice, options->notice_context);
-    copy->presets = options->presets;
-    copy->is_checkup = options->is_checkup;
-    memcpy(copy->turned_off, options->turned_off, sizeof copy->turned_off);
-    for (size_t i = 0; i < options->count; i++) {
-        if (!fc_options_store(copy, options->settings[i], options->settings[i].text)) {
-            farcall_options_free(copy);
-            return NULL;
-        }
+/* Takes over a reference, even if it fails. */
+static bool append(farcall_options *options, struct fc_setting *setting) {
+    enum fc_option_id id = setting->option->id;
+    if (options->count == options->capacity && !reserve(options, 2 * options->capacity)) {
+        release(setting);
+        return false;
     }
+    if (!setting->option->repeats)
+        remove_last(options, id);
+    options->settings[options->count++] = setting;
+    options->present[id / 64] |= UINT64_C(1) << id % 64;
+    return true;
+}
+
+static struct fc_setting *share(struct fc_setting *setting) {
+    atomic_fetch_add_explicit(&setting->references, 1, memory_order_relaxed);
+    return setting;
+}
+
+bool fc_options_share(farcall_options *options, struct fc_setting *setting) {
+    return append(options, share(setting));
+}
+
+farcall_options *farcall_options_copy(const farcall_options *options) {
+    static const farcall_options none;
+    const farcall_options *original = options ? options : &none;
+    farcall_options *copy = malloc(sizeof *copy);
+    if (!copy)
+        return NULL;
+    *copy = *original;
+    copy->settings = NULL;
+    if (!reserve(copy, original->count + SPARE_SETTINGS)) {
+        free(copy);
+        return NULL;
+    }
+    for (size_t i = 0; i < original->count; i++)
+        copy->settings[i] = share(original->settings[i]);
     return copy;
 }
 
@@ -109,7 +139,7 @@ static bool read_value(struct fc_setting *setting, const char *text, farcall_err
                (!option->check || option->check(text, error));
     case FC_DURATION:
         setting->real = INFINITY;
-        return (strcmp(option->name, "idle-timeout") == 0 && strcmp(text, "never") == 0) ||
+        return (option->may_be_never && strcmp(text, "never") == 0) ||
                fc_parse_duration(text, &setting->real, error);
     case FC_WORDS:
         return check_words(text, error);
@@ -118,6 +148,21 @@ static bool read_value(struct fc_setting *setting, const char *text, farcall_err
     default:
         return *text || fc_fail(error, FARCALL_BAD_INPUT, "it cannot be empty");
     }
+}
+
+/* NULL when out of memory. */
+static struct fc_setting *make_setting(const struct fc_setting *read, const char *text) {
+    size_t size = strlen(text) + 1;
+    struct fc_setting *setting = malloc(sizeof *setting + size);
+    if (!setting)
+        return NULL;
+    *setting = (struct fc_setting){
+        .references = 1, .option = read->option, .whole = read->whole, .real = read->real};
+    memcpy(setting->text, text, size);
+    if (read->option->type != FC_PATH || (setting->path = fc_absolute_path(text)))
+        return setting;
+    free(setting);
+    return NULL;
 }
 
 bool fc_options_add(farcall_options *options, const struct fc_option *option, const char *text,
@@ -135,11 +180,22 @@ bool fc_options_add(farcall_options *options, const struct fc_option *option, co
         return false;
     }
     if (option->type == FC_SWITCH && !setting.whole) {
-        fc_options_forget(options, find(options, option->name));
+        remove_last(options, option->id);
         return true;
     }
-    return fc_options_store(options, setting, text) ||
-           fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    struct fc_setting *made = make_setting(&setting, text);
+    return (made && append(options, made)) || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+}
+
+bool fc_options_add_whole(farcall_options *options, const struct fc_option *option, uint64_t number,
+                          farcall_error **error) {
+    char room[FC_WHOLE_TEXT_BYTES];
+    const char *text = fc_whole_text(room, number);
+    if (number < option->least || number > option->most)
+        return fc_options_add(options, option, text, error); /* which says why not */
+    struct fc_setting *made =
+        make_setting(&(struct fc_setting){.option = option, .whole = number}, text);
+    return (made && append(options, made)) || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
 bool farcall_options_set(farcall_options *options, const char *name, const char *value,
@@ -159,33 +215,39 @@ void farcall_options_on_notice(farcall_options *options, farcall_notice_callback
 }
 
 const char *farcall_options_get(const farcall_options *options, const char *name) {
-    const struct fc_setting *setting = find(options, name);
+    for (size_t i = options && name ? options->count : 0; i-- > 0;)
+        if (fc_is_same_text(options->settings[i]->option->name, name))
+            return options->settings[i]->text;
+    return NULL;
+}
+
+struct fc_setting *fc_option_setting(const farcall_options *options, enum fc_option_id id) {
+    return fc_option_has(options, id) ? options->settings[find_last(options, id)] : NULL;
+}
+
+const char *fc_option_text(const farcall_options *options, enum fc_option_id id) {
+    const struct fc_setting *setting = fc_option_setting(options, id);
     return setting ? setting->text : NULL;
 }
 
-uint64_t fc_option_whole(const farcall_options *options, const char *name, uint64_t otherwise) {
-    const struct fc_setting *setting = find(options, name);
-    return setting ? setting->whole : otherwise;
+uint64_t fc_option_whole(const farcall_options *options, enum fc_option_id id) {
+    const struct fc_setting *setting = fc_option_setting(options, id);
+    return setting ? setting->whole : (uint64_t)fc_options[id].usual;
 }
 
-double fc_option_real(const farcall_options *options, const char *name, double otherwise) {
-    const struct fc_setting *setting = find(options, name);
-    return setting ? setting->real : otherwise;
+double fc_option_real(const farcall_options *options, enum fc_option_id id) {
+    const struct fc_setting *setting = fc_option_setting(options, id);
+    return setting ? setting->real : fc_options[id].usual;
 }
 
-bool fc_option_is(const farcall_options *options, const char *name, const char *text) {
-    const struct fc_setting *setting = find(options, name);
-    return setting && strcmp(setting->text, text) == 0;
-}
-
-struct fc_journal *fc_options_journal(const farcall_options *options) {
-    const struct fc_setting *setting = find(options, "journal");
-    return setting ? setting->journal : NULL;
+bool fc_option_is(const farcall_options *options, enum fc_option_id id, const char *choice) {
+    const struct fc_setting *setting = fc_option_setting(options, id);
+    return setting && strcmp(setting->text, choice) == 0;
 }
 
 const struct fc_option *fc_options_first_of(const farcall_options *options, unsigned groups) {
     for (size_t i = 0; options && i < options->count; i++)
-        if (options->settings[i].option->group & groups)
-            return options->settings[i].option;
+        if (options->settings[i]->option->group & groups)
+            return options->settings[i]->option;
     return NULL;
 }

@@ -1,45 +1,69 @@
-/* Reading the options that were set. They were checked then, so reading cannot fail. Names are the
- * table's, and `options` may be NULL. */
+/* Reading the options that were set. They were checked then, so reading cannot fail. `options` may
+ * be NULL, which has none set. */
 #ifndef FC_OPTIONS_H
 #define FC_OPTIONS_H
 
 #include "launcher/options/table.h"
 
 #include <farcall.h>
+#include <stdatomic.h>
 
+/* One use of an option. Copies of the options share it, so but for its memo it never changes. */
 struct fc_setting {
+    atomic_uint references;
     const struct fc_option *option;
-    char *text;
     uint64_t whole;  /* a whole number, or a choice's position */
     double real;     /* a real number, or a duration in seconds */
     unsigned preset; /* which one it came from, counted from 1; 0 if it was set directly */
-    struct fc_journal *journal; /* the one that it names */
+    char *path;      /* for FC_PATH, the text as an absolute path */
+
+    /* What a higher layer has made of the setting, such as an open file, and how that is freed. */
+    void *_Atomic memo;
+    void (*_Atomic free_memo)(void *memo);
+
+    char text[];
 };
 
 struct farcall_options {
-    struct fc_setting *settings; /* in the order given */
-    size_t count;
+    struct fc_setting **settings; /* in the order given */
+    size_t count, capacity;
+    uint64_t present[(FC_OPTION_IDS + 63) / 64]; /* a bit for each option that has a setting */
+
     farcall_notice_callback *notice;
     void *notice_context;
     unsigned presets;
-    bool turned_off[FC_MOST_OPTIONS]; /* switches, by their place in the table */
-    bool is_checkup; /* workers whose GPU fails stay, on the CPU, to be asked why */
+    bool turned_off[FC_OPTION_IDS]; /* switches */
+    bool is_checkup;                /* workers whose GPU fails stay, on the CPU, to be asked why */
 };
 
-uint64_t fc_option_whole(const farcall_options *options, const char *name, uint64_t otherwise);
-double fc_option_real(const farcall_options *options, const char *name, double otherwise);
-bool fc_option_is(const farcall_options *options, const char *name, const char *text);
+static inline bool fc_option_has(const farcall_options *options, enum fc_option_id id) {
+    return options && (options->present[id / 64] >> id % 64 & 1);
+}
 
-/* NULL without the option "journal". It lives as long as that is set. */
-struct fc_journal *fc_options_journal(const farcall_options *options);
+/* Its last use, or NULL. */
+struct fc_setting *fc_option_setting(const farcall_options *options, enum fc_option_id id);
+
+/* NULL, or the table's usual value, for one that is not set. */
+const char *fc_option_text(const farcall_options *options, enum fc_option_id id);
+uint64_t fc_option_whole(const farcall_options *options, enum fc_option_id id);
+double fc_option_real(const farcall_options *options, enum fc_option_id id);
+
+/* Whether a choice was made, and is this one. */
+bool fc_option_is(const farcall_options *options, enum fc_option_id id, const char *choice);
 
 /* The first option of these groups that was set, or NULL. */
 const struct fc_option *fc_options_first_of(const farcall_options *options, unsigned groups);
 
 bool fc_options_add(farcall_options *options, const struct fc_option *option, const char *text,
                     farcall_error **error);
-bool fc_options_store(farcall_options *options, struct fc_setting setting, const char *text);
-void fc_options_forget(farcall_options *options, struct fc_setting *setting);
+
+/* The same for an FC_WHOLE whose number need not be parsed. */
+bool fc_options_add_whole(farcall_options *options, const struct fc_option *option, uint64_t number,
+                          farcall_error **error);
+
+/* Adds a setting of other options. False when out of memory. */
+bool fc_options_share(farcall_options *options, struct fc_setting *setting);
+void fc_options_remove_at(farcall_options *options, size_t position);
 
 /* As fc_options_add, for what the user sets: a preset brings those of its flags that are in
  * `groups`, and any other option displaces the presets' flags that it rivals. */

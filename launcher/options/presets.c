@@ -9,17 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool is_named(const struct fc_setting *setting, const char *name) {
-    return strcmp(setting->option->name, name) == 0;
-}
-
 static bool asks_for_gpus(const struct fc_setting *setting) {
-    return strncmp(setting->option->name, "gpus", 4) == 0 ||
-           (is_named(setting, "gres") && strstr(setting->text, "gpu"));
+    enum fc_option_id id = setting->option->id;
+    return id == FC_OPT_GPUS || id == FC_OPT_GPUS_PER_NODE || id == FC_OPT_GPUS_PER_TASK ||
+           (id == FC_OPT_GRES && strstr(setting->text, "gpu"));
 }
 
 static bool names_source(const struct fc_setting *setting) {
-    return is_named(setting, "expr") || is_named(setting, "kernel");
+    return setting->option->id == FC_OPT_EXPR || setting->option->id == FC_OPT_KERNEL;
 }
 
 /* Whether `strong` says the same thing another way, or leaves `weak` no use. */
@@ -27,7 +24,7 @@ static bool displaces(const struct fc_setting *strong, const struct fc_setting *
     if (strong->option == weak->option)
         return !strong->option->repeats ||
                strncmp(strong->text, weak->text, strcspn(weak->text, "=") + 1) == 0;
-    if (is_named(strong, "launcher"))
+    if (strong->option->id == FC_OPT_LAUNCHER)
         return (strcmp(strong->text, "local") == 0 && weak->option->group == FC_GROUP_SLURM) ||
                (weak->option->launcher && strcmp(strong->text, weak->option->launcher) != 0);
     return (asks_for_gpus(strong) && asks_for_gpus(weak)) ||
@@ -36,17 +33,17 @@ static bool displaces(const struct fc_setting *strong, const struct fc_setting *
 
 static bool is_displaced(const farcall_options *options, const struct fc_setting *weak) {
     for (size_t i = 0; i < options->count; i++) {
-        const struct fc_setting *other = &options->settings[i];
+        const struct fc_setting *other = options->settings[i];
         if ((!other->preset || other->preset > weak->preset) && displaces(other, weak))
             return true;
     }
-    return options->turned_off[weak->option - fc_options];
+    return options->turned_off[weak->option->id];
 }
 
 static void drop_displaced(farcall_options *options) {
     for (size_t i = options->presets ? options->count : 0; i-- > 0;)
-        if (options->settings[i].preset && is_displaced(options, &options->settings[i]))
-            fc_options_forget(options, &options->settings[i]);
+        if (options->settings[i]->preset && is_displaced(options, options->settings[i]))
+            fc_options_remove_at(options, i);
 }
 
 /* The XDG rules say to ignore a relative path. */
@@ -129,10 +126,10 @@ static bool adopt(farcall_options *options, const farcall_options *flags, unsign
                   farcall_error **error) {
     options->presets++;
     for (size_t i = 0; i < flags->count; i++) {
-        struct fc_setting setting = flags->settings[i];
-        setting.preset = options->presets;
-        if (setting.option->group & groups && !is_displaced(options, &setting) &&
-            !fc_options_store(options, setting, setting.text))
+        struct fc_setting *setting = flags->settings[i]; /* which no other options have yet */
+        setting->preset = options->presets;
+        if (setting->option->group & groups && !is_displaced(options, setting) &&
+            !fc_options_share(options, setting))
             return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     }
     return true;
@@ -159,11 +156,11 @@ static bool load(farcall_options *options, const char *name, unsigned groups,
 
 bool fc_options_take(farcall_options *options, const struct fc_option *option, const char *text,
                      unsigned groups, farcall_error **error) {
-    bool is_preset = text && *text && strcmp(option->name, "preset") == 0;
+    bool is_preset = text && *text && option->id == FC_OPT_PRESET;
     if ((is_preset && !load(options, text, groups, error)) ||
         !fc_options_add(options, option, text, error))
         return false;
-    options->turned_off[option - fc_options] = !farcall_options_get(options, option->name);
+    options->turned_off[option->id] = !fc_option_has(options, option->id);
     drop_displaced(options);
     return true;
 }

@@ -2,6 +2,7 @@
 #ifndef FC_OPTIONS_TABLE_H
 #define FC_OPTIONS_TABLE_H
 
+#include "launcher/options/ids.h"
 #include "proto/error.h"
 
 #include <stddef.h>
@@ -10,6 +11,7 @@
 enum fc_option_type {
     FC_SWITCH,
     FC_TEXT,
+    FC_PATH,  /* text that names a file, from the folder that is current when it is set */
     FC_WORDS, /* text that is split as a shell would */
     FC_CHOICE,
     FC_WHOLE,
@@ -48,6 +50,7 @@ enum fc_option_group {
 };
 
 struct fc_option {
+    enum fc_option_id id;
     const char *name;
     char letter;
     enum fc_option_group group;
@@ -55,6 +58,8 @@ struct fc_option {
     const char *value; /* as help shows it; for a choice, the choices between bars */
     const char *help;
     uint64_t least, most; /* of a whole number */
+    double usual;         /* what a number or a duration is when it is not set */
+    bool may_be_never;    /* a duration, which is then infinite */
 
     /* Its error says only what is wrong: the flag and the value are put before it. */
     bool (*check)(const char *text, farcall_error **error);
@@ -62,11 +67,10 @@ struct fc_option {
     const char *launcher; /* the only one that has a use for it, or NULL */
 };
 
-#define FC_MOST_OPTIONS 128
+#define FC_MOST_SAMPLES (UINT64_C(1) << 62)
 #define FC_MOST_WORKERS 100000
 
-extern const struct fc_option fc_options[];
-extern const size_t fc_option_count;
+extern const struct fc_option fc_options[FC_OPTION_IDS];
 
 /* The groups of options that a command takes; all for NULL. 0 and an error for an unknown one. */
 unsigned fc_command_groups(const char *command, farcall_error **error);

@@ -132,9 +132,9 @@ static void watch_deadline(farcall_pool *pool, struct fc_allocation *allocation,
 static bool has_idled(farcall_pool *pool, struct fc_allocation *allocation, struct census census,
                       size_t demand) {
     const farcall_options *options = pool->request.options;
-    double limit = fc_option_real(options, "idle-timeout",
-                                  farcall_options_get(options, "max-workers") ? DEFAULT_IDLE_TIMEOUT
-                                                                              : INFINITY);
+    double limit = fc_option_has(options, FC_OPT_MAX_WORKERS) ? DEFAULT_IDLE_TIMEOUT : INFINITY;
+    if (fc_option_has(options, FC_OPT_IDLE_TIMEOUT))
+        limit = fc_option_real(options, FC_OPT_IDLE_TIMEOUT);
     bool is_wanted = demand && !census.declining;
     if (census.busy || census.tasks != allocation->tasks_seen || is_wanted)
         allocation->seconds_idle = 0;
@@ -196,7 +196,7 @@ static void stop_awaiting_the_queue(farcall_pool *pool) {
     bool is_kept_idle = pool->open_for_work && pool->batch.old_lease_seconds <= 0 &&
                         !fc_list_is_empty(&pool->held) && !count_all(pool).busy &&
                         count_all(pool).alive > count_all(pool).coming &&
-                        !farcall_options_get(pool->request.options, "pool");
+                        !fc_option_text(pool->request.options, FC_OPT_POOL);
     pool->batch.seconds_kept_idle =
         is_kept_idle ? pool->batch.seconds_kept_idle + pool->tick_seconds : 0;
     if (pool->batch.seconds_kept_idle <= pool->start_timeout)

@@ -43,7 +43,7 @@ void fc_futures_publish(farcall_pool *pool) {
         pthread_mutex_lock(&pool->lock);
         for (struct fc_list *link; count < BATCH && (link = fc_list_pop_front(&pool->settled));) {
             farcall_future *future = batch[count++] = fc_future_at(link);
-            future->finished = true;
+            atomic_store_explicit(&future->finished, true, memory_order_release);
             fc_list_remove(&future->in_cancelled);
             if (!future->abandoned)
                 add_finished(pool, future);
@@ -87,7 +87,7 @@ static bool wait_until(farcall_future *future, double deadline) {
 }
 
 bool farcall_future_wait(farcall_future *future, double timeout) {
-    return future && wait_until(future, deadline_after(timeout));
+    return future && (future->finished || wait_until(future, deadline_after(timeout)));
 }
 
 const farcall_value *farcall_future_result(farcall_future *future, farcall_error **error) {

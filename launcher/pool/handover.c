@@ -23,17 +23,18 @@ static void hash_text(crypto_generichash_state *hash, const char *text) {
 
 /* A hash of all that was fixed when a job was submitted, besides its size. */
 static farcall_value *shape_of(const struct fc_request *request) {
-    static const char *const others[] = {"device", "workers-per-gpu", "setup", "worker-prefix"};
+    static const enum fc_option_id others[] = {FC_OPT_DEVICE, FC_OPT_WORKERS_PER_GPU, FC_OPT_SETUP,
+                                               FC_OPT_WORKER_PREFIX};
     crypto_generichash_state hash;
     uint8_t shape[crypto_generichash_BYTES_MIN];
     crypto_generichash_init(&hash, NULL, 0, sizeof shape);
-    hash_text(&hash, FC_VERSION);
+    hash_text(&hash, FC_BUILD);
     hash_text(&hash, request->worker_program);
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
-        hash_text(&hash, farcall_options_get(request->options, others[i]));
-    for (size_t i = 0; i < fc_option_count; i++)
+        hash_text(&hash, fc_option_text(request->options, others[i]));
+    for (size_t i = 0; i < FC_OPTION_IDS; i++)
         if (fc_options[i].group == FC_GROUP_SLURM)
-            hash_text(&hash, farcall_options_get(request->options, fc_options[i].name));
+            hash_text(&hash, fc_option_text(request->options, fc_options[i].id));
     crypto_generichash_final(&hash, shape, sizeof shape);
     return farcall_value_bytes(shape, sizeof shape);
 }

@@ -10,9 +10,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define DEFAULT_HEARTBEAT_TIMEOUT 30.0
-#define DEFAULT_START_TIMEOUT 60.0
-
 void fc_pool_notice(farcall_pool *pool, farcall_level level, const char *format, ...) {
     const farcall_options *options = pool->request.options;
     char *text;
@@ -156,9 +153,8 @@ static bool init_loop(farcall_pool *pool, farcall_error **error) {
         return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start the coordinator: %s",
                        uv_strerror(status));
     const farcall_options *options = pool->request.options;
-    pool->heartbeat_timeout =
-        fc_option_real(options, "heartbeat-timeout", DEFAULT_HEARTBEAT_TIMEOUT);
-    pool->start_timeout = fc_option_real(options, "start-timeout", DEFAULT_START_TIMEOUT);
+    pool->heartbeat_timeout = fc_option_real(options, FC_OPT_HEARTBEAT_TIMEOUT);
+    pool->start_timeout = fc_option_real(options, FC_OPT_START_TIMEOUT);
     pool->tick_seconds =
         fmax(fmin(0.5, fmin(pool->heartbeat_timeout, pool->start_timeout) / 8), 0.01);
     pool->scheduler_due = INFINITY;
@@ -214,7 +210,7 @@ farcall_pool *fc_pool_start(farcall_pool *pool, bool (*begin)(farcall_pool *, fa
 }
 
 farcall_pool *farcall_pool_open(const farcall_options *options, farcall_error **error) {
-    if (farcall_options_get(options, "pool"))
+    if (fc_option_text(options, FC_OPT_POOL))
         return farcall_pool_attach(NULL, options, error);
     farcall_pool *pool = fc_pool_new(error);
     bool is_prepared = pool && fc_request_init(&pool->request, options, error);

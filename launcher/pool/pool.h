@@ -28,6 +28,8 @@ enum fc_worker_state {
     FC_GONE
 };
 
+#define FC_USUAL_SHARES 2
+
 struct fc_worker {
     struct fc_seat seat;
     farcall_pool *pool;
@@ -38,7 +40,8 @@ struct fc_worker {
     struct fc_connection *keeper, *executor;
     farcall_value *place, *device; /* as it described them; NULL until then */
     farcall_value *assets;         /* the hashes of those that its executor has been sent */
-    char *why_cpu;                 /* set when it has fallen back from a GPU */
+    farcall_value *usual_shares[FC_USUAL_SHARES]; /* see roster.c */
+    char *why_cpu;                                /* set when it has fallen back from a GPU */
 
     /* Counted in ticks, not read from the clock, so that a coordinator that was suspended blames
      * nobody for its own absence. */
@@ -105,9 +108,12 @@ struct farcall_future {
 
     /* Shared. */
     struct fc_list in_cancelled;
-    bool finished, abandoned, can_report;
-    uint64_t units_done;
-    double started, earlier_seconds;
+    bool abandoned;
+    atomic_bool finished;   /* set under the lock, and never cleared */
+    atomic_bool can_report; /* then the run's state changes only under the lock */
+    _Atomic uint64_t units_done;
+    _Atomic double started;
+    double earlier_seconds;
     farcall_finish_callback *callback;
     void *callback_context;
 };
@@ -229,6 +235,7 @@ void fc_worker_blame(const struct fc_worker *worker, farcall_error **error, farc
                      const char *cause);
 farcall_value *fc_roster_devices(const farcall_pool *pool, const struct fc_party *party);
 farcall_value *fc_roster_shares(const farcall_pool *pool, const struct fc_job *job);
+void fc_roster_forget_shares(struct fc_worker *worker); /* when its device changes */
 
 /* runs.c */
 extern const struct fc_actions fc_run_actions;

@@ -14,8 +14,9 @@
 static const struct fc_message dismissal = {.type = FC_DISMISS};
 
 static double reconnect_timeout(const farcall_pool *pool) {
-    return fc_option_real(pool->request.options, "reconnect-timeout",
-                          fmax(2 * pool->heartbeat_timeout, LEAST_DEFAULT_PATIENCE));
+    if (fc_option_has(pool->request.options, FC_OPT_RECONNECT_TIMEOUT))
+        return fc_option_real(pool->request.options, FC_OPT_RECONNECT_TIMEOUT);
+    return fmax(2 * pool->heartbeat_timeout, LEAST_DEFAULT_PATIENCE);
 }
 
 void fc_presence_put_terms(const struct fc_worker *worker, farcall_value *settings) {

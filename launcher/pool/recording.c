@@ -31,7 +31,9 @@ static void on_written(void *context, bool has_failed) {
 }
 
 bool fc_recorder_enter(farcall_pool *pool, farcall_error **error) {
-    struct fc_journal *journal = fc_options_journal(pool->request.options);
+    struct fc_journal *journal;
+    if (!fc_journal_of_options(pool->request.options, &journal, error))
+        return false;
     if (journal &&
         !fc_journal_enter(journal, pool->request.options, &pool->recorder.keeps_workers, error))
         return false;

@@ -61,20 +61,39 @@ farcall_value *fc_roster_devices(const farcall_pool *pool, const struct fc_party
     return reply;
 }
 
+static farcall_value *describe_share(const struct fc_worker *worker, uint64_t tasks) {
+    farcall_value *map = identify(worker);
+    fc_put_text(map, "device", fc_get_text(worker->device, "device"));
+    fc_put_count(map, "tasks", tasks);
+    return map;
+}
+
+/* Every small job has one of two entries for each worker, so its results share those. */
+static farcall_value *share_of(struct fc_worker *worker, uint64_t tasks) {
+    if (tasks >= FC_USUAL_SHARES)
+        return describe_share(worker, tasks);
+    if (!worker->usual_shares[tasks])
+        worker->usual_shares[tasks] = describe_share(worker, tasks);
+    return fc_value_share(worker->usual_shares[tasks]);
+}
+
+void fc_roster_forget_shares(struct fc_worker *worker) {
+    for (size_t tasks = 0; tasks < FC_USUAL_SHARES; tasks++) {
+        farcall_value_free(worker->usual_shares[tasks]);
+        worker->usual_shares[tasks] = NULL;
+    }
+}
+
 farcall_value *fc_roster_shares(const farcall_pool *pool, const struct fc_job *job) {
     farcall_value *list = farcall_value_list();
     for (size_t i = 0; i < pool->worker_count; i++) {
-        const struct fc_worker *worker = pool->workers[i];
+        struct fc_worker *worker = pool->workers[i];
         uint64_t tasks = i < job->share_count ? job->shares[i].tasks : 0;
         bool could_have_helped =
             worker->seat.ready &&
             (job->only ? job->only == &worker->seat : fc_party_may_use(job->party, &worker->seat));
-        if (!tasks && !could_have_helped)
-            continue;
-        farcall_value *map = identify(worker);
-        fc_put_text(map, "device", fc_get_text(worker->device, "device"));
-        fc_put_count(map, "tasks", tasks);
-        farcall_value_append(list, map);
+        if (tasks || could_have_helped)
+            farcall_value_append(list, share_of(worker, tasks));
     }
     return list;
 }

@@ -4,6 +4,7 @@
 #include "proto/clock.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static farcall_future *future_of(struct fc_job *job) {
     return FC_OWNER(job, farcall_future, scheduled);
@@ -237,14 +238,21 @@ bool fc_run_absorb(farcall_future *future, const struct fc_task *task, const far
         future->run.output = fc_value_share(result);
         return true;
     }
-    pthread_mutex_lock(&future->pool->lock);
+    /* Other threads read the state only once it can report, and most small jobs never get so far.
+     */
+    bool is_watched = future->can_report;
+    if (is_watched)
+        pthread_mutex_lock(&future->pool->lock);
     bool absorbed = kind->absorb(&future->run, task, result, error);
     future->units_done += absorbed ? task->count : 0;
     future->started = future->scheduled.started;
-    future->can_report = kind->report && future->units_done;
-    bool may_grow = kind->extend && future->units_done == future->scheduled.plan.units;
+    bool is_complete = future->units_done == future->scheduled.plan.units;
+    bool may_grow = kind->extend && is_complete;
     uint64_t units = may_grow ? kind->extend(&future->run) : 0;
-    pthread_mutex_unlock(&future->pool->lock);
+    if (is_watched)
+        pthread_mutex_unlock(&future->pool->lock);
+    if (kind->report && absorbed && (units || !is_complete))
+        future->can_report = true;
     if (absorbed && future->recording)
         fc_recording_note_task(future, task);
     if (may_grow && future->pool->uplink)
@@ -337,12 +345,12 @@ static void abort_task(struct fc_seat *seat, uint64_t task, double grace) {
 static void settle_job(struct fc_job *job, const farcall_error *cause) {
     farcall_future *future = future_of(job);
     const struct fc_job_kind *kind = future->job->kind;
-    double seconds = kind->finish ? fc_now() - job->started : 0;
+    double seconds = kind->finish ? round(1e9 * (fc_now() - job->started)) / 1e9 : 0;
     if (!cause && kind->finish &&
         (future->run.output = kind->finish(&future->run, &future->error))) {
-        fc_put_real(future->run.output, "seconds", seconds);
-        fc_put_count(future->run.output, "retries", job->retries);
-        farcall_value_put(future->run.output, "workers", fc_roster_shares(future->pool, job));
+        FC_ADD(future->run.output, "seconds", farcall_value_float(seconds));
+        FC_ADD(future->run.output, "retries", farcall_value_uint(job->retries));
+        FC_ADD(future->run.output, "workers", fc_roster_shares(future->pool, job));
     }
     fc_run_settle(future, cause);
 }

@@ -70,7 +70,7 @@ bool fc_pool_scale(farcall_pool *pool, uint64_t asked, farcall_error **error) {
             "pool that scales",
             request->launcher->name);
     bool keeps_ceiling =
-        farcall_options_get(request->options, "max-workers") && request->max_workers > workers;
+        fc_option_text(request->options, FC_OPT_MAX_WORKERS) && request->max_workers > workers;
     request->max_workers = keeps_ceiling && workers > staying ? request->max_workers : workers;
     request->workers = workers;
     if (workers < staying)

@@ -33,7 +33,7 @@ static bool launch_all(farcall_pool *pool, farcall_error **error) {
 
 static bool listen_and_launch(farcall_pool *pool, struct fc_port_range ports,
                               farcall_error **error) {
-    const char *address = farcall_options_get(pool->request.options, "listen");
+    const char *address = fc_option_text(pool->request.options, FC_OPT_LISTEN);
     bool is_shared = pool->server && pool->request.on_login_node; /* with other login nodes */
     if (!address && !pool->request.launcher->program && !is_shared)
         address = "127.0.0.1";
@@ -55,8 +55,8 @@ static void on_configuration(void *context, const char *output, int status) {
 static void warn_of_unused_room(farcall_pool *pool) {
     const struct fc_request *request = &pool->request;
     unsigned room = fc_slurm_workers_per_job(request);
-    const char *for_mpirun = farcall_options_get(request->options, "mpirun-args");
-    if (farcall_options_get(request->options, "workers") || fc_pool_is_batch(pool))
+    const char *for_mpirun = fc_option_text(request->options, FC_OPT_MPIRUN_ARGS);
+    if (fc_option_text(request->options, FC_OPT_WORKERS) || fc_pool_is_batch(pool))
         return;
     if (request->workers == 1 && for_mpirun &&
         (strstr(for_mpirun, "-host") || strstr(for_mpirun, "-machinefile")))
@@ -72,7 +72,7 @@ static void warn_of_unused_room(farcall_pool *pool) {
 
 static bool begin(farcall_pool *pool, farcall_error **error) {
     const struct fc_request *request = &pool->request;
-    const char *named_ports = farcall_options_get(request->options, "ports");
+    const char *named_ports = fc_option_text(request->options, FC_OPT_PORTS);
     struct fc_port_range ports = {0};
     warn_of_unused_room(pool);
     if (named_ports)

@@ -118,7 +118,8 @@ static farcall_value *describe_job(const farcall_future *future) {
     fc_put_count(map, "done", future->units_done);
     fc_put_count(map, "total", plan->units);
     fc_put_text(map, "unit", plan->first_chunk ? "samples" : "tasks");
-    fc_put_real(map, "seconds", has_started(future) ? fc_now() - future->scheduled.started : 0);
+    double seconds = has_started(future) ? fc_now() - future->scheduled.started : 0;
+    fc_put_real(map, "seconds", future->earlier_seconds + seconds);
     return map;
 }
 
@@ -200,7 +201,7 @@ farcall_value *fc_pool_status(farcall_pool *pool) {
     double now = fc_now();
     pool->watch.is_wanted = true;
     farcall_value *map = farcall_value_map();
-    fc_put_text(map, "pool", farcall_options_get(pool->request.options, "pool"));
+    fc_put_text(map, "pool", fc_option_text(pool->request.options, FC_OPT_POOL));
     fc_put_count(map, "pid", (uint64_t)getpid());
     fc_put_text(map, "launcher", pool->request.launcher->name);
     fc_put_real(map, "seconds", now - pool->opened);

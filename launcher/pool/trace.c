@@ -14,7 +14,7 @@
 #define MOST_STINTS 2000000 /* about 300 MB, which a browser can still load */
 
 static const char *path_of(const farcall_pool *pool) {
-    return farcall_options_get(pool->request.options, "trace");
+    return fc_option_text(pool->request.options, FC_OPT_TRACE);
 }
 
 bool fc_trace_open(farcall_pool *pool, farcall_error **error) {

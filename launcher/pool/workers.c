@@ -45,6 +45,7 @@ void fc_workers_free(farcall_pool *pool) {
         farcall_value_free(worker->device);
         farcall_error_free(worker->cause);
         fc_health_release(&worker->health);
+        fc_roster_forget_shares(worker);
         free(worker->why_cpu);
         free(worker);
     }
@@ -234,6 +235,7 @@ static void take_executor(struct fc_worker *worker, const struct fc_message *rea
     bool is_first = !worker->has_reported;
     farcall_value_free(worker->device);
     worker->device = fc_value_share(ready->body);
+    fc_roster_forget_shares(worker);
     farcall_value_free(worker->assets);
     worker->assets = NULL;
     worker->has_reported = true;

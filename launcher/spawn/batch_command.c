@@ -18,10 +18,10 @@ enum {
 static void add_pool_options(const farcall_options *options, struct fc_buffer *text) {
     struct fc_words flags = {0};
     for (size_t i = 0; options && i < options->count; i++) {
-        const struct fc_setting *setting = &options->settings[i];
+        const struct fc_setting *setting = options->settings[i];
         const char *name = setting->option->name;
         if (setting->option->group & (FC_GROUP_POOL | FC_GROUP_SITE) &&
-            strcmp(name, "dry-run") != 0 && strcmp(name, "preset") != 0)
+            setting->option->id != FC_OPT_DRY_RUN && setting->option->id != FC_OPT_PRESET)
             fc_words_printf(&flags, "--%s=%s", name, setting->text);
     }
     fc_quote_words(text, flags.items);
@@ -70,8 +70,8 @@ static farcall_value *expand_output_pattern(const char *pattern, const char *id)
 
 static void add_sbatch(const struct fc_request *request, const char *output, const char *script,
                        struct fc_words *command) {
-    bool is_sized = farcall_options_get(request->options, "workers") ||
-                    farcall_options_get(request->options, "gpus-per-task") ||
+    bool is_sized = fc_option_text(request->options, FC_OPT_WORKERS) ||
+                    fc_option_text(request->options, FC_OPT_GPUS_PER_TASK) ||
                     !fc_slurm_user_places(request);
     fc_words_split(command, "sbatch --parsable --export=ALL");
     fc_words_printf(command, "--job-name=%s", request->job_name);
@@ -134,7 +134,7 @@ static farcall_value *submit(struct fc_request *request, const struct fc_words *
     struct fc_submission submission = {0};
     struct fc_buffer line = {0};
     char chosen[4096];
-    bool is_dry = farcall_options_get(request->options, "dry-run") != NULL;
+    bool is_dry = fc_option_text(request->options, FC_OPT_DRY_RUN) != NULL;
     if (!is_dry && !run_sbatch(request, command->items, &submission, error))
         return NULL;
     farcall_value *reply = farcall_value_map();
@@ -156,10 +156,9 @@ static farcall_value *submit(struct fc_request *request, const struct fc_words *
 /* The request is that of a pool of one batch job. A request that fails must still be released. */
 static bool init_request(struct fc_request *request, const farcall_options *options,
                          farcall_error **error) {
-    static const char *const elastic[] = {"max-workers", "idle-timeout"};
-    bool is_elastic = fc_option_is(options, "launcher", "sbatch");
-    for (size_t i = 0; i < sizeof elastic / sizeof *elastic; i++)
-        is_elastic |= farcall_options_get(options, elastic[i]) != NULL;
+    bool is_elastic = fc_option_is(options, FC_OPT_LAUNCHER, "sbatch") ||
+                      fc_option_has(options, FC_OPT_MAX_WORKERS) ||
+                      fc_option_has(options, FC_OPT_IDLE_TIMEOUT);
     *request = (struct fc_request){0};
     if (is_elastic)
         return fc_fail(error, FARCALL_BAD_INPUT,

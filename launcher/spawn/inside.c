@@ -80,14 +80,14 @@ static bool check_gpus(const struct fc_request *request, farcall_error **error) 
 /* GPUs that the user's own options select within the allocation. */
 static bool selects_gpus(const struct fc_request *request) {
     const farcall_options *options = request->options;
-    return farcall_options_get(options, "gpus") || farcall_options_get(options, "gpus-per-node") ||
-           fc_count_gpus(farcall_options_get(options, "gres"), true);
+    return fc_option_text(options, FC_OPT_GPUS) || fc_option_text(options, FC_OPT_GPUS_PER_NODE) ||
+           fc_count_gpus(fc_option_text(options, FC_OPT_GRES), true);
 }
 
 static unsigned selected_workers(const struct fc_request *request) {
-    const char *range = farcall_options_get(request->options, "nodes");
+    const char *range = fc_option_text(request->options, FC_OPT_NODES);
     unsigned nodes = range ? (unsigned)strtoul(range, NULL, 10) : 0;
-    if (selects_gpus(request) && (nodes || farcall_options_get(request->options, "gpus")))
+    if (selects_gpus(request) && (nodes || fc_option_text(request->options, FC_OPT_GPUS)))
         return fc_slurm_workers_per_job(request);
     if (selects_gpus(request))
         return fc_slurm_workers_per_job(request) *

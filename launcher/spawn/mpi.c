@@ -108,7 +108,7 @@ static void make_gpus_the_slots(const struct fc_request *request, struct fc_word
 
 static void add_mpirun(const struct fc_request *request, struct fc_launch_plan *plan) {
     struct fc_words own = {0};
-    fc_words_split(&own, farcall_options_get(request->options, "mpirun-args"));
+    fc_words_split(&own, fc_option_text(request->options, FC_OPT_MPIRUN_ARGS));
     fc_words_split(&plan->command, "mpirun --stdin none -x FARCALL_TICKET");
     /* Binding would put each of a few ranks, with all its threads, on one core. */
     if (!user_passes(&own, "-?(-)bind-to*"))

@@ -17,8 +17,8 @@ static const char setup_script[] =
 
 static void add_worker_command(struct fc_launch_plan *plan, const struct fc_request *request) {
     struct fc_words *command = &plan->command;
-    const char *setup = farcall_options_get(request->options, "setup");
-    const char *prefix = farcall_options_get(request->options, "worker-prefix");
+    const char *setup = fc_option_text(request->options, FC_OPT_SETUP);
+    const char *prefix = fc_option_text(request->options, FC_OPT_WORKER_PREFIX);
     if (setup) {
         fc_words_add_all(command,
                          (char *[]){"/bin/bash", "-c", (char *)setup_script, "--setup", NULL});

@@ -16,7 +16,6 @@
 
 /* In seconds. Rank 0 may have work of its own to do before it opens a pool. */
 enum {
-    FIRST_RANKS_PATIENCE = 60,
     OTHER_RANKS_PATIENCE = 3600
 };
 
@@ -156,13 +155,13 @@ bool farcall_ranks_enter(farcall_error **error) {
 void farcall_ranks_leave(void) {
     ranks.available = false;
     if (atomic_exchange(&ranks.waiting, false))
-        run_helper(FIRST_RANKS_PATIENCE, NULL);
+        run_helper(fc_option_real(NULL, FC_OPT_START_TIMEOUT), NULL);
 }
 
 static void plan_ranks(const struct fc_request *request, struct fc_launch_plan *plan) {
     add_helper(&plan->command, request->worker_program,
-               fc_option_real(request->options, "start-timeout", FIRST_RANKS_PATIENCE));
-    if (!farcall_options_get(request->options, "dry-run"))
+               fc_option_real(request->options, FC_OPT_START_TIMEOUT));
+    if (!fc_option_text(request->options, FC_OPT_DRY_RUN))
         ranks.waiting = false;
 }
 
@@ -185,7 +184,9 @@ bool fc_ranks_are_waiting(void) {
 }
 
 bool fc_ranks_adjust(struct fc_request *request, farcall_error **error) {
-    uint64_t asked = fc_option_whole(request->options, "workers", ranks.size);
+    uint64_t asked = fc_option_whole(request->options, FC_OPT_WORKERS);
+    if (!asked)
+        asked = ranks.size;
     if (!ranks.available)
         return true;
     if (asked != ranks.size)
@@ -193,7 +194,7 @@ bool fc_ranks_adjust(struct fc_request *request, farcall_error **error) {
                        "--workers %u does not match the %lu ranks, each of which is one worker; "
                        "leave it out",
                        (unsigned)asked, ranks.size);
-    if (!farcall_options_get(request->options, "dry-run") &&
+    if (!fc_option_text(request->options, FC_OPT_DRY_RUN) &&
         !atomic_exchange(&ranks.available, false))
         return true;
     request->launcher = &ranks_launcher;

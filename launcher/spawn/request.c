@@ -15,7 +15,6 @@
 
 /* A login node is everybody's. */
 enum {
-    DEFAULT_GRACE_SECONDS = 300,
     LOGIN_NODE_THREADS = 2
 };
 
@@ -31,7 +30,7 @@ static const struct fc_launcher *choose_launcher(const struct fc_request *reques
                                                     &fc_sbatch_launcher, &fc_mpi_launcher};
     const farcall_options *options = request->options;
     for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
-        if (fc_option_is(options, "launcher", all[i]->name))
+        if (fc_option_is(options, FC_OPT_LAUNCHER, all[i]->name))
             return all[i];
     if ((request->in_allocation && !fc_ranks_are_independent(request)) ||
         fc_options_first_of(options, FC_GROUP_SLURM))
@@ -46,13 +45,13 @@ static bool check_options(const struct fc_request *request, farcall_error **erro
                        "--%s is for Slurm, which --launcher local does not use; drop one of them",
                        for_slurm->name);
     for (size_t i = 0; i < request->options->count; i++) {
-        const struct fc_option *option = request->options->settings[i].option;
+        const struct fc_option *option = request->options->settings[i]->option;
         if (option->launcher && strcmp(option->launcher, request->launcher->name) != 0)
             return fc_fail(error, FARCALL_BAD_INPUT, "--%s needs --launcher %s", option->name,
                            option->launcher);
     }
-    if (farcall_options_get(request->options, "idle-timeout") &&
-        !farcall_options_get(request->options, "pool") && request->launcher != &fc_sbatch_launcher)
+    if (fc_option_text(request->options, FC_OPT_IDLE_TIMEOUT) &&
+        !fc_option_text(request->options, FC_OPT_POOL) && request->launcher != &fc_sbatch_launcher)
         return fc_fail(error, FARCALL_BAD_INPUT, "--idle-timeout needs --launcher sbatch");
     if (request->hosts.slots && (for_slurm || request->in_allocation))
         return fc_fail(error, FARCALL_BAD_INPUT,
@@ -73,7 +72,7 @@ static bool check_programs(const struct fc_request *request, farcall_error **err
     const char *program = request->launcher->program;
     if (request->submits && !has_program(request, "srun"))
         program = "srun";
-    if (!program || farcall_options_get(request->options, "dry-run") ||
+    if (!program || fc_option_text(request->options, FC_OPT_DRY_RUN) ||
         has_program(request, program))
         return true;
     return fc_fail(error, FARCALL_LAUNCH_FAILED, "%s is not on PATH. %s", program,
@@ -84,9 +83,9 @@ static bool check_programs(const struct fc_request *request, farcall_error **err
 
 static void choose_device(struct fc_request *request) {
     bool under_slurm = request->submits || request->in_allocation;
-    if (fc_option_is(request->options, "device", "gpu")) {
+    if (fc_option_is(request->options, FC_OPT_DEVICE, "gpu")) {
         request->device = FC_NEED_GPU;
-    } else if (fc_option_is(request->options, "device", "cpu")) {
+    } else if (fc_option_is(request->options, FC_OPT_DEVICE, "cpu")) {
         request->device = FC_USE_CPU;
         request->why_cpu = "--device cpu was given";
     } else if (under_slurm) {
@@ -103,13 +102,15 @@ static void choose_device(struct fc_request *request) {
 static bool count_workers(struct fc_request *request, bool is_one_job, farcall_error **error) {
     bool is_local = request->launcher == &fc_local_launcher;
     bool is_batch = request->launcher == &fc_sbatch_launcher;
-    request->workers_per_gpu = (unsigned)fc_option_whole(request->options, "workers-per-gpu", 1);
-    request->workers = (unsigned)fc_option_whole(request->options, "workers", request->hosts.slots);
+    request->workers_per_gpu = (unsigned)fc_option_whole(request->options, FC_OPT_WORKERS_PER_GPU);
+    request->workers = (unsigned)fc_option_whole(request->options, FC_OPT_WORKERS);
+    if (!request->workers)
+        request->workers = request->hosts.slots;
     request->one_per_gpu = !request->workers && is_local && request->device != FC_USE_CPU;
     if (request->in_allocation && !is_local && !fc_slurm_fit_allocation(request, error))
         return false;
     unsigned per_job = fc_slurm_workers_per_job(request);
-    unsigned most = (unsigned)fc_option_whole(request->options, "max-workers", 0);
+    unsigned most = (unsigned)fc_option_whole(request->options, FC_OPT_MAX_WORKERS);
     if (!request->workers)
         request->workers = !is_batch ? 1 : most && most < per_job ? most : per_job;
     request->max_workers = most ? most : request->workers;
@@ -125,8 +126,8 @@ static bool inherit_options(struct fc_request *request, farcall_error **error) {
     farcall_options *inherited = flags ? farcall_options_parse(flags, error) : NULL;
     bool good = !flags || inherited;
     for (size_t i = 0; good && inherited && i < inherited->count; i++) {
-        const struct fc_setting *setting = &inherited->settings[i];
-        if (!farcall_options_get(request->options, setting->option->name))
+        const struct fc_setting *setting = inherited->settings[i];
+        if (!fc_option_has(request->options, setting->option->id))
             good = fc_options_add(request->options, setting->option, setting->text, error);
     }
     farcall_options_free(inherited);
@@ -167,12 +168,12 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
     if (!is_one_job && !inherit_options(request, error))
         return false;
     request->launcher = is_one_job ? &fc_sbatch_launcher : choose_launcher(request);
-    if (!is_one_job && request->launcher == &fc_sbatch_launcher && fc_options_journal(options))
-        request->grace_seconds =
-            ceil(fc_option_real(options, "grace-period", DEFAULT_GRACE_SECONDS));
+    if (!is_one_job && request->launcher == &fc_sbatch_launcher &&
+        fc_option_has(options, FC_OPT_JOURNAL))
+        request->grace_seconds = ceil(fc_option_real(options, FC_OPT_GRACE_PERIOD));
     aim_at_slurm(request);
     choose_device(request);
-    const char *hostfile = farcall_options_get(request->options, "hostfile");
+    const char *hostfile = fc_option_text(request->options, FC_OPT_HOSTFILE);
     return (!hostfile || fc_hostfile_read(hostfile, &request->hosts, error)) &&
            count_workers(request, is_one_job, error) &&
            (is_one_job || check_options(request, error)) && check_programs(request, error);
@@ -226,13 +227,13 @@ farcall_value *fc_request_settings(const struct fc_request *request, const char 
     fc_put_text(settings, "reason", why_cpu ? why_cpu : request->why_cpu);
     fc_put_count(settings, "workers_per_gpu", request->workers_per_gpu);
     fc_put_count(settings, "own_gpu", request->own_gpu);
-    fc_put_count(settings, "threads", fc_option_whole(request->options, "threads", 0));
+    fc_put_count(settings, "threads", fc_option_whole(request->options, FC_OPT_THREADS));
     if (request->on_login_node && request->launcher == &fc_local_launcher)
         fc_put_count(settings, "thread_cap", request->workers == 1 ? LOGIN_NODE_THREADS : 1);
     fc_put_text(settings, "simd", fc_words_variable(&request->environment, "FARCALL_SIMD"));
     farcall_value_put(
         settings, "environment",
         fc_pack_words((const char *const *)request->environment.items, request->environment.count));
-    fc_put_text(settings, "cuda_home", farcall_options_get(request->options, "cuda-home"));
+    fc_put_text(settings, "cuda_home", fc_option_text(request->options, FC_OPT_CUDA_HOME));
     return settings;
 }

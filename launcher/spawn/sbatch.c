@@ -26,7 +26,7 @@ char *fc_batch_file(const struct fc_request *request, uint64_t files, const char
 }
 
 static void plan_step(const struct fc_request *request, struct fc_launch_plan *plan) {
-    unsigned cpus = (unsigned)fc_option_whole(request->options, "cpus-per-task", 0);
+    unsigned cpus = (unsigned)fc_option_whole(request->options, FC_OPT_CPUS_PER_TASK);
     fc_slurm_add_srun(&plan->command);
     fc_words_printf(&plan->command, "--ntasks=%u", fc_slurm_tasks(request, plan->workers));
     if (cpus)
@@ -39,7 +39,7 @@ static void plan_step(const struct fc_request *request, struct fc_launch_plan *p
 static void write_script(const struct fc_request *request, const struct fc_launch_plan *plan,
                          struct fc_buffer *script) {
     unsigned long long id = request->first_files + plan->first_worker;
-    double patience = ceil(fc_option_real(request->options, "start-timeout", 60) / 2);
+    double patience = ceil(fc_option_real(request->options, FC_OPT_START_TIMEOUT) / 2);
     fc_buffer_add_text(script, "folder=");
     fc_quote_word(script, request->batch_folder);
     fc_buffer_printf(script,

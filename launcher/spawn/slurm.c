@@ -6,15 +6,15 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *option(const struct fc_request *request, const char *name) {
-    return farcall_options_get(request->options, name);
+static const char *option(const struct fc_request *request, enum fc_option_id id) {
+    return fc_option_text(request->options, id);
 }
 
 /* Whether a word of --slurm-args matches one of the patterns, which are between spaces. */
 static bool passes_through(const struct fc_request *request, const char *patterns) {
     struct fc_words words = {0}, wanted = {0};
     bool found = false;
-    fc_words_split(&words, option(request, "slurm-args"));
+    fc_words_split(&words, option(request, FC_OPT_SLURM_ARGS));
     fc_words_split(&wanted, patterns);
     for (size_t i = 0; i < words.count; i++)
         for (size_t k = 0; k < wanted.count; k++)
@@ -29,7 +29,7 @@ bool fc_slurm_passed_value(const struct fc_request *request, char letter, const 
     struct fc_words words = {0};
     size_t length = strlen(name);
     const char *found = NULL;
-    fc_words_split(&words, option(request, "slurm-args"));
+    fc_words_split(&words, option(request, FC_OPT_SLURM_ARGS));
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i], *next = words.items[i + 1];
         if (word[0] == '-' && word[1] == letter)
@@ -44,8 +44,8 @@ bool fc_slurm_passed_value(const struct fc_request *request, char letter, const 
 }
 
 static unsigned gpus_per_node_asked(const struct fc_request *request) {
-    return fc_count_gpus(option(request, "gres"), true) +
-           fc_count_gpus(option(request, "gpus-per-node"), false);
+    return fc_count_gpus(option(request, FC_OPT_GRES), true) +
+           fc_count_gpus(option(request, FC_OPT_GPUS_PER_NODE), false);
 }
 
 static bool passes_gpus_through(const struct fc_request *request) {
@@ -54,20 +54,20 @@ static bool passes_gpus_through(const struct fc_request *request) {
 }
 
 static bool user_asked_for_gpus(const struct fc_request *request) {
-    return gpus_per_node_asked(request) || option(request, "gpus") ||
-           option(request, "gpus-per-task") || passes_gpus_through(request);
+    return gpus_per_node_asked(request) || option(request, FC_OPT_GPUS) ||
+           option(request, FC_OPT_GPUS_PER_TASK) || passes_gpus_through(request);
 }
 
 bool fc_slurm_user_places(const struct fc_request *request) {
-    return user_asked_for_gpus(request) || option(request, "nodes") ||
+    return user_asked_for_gpus(request) || option(request, FC_OPT_NODES) ||
            passes_through(request, "-[Nwxrm]* --nodes* --nodelist* --exclude* --relative* "
                                    "--distribution* --ntasks-per* --het-group*");
 }
 
 unsigned fc_slurm_workers_per_job(const struct fc_request *request) {
-    const char *range = option(request, "nodes");
+    const char *range = option(request, FC_OPT_NODES);
     unsigned nodes = range ? (unsigned)strtoul(range, NULL, 10) : 1;
-    unsigned gpus = fc_count_gpus(option(request, "gpus"), false);
+    unsigned gpus = fc_count_gpus(option(request, FC_OPT_GPUS), false);
     if (!gpus)
         gpus = gpus_per_node_asked(request) * nodes;
     return request->device == FC_USE_CPU ? nodes : (gpus ? gpus : nodes) * request->workers_per_gpu;
@@ -80,19 +80,19 @@ static unsigned gpus_for(const struct fc_request *request, unsigned workers) {
 /* Whether Farcall itself asks for a GPU per task. With only a total of GPUs given, Slurm would be
  * free to put the tasks on other nodes than the GPUs. */
 static bool pairs_tasks_with_gpus(const struct fc_request *request) {
-    const char *total = option(request, "gpus");
+    const char *total = option(request, FC_OPT_GPUS);
     unsigned gpus = fc_count_gpus(total, false), needed = gpus_for(request, request->job_workers);
     if (!request->submits || request->device == FC_USE_CPU)
         return false;
     if (!user_asked_for_gpus(request))
         return request->device == FC_NEED_GPU;
-    return total && !strchr(total, ',') && !option(request, "gpus-per-task") &&
+    return total && !strchr(total, ',') && !option(request, FC_OPT_GPUS_PER_TASK) &&
            !gpus_per_node_asked(request) && !passes_gpus_through(request) &&
            (needed == gpus || (needed > 1 && needed < gpus && request->launcher->is_slurms));
 }
 
 bool fc_slurm_binds_gpus(const struct fc_request *request) {
-    return pairs_tasks_with_gpus(request) || option(request, "gpus-per-task") ||
+    return pairs_tasks_with_gpus(request) || option(request, FC_OPT_GPUS_PER_TASK) ||
            passes_through(request, "--gpus-per-task* --ntasks-per-gpu* --gpu-bind* --tres-bind* "
                                    "--tres-per-task=*gpu*");
 }
@@ -107,18 +107,19 @@ unsigned fc_slurm_siblings(const struct fc_request *request) {
 
 unsigned fc_slurm_tasks(const struct fc_request *request, unsigned workers) {
     unsigned siblings = fc_slurm_siblings(request);
-    if (pairs_tasks_with_gpus(request) && option(request, "gpus") && request->launcher->is_slurms)
-        return fc_count_gpus(option(request, "gpus"), false);
+    if (pairs_tasks_with_gpus(request) && option(request, FC_OPT_GPUS) &&
+        request->launcher->is_slurms)
+        return fc_count_gpus(option(request, FC_OPT_GPUS), false);
     return (workers + siblings - 1) / siblings;
 }
 
 static void pass_on_options(const struct fc_request *request, struct fc_words *command) {
     for (size_t i = 0; i < request->options->count; i++) {
-        const struct fc_setting *setting = &request->options->settings[i];
+        const struct fc_setting *setting = request->options->settings[i];
         const char *name = setting->option->name;
         if (setting->option->group != FC_GROUP_SLURM || setting->option->type == FC_WORDS)
             continue;
-        if (strcmp(name, "cpus-per-task") == 0)
+        if (setting->option->id == FC_OPT_CPUS_PER_TASK)
             fc_words_printf(command, "--%s=%u", name,
                             (unsigned)setting->whole * fc_slurm_siblings(request));
         else
@@ -127,7 +128,7 @@ static void pass_on_options(const struct fc_request *request, struct fc_words *c
 }
 
 static void add_gpu_per_task(const struct fc_request *request, struct fc_words *command) {
-    const char *total = option(request, "gpus"), *colon = total ? strchr(total, ':') : NULL;
+    const char *total = option(request, FC_OPT_GPUS), *colon = total ? strchr(total, ':') : NULL;
     fc_words_printf(command, "--gpus-per-task=%.*s1", colon ? (int)(colon + 1 - total) : 0,
                     colon ? total : "");
 }
@@ -152,7 +153,7 @@ void fc_slurm_add_shape(const struct fc_request *request, unsigned tasks,
         fc_words_printf(command, "--ntasks=%u", tasks);
     pass_on_options(request, command);
     place_tasks_by_gpus(request, tasks, command);
-    fc_words_split(command, option(request, "slurm-args"));
+    fc_words_split(command, option(request, FC_OPT_SLURM_ARGS));
 }
 
 void fc_slurm_add_cancel(const struct fc_request *request, struct fc_words *command) {

@@ -24,7 +24,7 @@ static void repeat_shape(const struct fc_request *request, struct fc_launch_plan
     unsigned cpus = fc_request_number(request, "SLURM_CPUS_PER_TASK");
     unsigned tasks = fc_request_number(request, "SLURM_NTASKS");
     if (cpus && (!tasks || plan->workers <= tasks) &&
-        !farcall_options_get(request->options, "cpus-per-task"))
+        !fc_option_text(request->options, FC_OPT_CPUS_PER_TASK))
         fc_words_printf(&plan->command, "--cpus-per-task=%u", cpus);
     if (fc_slurm_user_places(request))
         return;

@@ -8,6 +8,7 @@ from rig import (
     FARCALL,
     PROGRAMS,
     Settings,
+    cost_of,
     figures_of,
     local_pool,
     output_of,
@@ -20,6 +21,9 @@ SAMPLES = unit(" M/s", 1e6)
 STREAMS = ("Work, one core", "Path", "Samples", "Baseline", "Ratio")
 ON_AVX512 = "One core with AVX-512, "
 LEADS = {"uniform f32 sum": 30, "normal f32 sum": 25, "uniform f64 sum": 12, "normal f64 sum": 12}
+CURAND_ENGINE = "uniform f32 sum, --engine curand"
+FLOORS = ("disk", "cipher")
+NPY_HEADER_BYTES = 128
 
 
 def array(settings: Settings, report: Report) -> None:
@@ -35,6 +39,25 @@ def array(settings: Settings, report: Report) -> None:
     measure = f"An array of {size >> 20:,} MiB coming back"
     other = f"one core encrypting: {GB_RATE(cipher)}"
     report.compare(measure, GB_RATE(ours), other, ratios(ours, cipher), "as fast", 0.5)
+
+
+def sample(settings: Settings, report: Report) -> None:
+    size, path = settings.size(1 << 30, 4 << 20), settings.folder / "samples.npy"
+
+    def with_farcall() -> dict[str, float]:
+        job = ["sample", "-o", path, "--count", size // 4, *local_pool()]
+        seconds = cost_of(FARCALL, *job, into=settings.output).seconds
+        require(path.stat().st_size == NPY_HEADER_BYTES + size, "the file has a wrong size")
+        path.unlink()
+        return {"bytes": size / seconds}
+
+    floors = {name: partial(figures_of, PROGRAMS / "floors", name, size) for name in FLOORS}
+    runs = take_turns(settings.rounds, {"farcall": with_farcall, **floors})
+    ours, disk, cipher = (runs[name]["bytes"] for name in ("farcall", *FLOORS))
+    slower = [min(pair) for pair in zip(disk, cipher)]
+    measure = f"`sample` of {size >> 20:,} MiB, whole process"
+    other = f"the slower of the disk, {GB_RATE(disk)}, and one core encrypting, {GB_RATE(cipher)}"
+    report.compare(measure, GB_RATE(ours), other, ratios(ours, slower), "as fast", 0.5)
 
 
 def scaling(settings: Settings, report: Report) -> None:
@@ -64,6 +87,12 @@ def streams(settings: Settings, report: Report) -> None:
         )
         if not leads:
             report.add(STREAMS, work, path, SAMPLES(rates), runs[0]["baseline"], "")
+        elif work == CURAND_ENGINE:
+            measure, other = (
+                "`--engine curand`, one core",
+                f"generate, then sum: {SAMPLES(baselines)}",
+            )
+            report.compare(measure, SAMPLES(rates), other, leads, "as fast", 0.8)
         elif path == "avx512" and work in LEADS:
             measure, other = ON_AVX512 + work, f"cuRAND: {SAMPLES(baselines)}"
             report.compare(measure, SAMPLES(rates), other, leads, "as fast", LEADS[work])

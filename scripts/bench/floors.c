@@ -2,10 +2,12 @@
  *
  *     floors echo TRIPS     a TCP round trip between two processes
  *     floors cipher BYTES   what one core encrypts with the wire's cipher, all of it in cache
+ *     floors disk BYTES     writing a file in the current folder, until the disk has it
  */
 #include "scripts/bench/figures.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <sodium.h>
 #include <string.h>
@@ -70,8 +72,32 @@ static void measure_cipher(size_t bytes) {
     report("bytes", (double)done / (fc_now() - started));
 }
 
+static void measure_disk(size_t bytes) {
+    static uint8_t piece[1 << 20];
+    randombytes_buf(piece, sizeof piece);
+    char name[] = "floor-XXXXXX";
+    int file = mkstemp(name);
+    require(file >= 0 && !unlink(name), "cannot make a file");
+    size_t done = 0;
+    double started = fc_now();
+    for (; done < bytes; done += sizeof piece) {
+        require(write(file, piece, sizeof piece) == sizeof piece, "cannot write");
+        /* The disk works meanwhile, as it does for `sample`. */
+        sync_file_range(file, (off_t)done, sizeof piece, SYNC_FILE_RANGE_WRITE);
+    }
+    require(!fsync(file), "cannot write");
+    report("bytes", (double)done / (fc_now() - started));
+    close(file);
+}
+
 int main(int argc, char **argv) {
-    require(argc == 3, "usage: floors echo|cipher SIZE");
-    (strcmp(argv[1], "echo") == 0 ? measure_echo : measure_cipher)(strtoul(argv[2], NULL, 10));
+    require(argc == 3, "usage: floors echo|cipher|disk SIZE");
+    size_t size = strtoul(argv[2], NULL, 10);
+    if (strcmp(argv[1], "echo") == 0)
+        measure_echo(size);
+    else if (strcmp(argv[1], "cipher") == 0)
+        measure_cipher(size);
+    else
+        measure_disk(size);
     return 0;
 }

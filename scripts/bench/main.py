@@ -15,6 +15,7 @@ from pathlib import Path
 
 import compute
 import sass
+import small
 import tasks
 from report import Report
 from rig import BUILD, HERE, PEERS, Failure, Settings, Unavailable, say
@@ -29,7 +30,9 @@ ROWS = {
     "slurm": pools.slurm,
     "warm": pools.warm,
     "exec": tasks.commands,
+    "small": small.small_jobs,
     "array": compute.array,
+    "sample": compute.sample,
     "streams": compute.streams,
     "scaling": compute.scaling,
     "workers": pools.real_workers,

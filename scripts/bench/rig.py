@@ -6,12 +6,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("BUILD", HERE.parents[1] / "build")).absolute()
+EXAMPLES = HERE.parents[1] / "examples"
 FARCALL = BUILD / "bin/farcall"
 PROGRAMS = BUILD / "bench"
 PEERS = BUILD / "peers/conda/bin"
@@ -85,7 +86,7 @@ def cost_of(*command: object, into: Path) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 
-def take_turns(rounds: int, sides: dict[str, Callable[[], dict[str, float]]]) -> dict[str, Runs]:
+def take_turns(rounds: int, sides: Mapping[str, Callable[[], dict[str, float]]]) -> dict[str, Runs]:
     """Runs each side once a round, so that a busy spell falls on all of them."""
     runs: dict[str, Runs] = {name: {} for name in sides}
     for _ in range(rounds):

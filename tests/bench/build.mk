@@ -13,10 +13,14 @@ $(BENCH)/libplugin.so: $(BUILD)/obj/scripts/bench/plugin.o
 	@mkdir -p $(@D)
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) -shared $^ -o $@
 
-.PHONY: bench bench-programs
+.PHONY: bench bench-gpu bench-programs
 bench-programs: all $(BENCH_PROGRAMS)
 
 bench:
 	@scripts/setup build >&2
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent bench-programs >&2
 	@python3 -B scripts/bench/main.py $(BENCH_ARGS)
+
+# It builds nothing, so that a built tree can be carried to a GPU's host.
+bench-gpu:
+	@python3 -B scripts/bench/gpu.py $(BENCH_ARGS)

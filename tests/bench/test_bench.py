@@ -11,6 +11,7 @@ SCRIPTS = ROOT / "scripts/bench"
 MEASURES = {
     "library run trip start": ["library", "`farcall run`", "round trip", "first answer, local"],
     "journal": ["`run --journal`"],
+    "small sample": ["Reductions of one sample", "Points of a sweep", "`sample` of"],
     "exec array scaling flat": ["`exec` of `true`", "An array", "two workers", "streamed tasks"],
     "warm idle workers connections": ["detached", "idle workers", "real workers", "emulated"],
 }
@@ -49,6 +50,7 @@ def test_streams_are_compared_with_curand(bench, toolkit):
     result = bench("streams")
     row = r"\| uniform f32 sum \| portable( \| [\d,.]+ M/s){2} \| [\d.]+× \|"
     assert re.search(row, result.stdout), result.stdout + result.stderr
+    assert re.search(r"`--engine curand`, one core \| [\d,.]+ M/s \| generate", result.stdout)
     assert result.stdout.count("One core with AVX-512") == 4
 
 

@@ -152,7 +152,9 @@ def test_a_killed_rank_does_not_lose_the_job(cluster, mpi, victim):
         os.kill(pid, signal.SIGKILL)
     stdout, stderr = process.communicate(timeout=60)
     assert json.loads(stdout).get("result") == {"sum": SUM_OF_LONG}, stderr
-    assert ("restarting it" if victim == "executor" else "going on without worker 1") in stderr
+    # A rank's processes die one by one, so its keeper may first see the executor's end.
+    noticed = {"executor": "restarting it", "keeper": "going on without worker 1"}
+    assert noticed.get(victim, "worker 1 on gpu2") in stderr
     assert_no_worker_left(cluster)
 
 

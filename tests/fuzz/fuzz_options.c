@@ -82,7 +82,7 @@ static void quoting_keeps_the_words(const struct fc_words *words) {
 static void expect_same(const farcall_options *a, const farcall_options *b) {
     CHECK(!a == !b && (!a || a->count == b->count));
     for (size_t i = 0; a && i < a->count; i++) {
-        const struct fc_setting *x = &a->settings[i], *y = &b->settings[i];
+        const struct fc_setting *x = a->settings[i], *y = b->settings[i];
         CHECK(x->option == y->option && strcmp(x->text, y->text) == 0);
         CHECK(x->whole == y->whole && x->real == y->real);
     }
@@ -92,8 +92,8 @@ static void expect_same(const farcall_options *a, const farcall_options *b) {
 static void survive_rewriting(const farcall_options *options) {
     struct fc_buffer flags = {0};
     for (size_t i = 0; i < options->count; i++) {
-        fc_buffer_printf(&flags, " --%s=", options->settings[i].option->name);
-        fc_quote_word(&flags, options->settings[i].text);
+        fc_buffer_printf(&flags, " --%s=", options->settings[i]->option->name);
+        fc_quote_word(&flags, options->settings[i]->text);
     }
     farcall_options *again = farcall_options_parse(fc_buffer_text(&flags), NULL);
     expect_same(options, again);
@@ -133,7 +133,8 @@ static farcall_options *load_preset(void) {
     farcall_error *error = NULL;
     farcall_options *options = farcall_options_parse("-j 7 --preset ./site --gpus 3", &error);
     if (taken(options, &error))
-        CHECK(fc_option_is(options, "workers", "7") && fc_option_is(options, "gpus", "3"));
+        CHECK(fc_option_is(options, FC_OPT_WORKERS, "7") &&
+              fc_option_is(options, FC_OPT_GPUS, "3"));
     return options;
 }
 

@@ -2,8 +2,8 @@
 #include "launcher/json/plain.h"
 #include "proto/codec.h"
 #include "proto/command.h"
-#include "proto/kernel_value.h"
-#include "proto/reduction_value.h"
+#include "proto/sampling.h"
+#include "proto/summary_value.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Contents that would trail the encoding become letters. */
@@ -63,13 +63,13 @@ static void survives_json(const farcall_value *value, bool came_from_json) {
 }
 
 static void read_as_reduction(const farcall_value *value) {
-    struct fc_reduction reduction;
-    if (!fc_reduction_from_value(value, &reduction))
+    struct fc_sampling sampling;
+    if (!fc_spec_read(value, &sampling, NULL))
         return;
-    CHECK(reduction.bins.count <= FC_MAX_BINS);
-    farcall_value *first = fc_reduction_to_value(&reduction);
-    CHECK(fc_reduction_from_value(first, &reduction));
-    farcall_value *second = fc_reduction_to_value(&reduction);
+    CHECK(sampling.reduction.bins.count <= FC_MAX_BINS);
+    farcall_value *first = fc_spec_of_stream(&sampling);
+    CHECK(fc_spec_read(first, &sampling, NULL));
+    farcall_value *second = fc_spec_of_stream(&sampling);
     CHECK(farcall_value_equal(first, second));
     farcall_value_free(first);
     farcall_value_free(second);

@@ -79,8 +79,9 @@ def wire():
 
 
 def values():
-    reduction = {"numerics": 1, "seed": 7, "dist": 1, "wants": 15, "low": 0, "high": 1.5, "bins": 4}
-    kernel = {"source": b"x", "params": Packed(array(9, "d", 1, 2.5))}
+    one = 0x3FF << 52
+    reduction = Packed(array(7, "Q", 1, 0, 7, 1, 0, 0, one, 31, 4, 0, one))
+    kernel = [reduction, b"x", Packed(array(9, "d", 1, 2.5))]
     seeds = [
         *map(pack, [MIXED, SUMMARY, reduction, kernel, b"A=1\0B=\0", [trailing(20)]]),
         '{"a":[1,-2.5e3,"\\u00e9\\ud83d\\ude00\\u0000",null,true],"b":18446744073709551615}',

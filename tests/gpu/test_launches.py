@@ -12,7 +12,8 @@ from support.curand import with_device_generator
 
 GPU = ["--device=gpu", "-j1"]
 OPENING = "FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {"
-MISHAPS = ROOT / "tests/kernels/mishaps.c"
+KERNELS = ROOT / "tests/kernels"
+MISHAPS, WALK = KERNELS / "mishaps.c", KERNELS / "walk.c"
 MARKET = [f"--param={pair}" for pair in ("spot=100", "rate=0.05", "vol=0.2", "years=1")]
 EUROPEAN = ["--kernel", ROOT / "examples/european.c", *MARKET]
 
@@ -57,10 +58,10 @@ def warm_pool(farcall, driver, pools):
     driver.forget()
 
 
-def write_kernel(folder, body, before=""):
+def write_kernel(folder, body):
     path = folder / "kernel.c"
     path.write_text(
-        f"#include <farcall/kernel.h>\nFARCALL_PARAMS(n);\nFARCALL_OUTPUTS(x);\n{before}\n"
+        f"#include <farcall/kernel.h>\nFARCALL_PARAMS(n);\nFARCALL_OUTPUTS(x);\n"
         f"{OPENING}\n{body}\n}}\n"
     )
     return path
@@ -70,13 +71,9 @@ def on_cpu(farcall, *job):
     return farcall(*job, "--launcher=local", "--device=cpu").stdout
 
 
-WALK = "for (int k = 0; k < p->n; k++) out->x += farcall_uniform(rng);"
-
-
-def test_slow_samples_fill_every_launch(farcall, driver, warm_pool, tmp_path):
+def test_slow_samples_fill_every_launch(farcall, driver, warm_pool):
     """Even one warp on each multiprocessor takes over a tenth of a second here."""
-    job = ["reduce", "mean", "--kernel", write_kernel(tmp_path, WALK), "--param=n=250000"]
-    job += ["--count=4500"]
+    job = ["reduce", "mean", "--kernel", WALK, "--param=steps=250000", "--count=4500"]
     done = farcall(*job, env=driver.env, timeout=100)
     assert done.stdout == on_cpu(farcall, *job) != ""
     launches = driver.launches()
@@ -84,7 +81,7 @@ def test_slow_samples_fill_every_launch(farcall, driver, warm_pool, tmp_path):
     assert all(each["blocks"] * each["threads"] == each["wave"] for each in launches), launches
 
 
-def test_a_launch_of_endless_samples_can_be_timed_out(farcall, driver, warm_pool, tmp_path):
+def test_a_launch_of_endless_samples_can_be_timed_out(farcall, driver, warm_pool):
     job = ["reduce", "sum", "--kernel", MISHAPS, "--count=3000", "--param=address=0"]
     assert farcall(*job, "--param=at=-1", env=driver.env).stdout == "3000.0\n"
     assert "--timeout" in farcall(*job, "--param=at=2000", "--timeout=1s", env=driver.env).stderr
@@ -136,10 +133,10 @@ def test_a_point_that_differs_from_the_cpu_fails_alone(farcall, driver, tmp_path
 
 
 @pytest.mark.parametrize("device", ["cpu", "gpu"])
-def test_a_slow_point_among_quick_ones_is_still_split(farcall, driver, tmp_path, device):
+def test_a_slow_point_among_quick_ones_is_still_split(farcall, driver, device):
     steps = {"cpu": 100000, "gpu": 10000}[device]
-    job = ["reduce", "mean", "--kernel", write_kernel(tmp_path, WALK), "--count=20000", "--json"]
-    job += ["--param=n=" + ",".join(["1"] * 20 + [str(steps)] + ["1"] * 20)]
+    job = ["reduce", "mean", "--kernel", WALK, "--count=20000", "--json"]
+    job += ["--param=steps=" + ",".join(["1"] * 20 + [str(steps)] + ["1"] * 20)]
     done = farcall(*job, f"--device={device}", "-j2", "--threads=1", env=driver.env, timeout=100)
     rows = [json.loads(line) for line in done.stdout.splitlines()]
     assert [row["count"] for row in rows] == [20000] * 41
@@ -164,35 +161,23 @@ def test_curands_samples_are_reduced_with_no_wait_between_buffers(farcall, drive
     assert len(driver.events("fetch")) < 12
 
 
-def test_a_stack_overflow_is_blamed_on_the_kernel(farcall, driver, tmp_path):
-    deep = "static double deep(double x, int n) { return n ? sqrt(x + deep(x, n - 1)) : x; }"
-    path = write_kernel(tmp_path, "out->x = deep(farcall_uniform(rng), (int)p->n);", deep)
-    job = ["reduce", "sum", "--kernel", path, "--count=9", "--param=n=20000", "--retries=0"]
+def test_a_stack_overflow_is_blamed_on_the_kernel(farcall, driver):
+    job = ["reduce", "sum", "--kernel", KERNELS / "deep.c", "--count=9", "--param=depth=20000"]
+    job += ["--retries=0"]
     done = farcall(*job, "--json", *GPU, env=driver.env)
     message = json.loads(done.stdout)["error"]["message"]
     assert done.returncode == 1
     assert message.index("overflows the 32 KiB of stack") < message.index("nvidia-smi")
 
 
-LARGE_LOCALS = """
-double table[8192];
-for (int k = 0; k < 8192; k++) table[k] = k * p->n;
-out->x = table[farcall_u32(rng) % 8192];
-"""
-
-
-@pytest.mark.parametrize("kind", ["locals", "recursion"])
-def test_the_stack_that_a_job_took_is_given_back(farcall, driver, warm_pool, tmp_path, kind):
-    kernel = [write_kernel(tmp_path, LARGE_LOCALS), "--param=n=1"]
-    if kind == "recursion":
-        kernel = [ROOT / "tests/kernels/recursion.c"]
-
+@pytest.mark.parametrize("kernel", ["locals.c", "recursion.c"])
+def test_the_stack_that_a_job_took_is_given_back(farcall, driver, warm_pool, kernel):
     def stacks():
         return [int(facts["bytes"]) for _, facts in driver.events("stack")]
 
     for _ in range(2):
         driver.forget()
-        farcall.json("reduce", "sum", "--count=99", "--kernel", *kernel, env=driver.env)
+        farcall.json("reduce", "sum", "--count=99", "--kernel", KERNELS / kernel, env=driver.env)
         wait_until(lambda: stacks()[-1:] == [1024])
         assert max(stacks()) >= 32 << 10
 

@@ -2,12 +2,14 @@
 
 import json
 import os
+import pty
+import re
 import signal
 import subprocess
 
 import pytest
 
-from support import BUILD, wait_until
+from support import BUILD, ROOT, wait_until
 from support.jobs import EVERYTHING
 from support.journals import PROGRESS, RESULT, await_records, count, kill, records
 from support.tasks import results, task_lines
@@ -46,6 +48,35 @@ def test_a_killed_reduction_resumes_to_the_same_bits(farcall, tmp_path, job):
     reply, undisturbed = json.loads(resumed.stdout), farcall.json(*job)
     assert (reply["result"], reply["count"]) == (undisturbed["result"], undisturbed["count"])
     assert reply["seconds"] > 0.9, "it counts the earlier runs"
+
+
+def test_a_resumed_sweeps_rate_leaves_out_what_the_journal_gave(farcall, tmp_path):
+    """The journal gives 10^8 samples at once, and the next point makes a few thousand a second."""
+    sweep = ["reduce", "sum", "--kernel", ROOT / "tests/kernels/walk.c", "--count=1e8"]
+    sweep += ["--param=steps=0,1e5", "--journal=j"]
+    first = farcall.popen(*sweep)
+    await_records(tmp_path / "j", RESULT)
+    kill(first)
+    ours, theirs = pty.openpty()
+    farcall.popen(*sweep, stderr=theirs, env={"TERM": "xterm", "LC_ALL": "C"})
+    os.close(theirs)
+    shown = b""
+    while len(prefixes := re.findall(rb"[\d.] ([kMGT]?)samples/s", shown)) < 20:
+        shown += os.read(ours, 4096)
+    os.close(ours)
+    assert prefixes[-1] in (b"", b"k")
+
+
+def test_status_counts_the_time_of_the_work_that_was_resumed(farcall, pools, tmp_path):
+    """Its time left comes from these two figures, so they must cover the same runs."""
+    job = ("reduce", "sum", "--count=1e15", "--journal=j")
+    first = farcall.popen(*job)
+    await_records(tmp_path / "j", PROGRESS, 4)
+    kill(first)
+    farcall.json("up", "-j1")
+    farcall.popen(*job)
+    running = wait_until(lambda: [j for j in farcall.json("status")["jobs"] if j["done"]])
+    assert running[0]["seconds"] > 1.5
 
 
 def test_a_finished_journal_gives_its_result_and_launches_nothing(farcall, tmp_path):

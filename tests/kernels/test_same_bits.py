@@ -23,7 +23,7 @@ def params(text):
 def test_the_examples_check_themselves(machine, farcall):
     check = [sys.executable, ROOT / "examples/check.py", "--device=cpu"]
     lines = machine.output(check, env={"FARCALL": farcall.path}).splitlines()
-    assert [line.split()[0] for line in lines] == ["ok"] * 10
+    assert [line.split()[0] for line in lines] == ["ok"] * 11
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,7 @@ def test_the_examples_check_themselves(machine, farcall):
         ("pi", ""),
         ("european", MARKET),
         ("asian", f"{MARKET} steps=252"),
+        ("asian_f32", f"{MARKET} steps=252"),
         ("slab", "depth=2 albedo=0.9"),
     ],
 )

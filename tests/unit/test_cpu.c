@@ -80,7 +80,7 @@ static void add_indices(void *context, unsigned member, uint64_t first, uint64_t
                         struct fc_summary *summaries) {
     (void)context, (void)member;
     for (uint64_t index = first; index < first + count; index++) {
-        fc_summary_add(&summaries[0], NULL, index, (double)index);
+        fc_summary_add(&summaries[0], &everything.bins, index, (double)index);
         fc_summary_add(&summaries[1], &everything.bins, index, 1 / (double)index);
     }
 }
@@ -91,8 +91,8 @@ static void a_team_covers_each_sample_once(void **state) {
     for (int trial = 0; trial < 500; trial++) {
         struct fc_summary got[2], expected[2];
         for (uint32_t k = 0; k < 2; k++) {
-            assert_true(fc_summary_init(&got[k], k * everything.bins.count));
-            assert_true(fc_summary_init(&expected[k], k * everything.bins.count));
+            assert_true(fc_summary_init(&got[k], everything.bins.count));
+            assert_true(fc_summary_init(&expected[k], everything.bins.count));
         }
         struct fc_team_work work = {add_indices,
                                     NULL,

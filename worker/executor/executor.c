@@ -3,7 +3,7 @@
 #include "kernels/user/limits.h"
 #include "proto/call.h"
 #include "proto/clock.h"
-#include "proto/kernel_value.h"
+#include "proto/sampling.h"
 #include "worker/call/loader.h"
 #include "worker/executor/orders.h"
 #include "worker/executor/prints.h"

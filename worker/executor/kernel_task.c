@@ -1,16 +1,16 @@
 #include "worker/executor/kernel_task.h"
 
 #include "proto/clock.h"
-#include "proto/reduction_value.h"
+#include "proto/summary_value.h"
 #include "worker/kernel/on_gpu.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-bool fc_kernel_job_read(struct fc_kernel_job *job, const farcall_value *spec,
+bool fc_kernel_job_read(struct fc_kernel_job *job, const farcall_value *spec, uint64_t seed,
                         farcall_error **error) {
     job->source = fc_spec_source(spec);
-    job->seed = fc_get_count(spec, "seed");
+    job->seed = seed;
     return (job->source && fc_spec_params(spec, job->params)) ||
            fc_fail(error, FARCALL_PROTOCOL, "this worker does not know such a kernel");
 }
@@ -27,10 +27,11 @@ unsigned fc_work_prepare_kernel(struct fc_work *work, const struct fc_kernel_job
 }
 
 unsigned fc_task_most_points(const struct fc_hardware *hardware, const farcall_value *spec) {
-    size_t params = farcall_value_length(farcall_value_get(spec, "params"));
-    if (!hardware->gpu || !fc_spec_source(spec) || params > FC_MAX_PARAMS)
+    struct fc_sampling sampling;
+    size_t params = farcall_value_length(fc_spec_param_array(spec));
+    if (!hardware->gpu || !fc_spec_read(spec, &sampling, NULL) || params > FC_MAX_PARAMS)
         return 1;
-    return fc_gpu_most_points(params, (uint32_t)fc_get_count(spec, "bins"));
+    return fc_gpu_most_points(params, sampling.reduction.bins.count);
 }
 
 /* A list with a summary of each output. */
@@ -44,12 +45,13 @@ static farcall_value *result_of(struct fc_summary *summaries, unsigned outputs) 
 bool fc_task_reduce_points(struct fc_work *work, const farcall_value *const *specs, unsigned points,
                            farcall_value **results, farcall_error **error) {
     assert(points >= 1 && points <= FC_MAX_POINTS);
-    struct fc_reduction reduction;
+    struct fc_sampling sampling;
     struct fc_kernel_job jobs[FC_MAX_POINTS];
-    if (!fc_reduction_from_value(work->spec, &reduction))
-        return fc_fail(error, FARCALL_PROTOCOL, "this worker does not know such a reduction");
+    if (!fc_spec_read(work->spec, &sampling, error))
+        return false;
+    const struct fc_reduction reduction = sampling.reduction;
     for (unsigned point = 0; point < points; point++)
-        if (!fc_kernel_job_read(&jobs[point], specs[point], error))
+        if (!fc_kernel_job_read(&jobs[point], specs[point], reduction.stream.seed, error))
             return false;
     unsigned outputs = fc_work_prepare_kernel(work, jobs, reduction.wants, error);
     if (!outputs)

@@ -2,11 +2,11 @@
 #ifndef FC_WORKER_KERNEL_TASK_H
 #define FC_WORKER_KERNEL_TASK_H
 
-#include "proto/kernel_value.h"
+#include "proto/sampling.h"
 #include "worker/executor/task.h"
 #include "worker/kernel/runner.h"
 
-bool fc_kernel_job_read(struct fc_kernel_job *job, const farcall_value *spec,
+bool fc_kernel_job_read(struct fc_kernel_job *job, const farcall_value *spec, uint64_t seed,
                         farcall_error **error);
 
 /* Makes the job's kernel ready for fc_runner_run on the hardware's runner, and restarts the task's

@@ -1,6 +1,6 @@
 #include "proto/clock.h"
-#include "proto/kernel_value.h"
-#include "proto/reduction_value.h"
+#include "proto/sampling.h"
+#include "proto/summary_value.h"
 #include "worker/executor/task.h"
 #include "worker/pace.h"
 
@@ -34,17 +34,13 @@ static bool reduce_on_gpu(struct fc_work *work, const struct fc_reduction *reduc
     return fc_gpu_reduce(gpu, reduction, range, summary, error);
 }
 
-static farcall_value *reduce_stream(struct fc_work *work, farcall_error **error) {
-    struct fc_reduction reduction;
+static farcall_value *reduce_stream(struct fc_work *work, const struct fc_reduction *reduction,
+                                    farcall_error **error) {
     struct fc_summary summary;
-    if (!fc_reduction_from_value(work->spec, &reduction)) {
-        fc_error_set(error, FARCALL_PROTOCOL, "this worker does not know such a reduction");
+    if (!fc_summary_init(&summary, reduction->bins.count))
         return NULL;
-    }
-    if (!fc_summary_init(&summary, reduction.bins.count))
-        return NULL;
-    bool done = work->hardware->gpu ? reduce_on_gpu(work, &reduction, &summary, error)
-                                    : reduce_on_cpu(work, &reduction, &summary, error);
+    bool done = work->hardware->gpu ? reduce_on_gpu(work, reduction, &summary, error)
+                                    : reduce_on_cpu(work, reduction, &summary, error);
     farcall_value *result = done ? fc_summary_to_value(&summary) : NULL;
     work->count = summary.count;
     fc_summary_release(&summary);
@@ -52,11 +48,15 @@ static farcall_value *reduce_stream(struct fc_work *work, farcall_error **error)
 }
 
 farcall_value *fc_task_reduce(struct fc_work *work, farcall_error **error) {
-    if (fc_get_count(work->spec, "engine"))
-        return fc_task_reduce_curand(work, error);
-    if (!fc_spec_source(work->spec))
-        return reduce_stream(work, error);
+    struct fc_sampling sampling;
     farcall_value *result = NULL;
-    fc_task_reduce_points(work, &work->spec, 1, &result, error);
-    return result;
+    if (fc_spec_source(work->spec)) {
+        fc_task_reduce_points(work, &work->spec, 1, &result, error);
+        return result;
+    }
+    if (!fc_spec_read(work->spec, &sampling, error))
+        return NULL;
+    if (sampling.engine != FC_FUSED)
+        return fc_task_reduce_curand(work, error);
+    return reduce_stream(work, &sampling.reduction, error);
 }

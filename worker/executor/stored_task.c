@@ -1,5 +1,5 @@
 /* Tasks whose samples pass through memory. */
-#include "proto/reduction_value.h"
+#include "proto/summary_value.h"
 #include "worker/executor/kernel_task.h"
 #include "worker/stored/stored.h"
 
@@ -10,11 +10,13 @@
 
 static bool read_order(const struct fc_work *work, struct fc_stored_order *order,
                        farcall_error **error) {
-    uint64_t engine = fc_get_count(work->spec, "engine");
-    *order = (struct fc_stored_order){
-        .engine = (enum fc_engine)engine, .first = work->first, .count = work->count};
-    if (engine > FC_CURAND_XORWOW || !fc_reduction_from_value(work->spec, &order->reduction))
-        return fc_fail(error, FARCALL_PROTOCOL, "this worker does not know such a stream");
+    struct fc_sampling sampling;
+    if (!fc_spec_read(work->spec, &sampling, error))
+        return false;
+    *order = (struct fc_stored_order){.engine = sampling.engine,
+                                      .reduction = sampling.reduction,
+                                      .first = work->first,
+                                      .count = work->count};
     uint64_t end = fc_engine_end(order->engine, order->reduction.stream.dtype);
     return (work->count && work->first < end && work->count <= end - work->first) ||
            fc_fail(error, FARCALL_PROTOCOL, "the task runs past the stream's end");
@@ -47,9 +49,9 @@ static farcall_value *with_one_nan(farcall_value *samples) {
     return samples;
 }
 
-static farcall_value *sample_kernel(struct fc_work *work, farcall_error **error) {
+static farcall_value *sample_kernel(struct fc_work *work, uint64_t seed, farcall_error **error) {
     struct fc_kernel_job job;
-    if (!fc_kernel_job_read(&job, work->spec, error))
+    if (!fc_kernel_job_read(&job, work->spec, seed, error))
         return NULL;
     uint64_t shape[] = {work->count, fc_work_prepare_kernel(work, &job, 0, error)};
     farcall_value *samples = shape[1] ? fc_value_blank_array(FARCALL_F64, 2, shape) : NULL;
@@ -70,7 +72,7 @@ farcall_value *fc_task_sample(struct fc_work *work, farcall_error **error) {
     if (!read_order(work, &order, error) || order.count > MOST_RETURNED_SAMPLES)
         return NULL;
     if (fc_spec_source(work->spec))
-        return sample_kernel(work, error);
+        return sample_kernel(work, order.reduction.stream.seed, error);
     farcall_dtype dtype = order.reduction.stream.dtype == FC_F32 ? FARCALL_F32 : FARCALL_F64;
     farcall_value *samples = fc_value_blank_array(dtype, 1, &order.count);
     order.values = samples ? samples->data : NULL;

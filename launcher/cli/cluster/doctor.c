@@ -187,7 +187,7 @@ static void pass_on_notes(void *context, farcall_level level, const char *text) 
 }
 
 static int run(const struct cli_call *call) {
-    if (farcall_options_get(call->options, "dry-run"))
+    if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
     struct visit visit = {.signals = cli_watch_signals()};
     farcall_error *error = NULL;

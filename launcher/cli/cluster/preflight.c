@@ -16,26 +16,31 @@ enum {
     BAD_USAGE = 2
 };
 
-static bool has_any(const farcall_options *options, const char *const *names) {
-    while (*names && !farcall_options_get(options, *names))
-        names++;
-    return *names != NULL;
+/* Lists of options end with FC_OPTION_IDS. */
+static bool has_any(const farcall_options *options, const enum fc_option_id *ids) {
+    while (*ids != FC_OPTION_IDS && !cli_option(options, *ids))
+        ids++;
+    return *ids != FC_OPTION_IDS;
 }
 
-static void adopt(farcall_options *job, const farcall_options *command, const char *const *names) {
-    for (; *names; names++)
-        if (farcall_options_get(command, *names) && !farcall_options_get(job, *names))
-            farcall_options_set(job, *names, farcall_options_get(command, *names), NULL);
+static void adopt(farcall_options *job, const farcall_options *command,
+                  const enum fc_option_id *ids) {
+    for (; *ids != FC_OPTION_IDS; ids++)
+        if (cli_option(command, *ids) && !cli_option(job, *ids))
+            cli_set_option(job, *ids, cli_option(command, *ids), NULL);
 }
 
 /* In a job that was given a size, the command's own size selects a part of it. */
 static void shape_job(farcall_options *job, const farcall_options *command) {
-    static const char *const place[] = {"partition", "account", "time",       "constraint", "qos",
-                                        "mem",       "device",  "slurm-args", NULL};
-    static const char *const size[] = {
-        "workers",       "workers-per-gpu", "nodes", "cpus-per-task", "gres", "gpus",
-        "gpus-per-node", "gpus-per-task",   NULL};
-    const char *launcher = farcall_options_get(command, "launcher");
+    static const enum fc_option_id place[] = {FC_OPT_PARTITION,  FC_OPT_ACCOUNT,    FC_OPT_TIME,
+                                              FC_OPT_CONSTRAINT, FC_OPT_QOS,        FC_OPT_MEM,
+                                              FC_OPT_DEVICE,     FC_OPT_SLURM_ARGS, FC_OPTION_IDS};
+    static const enum fc_option_id size[] = {FC_OPT_WORKERS,       FC_OPT_WORKERS_PER_GPU,
+                                             FC_OPT_NODES,         FC_OPT_CPUS_PER_TASK,
+                                             FC_OPT_GRES,          FC_OPT_GPUS,
+                                             FC_OPT_GPUS_PER_NODE, FC_OPT_GPUS_PER_TASK,
+                                             FC_OPTION_IDS};
+    const char *launcher = cli_option(command, FC_OPT_LAUNCHER);
     if (launcher && strcmp(launcher, "sbatch") == 0) /* its options are for further jobs */
         return;
     adopt(job, command, place);
@@ -45,7 +50,7 @@ static void shape_job(farcall_options *job, const farcall_options *command) {
 
 /* The command's files need not be here yet if the job waits for another, or starts elsewhere. */
 static bool can_be_tried(const struct cli_call *call) {
-    const char *passed = farcall_options_get(call->options, "slurm-args");
+    const char *passed = cli_option(call->options, FC_OPT_SLURM_ARGS);
     return !passed || !(strcasestr(passed, "-d") || strstr(passed, "--chdir"));
 }
 
@@ -90,8 +95,8 @@ static int try_dry(const struct cli_call *call, size_t count, char *const *words
 
 static void advise_journal(const struct cli_call *call, const char *name,
                            const farcall_options *command) {
-    const char *passed = farcall_options_get(call->options, "slurm-args");
-    if (cli_takes_option(name, "journal") && !farcall_options_get(command, "journal") &&
+    const char *passed = cli_option(call->options, FC_OPT_SLURM_ARGS);
+    if (cli_takes_option(name, FC_OPT_JOURNAL) && !cli_option(command, FC_OPT_JOURNAL) &&
         !(passed && strstr(passed, "--no-requeue")))
         cli_note(FARCALL_NOTE,
                  "if Slurm requeues this job it starts afresh; `%s --journal FILE` would resume",
@@ -106,7 +111,7 @@ int cli_prepare_own_command(const struct cli_call *call, size_t count, char *con
     farcall_value *operands =
         farcall_options_read_arguments(command, words[1], count - 2, words + 2, &error);
     int code = operands ? 0 : cli_fail(call, error);
-    if (!code && cli_takes_option(words[1], "dry-run")) {
+    if (!code && cli_takes_option(words[1], FC_OPT_DRY_RUN)) {
         shape_job(call->options, command);
         code = can_be_tried(call) ? try_dry(call, count, words) : 0;
     }

@@ -17,7 +17,7 @@ static const char *value_of(int argc, char **argv, const char *flag) {
 
 /* An unknown command counts, so that it is refused once. */
 static bool runs_on_own_pool(const char *command) {
-    return cli_takes_option(command, "launcher") && strcmp(command, "sbatch") != 0 &&
+    return cli_takes_option(command, FC_OPT_LAUNCHER) && strcmp(command, "sbatch") != 0 &&
            strcmp(command, "up") != 0;
 }
 

@@ -103,7 +103,7 @@ static int run(const struct cli_call *call) {
     code = is_real ? confirm(call, submitted) : 0;
     if (!code)
         print_submission(call, submitted);
-    if (!code && is_real && farcall_options_get(call->options, "wait"))
+    if (!code && is_real && cli_option(call->options, FC_OPT_WAIT))
         code = await_end(call, submitted);
     farcall_value_free(submitted);
     return code;

@@ -53,7 +53,7 @@ farcall_future *cli_next_finished(farcall_pool *pool) {
 
 static const char *input_of(const struct cli_call *call) {
     return call->command == &cli_run ? cli_operand(call, 0)
-                                     : farcall_options_get(call->options, "each-line");
+                                     : cli_option(call->options, FC_OPT_EACH_LINE);
 }
 
 /* Returns an errno. */
@@ -229,18 +229,18 @@ static int run_as_try(const struct cli_call *call) {
     if (input && strcmp(input, "-") != 0 &&
         access(cli_spool_path(path, this_try.spool, "input"), F_OK) == 0) {
         if (call->command != &cli_run)
-            farcall_options_set(call->options, "each-line", "/dev/stdin", &error);
+            cli_set_option(call->options, FC_OPT_EACH_LINE, "/dev/stdin", &error);
         else if (farcall_value_length(call->operands) == 1 &&
                  farcall_value_append(operands, farcall_value_string("/dev/stdin")))
             changed.operands = operands;
     }
-    if (farcall_options_get(call->options, "journal"))
-        link_journal(farcall_options_get(call->options, "journal"));
+    if (cli_option(call->options, FC_OPT_JOURNAL))
+        link_journal(cli_option(call->options, FC_OPT_JOURNAL));
     else
-        farcall_options_set(call->options, "journal",
-                            cli_spool_path(path, this_try.spool, "journal"), &error);
+        cli_set_option(call->options, FC_OPT_JOURNAL,
+                       cli_spool_path(path, this_try.spool, "journal"), &error);
     if (this_try.pool)
-        farcall_options_set(call->options, "pool", this_try.pool, &error);
+        cli_set_option(call->options, FC_OPT_POOL, this_try.pool, &error);
     int code = error ? cli_fail(call, error) : call->command->run(&changed);
     farcall_value_free(operands);
     return code;
@@ -266,7 +266,7 @@ static int start_try(const struct cli_call *call, const struct cli_spool *spool,
 
 int cli_resume_detached(const struct cli_call *call, struct cli_spool *spool) {
     char path[PATH_MAX];
-    const char *pool = farcall_options_get(call->options, "pool");
+    const char *pool = cli_option(call->options, FC_OPT_POOL);
     farcall_value *last_pool =
         farcall_value_copy(farcall_value_get(spool->state ? spool->state : spool->job, "pool"));
     int code = 0;
@@ -311,7 +311,7 @@ int cli_run_detached(const struct cli_call *call) {
     struct cli_spool spool = {0};
     if (this_try.spool)
         return run_as_try(call);
-    if (farcall_options_get(call->options, "dry-run"))
+    if (cli_option(call->options, FC_OPT_DRY_RUN))
         return call->command->run(call);
     /* Settled now, so that a later try never falls back from a pool to the login node's CPUs. */
     const char *pool = cli_pool_to_use(call->options);

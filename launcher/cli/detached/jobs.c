@@ -173,9 +173,9 @@ static void print_jobs(const struct cli_call *call, const farcall_value *jobs) {
 }
 
 static int run_jobs(const struct cli_call *call) {
-    struct listing listing = {farcall_options_get(call->options, "pool"),
-                              farcall_options_get(call->options, "all") != NULL,
-                              farcall_value_list(), NULL};
+    struct listing listing = {cli_option(call->options, FC_OPT_POOL),
+                              cli_option(call->options, FC_OPT_ALL) != NULL, farcall_value_list(),
+                              NULL};
     farcall_error *error = NULL;
     farcall_value *pools = listing.pools = farcall_pool_list(listing.pool, &error);
     int code = pools ? cli_spool_each(call, add_detached, &listing) : cli_fail(call, error);

@@ -131,7 +131,7 @@ static int run_wait(const struct cli_call *call) {
     struct cli_spool *spools = cli_allocated(calloc(count, sizeof *spools));
     for (size_t i = 0; i < count && !code; i++)
         code = cli_spool_open(call, &spools[i], cli_operand(call, i));
-    for (size_t i = 0; i < count && !code && farcall_options_get(call->options, "resume"); i++)
+    for (size_t i = 0; i < count && !code && cli_option(call->options, FC_OPT_RESUME); i++)
         code = resume(call, &spools[i]);
     code = code ? code : follow_all(call, spools, count);
     for (size_t i = 0; i < count; i++)
@@ -176,7 +176,7 @@ static off_t pass_on_as_json(const char *path, off_t offset) {
 /* The log is of the job, or else of the pool that has this ticket. */
 static int print_log(const struct cli_call *call, const char *path, struct cli_spool *spool,
                      const char *ticket) {
-    bool follows = farcall_options_get(call->options, "follow") != NULL;
+    bool follows = cli_option(call->options, FC_OPT_FOLLOW) != NULL;
     int signals = follows ? cli_watch_signals() : -1, signal = 0, pause = 0;
     for (off_t offset = 0; !signal; signal = cli_pause(signals, &pause)) {
         if (spool)
@@ -204,7 +204,7 @@ static int print_pool_log(const struct cli_call *call, const char *name) {
                           "no pool named '%s' has left a log; `farcall pools` lists those "
                           "that run, and `farcall logs ID` shows a job's",
                           name);
-    if (farcall_options_get(call->options, "follow"))
+    if (cli_option(call->options, FC_OPT_FOLLOW))
         farcall_value_free(farcall_pool_list(name, NULL)); /* clears a dead pool's ticket */
     return print_log(call, log, NULL, ticket);
 }

@@ -87,9 +87,8 @@ static int go_round(struct round *round) {
 static int run_on_all(const struct cli_call *call, char **arguments) {
     struct round round = {.call = call, .arguments = arguments};
     farcall_error *error = NULL;
-    if (farcall_options_get(call->options, "trace") ||
-        farcall_options_get(call->options, "output") ||
-        farcall_options_get(call->options, "journal"))
+    if (cli_option(call->options, FC_OPT_TRACE) || cli_option(call->options, FC_OPT_OUTPUT) ||
+        cli_option(call->options, FC_OPT_JOURNAL))
         return cli_refuse(call, "@all would write the same file once for each worker");
     const char *name = cli_pool_named(call, false);
     if (!name)
@@ -122,11 +121,11 @@ static int check_and_run_on_all(int argc, char **argv) {
     farcall_error *error = NULL;
     farcall_value *operands =
         farcall_options_read_arguments(call.options, argv[0], (size_t)argc - 1, argv + 1, &error);
-    call.json = farcall_options_get(call.options, "json") != NULL;
+    call.json = cli_option(call.options, FC_OPT_JSON) != NULL;
     farcall_options_on_notice(call.options, cli_notice, NULL);
-    int code = !operands                                   ? cli_fail(&call, error)
-               : farcall_options_get(call.options, "help") ? cli_run_command(argc, argv)
-               : farcall_options_get(call.options, "on")
+    int code = !operands                               ? cli_fail(&call, error)
+               : cli_option(call.options, FC_OPT_HELP) ? cli_run_command(argc, argv)
+               : cli_option(call.options, FC_OPT_ON)
                    ? cli_refuse(&call, "give @all or --on, not both")
                    : run_on_all(&call, argv);
     farcall_value_free(operands);
@@ -141,7 +140,7 @@ int cli_run_on_workers(int argc, char **argv) {
     if (argc < 2 || (!is_all && (!*which || which[strspn(which, "0123456789")])))
         return cli_refuse(&plain, "put a worker's number or 'all' after the @, and then a "
                                   "command, as in `@0 reduce sum --count 10`");
-    if (cli_find_command(argv[1]) && !cli_takes_option(argv[1], "on"))
+    if (cli_find_command(argv[1]) && !cli_takes_option(argv[1], FC_OPT_ON))
         return cli_refuse(&plain, "`%s` is not sent to a worker, so it takes no %s", argv[1],
                           argv[0]);
     if (is_all)

@@ -10,7 +10,7 @@ static const char *preferred_pool(void) {
 }
 
 bool cli_names_pool(const farcall_options *options) {
-    return farcall_options_get(options, "pool") || preferred_pool();
+    return cli_option(options, FC_OPT_POOL) || preferred_pool();
 }
 
 const char *cli_pool_to_use(const farcall_options *options) {
@@ -26,7 +26,7 @@ const char *cli_pool_to_use(const farcall_options *options) {
 const char *cli_pool_named(const struct cli_call *call, bool takes_operand) {
     const char *first = cli_operand(call, 0);
     const char *name = takes_operand ? first : NULL;
-    const char *given = farcall_options_get(call->options, "pool");
+    const char *given = cli_option(call->options, FC_OPT_POOL);
     farcall_error *error = NULL;
     if (farcall_value_length(call->operands) > 1 || (name && given && strcmp(name, given) != 0)) {
         cli_refuse(call, "too many arguments: this is `farcall %s %s`", call->command->name,
@@ -36,9 +36,9 @@ const char *cli_pool_named(const struct cli_call *call, bool takes_operand) {
     if (given)
         return given;
     name = name ? name : preferred_pool() ? preferred_pool() : "default";
-    if (!farcall_options_set(call->options, "pool", name, &error))
+    if (!cli_set_option(call->options, FC_OPT_POOL, name, &error))
         cli_fail(call, error);
-    return farcall_options_get(call->options, "pool");
+    return cli_option(call->options, FC_OPT_POOL);
 }
 
 const char *cli_count_workers(char text[128], const farcall_value *summary) {

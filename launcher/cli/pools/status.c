@@ -14,8 +14,8 @@ farcall_pool *cli_attach_to_watch(const struct cli_call *call, int *code) {
     bool is_named = cli_operand(call, 0) || cli_names_pool(call->options);
     farcall_value *pools = is_named ? NULL : farcall_pool_list(NULL, NULL);
     if (farcall_value_length(pools) == 1)
-        farcall_options_set(call->options, "pool", cli_text(farcall_value_at(pools, 0), "pool"),
-                            NULL);
+        cli_set_option(call->options, FC_OPT_POOL, cli_text(farcall_value_at(pools, 0), "pool"),
+                       NULL);
     farcall_value_free(pools);
     farcall_error *error = NULL;
     const char *name = cli_pool_named(call, true);

@@ -7,12 +7,12 @@
 #include <string.h>
 
 static void announce_idle_limit(const struct cli_call *call, const farcall_value *summary) {
-    const char *asked = farcall_options_get(call->options, "idle-timeout");
+    const char *asked = cli_option(call->options, FC_OPT_IDLE_TIMEOUT);
     double limit = cli_number(summary, "idle_timeout");
     bool is_batch = strcmp(cli_text(summary, "launcher"), "sbatch") == 0;
     if (!limit)
         cli_note(FARCALL_NOTE, "it keeps its workers until `farcall down`");
-    else if (is_batch && (asked || farcall_options_get(call->options, "max-workers")))
+    else if (is_batch && (asked || cli_option(call->options, FC_OPT_MAX_WORKERS)))
         cli_note(FARCALL_NOTE,
                  "it gives a Slurm job back after %s idle, and ends after %g minutes idle",
                  asked ? asked : "1m", limit / 60);
@@ -48,7 +48,7 @@ static void sleep_until_end(farcall_pool *pool, int signals) {
 }
 
 static int serve(const struct cli_call *call, const char *name) {
-    bool waits = !farcall_options_get(call->options, "no-wait");
+    bool waits = !cli_option(call->options, FC_OPT_NO_WAIT);
     farcall_error *error = NULL;
     int signals = cli_watch_signals();
     farcall_pool *pool = farcall_pool_serve(name, call->options, &error);
@@ -73,7 +73,7 @@ static int run(const struct cli_call *call) {
     const char *name = cli_pool_named(call, true);
     if (!name)
         return 2;
-    if (farcall_options_get(call->options, "dry-run"))
+    if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
     int code = cli_fork_background(call);
     return code < 0 ? serve(call, name) : code;

@@ -50,6 +50,16 @@ static void warn(const char *prefix, const char *name, const farcall_value *answ
                  cli_count(odd, "first_index"));
 }
 
+bool cli_has_nonfinite(const farcall_value *reply) {
+    const farcall_value *result = farcall_value_get(reply, "result");
+    if (!farcall_value_get(reply, "outputs"))
+        return farcall_value_get(result, "nonfinite") != NULL;
+    for (size_t k = 0; k < farcall_value_length(result); k++)
+        if (farcall_value_get(farcall_value_at(result, k), "nonfinite"))
+            return true;
+    return false;
+}
+
 void cli_warn_of_nonfinite(const char *prefix, const farcall_value *reply) {
     const farcall_value *result = farcall_value_get(reply, "result");
     if (!farcall_value_get(reply, "outputs"))

@@ -57,7 +57,7 @@ static int judge(const farcall_value *reply) {
 
 static int run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
     farcall_value *point = farcall_sweep_point(sweep, 0);
-    bool has_rows = farcall_value_length(point) || farcall_options_get(call->options, "csv");
+    bool has_rows = farcall_value_length(point) || cli_option(call->options, FC_OPT_CSV);
     farcall_value_free(point);
     if (has_rows)
         return cli_run_sweep(call, sweep);
@@ -75,7 +75,7 @@ static int run(const struct cli_call *call) {
                           "unexpected '%s' after '%s'. Join operations with commas, as in "
                           "`mean,var`, and give the number of samples with --count",
                           extra, operations);
-    if (call->json && farcall_options_get(call->options, "csv"))
+    if (call->json && cli_option(call->options, FC_OPT_CSV))
         return cli_refuse(call, "give --json or --csv, not both");
     farcall_sweep *sweep = farcall_sweep_new(operations, call->options, &error);
     int code = sweep ? run_sweep(call, sweep) : cli_fail(call, error);

@@ -16,8 +16,10 @@ struct sheet {
 
 static void add_text(struct sheet *sheet, const char *heading, const char *text) {
     text = sheet->in_header ? heading : text;
+    if (sheet->as_csv && sheet->column)
+        putchar(',');
     if (sheet->as_csv)
-        printf("%s%s", sheet->column ? "," : "", text);
+        fputs(text, stdout);
     else
         cli_table_add(&sheet->table, "%s", *text ? text : "-");
     sheet->column++;
@@ -65,8 +67,9 @@ static bool is_taken(const struct sheet *sheet, const char *heading) {
 static void add_point(struct sheet *sheet, const farcall_value *point) {
     for (size_t i = 0; i < farcall_value_length(point); i++) {
         const char *name = farcall_value_key(point, i);
-        char heading[160];
-        snprintf(heading, sizeof heading, "%s%s", is_taken(sheet, name) ? "param." : "", name);
+        char heading[160] = "";
+        if (sheet->in_header)
+            snprintf(heading, sizeof heading, "%s%s", is_taken(sheet, name) ? "param." : "", name);
         add_number(sheet, heading, farcall_value_at(point, i));
     }
 }
@@ -91,8 +94,10 @@ static void add_answers(struct sheet *sheet, const farcall_value *row, size_t ou
         const char *operation = farcall_value_key(model, i);
         const farcall_value *answer = farcall_value_get(answers_of(row, output), operation);
         const farcall_value *bins = farcall_value_get(farcall_value_at(model, i), "counts");
-        char heading[160];
-        snprintf(heading, sizeof heading, "%s%s%s", name ? name : "", name ? "." : "", operation);
+        char heading[160] = "";
+        if (sheet->in_header)
+            snprintf(heading, sizeof heading, "%s%s%s", name ? name : "", name ? "." : "",
+                     operation);
         if (farcall_value_type(farcall_value_at(model, i)) != FARCALL_MAP)
             add_number(sheet, heading, answer);
         else if (bins && sheet->as_csv)

@@ -6,12 +6,15 @@
 #include <string.h>
 
 /* Points share the workers, so more at once only delay the first results. A point with few samples
- * cannot fill a pool, though, and many such run together. */
+ * cannot fill a pool, though, and many such run together. Points that prove quick go to a worker
+ * whole, and many more of those are needed to keep all busy. */
 enum {
     FEWEST_AT_ONCE = 4,
     MOST_AT_ONCE = 256,
-    SAMPLES_AT_ONCE = 1 << 20
+    SAMPLES_AT_ONCE = 1 << 20,
+    MOST_QUICK_AT_ONCE = 4096
 };
+#define QUICK_SECONDS 0.1
 
 struct point {
     farcall_future *future; /* while it runs */
@@ -23,39 +26,72 @@ struct run {
     const farcall_sweep *sweep;
     farcall_pool *pool;
     struct point *points;
-    size_t size, submitted, finished, given, at_once;
-    double samples;      /* of the finished points */
-    double started;      /* when work began, or 0 */
+    size_t size, submitted, finished, given;
+    size_t at_once, fewest_at_once, most_at_once;
+    double samples; /* of the finished points */
+    double started; /* when work began, or 0 */
+    struct cli_speed speed;
     farcall_value *rows; /* for the table */
     int code;
     farcall_error *fatal; /* what every other point would meet too */
 };
 
-/* With a time-out they go singly, or a point that hangs would use up the time of the others. */
-static size_t choose_at_once(const farcall_options *options, farcall_future *future) {
-    if (farcall_options_get(options, "timeout"))
-        return 1;
-    if (farcall_options_get(options, "until-stderr"))
-        return FEWEST_AT_ONCE;
+static size_t at_once_for_count(farcall_future *future) {
     farcall_value *progress = farcall_future_progress(future);
     unsigned long long samples = cli_count(progress, "total");
     size_t points = SAMPLES_AT_ONCE / (samples ? samples : 1);
     farcall_value_free(progress);
-    return points < FEWEST_AT_ONCE ? FEWEST_AT_ONCE : points > MOST_AT_ONCE ? MOST_AT_ONCE : points;
+    if (points > MOST_AT_ONCE)
+        return MOST_AT_ONCE;
+    return points < FEWEST_AT_ONCE ? FEWEST_AT_ONCE : points;
 }
 
+/* With a time-out they go singly, or a point that hangs would use up the time of the others. Many
+ * histograms would take much memory. */
+static void choose_at_once(struct run *run, farcall_future *first) {
+    const farcall_options *options = run->call->options;
+    run->at_once = at_once_for_count(first);
+    run->most_at_once = cli_option(options, FC_OPT_BINS) ? MOST_AT_ONCE : MOST_QUICK_AT_ONCE;
+    if (cli_option(options, FC_OPT_UNTIL_STDERR))
+        run->at_once = run->most_at_once = FEWEST_AT_ONCE;
+    if (cli_option(options, FC_OPT_TIMEOUT))
+        run->at_once = run->most_at_once = 1;
+    run->fewest_at_once = run->at_once;
+}
+
+static void adapt_at_once(struct run *run, const farcall_value *reply) {
+    bool was_quick = cli_number(reply, "seconds") < QUICK_SECONDS;
+    if (was_quick && run->at_once < run->most_at_once)
+        run->at_once++;
+    else if (!was_quick && run->at_once / 2 >= run->fewest_at_once)
+        run->at_once /= 2;
+}
+
+/* Together, which wakes the pool's thread once. */
 static void submit_more(struct run *run) {
-    while (!run->fatal && run->submitted < run->size &&
-           run->submitted - run->finished < run->at_once) {
-        struct point *point = &run->points[run->submitted];
-        farcall_job *job = farcall_sweep_job(run->sweep, run->submitted, &run->fatal);
-        job = cli_number_job(job, 1, run->submitted, run->call->options, &run->fatal);
-        point->future = farcall_submit(run->pool, job, &run->fatal);
-        farcall_job_free(job);
-        farcall_future_set_context(point->future, point);
-        if (!run->submitted++)
-            run->at_once = choose_at_once(run->call->options, point->future);
+    farcall_job *jobs[MOST_AT_ONCE];
+    farcall_future *futures[MOST_AT_ONCE];
+    size_t count = 0, end = run->finished + run->at_once;
+    for (size_t i = run->submitted; i < end && i < run->size && count < MOST_AT_ONCE; i++) {
+        farcall_job *job = farcall_sweep_job(run->sweep, i, &run->fatal);
+        jobs[count++] = cli_number_job(job, 1, i, run->call->options, &run->fatal);
     }
+    bool is_taken = count && farcall_submit_many(run->pool, jobs, count, futures, &run->fatal);
+    if (is_taken && !run->submitted)
+        choose_at_once(run, futures[0]);
+    for (size_t i = 0; i < count; i++) {
+        farcall_job_free(jobs[i]);
+        if (!is_taken)
+            continue;
+        struct point *point = &run->points[run->submitted++];
+        point->future = futures[i];
+        farcall_future_set_context(point->future, point);
+    }
+}
+
+static bool has_room(const struct run *run) {
+    return !run->fatal && run->submitted < run->size &&
+           run->submitted - run->finished < run->at_once;
 }
 
 static farcall_value *failed_row(const farcall_error *error) {
@@ -66,6 +102,19 @@ static farcall_value *failed_row(const farcall_error *error) {
     return row;
 }
 
+/* A table keeps every row until the end, and shows only a part of a reply. */
+static farcall_value *row_of(const struct run *run, const farcall_value *reply) {
+    static const char *const shown[] = {"result", "outputs", "count", "until"};
+    if (run->call->json || cli_json_copy)
+        return farcall_value_copy(reply);
+    farcall_value *row = farcall_value_map();
+    for (size_t i = 0; i < sizeof shown / sizeof *shown; i++)
+        if (farcall_value_get(reply, shown[i]))
+            farcall_value_put(row, shown[i],
+                              farcall_value_copy(farcall_value_get(reply, shown[i])));
+    return row;
+}
+
 static void collect(struct run *run, farcall_future *future) {
     struct point *point = farcall_future_context(future);
     farcall_error *error = NULL;
@@ -73,7 +122,8 @@ static void collect(struct run *run, farcall_future *future) {
     farcall_status status = farcall_error_status(error);
     if (farcall_status_exit_code(status) <= 1 && status != FARCALL_JOURNAL_FAILED &&
         status != FARCALL_CANCELLED) {
-        point->row = cli_allocated(reply ? farcall_value_copy(reply) : failed_row(error));
+        point->row = cli_allocated(reply ? row_of(run, reply) : failed_row(error));
+        adapt_at_once(run, reply);
         run->code |= !reply;
         run->samples += cli_number(reply, "count");
     } else if (!run->fatal) {
@@ -90,6 +140,8 @@ static void remark_on(const farcall_value *row, const farcall_value *point) {
     const farcall_value *failure = farcall_value_get(row, "error");
     const farcall_value *until = farcall_value_get(row, "until");
     char name[512], prefix[520], *text;
+    if (!failure && !until && !cli_has_nonfinite(row))
+        return;
     cli_name_point(name, sizeof name, point);
     snprintf(prefix, sizeof prefix, "%s%s", name, *name ? ": " : "");
     if (failure && asprintf(&text, "%s%s", prefix, cli_text(failure, "message")) >= 0) {
@@ -109,7 +161,8 @@ static void give(struct run *run, size_t index) {
         farcall_value_put(row, "params", farcall_value_copy(point));
     if (!run->call->json) {
         cli_copy_json(row);
-        farcall_value_put(row, "workers", farcall_value_nil()); /* the bulk of it, and not shown */
+        if (cli_json_copy)
+            farcall_value_put(row, "workers", farcall_value_nil()); /* the bulk of it */
         farcall_value_put(row, "point", point);
         farcall_value_append(run->rows, row);
         return;
@@ -139,6 +192,7 @@ static void show_progress(struct run *run, struct cli_progress *display) {
     farcall_value_put(progress, "done", farcall_value_float(done));
     farcall_value_put(progress, "total", farcall_value_float(total / begun * (double)run->size));
     farcall_value_put(progress, "seconds", farcall_value_float(cli_now() - run->started));
+    farcall_value_put(progress, "rate", farcall_value_float(cli_speed_at(&run->speed, done)));
     cli_show_progress(display, progress);
     farcall_value_free(progress);
 }
@@ -149,7 +203,8 @@ static int drive(struct run *run, int signals) {
     int signal = 0;
     double next_redraw = 0;
     while (!signal && !run->fatal && run->finished < run->size && !cli_flush()) {
-        submit_more(run);
+        while (has_room(run))
+            submit_more(run);
         signal = cli_await_event(run->pool, signals);
         for (farcall_future *future; (future = cli_next_finished(run->pool));)
             collect(run, future);
@@ -171,14 +226,14 @@ static void give_the_rest(struct run *run) {
             give(run, i);
         farcall_future_free(run->points[i].future);
     }
-    cli_print_sheet(run->rows, farcall_options_get(run->call->options, "csv") != NULL);
+    cli_print_sheet(run->rows, cli_option(run->call->options, FC_OPT_CSV) != NULL);
     cli_flush();
 }
 
 int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
     struct run run = {
         .call = call, .sweep = sweep, .size = farcall_sweep_size(sweep), .at_once = 1};
-    if (farcall_options_get(call->options, "dry-run"))
+    if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
     if (!cli_check_journal(NULL, sweep, 1, call->options, &run.fatal))
         return cli_fail(call, run.fatal);

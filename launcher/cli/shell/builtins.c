@@ -101,9 +101,9 @@ static int up(struct shell *shell, const struct cli_sentence *sentence) {
     farcall_value *operands = farcall_options_read_arguments(
         options, "up", sentence->words.count - 1, sentence->words.items + 1, NULL);
     const char *name = farcall_value_as_string(farcall_value_at(operands, 0));
-    name = name ? name : farcall_options_get(options, "pool");
+    name = name ? name : cli_option(options, FC_OPT_POOL);
     int code;
-    if (!operands || farcall_options_get(options, "dry-run"))
+    if (!operands || cli_option(options, FC_OPT_DRY_RUN))
         code = SHELL_NOT_MINE;
     else if (!name)
         code = start_own_pool(shell, options, argument(sentence) != NULL);

@@ -10,7 +10,7 @@ static bool is_slurms(const farcall_value *option) {
 
 static bool names_workers(const char *command, const farcall_options *options) {
     farcall_value *known = farcall_options_describe(command);
-    bool found = farcall_options_get(options, "pool") || farcall_options_get(options, "launcher");
+    bool found = cli_option(options, FC_OPT_POOL) || cli_option(options, FC_OPT_LAUNCHER);
     for (size_t i = 0; i < farcall_value_length(known); i++)
         found |= is_slurms(farcall_value_at(known, i)) &&
                  farcall_options_get(options, cli_text(farcall_value_at(known, i), "name"));
@@ -32,11 +32,11 @@ static enum need need_of(char *const *words, size_t count) {
     farcall_value *operands =
         farcall_options_read_arguments(options, name, count - 1, words + 1, NULL);
     enum need need = NO_POOL;
-    if (operands && !farcall_options_get(options, "help") &&
-        !farcall_options_get(options, "dry-run") && !names_workers(name, options)) {
+    if (operands && !cli_option(options, FC_OPT_HELP) && !cli_option(options, FC_OPT_DRY_RUN) &&
+        !names_workers(name, options)) {
         bool looks = strcmp(name, "status") == 0 || strcmp(name, "top") == 0;
-        if (cli_takes_option(name, "on") || strcmp(name, "devices") == 0)
-            need = farcall_options_get(options, "detach") ? OUTLIVES_SHELL : RUNS_TASKS;
+        if (cli_takes_option(name, FC_OPT_ON) || strcmp(name, "devices") == 0)
+            need = cli_option(options, FC_OPT_DETACH) ? OUTLIVES_SHELL : RUNS_TASKS;
         else if (strcmp(name, "scale") == 0 || (looks && !farcall_value_length(operands)))
             need = WATCHES_POOL;
     }

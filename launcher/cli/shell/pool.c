@@ -135,7 +135,7 @@ int shell_start_pool(struct shell *shell, const farcall_options *asked) {
     struct shell_pool *own = &shell->own;
     farcall_options *options = cli_allocated(farcall_options_copy(asked));
     farcall_error *error = NULL;
-    bool waits = !farcall_options_get(asked, "no-wait");
+    bool waits = !cli_option(asked, FC_OPT_NO_WAIT);
     farcall_options_on_notice(options, keep_notice, own);
     own->handle = farcall_pool_serve(own->name, options, &error);
     own->has_run |= own->handle != NULL;

@@ -111,7 +111,7 @@ static int find_workers(struct shell *shell) {
     shell_choose_pool(shell, cli_pool_to_use(options));
     if (!shell->chosen)
         return asks_for_workers(options) ? shell_start_pool(shell, options) : 0;
-    if (farcall_options_get(options, "trace"))
+    if (cli_option(options, FC_OPT_TRACE))
         return cli_refuse(shell->call,
                           "pool '%s' is running already, so give --trace on each "
                           "line that is to have one",
@@ -160,7 +160,7 @@ static int run(const struct cli_call *call) {
     const char *path = farcall_value_as_string(farcall_value_at(call->operands, 0));
     if (farcall_value_length(call->operands) > 1)
         return cli_refuse(call, "give one script at most, as in `farcall shell steps.txt`");
-    if (farcall_options_get(call->options, "dry-run"))
+    if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
     struct cli_lines *lines = cli_lines_open(path ? path : "-", true);
     int code = *lines->problem ? cli_refuse(call, "%s", lines->problem) : run_lines(call, lines);

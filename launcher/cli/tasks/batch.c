@@ -321,7 +321,7 @@ static int conclude(struct cli_batch *batch, int signal) {
 }
 
 int cli_batch_run(struct cli_batch *batch) {
-    if (farcall_options_get(batch->call->options, "dry-run")) {
+    if (cli_option(batch->call->options, FC_OPT_DRY_RUN)) {
         free(batch->marks.bytes);
         return cli_print_launch_command(batch->call);
     }
@@ -329,7 +329,7 @@ int cli_batch_run(struct cli_batch *batch) {
         free(batch->marks.bytes);
         return cli_fail(batch->call, batch->failure);
     }
-    batch->keeps_order = farcall_options_get(batch->call->options, "keep-order") != NULL;
+    batch->keeps_order = cli_option(batch->call->options, FC_OPT_KEEP_ORDER) != NULL;
     batch->buckets = cli_allocated(calloc(BUCKETS, sizeof(struct cli_task *)));
     batch->report.json = batch->call->json;
     batch->report.is_typed = batch->stream && isatty(batch->stream->file);

@@ -61,7 +61,8 @@ struct cli_report {
     bool out_is_terminal, out_is_file, is_live;
     uint64_t finished, failed, printed[CLI_OUTCOMES];
     struct cli_progress bar;
-    double opened, first_result, next_progress;
+    double opened, next_progress;
+    struct cli_speed speed;
     char failures[160]; /* the first few tasks that failed */
 };
 

@@ -37,7 +37,7 @@ static farcall_job *make_job(const struct commands *commands, const char *input,
         words[count++] = substitute("{}", input);
     farcall_options *options = cli_allocated(farcall_options_copy(commands->call->options));
     snprintf(variable, sizeof variable, "FARCALL_TASK_ID=%llu", (unsigned long long)id);
-    farcall_job *job = farcall_options_set(options, "env", variable, error)
+    farcall_job *job = cli_set_option(options, FC_OPT_ENV, variable, error)
                            ? farcall_job_exec(count, (const char *const *)words, options, error)
                            : NULL;
     farcall_options_free(options);
@@ -52,7 +52,7 @@ static enum cli_step give(struct commands *commands, struct cli_batch *batch, st
     farcall_error *error = NULL;
     farcall_job *job = make_job(commands, input, id, &error);
     task.kind = CLI_COMMAND;
-    task.is_pinned = farcall_options_get(commands->call->options, "on") != NULL;
+    task.is_pinned = cli_option(commands->call->options, FC_OPT_ON) != NULL;
     if (job)
         cli_batch_submit(batch, &task, (struct cli_work){.job = job}, NULL, 0);
     else
@@ -152,8 +152,8 @@ static int run_lines(struct commands *commands, struct cli_batch *batch, const c
 }
 
 static int run(const struct cli_call *call) {
-    const char *array = farcall_options_get(call->options, "array");
-    const char *path = farcall_options_get(call->options, "each-line");
+    const char *array = cli_option(call->options, FC_OPT_ARRAY);
+    const char *path = cli_option(call->options, FC_OPT_EACH_LINE);
     struct commands commands = {.call = call};
     struct cli_batch batch = {call, give_lone, &commands, .report.total = 1};
     farcall_error *error = NULL;

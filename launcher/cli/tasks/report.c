@@ -45,10 +45,10 @@ static void put_result(FILE *out, const struct cli_task *task, const farcall_val
         put_json(out, ",\"result\":", result);
         return;
     }
-    for (size_t i = 0; i < farcall_value_length(result); i++) {
-        fprintf(out, ",\"%s\":", farcall_value_key(result, i));
-        put_json(out, "", farcall_value_at(result, i));
-    }
+    char *reply = cli_allocated(farcall_value_to_json(result));
+    reply[0] = ','; /* without its braces */
+    fwrite_unlocked(reply, 1, strlen(reply) - 1, out);
+    farcall_free(reply);
 }
 
 static void print_json(FILE *out, const struct cli_task *task, const farcall_value *result,
@@ -169,18 +169,16 @@ void cli_report_task(struct cli_report *report, const struct cli_task *task) {
     farcall_error_free(error);
 }
 
-static void describe_progress(char text[128], const struct cli_report *report, double seconds) {
+static void describe_progress(char text[128], const struct cli_report *report, double speed) {
     char left[32];
     unsigned long long done = report->finished, total = report->total;
     int length = total ? snprintf(text, 128, "%llu/%llu tasks", done, total)
                        : snprintf(text, 128, "%llu tasks", done);
     if (report->failed)
         length += snprintf(text + length, 40, "  %llu failed", (unsigned long long)report->failed);
-    /* Counted from the first result, since the time before it was partly spent in the queue. */
-    double busy = seconds - report->first_result;
-    if (total && done > 1 && busy > 1)
+    if (total && speed > 0 && cli_now() - report->speed.first.time > 1)
         snprintf(text + length, (size_t)(128 - length), "  %s left",
-                 cli_duration(left, (double)(total - done) * busy / (double)(done - 1)));
+                 cli_duration(left, (double)(total - done) / speed));
 }
 
 static void keep_progress(const struct cli_report *report) {
@@ -199,12 +197,11 @@ void cli_report_progress(struct cli_report *report) {
         return;
     }
     double seconds = cli_now() - report->opened;
-    if (report->finished && report->first_result == 0)
-        report->first_result = seconds;
+    double speed = cli_speed_at(&report->speed, (double)report->finished);
     if (seconds < report->next_progress || report->total == 1 ||
         (!report->finished && !(report->is_live && report->total)) || report->is_typed)
         return;
-    describe_progress(text, report, seconds);
+    describe_progress(text, report, speed);
     if (!report->is_live)
         cli_notice(NULL, FARCALL_NOTE, text);
     else if (report->total)

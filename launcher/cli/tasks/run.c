@@ -96,7 +96,7 @@ static int run(const struct cli_call *call) {
                                 "standard input");
     struct cli_lines *lines = cli_lines_open(cli_operand(call, 0), true);
     struct tasks tasks = {.file = {.defaults = call->options, .lines = lines},
-                          .are_pinned = farcall_options_get(call->options, "on") != NULL};
+                          .are_pinned = cli_option(call->options, FC_OPT_ON) != NULL};
     struct cli_batch batch = {call, lines->is_stream ? give_from_stream : give_from_file, &tasks,
                               lines->is_stream ? lines : NULL,
                               .report = {.is_labelled = true, .noun = "task"}};

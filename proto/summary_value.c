@@ -1,43 +1,6 @@
-#include "proto/reduction_value.h"
+#include "proto/summary_value.h"
 
 #include <string.h>
-
-/* What has no bearing is left out, and reads as 0. A small job's spec is much of its cost. */
-farcall_value *fc_reduction_to_value(const struct fc_reduction *reduction) {
-    const struct fc_stream *stream = &reduction->stream;
-    farcall_value *map = farcall_value_map();
-    fc_put_count(map, "numerics", FC_NUMERICS);
-    fc_put_count(map, "seed", stream->seed);
-    fc_put_count(map, "wants", reduction->wants);
-    if (stream->dtype != FC_F32)
-        fc_put_count(map, "dtype", stream->dtype);
-    if (stream->dist != FC_UNIFORM) {
-        fc_put_count(map, "dist", stream->dist);
-        fc_put_real(map, "mean", stream->mean);
-        fc_put_real(map, "stddev", stream->stddev);
-    }
-    if (reduction->bins.count) {
-        fc_put_real(map, "low", reduction->bins.low);
-        fc_put_real(map, "high", reduction->bins.high);
-        fc_put_count(map, "bins", reduction->bins.count);
-    }
-    return map;
-}
-
-bool fc_reduction_from_value(const farcall_value *value, struct fc_reduction *reduction) {
-    uint64_t dist = fc_get_count(value, "dist"), dtype = fc_get_count(value, "dtype");
-    uint64_t wants = fc_get_count(value, "wants"), bins = fc_get_count(value, "bins");
-    if (fc_get_count(value, "numerics") != FC_NUMERICS || dist > FC_LOGNORMAL || dtype > FC_F64 ||
-        wants > FC_WANT_ALL || bins > FC_MAX_BINS || !bins != !(wants & FC_WANT_HISTOGRAM))
-        return false;
-    *reduction = (struct fc_reduction){
-        .stream = {fc_get_count(value, "seed"), (enum fc_dist)dist, (enum fc_dtype)dtype,
-                   fc_get_real(value, "mean"), fc_get_real(value, "stddev")},
-        .wants = (unsigned)wants,
-        .bins = {fc_get_real(value, "low"), fc_get_real(value, "high"), (uint32_t)bins},
-    };
-    return !bins || reduction->bins.low < reduction->bins.high;
-}
 
 /* A summary is the list [words, sum, squares, bins]. These are its words, in order. */
 static const size_t word_offsets[] = {
@@ -70,16 +33,12 @@ static const void *vector_data(const farcall_value *value, farcall_dtype dtype, 
 /* The position of the lowest digit that is not zero, then the digits up to the highest. */
 static farcall_value *exact_to_value(struct fc_exact *sum) {
     int32_t words[1 + FC_EXACT_DIGITS];
-    int low = 0, high = FC_EXACT_DIGITS;
     fc_exact_carry(sum);
-    while (high > 0 && !sum->digits[high - 1])
-        high--;
-    while (low < high && !sum->digits[low])
-        low++;
-    words[0] = low;
-    for (int k = low; k < high; k++)
-        words[1 + k - low] = (int32_t)sum->digits[k];
-    return vector(FARCALL_I32, (uint64_t)1 + high - low, words);
+    struct fc_digit_range range = fc_exact_range(sum);
+    words[0] = range.low;
+    for (int k = range.low; k < range.high; k++)
+        words[1 + k - range.low] = (int32_t)sum->digits[k];
+    return vector(FARCALL_I32, (uint64_t)1 + range.high - range.low, words);
 }
 
 static bool exact_from_value(const farcall_value *value, struct fc_exact *sum) {

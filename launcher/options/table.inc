@@ -1,0 +1,154 @@
+/* Every option, once. Whoever includes this defines FC_OPTION(id, name, ...), where the rest fills
+ * in a struct fc_option. The order of the Slurm options is part of what a journal stores. */
+/* clang-format off */
+FC_OPTION(COUNT, "count", 0, FC_GROUP_SAMPLES, FC_WHOLE, "N",
+    .help = "samples: 1000000, 1e6, 1_000_000 or 2^20", .least = 1, .most = FC_MOST_SAMPLES)
+FC_OPTION(SEED, "seed", 0, FC_GROUP_SAMPLES, FC_WHOLE, "S", .help = "64 bits; default 0", .most = UINT64_MAX)
+FC_OPTION(OFFSET, "offset", 0, FC_GROUP_SAMPLES, FC_WHOLE, "K",
+    .help = "start at element K of the stream", .most = UINT64_MAX)
+FC_OPTION(DIST, "dist", 0, FC_GROUP_SAMPLES, FC_CHOICE, "uniform|normal|lognormal", .help = "default uniform")
+FC_OPTION(MEAN, "mean", 0, FC_GROUP_SAMPLES, FC_REAL, "X",
+    .help = "of the normal, or of the lognormal's logarithm; default 0")
+FC_OPTION(STDDEV, "stddev", 0, FC_GROUP_SAMPLES, FC_REAL, "X", .help = "likewise; default 1",
+    .usual = 1)
+FC_OPTION(DTYPE, "dtype", 0, FC_GROUP_SAMPLES, FC_CHOICE, "f32|f64",
+    .help = "the elements' type; default f32. Results are f64")
+FC_OPTION(GENERATOR, "generator", 0, FC_GROUP_SAMPLES, FC_CHOICE, "philox|xorwow",
+    .help = "default philox; xorwow implies --engine curand")
+FC_OPTION(ENGINE, "engine", 0, FC_GROUP_SAMPLES, FC_CHOICE, "fused|curand",
+    .help = "curand generates with the cuRAND library; default fused")
+FC_OPTION(CHUNK, "chunk", 0, FC_GROUP_SAMPLES, FC_WHOLE, "N",
+    .help = "samples per task; default adaptive. Never changes a result",
+    .least = 1, .most = FC_MOST_SAMPLES)
+
+FC_OPTION(EXPR, "expr", 0, FC_GROUP_SAMPLES | FC_GROUP_COMPILE, FC_TEXT, "'C'",
+    .help = "samples are this C expression: u0..u9 are uniform draws, z0..z9 normal draws, and i "
+            "is the sample's index")
+FC_OPTION(KERNEL, "kernel", 0, FC_GROUP_SAMPLES, FC_TEXT, "FILE",
+    .help = "samples are the outputs of this C file's FARCALL_KERNEL")
+FC_OPTION(PARAM, "param", 0, FC_GROUP_SAMPLES, FC_FORM, "NAME=V",
+    .help = "a parameter of the kernel or expression; repeat it for each. In reduce, "
+            "lists A,B,C and ranges LO:HI:STEP sweep their product",
+    .check = fc_check_param, .repeats = true)
+
+FC_OPTION(ARCH, "arch", 0, FC_GROUP_COMPILE, FC_TEXT, "LIST", .help = "GPU architectures, such as sm_80,sm_90")
+
+FC_OPTION(BINS, "bins", 0, FC_GROUP_REDUCE, FC_FORM, "LO:HI:N",
+    .help = "for hist: N equal bins from LO to HI", .check = fc_check_bins)
+FC_OPTION(UNTIL_STDERR, "until-stderr", 0, FC_GROUP_REDUCE, FC_REAL, "E",
+    .help = "stop once the mean's standard error is under E; --count is then a cap",
+    .check = fc_check_positive)
+FC_OPTION(CSV, "csv", 0, FC_GROUP_REDUCE, FC_SWITCH, .help = "print CSV, with a row for each point of a sweep")
+
+FC_OPTION(OUTPUT, "output", 'o', FC_GROUP_SAMPLE_FILE, FC_TEXT, "F.npy", .help = "the file to write")
+
+FC_OPTION(ARRAY, "array", 0, FC_GROUP_INPUTS, FC_TEXT, "A-B",
+    .help = "one command for each index from A to B; also A-B:STEP and 3,7,10-12")
+FC_OPTION(EACH_LINE, "each-line", 0, FC_GROUP_INPUTS, FC_TEXT, "FILE",
+    .help = "one command for each line that is not blank; - is standard input")
+FC_OPTION(KEEP_ORDER, "keep-order", 'k', FC_GROUP_ORDER, FC_SWITCH,
+    .help = "print results in the order given, not as they finish")
+FC_OPTION(ENV, "env", 0, FC_GROUP_COMMAND, FC_FORM, "NAME=VALUE",
+    .help = "set a variable for commands; repeat it for each",
+    .check = fc_check_variable, .repeats = true)
+
+FC_OPTION(ON, "on", 0, FC_GROUP_JOB, FC_WHOLE, "WORKER",
+    .help = "run only on this worker, counted from 0", .most = INT32_MAX)
+FC_OPTION(TIMEOUT, "timeout", 0, FC_GROUP_JOB, FC_DURATION, "DURATION",
+    .help = "fail after running for 30s, 10m or 2h")
+FC_OPTION(RETRIES, "retries", 0, FC_GROUP_JOB, FC_WHOLE, "N",
+    .help = "run a task again up to N times if it fails or crashes; by default only crashes "
+            "are retried, twice", .most = 1000)
+FC_OPTION(TRACE, "trace", 0, FC_GROUP_TRACE, FC_TEXT, "FILE",
+    .help = "write a timeline of each worker's tasks, for ui.perfetto.dev")
+FC_OPTION(JOURNAL, "journal", 0, FC_GROUP_JOURNAL, FC_PATH, "FILE",
+    .help = "keep progress and results in FILE; the same command then resumes from it")
+FC_OPTION(GRACE_PERIOD, "grace-period", 0, FC_GROUP_JOURNAL, FC_DURATION, "DURATION",
+    .help = "with --journal and --launcher sbatch, how long Slurm jobs wait for a command that "
+            "was killed to be run again; default 5m", .usual = 300)
+
+FC_OPTION(DETACH, "detach", 0, FC_GROUP_DETACH, FC_SWITCH,
+    .help = "print the job's id and go on in the background; see `farcall wait`")
+FC_OPTION(ALL, "all", 0, FC_GROUP_JOBS, FC_SWITCH, .help = "include those fetched or cancelled this week")
+FC_OPTION(RESUME, "resume", 0, FC_GROUP_WAIT, FC_SWITCH,
+    .help = "first start a job again that has not succeeded, from where it stopped")
+FC_OPTION(FOLLOW, "follow", 'f', FC_GROUP_LOGS, FC_SWITCH, .help = "go on printing until the pool or job ends")
+
+FC_OPTION(POOL, "pool", 0, FC_GROUP_ATTACH, FC_FORM, "NAME",
+    .help = "a pool that `farcall up` started; default $FARCALL_POOL, else the one named default",
+    .check = fc_check_pool_name)
+FC_OPTION(NO_WAIT, "no-wait", 0, FC_GROUP_UP, FC_SWITCH, .help = "return at once, while the workers queue")
+
+FC_OPTION(LAUNCHER, "launcher", 0, FC_GROUP_POOL, FC_CHOICE, "local|srun|sbatch|mpi",
+    .help = "default srun inside an allocation or with a Slurm option, else local")
+FC_OPTION(WORKERS, "workers", 'j', FC_GROUP_POOL, FC_WHOLE, "N",
+    .help = "default one per GPU here or in the allocation, else 1",
+    .least = 1, .most = FC_MOST_WORKERS)
+FC_OPTION(MAX_WORKERS, "max-workers", 0, FC_GROUP_POOL, FC_WHOLE, "N",
+    .help = "with --launcher sbatch, grow to N workers while work waits",
+    .least = 1, .most = FC_MOST_WORKERS, .launcher = "sbatch")
+FC_OPTION(IDLE_TIMEOUT, "idle-timeout", 0, FC_GROUP_POOL, FC_DURATION, "DURATION",
+    .help = "give workers back when idle for this long, or 'never'; for `up`, `shell` and "
+            "--launcher sbatch. Default 1m with --max-workers, else 30m for those two",
+    .may_be_never = true)
+FC_OPTION(THREADS, "threads", 0, FC_GROUP_POOL, FC_WHOLE, "N",
+    .help = "per worker; default its share of the CPUs, and 2 in all on a login node",
+    .least = 1, .most = 4096)
+FC_OPTION(DEVICE, "device", 0, FC_GROUP_POOL, FC_CHOICE, "auto|gpu|cpu",
+    .help = "gpu never falls back, cpu never opens CUDA, and auto takes a GPU that Slurm "
+            "granted or, away from Slurm, one that works")
+FC_OPTION(WORKERS_PER_GPU, "workers-per-gpu", 0, FC_GROUP_POOL, FC_WHOLE, "N",
+    .help = "let N workers share each GPU", .least = 1, .most = 1024, .usual = 1)
+FC_OPTION(PRESET, "preset", 0, FC_GROUP_POOL | FC_GROUP_COMPILE, FC_TEXT, "NAME",
+    .help = "read flags from ~/.config/farcall/NAME, or from a path; the command line wins")
+FC_OPTION(DRY_RUN, "dry-run", 0, FC_GROUP_POOL, FC_SWITCH,
+    .help = "print the command that would start the workers, and run nothing")
+
+FC_OPTION(PARTITION, "partition", 'p', FC_GROUP_SLURM, FC_TEXT, "NAME", .help = "the partition")
+FC_OPTION(ACCOUNT, "account", 'A', FC_GROUP_SLURM, FC_TEXT, "NAME", .help = "the account to charge")
+FC_OPTION(TIME, "time", 't', FC_GROUP_SLURM, FC_FORM, "TIME",
+    .help = "the time limit: 30 (minutes), 2:00:00 or 1-12", .check = fc_check_slurm_time)
+FC_OPTION(NODES, "nodes", 'N', FC_GROUP_SLURM, FC_FORM, "N", .help = "nodes, or MIN-MAX", .check = fc_check_nodes)
+FC_OPTION(CONSTRAINT, "constraint", 'C', FC_GROUP_SLURM, FC_TEXT, "LIST", .help = "features that nodes must have")
+FC_OPTION(CPUS_PER_TASK, "cpus-per-task", 'c', FC_GROUP_SLURM, FC_WHOLE, "N",
+    .help = "CPUs per worker", .least = 1, .most = 4096)
+FC_OPTION(GRES, "gres", 0, FC_GROUP_SLURM, FC_TEXT, "LIST", .help = "resources per node, such as gpu:a100:2")
+FC_OPTION(GPUS, "gpus", 0, FC_GROUP_SLURM, FC_FORM, "[TYPE:]N", .help = "GPUs in all", .check = fc_check_gpus)
+FC_OPTION(GPUS_PER_NODE, "gpus-per-node", 0, FC_GROUP_SLURM, FC_FORM, "[TYPE:]N",
+    .help = "GPUs on each node", .check = fc_check_gpus)
+FC_OPTION(GPUS_PER_TASK, "gpus-per-task", 0, FC_GROUP_SLURM, FC_FORM, "[TYPE:]N",
+    .help = "GPUs for each worker", .check = fc_check_gpus)
+FC_OPTION(MEM, "mem", 0, FC_GROUP_SLURM, FC_FORM, "SIZE",
+    .help = "memory per node, such as 16G", .check = fc_check_memory)
+FC_OPTION(QOS, "qos", 0, FC_GROUP_SLURM, FC_TEXT, "NAME", .help = "the quality of service")
+FC_OPTION(SLURM_ARGS, "slurm-args", 0, FC_GROUP_SLURM, FC_WORDS, "'ARGS'", .help = "anything else for Slurm")
+
+FC_OPTION(HOSTFILE, "hostfile", 0, FC_GROUP_SITE, FC_TEXT, "FILE",
+    .help = "with --launcher mpi, a worker for each slot of lines such as 'n1 slots=4'",
+    .launcher = "mpi")
+FC_OPTION(MPIRUN_ARGS, "mpirun-args", 0, FC_GROUP_SITE, FC_WORDS, "'ARGS'", .help = "anything else for mpirun",
+    .launcher = "mpi")
+FC_OPTION(SETUP, "setup", 0, FC_GROUP_SITE, FC_TEXT, "'SHELL'",
+    .help = "runs on the node before the worker, such as 'module load cuda'")
+FC_OPTION(WORKER_PREFIX, "worker-prefix", 0, FC_GROUP_SITE, FC_WORDS, "'CMD'",
+    .help = "wraps the worker, such as 'apptainer exec --nv image.sif'")
+FC_OPTION(CUDA_HOME, "cuda-home", 0, FC_GROUP_SITE | FC_GROUP_COMPILE, FC_TEXT, "DIR", .help = "the CUDA toolkit on the workers")
+FC_OPTION(LISTEN, "listen", 0, FC_GROUP_SITE, FC_TEXT, "ADDR",
+    .help = "the address that workers connect to; by default they try all")
+FC_OPTION(PORTS, "ports", 0, FC_GROUP_SITE, FC_FORM, "A-B",
+    .help = "ports that the firewall admits; default Slurm's SrunPortRange", .check = fc_check_ports)
+FC_OPTION(START_TIMEOUT, "start-timeout", 0, FC_GROUP_SITE, FC_DURATION, "DURATION",
+    .help = "how long a worker may take to start once it has a node; default 60s", .usual = 60)
+FC_OPTION(HEARTBEAT_TIMEOUT, "heartbeat-timeout", 0, FC_GROUP_SITE, FC_DURATION, "DURATION",
+    .help = "how long a worker may be silent before its tasks run elsewhere; default 30s",
+    .usual = 30)
+FC_OPTION(RECONNECT_TIMEOUT, "reconnect-timeout", 0, FC_GROUP_SITE, FC_DURATION, "DURATION",
+    .help = "how long a worker that is cut off may take to come back; default twice "
+            "--heartbeat-timeout, and at least 20s")
+
+FC_OPTION(WAIT, "wait", 0, FC_GROUP_BATCH, FC_SWITCH,
+    .help = "wait for the job's end, and exit with its status")
+
+FC_OPTION(JSON, "json", 0, FC_GROUP_OUTPUT, FC_SWITCH, .help = "print one JSON object per result")
+FC_OPTION(HELP, "help", 'h', FC_GROUP_OUTPUT, FC_SWITCH, .help = "print this")
+/* clang-format on */
