@@ -35,6 +35,13 @@ static bool trail_is_over(const struct fc_trail *trail) {
     return !trail->blobs || trail->index == trail->blobs->count;
 }
 
+/* As the blob goes on after them, stepping over these bytes ends nothing. */
+static uint8_t *step_within_blob(struct fc_trail *trail, size_t size) {
+    if (trail_is_over(trail) || trail->blobs->items[trail->index]->size - trail->offset <= size)
+        return NULL;
+    return next_piece(trail, size).data;
+}
+
 static bool add_splice(struct fc_outbox *outbox, farcall_value *blobs, farcall_error **error) {
     struct fc_splice *splice = malloc(sizeof *splice);
     if (!splice)
@@ -97,6 +104,11 @@ size_t fc_outbox_take(struct fc_outbox *outbox, uint8_t *into, size_t room) {
         outbox->taken = 0;
     }
     return size;
+}
+
+const uint8_t *fc_outbox_take_in_place(struct fc_outbox *outbox, size_t size) {
+    struct fc_splice *splice = outbox->first_splice;
+    return splice && splice->at == outbox->taken ? step_within_blob(&splice->trail, size) : NULL;
 }
 
 void fc_outbox_release(struct fc_outbox *outbox) {
@@ -180,6 +192,10 @@ bool fc_inbox_feed(struct fc_inbox *inbox, const uint8_t *data, size_t size, fc_
         }
     }
     return going;
+}
+
+uint8_t *fc_inbox_feed_in_place(struct fc_inbox *inbox, size_t size) {
+    return step_within_blob(&inbox->trail, size);
 }
 
 void fc_inbox_release(struct fc_inbox *inbox) {

@@ -24,6 +24,9 @@ bool fc_outbox_put(struct fc_outbox *outbox, const struct fc_message *message,
                    farcall_error **error);
 bool fc_outbox_is_empty(const struct fc_outbox *outbox);
 size_t fc_outbox_take(struct fc_outbox *outbox, uint8_t *into, size_t room);
+/* The same with no copy, if the next `size` bytes lie within one large value; otherwise NULL. */
+const uint8_t *fc_outbox_take_in_place(struct fc_outbox *outbox, size_t size);
+
 void fc_outbox_release(struct fc_outbox *outbox);
 
 struct fc_inbox {
@@ -39,6 +42,10 @@ typedef bool fc_deliver(void *context, const struct fc_message *message);
 /* False if the bytes are malformed, with an error, or if `deliver` stopped it, without. */
 bool fc_inbox_feed(struct fc_inbox *inbox, const uint8_t *data, size_t size, fc_deliver *deliver,
                    void *context, farcall_error **error);
+/* If the next `size` bytes lie within one large value, where the caller must put them; otherwise
+ * NULL, and they have to be fed. */
+uint8_t *fc_inbox_feed_in_place(struct fc_inbox *inbox, size_t size);
+
 void fc_inbox_release(struct fc_inbox *inbox);
 
 /* Cuts records, each a 4-byte size and that many bytes, out of a stream. A record that arrives

@@ -14,6 +14,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#define BYTES_BETWEEN_SYNCS (32 << 20)
+
 static const char *folder_of(const char *path, char folder[PATH_MAX]) {
     const char *slash = strrchr(path, '/');
     if (!slash)
@@ -189,13 +191,39 @@ bool fc_draft_has_lasted(const char *name) {
     return resolve(name, path) && name_lasting(lasting, path) && access(lasting, F_OK) == 0;
 }
 
+static void *sync_meanwhile(void *context) {
+    struct fc_draft *draft = context;
+    draft->sync_failure = fc_sync_file(draft->file) ? 0 : errno;
+    return NULL;
+}
+
+/* The system tells of a failed write only once, so a sync's answer must not be dropped. */
+static bool await_sync(struct fc_draft *draft) {
+    if (draft->is_syncing)
+        pthread_join(draft->syncer, NULL);
+    draft->is_syncing = false;
+    errno = draft->sync_failure;
+    return !draft->sync_failure;
+}
+
+/* The disk works all along, so that publishing has little left to wait for. */
+static bool keep_disk_busy(struct fc_draft *draft) {
+    if (draft->unsynced_bytes < BYTES_BETWEEN_SYNCS ||
+        (draft->is_syncing && pthread_tryjoin_np(draft->syncer, NULL) == EBUSY))
+        return true;
+    draft->is_syncing = false;
+    if (!await_sync(draft))
+        return false;
+    draft->unsynced_bytes = 0;
+    draft->is_syncing = pthread_create(&draft->syncer, NULL, sync_meanwhile, draft) == 0;
+    return true;
+}
+
 bool fc_draft_write(struct fc_draft *draft, uint64_t offset, const void *data, size_t size,
                     farcall_error **error) {
-    if (!fc_write_at(draft->file, data, size, offset))
-        return fail(draft, error);
-    /* Sends it on its way to the disk now, so that publishing has little left to wait for. */
-    sync_file_range(draft->file, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
-    return true;
+    draft->unsynced_bytes += size;
+    return (fc_write_at(draft->file, data, size, offset) && keep_disk_busy(draft)) ||
+           fail(draft, error);
 }
 
 /* A link cannot replace a file, so the name that it gives is a temporary one too. */
@@ -216,14 +244,15 @@ bool fc_draft_publish(struct fc_draft *draft, farcall_error **error) {
                        "cannot write '%s': its draft '%s' was deleted, or replaced by another run",
                        draft->path, draft->temporary);
     }
-    if (!fc_sync_file(draft->file) || (!*draft->temporary && !give_name(draft)) ||
-        rename(draft->temporary, draft->path))
+    if (!await_sync(draft) || !fc_sync_file(draft->file) ||
+        (!*draft->temporary && !give_name(draft)) || rename(draft->temporary, draft->path))
         return fail(draft, error);
     *draft->temporary = '\0';
     return true;
 }
 
 void fc_draft_close(struct fc_draft *draft) {
+    await_sync(draft);
     if (draft->file >= 0)
         close(draft->file);
     if (*draft->temporary && !draft->is_kept)

@@ -6,6 +6,7 @@
 #include "proto/error.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,11 @@ struct fc_draft {
     char temporary[PATH_MAX]; /* empty while the file has no name at all */
     uint64_t tag;             /* in the first bytes of a lasting draft; otherwise 0 */
     bool is_kept;             /* when it is closed unpublished */
+
+    size_t unsynced_bytes; /* written since the last sync began */
+    bool is_syncing;
+    pthread_t syncer;
+    int sync_failure; /* an errno, to be read once the syncer has ended */
 };
 
 /* Makes the absolute path that `name` stands for, and fails with FARCALL_BAD_INPUT unless a file of

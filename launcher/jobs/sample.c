@@ -1,6 +1,6 @@
 /* Samples into a NumPy file: each task returns its range, which is written in its place. */
-#include "launcher/jobs/draft.h"
 #include "launcher/jobs/samples.h"
+#include "launcher/jobs/scribe.h"
 #include "proto/tokens.h"
 
 #include <fcntl.h>
@@ -10,9 +10,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* A piece is all that either side holds for a worker, and all that the pool's thread writes at
- * once. cuRAND's are larger, since it has to jump to each. */
-#define PIECE_BYTES (4 << 20)
+/* A piece is all that either side holds for a worker. At this size malloc uses its memory again,
+ * where a larger one would be cleared anew. cuRAND's are larger, since it has to jump to each. */
+#define PIECE_BYTES (1 << 20)
 #define CURAND_PIECE_BYTES (16 << 20)
 
 /* Format 1.0 wants the data at a multiple of 64 bytes, and this has room for any shape. */
@@ -23,6 +23,11 @@ struct sample {
     farcall_dtype dtype;
     uint64_t columns;
     char path[PATH_MAX];
+};
+
+struct output {
+    struct fc_draft draft;
+    struct fc_scribe *scribe; /* once the first piece has come */
 };
 
 static const struct sample *detail_of(const struct fc_run *run) {
@@ -47,10 +52,22 @@ static void make_header(const struct sample *sample, char header[HEADER_BYTES]) 
     header[HEADER_BYTES - 1] = '\n';
 }
 
+static struct fc_draft *new_draft(struct fc_run *run, farcall_error **error) {
+    struct output *output = run->state = calloc(1, sizeof *output);
+    if (!output)
+        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    return output ? &output->draft : NULL;
+}
+
+/* NULL if a piece could not be written. */
+static struct fc_draft *written_draft(struct fc_run *run, farcall_error **error) {
+    struct output *output = run->state;
+    return !output->scribe || fc_scribe_catch_up(output->scribe, error) ? &output->draft : NULL;
+}
+
 static bool begin(struct fc_run *run, farcall_error **error) {
-    if (!(run->state = malloc(sizeof(struct fc_draft))))
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-    return fc_draft_open(run->state, detail_of(run)->path, error);
+    struct fc_draft *draft = new_draft(run, error);
+    return draft && fc_draft_open(draft, detail_of(run)->path, error);
 }
 
 static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
@@ -60,16 +77,20 @@ static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall
         farcall_value_dtype(result) != sample->dtype ||
         farcall_value_length(result) != task->count * sample->columns)
         return fc_fail(error, FARCALL_PROTOCOL, "its answer is not the task's samples");
-    return fc_draft_write(run->state, HEADER_BYTES + task->first * row_bytes(sample),
-                          farcall_value_data(result), task->count * row_bytes(sample), error);
+    struct output *output = run->state;
+    if (!output->scribe)
+        output->scribe = fc_scribe_start(&output->draft, error);
+    uint64_t offset = HEADER_BYTES + task->first * row_bytes(sample);
+    return output->scribe && fc_scribe_write(output->scribe, offset, result, error);
 }
 
 static farcall_value *finish(struct fc_run *run, farcall_error **error) {
     const struct sample *sample = detail_of(run);
     char header[HEADER_BYTES];
     make_header(sample, header);
-    if (!fc_draft_write(run->state, 0, header, sizeof header, error) ||
-        !fc_draft_publish(run->state, error))
+    struct fc_draft *draft = written_draft(run, error);
+    if (!draft || !fc_draft_write(draft, 0, header, sizeof header, error) ||
+        !fc_draft_publish(draft, error))
         return NULL;
     farcall_value *reply = farcall_value_map(), *file = farcall_value_map();
     farcall_value *shape = farcall_value_list();
@@ -87,8 +108,10 @@ static farcall_value *finish(struct fc_run *run, farcall_error **error) {
 }
 
 static void end(struct fc_run *run) {
-    fc_draft_close(run->state);
-    free(run->state);
+    struct output *output = run->state;
+    fc_scribe_end(output->scribe);
+    fc_draft_close(&output->draft);
+    free(output);
 }
 
 static void identify(const farcall_job *job, farcall_value *identity) {
@@ -99,7 +122,9 @@ static void identify(const farcall_job *job, farcall_value *identity) {
 }
 
 static farcall_value *save(struct fc_run *run, int *data_file) {
-    struct fc_draft *draft = run->state;
+    struct fc_draft *draft = written_draft(run, NULL);
+    if (!draft)
+        return NULL;
     draft->is_kept = true;
     *data_file = fcntl(draft->file, F_DUPFD_CLOEXEC, 0);
     return *data_file < 0 ? NULL : farcall_value_uint(draft->tag);
@@ -108,9 +133,9 @@ static farcall_value *save(struct fc_run *run, int *data_file) {
 static bool resume(struct fc_run *run, struct fc_saved *saved, farcall_error **error) {
     const struct sample *sample = detail_of(run);
     uint64_t tag = saved->units == sample->samples.count ? farcall_value_as_uint(saved->state) : 0;
-    struct fc_draft *draft = run->state = malloc(sizeof *draft);
+    struct fc_draft *draft = new_draft(run, error);
     if (!draft)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return false;
     bool is_open =
         fc_draft_open_lasting(draft, sample->path, tag,
                               HEADER_BYTES + fc_ranges_end(saved->done) * row_bytes(sample), error);

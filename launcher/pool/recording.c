@@ -171,6 +171,11 @@ static void save_progress(struct fc_recording *recording) {
     fc_list_remove(&recording->in_unsaved);
     if (recording->has_lost_track || recording->done.units >= job->plan.units)
         return;
+    pthread_mutex_lock(&future->pool->lock);
+    farcall_value *state = future->job->kind->save(&future->run, &data_file);
+    pthread_mutex_unlock(&future->pool->lock);
+    if (!state) /* what was saved before still holds */
+        return;
     farcall_value *progress = farcall_value_map();
     farcall_value_put(progress, "done",
                       farcall_value_array(FARCALL_U64, 2, (uint64_t[]){recording->done.count, 2},
@@ -178,9 +183,7 @@ static void save_progress(struct fc_recording *recording) {
     fc_put_count(progress, "units", job->plan.units);
     fc_put_real(progress, "seconds", future->earlier_seconds + fc_now() - job->started);
     fc_put_count(progress, "retries", recording->earlier_retries + job->retries);
-    pthread_mutex_lock(&future->pool->lock);
-    farcall_value_put(progress, "state", future->job->kind->save(&future->run, &data_file));
-    pthread_mutex_unlock(&future->pool->lock);
+    farcall_value_put(progress, "state", state);
     fc_claim_write(&recording->claim, FC_RECORD_PROGRESS, progress, data_file);
 }
 

@@ -15,14 +15,13 @@ from rig import (
     require,
     take_turns,
 )
-from tasks import calls
+from tasks import Side, calls
 
 SAMPLES = unit(" M/s", 1e6)
 STREAMS = ("Work, one core", "Path", "Samples", "Baseline", "Ratio")
 ON_AVX512 = "One core with AVX-512, "
 LEADS = {"uniform f32 sum": 30, "normal f32 sum": 25, "uniform f64 sum": 12, "normal f64 sum": 12}
 CURAND_ENGINE = "uniform f32 sum, --engine curand"
-FLOORS = ("disk", "cipher")
 NPY_HEADER_BYTES = 128
 
 
@@ -51,9 +50,20 @@ def sample(settings: Settings, report: Report) -> None:
         path.unlink()
         return {"bytes": size / seconds}
 
-    floors = {name: partial(figures_of, PROGRAMS / "floors", name, size) for name in FLOORS}
-    runs = take_turns(settings.rounds, {"farcall": with_farcall, **floors})
-    ours, disk, cipher = (runs[name]["bytes"] for name in ("farcall", *FLOORS))
+    with_disk = partial(figures_of, PROGRAMS / "floors", "disk", size)
+
+    def on_used_memory(measure: Side) -> dict[str, float]:
+        """A virtual machine pays dearly for memory that has lain free for a few seconds."""
+        with_disk()
+        return measure()
+
+    sides = {
+        "farcall": partial(on_used_memory, with_farcall),
+        "disk": partial(on_used_memory, with_disk),
+        "cipher": partial(figures_of, PROGRAMS / "floors", "cipher", size),
+    }
+    runs = take_turns(settings.rounds, sides)
+    ours, disk, cipher = (runs[name]["bytes"] for name in sides)
     slower = [min(pair) for pair in zip(disk, cipher)]
     measure = f"`sample` of {size >> 20:,} MiB, whole process"
     other = f"the slower of the disk, {GB_RATE(disk)}, and one core encrypting, {GB_RATE(cipher)}"

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import resource
 import signal
 import subprocess
 
@@ -122,6 +123,19 @@ def test_samples_resume_only_into_their_own_draft(farcall, tmp_path, draft):
     farcall.json(*SAMPLE, "-o", "whole.npy")
     assert (tmp_path / "z.npy").read_bytes() == (tmp_path / "whole.npy").read_bytes()
     assert not (tmp_path / "z.npy.farcall-part").exists()
+
+
+def test_samples_that_could_not_be_written_are_not_counted_as_done(farcall, tmp_path):
+    job = ("sample", "-o", "z.npy", "--count=3e6")
+    process = farcall.popen(*job, *SLOWLY, "--journal=j")
+    await_records(tmp_path / "j", PROGRESS)
+    limit = os.path.getsize("z.npy.farcall-part") + 20_000
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (limit, limit))
+    assert (process.wait(60), "File too large" in process.stderr.read()) == (1, True)
+    resumed = farcall(*job, "--journal=j")
+    assert (resumed.returncode, "starts again" in resumed.stderr) == (0, False)
+    farcall.json(*job, "-o", "whole.npy")
+    assert (tmp_path / "z.npy").read_bytes() == (tmp_path / "whole.npy").read_bytes()
 
 
 def test_samples_are_written_again_if_their_file_has_changed(farcall, tmp_path):

@@ -30,7 +30,8 @@ static void send_task(struct fc_seat *seat, const struct fc_task *task) {
                               .job = job_of(task->job),
                               .first = task->first,
                               .count = task->count,
-                              .is_short = task->is_short});
+                              .is_short = task->is_short,
+                              .may_stop = task->is_whole});
 }
 
 static void take_back(struct fc_seat *seat, uint64_t last) {
@@ -65,6 +66,10 @@ static void take_answer(struct worker *worker, const struct message *answer) {
     farcall_error *failure = answer->kind == FAILED ? error_of(FARCALL_TASK_FAILED) : NULL;
     if (!task)
         mishaps[answer->is_repeat ? REPEATED_ANSWER : LATE_ANSWER]++;
+    if (task && !failure && answer->undone) {
+        mishaps[EARLY_STOP]++;
+        fc_scheduler_shorten_task(&world.scheduler, task, answer->undone, answer->seconds);
+    }
     if (task && task->job && !failure)
         absorb(job_of(task->job), task, answer->other);
     else if (!task && world.planted == DOUBLE_COUNT)
@@ -168,6 +173,7 @@ void coordinator_add_worker(void) {
     fc_list_init(&worker->inbox);
     fc_list_init(&worker->held);
     fc_scheduler_add_seat(&world.scheduler, &worker->seat, world.worker_count++);
+    worker->seat.joins = chance() < 0.5;
     start_executor(worker);
 }
 

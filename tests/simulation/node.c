@@ -39,6 +39,10 @@ static void start_next_task(struct worker *worker) {
         worker->running = task;
         expect(!task->job->copies_running++ || task->job->scheduled.plan.first_chunk,
                "a task never runs twice at once");
+        if (task->may_stop && chance() < 0.5) {
+            task->undone = (uint64_t)(chance() * (double)(task->count - 1));
+            task->count -= task->undone;
+        }
         task->seconds = 1e-6 + luck * (double)task->count * task->job->unit_seconds / worker->speed;
         worker->ends = task->job->nature == HANGS ? INFINITY : world.now + task->seconds;
     }

@@ -80,6 +80,7 @@ static void submit(bool is_split, uint64_t likeness) {
         job->unit_seconds = chance() / (double)plan.units;
         plan.first_chunk = 1 + plan.units / (1 + one_of(500));
         plan.fixed_chunk = chance() < 0.3 ? 1 + plan.units / (1 + one_of(60)) : 0;
+        plan.launch_key = one_of(3);
     }
     if (job->nature == CRASHES)
         plan.crash_retries = 2;
@@ -110,7 +111,8 @@ static void stir(void) {
     if (roll < 0.5) {
         bool is_split = roll < 0.15;
         uint64_t likeness = one_of(5);
-        for (size_t n = is_split ? 1 : 1 + one_of(20); n && world.job_count < MOST_JOBS; n--)
+        size_t most = is_split ? 4 : 20;
+        for (size_t n = 1 + one_of(most); n && world.job_count < MOST_JOBS; n--)
             submit(is_split, likeness);
     } else if (roll < 0.65 && world.job_count) {
         struct job *job = &world.jobs[world.job_count - 1 - one_of(world.job_count) / 4];
@@ -242,7 +244,8 @@ static void print_mishaps(void) {
                                                "late answers",
                                                "cancels",
                                                "coordinator restarts",
-                                               "jobs resumed in part"};
+                                               "jobs resumed in part",
+                                               "whole tasks stopped early"};
     for (int i = 0; i < MISHAPS; i++)
         printf("%12" PRIu64 " %s\n", mishaps[i], names[i]);
 }

@@ -11,7 +11,7 @@ RUNS = 2000
 def test_every_job_settles_once_with_the_right_result(machine):
     verdict, *mishaps = machine.output([SIMULATE, 0, RUNS]).splitlines()
     assert verdict.startswith(f"{RUNS} runs")
-    assert len(mishaps) == 10
+    assert len(mishaps) == 11
     assert not [line for line in mishaps if int(line.split()[0]) < RUNS // 10]
 
 

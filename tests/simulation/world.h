@@ -29,9 +29,9 @@ struct message {
     enum kind kind;
     uint64_t task, other; /* `other` is a result, a second task, or a status */
     struct job *job;
-    uint64_t first, count;
+    uint64_t first, count, undone;
     double seconds;
-    bool is_short, is_repeat;
+    bool is_short, may_stop, is_repeat;
 };
 
 enum wire {
@@ -107,6 +107,7 @@ enum mishap {
     CANCEL,
     RESTART,
     RESUMED_JOB,
+    EARLY_STOP,
     MISHAPS
 };
 extern uint64_t mishaps[MISHAPS];
