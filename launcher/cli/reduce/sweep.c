@@ -17,8 +17,8 @@ enum {
 #define QUICK_SECONDS 0.1
 
 struct point {
-    farcall_future *future; /* while it runs */
-    farcall_value *row;     /* from then until it is given out */
+    farcall_future *future; /* until its result is given out */
+    bool has_result;
 };
 
 struct run {
@@ -31,7 +31,7 @@ struct run {
     double samples; /* of the finished points */
     double started; /* when work began, or 0 */
     struct cli_speed speed;
-    farcall_value *rows; /* for the table */
+    struct cli_sheet *sheet;
     int code;
     farcall_error *fatal; /* what every other point would meet too */
 };
@@ -102,19 +102,6 @@ static farcall_value *failed_row(const farcall_error *error) {
     return row;
 }
 
-/* A table keeps every row until the end, and shows only a part of a reply. */
-static farcall_value *row_of(const struct run *run, const farcall_value *reply) {
-    static const char *const shown[] = {"result", "outputs", "count", "until"};
-    if (run->call->json || cli_json_copy)
-        return farcall_value_copy(reply);
-    farcall_value *row = farcall_value_map();
-    for (size_t i = 0; i < sizeof shown / sizeof *shown; i++)
-        if (farcall_value_get(reply, shown[i]))
-            farcall_value_put(row, shown[i],
-                              farcall_value_copy(farcall_value_get(reply, shown[i])));
-    return row;
-}
-
 static void collect(struct run *run, farcall_future *future) {
     struct point *point = farcall_future_context(future);
     farcall_error *error = NULL;
@@ -122,7 +109,7 @@ static void collect(struct run *run, farcall_future *future) {
     farcall_status status = farcall_error_status(error);
     if (farcall_status_exit_code(status) <= 1 && status != FARCALL_JOURNAL_FAILED &&
         status != FARCALL_CANCELLED) {
-        point->row = cli_allocated(reply ? row_of(run, reply) : failed_row(error));
+        point->has_result = true;
         adapt_at_once(run, reply);
         run->code |= !reply;
         run->samples += cli_number(reply, "count");
@@ -131,9 +118,7 @@ static void collect(struct run *run, farcall_future *future) {
         error = NULL;
     }
     run->finished++;
-    point->future = NULL;
     farcall_error_free(error);
-    farcall_future_free(future);
 }
 
 static void remark_on(const farcall_value *row, const farcall_value *point) {
@@ -153,30 +138,46 @@ static void remark_on(const farcall_value *row, const farcall_value *point) {
         cli_explain_stop(prefix, row);
 }
 
-static void give(struct run *run, size_t index) {
-    farcall_value *row = run->points[index].row, *point = farcall_sweep_point(run->sweep, index);
-    run->points[index].row = NULL;
+static void give_row(struct run *run, const farcall_value *point, const farcall_value *row) {
     remark_on(row, point);
-    if (!farcall_value_get(row, "params") && (run->call->json || cli_json_copy))
-        farcall_value_put(row, "params", farcall_value_copy(point));
-    if (!run->call->json) {
-        cli_copy_json(row);
-        if (cli_json_copy)
-            farcall_value_put(row, "workers", farcall_value_nil()); /* the bulk of it */
-        farcall_value_put(row, "point", point);
-        farcall_value_append(run->rows, row);
-        return;
+    farcall_value *completed = NULL;
+    if (!farcall_value_get(row, "params") && (run->call->json || cli_json_copy)) {
+        row = completed = cli_allocated(farcall_value_copy(row));
+        farcall_value_put(completed, "params", farcall_value_copy(point));
     }
-    cli_show_status("");
-    cli_print_json(row);
-    farcall_value_free(point);
-    farcall_value_free(row);
+    if (run->call->json) {
+        cli_show_status("");
+        cli_print_json(row);
+    } else {
+        cli_copy_json(row);
+        cli_sheet_add(run->sheet, point, row);
+    }
+    farcall_value_free(completed);
+}
+
+/* Gives out the next point's result, if it has one, and is then done with that point. */
+static void give_next(struct run *run) {
+    size_t index = run->given++;
+    farcall_future *future = run->points[index].future;
+    if (run->points[index].has_result) {
+        farcall_error *error = NULL;
+        const farcall_value *reply = farcall_future_result(future, &error);
+        farcall_value *failure = reply ? NULL : cli_allocated(failed_row(error));
+        farcall_value *point = farcall_sweep_point(run->sweep, index);
+        give_row(run, point, reply ? reply : failure);
+        farcall_value_free(point);
+        farcall_value_free(failure);
+        farcall_error_free(error);
+    }
+    farcall_future_free(future);
 }
 
 /* Points that have not begun are taken to be like those that have. */
 static void show_progress(struct run *run, struct cli_progress *display) {
     double done = run->samples, total = run->samples, begun = (double)run->finished;
     for (size_t i = run->given; i < run->submitted; i++) {
+        if (run->points[i].has_result)
+            continue;
         farcall_value *progress = farcall_future_progress(run->points[i].future);
         if (cli_count(progress, "done")) {
             done += cli_number(progress, "done");
@@ -208,8 +209,8 @@ static int drive(struct run *run, int signals) {
         signal = cli_await_event(run->pool, signals);
         for (farcall_future *future; (future = cli_next_finished(run->pool));)
             collect(run, future);
-        while (run->given < run->submitted && run->points[run->given].row)
-            give(run, run->given++);
+        while (run->given < run->submitted && run->points[run->given].has_result)
+            give_next(run);
         if (cli_now() >= next_redraw) {
             show_progress(run, &display);
             next_redraw = cli_now() + 1e-3 * CLI_REDRAW_MILLISECONDS;
@@ -221,12 +222,9 @@ static int drive(struct run *run, int signals) {
 
 /* Whatever ended the sweep, the points that have finished are not lost. */
 static void give_the_rest(struct run *run) {
-    for (size_t i = run->given; i < run->submitted; i++) {
-        if (run->points[i].row)
-            give(run, i);
-        farcall_future_free(run->points[i].future);
-    }
-    cli_print_sheet(run->rows, cli_option(run->call->options, FC_OPT_CSV) != NULL);
+    while (run->given < run->submitted)
+        give_next(run);
+    cli_sheet_print(run->sheet);
     cli_flush();
 }
 
@@ -239,7 +237,7 @@ int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         return cli_fail(call, run.fatal);
     run.points = cli_allocated(calloc(run.size, sizeof *run.points));
     int signals = cli_watch_signals();
-    run.rows = farcall_value_list();
+    run.sheet = cli_sheet_new(cli_option(call->options, FC_OPT_CSV) != NULL);
     run.pool = cli_open_pool(call, &run.fatal);
     int signal = drive(&run, signals);
     give_the_rest(&run);
@@ -247,7 +245,6 @@ int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         run.code = cli_fail(call, run.fatal);
     cli_stop_watching_signals(signals);
     cli_close_pool(run.pool, signal);
-    farcall_value_free(run.rows);
     free(run.points);
     return signal ? 128 + signal : run.code;
 }

@@ -7,9 +7,11 @@
 /* sweep.c: runs every point on a pool of the command's own, and returns the exit code. */
 int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep);
 
-/* sheet.c: a row for each point. Each is a reply, or else has "error", and also has "point", which
- * is from farcall_sweep_point. */
-void cli_print_sheet(const farcall_value *rows, bool as_csv);
+/* sheet.c: a row for each point. `point` is from farcall_sweep_point, and `reply` is the point's
+ * result or else a map with "error". Printing frees the sheet. */
+struct cli_sheet *cli_sheet_new(bool as_csv);
+void cli_sheet_add(struct cli_sheet *sheet, const farcall_value *point, const farcall_value *reply);
+void cli_sheet_print(struct cli_sheet *sheet);
 
 /* "strike=90, vol=0.2" */
 const char *cli_name_point(char *text, size_t size, const farcall_value *point);
