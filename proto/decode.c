@@ -157,7 +157,8 @@ static farcall_value *read_value(struct decoder *decoder, unsigned depth);
 static farcall_value *read_container(struct decoder *decoder, struct header header,
                                      unsigned depth) {
     bool is_map = header.kind == MAP;
-    farcall_value *container = made(decoder, is_map ? farcall_value_map() : farcall_value_list());
+    farcall_value *container =
+        made(decoder, is_map ? fc_map_with_room(header.number) : fc_list_with_room(header.number));
     bool good = container != NULL;
     for (uint64_t i = 0; good && i < header.number << is_map; i++) {
         farcall_value *item = read_value(decoder, depth + 1);

@@ -56,7 +56,7 @@ farcall_value *fc_summary_to_value(struct fc_summary *summary) {
     uint64_t words[WORDS];
     for (size_t i = 0; i < WORDS; i++)
         memcpy(&words[i], (char *)summary + word_offsets[i], sizeof *words);
-    farcall_value *list = farcall_value_list();
+    farcall_value *list = fc_list_with_room(4);
     farcall_value_append(list, vector(FARCALL_U64, WORDS, words));
     farcall_value_append(list, exact_to_value(&summary->sum));
     farcall_value_append(list, exact_to_value(&summary->squares));

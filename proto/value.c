@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#define MOST_ITEMS_WITHIN 24 /* even, as a map's capacity must be */
+
 static bool is_counted(const farcall_value *value) {
     return value && atomic_load_explicit(&value->references, memory_order_relaxed) != 0;
 }
@@ -138,25 +140,43 @@ farcall_value *farcall_value_array(farcall_dtype dtype, size_t rank, const uint6
     return array;
 }
 
-static bool reserve(farcall_value *container, size_t capacity) {
-    farcall_value **items = realloc(container->items, capacity * sizeof(farcall_value *));
+/* Those of a container that was made with room lie in its own allocation, until they outgrow it. */
+static bool has_items_within(const farcall_value *container) {
+    return container->room_within && container->capacity == container->room_within;
+}
+
+static bool make_room(farcall_value *container) {
+    if (container->count < container->capacity)
+        return true;
+    size_t capacity = container->capacity ? 2 * container->capacity : 8;
+    bool moves_out = has_items_within(container);
+    farcall_value **items =
+        realloc(moves_out ? NULL : container->items, capacity * sizeof(farcall_value *));
     if (!items)
         return false;
+    if (moves_out)
+        memcpy(items, container->items, container->count * sizeof(farcall_value *));
     container->items = items;
     container->capacity = capacity;
     return true;
 }
 
-static bool make_room(farcall_value *container) {
-    return container->count < container->capacity ||
-           reserve(container, container->capacity ? 2 * container->capacity : 8);
+static farcall_value *make_with_room(farcall_type type, size_t items) {
+    size_t room = items < MOST_ITEMS_WITHIN ? items : MOST_ITEMS_WITHIN;
+    farcall_value *container = make(type, room * sizeof(farcall_value *));
+    if (container && room) {
+        container->items = (farcall_value **)container->shape;
+        container->capacity = container->room_within = (uint8_t)room;
+    }
+    return container;
+}
+
+farcall_value *fc_list_with_room(size_t items) {
+    return make_with_room(FARCALL_LIST, items);
 }
 
 farcall_value *fc_map_with_room(size_t entries) {
-    farcall_value *map = farcall_value_map();
-    if (map)
-        reserve(map, 2 * entries); /* or else it grows as usual */
-    return map;
+    return make_with_room(FARCALL_MAP, 2 * entries);
 }
 
 static bool refuse(farcall_value *container, farcall_value *item) {
@@ -234,7 +254,8 @@ void farcall_value_free(farcall_value *value) {
     if (value->type == FARCALL_LIST || value->type == FARCALL_MAP) {
         for (size_t i = 0; i < value->count; i++)
             farcall_value_free(value->items[i]);
-        free(value->items);
+        if (!has_items_within(value))
+            free(value->items);
     }
     free(value);
 }

@@ -9,7 +9,11 @@
 
 struct farcall_value {
     atomic_uint references; /* 0 for a constant, which is never freed */
-    uint8_t type, dtype, rank;
+    uint8_t type, dtype;
+    union {
+        uint8_t rank;
+        uint8_t room_within; /* of a container: for so many items, in place of the shape */
+    };
     bool incomplete; /* an item could not be added */
     union {
         uint64_t bits; /* bool, int and uint */
@@ -40,7 +44,8 @@ bool fc_value_push(farcall_value *container, farcall_value *item);
 #define FC_CONSTANT_TEXT(literal)                                                                  \
     { .type = FARCALL_STRING, .data = (literal), .size = sizeof(literal) - 1 }
 
-/* A map that takes so many entries before it has to grow. */
+/* For a container whose size is known. A small one then takes one allocation, not two. */
+farcall_value *fc_list_with_room(size_t items);
 farcall_value *fc_map_with_room(size_t entries);
 
 /* Adds a key that the map does not have yet. It shares the key, and takes over the item. */

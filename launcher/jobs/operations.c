@@ -107,7 +107,7 @@ farcall_value *fc_operations_answer(const struct fc_operations *operations,
                             [STDERR] = all.standard_error,
                             [MIN] = all.min,
                             [MAX] = all.max};
-    farcall_value *answers = farcall_value_map();
+    farcall_value *answers = fc_map_with_room(operations->count);
     for (size_t i = 0; i < operations->count; i++) {
         enum operation operation = operations->order[i];
         const farcall_value *name = table[operation].name;

@@ -42,7 +42,7 @@ bool fc_totals_read(struct fc_totals *totals, const farcall_value *result, uint6
 farcall_value *fc_totals_to_value(struct fc_totals *totals) {
     if (!totals->outputs->from_kernel)
         return fc_summary_to_value(totals->summaries);
-    farcall_value *list = farcall_value_list();
+    farcall_value *list = fc_list_with_room(totals->outputs->count);
     for (unsigned k = 0; k < totals->outputs->count; k++)
         farcall_value_append(list, fc_summary_to_value(&totals->summaries[k]));
     return list;
@@ -62,7 +62,7 @@ static void add_answers(farcall_value **answers, const struct fc_outputs *output
         return;
     }
     if (k == 0)
-        *answers = farcall_value_map();
+        *answers = fc_map_with_room(outputs->count);
     fc_map_add(*answers, farcall_value_at(outputs->output_names, k), own);
 }
 

@@ -85,7 +85,7 @@ void fc_roster_forget_shares(struct fc_worker *worker) {
 }
 
 farcall_value *fc_roster_shares(const farcall_pool *pool, const struct fc_job *job) {
-    farcall_value *list = farcall_value_list();
+    farcall_value *list = fc_list_with_room(pool->worker_count);
     for (size_t i = 0; i < pool->worker_count; i++) {
         struct fc_worker *worker = pool->workers[i];
         uint64_t tasks = i < job->share_count ? job->shares[i].tasks : 0;
