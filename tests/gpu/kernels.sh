@@ -34,7 +34,7 @@ outlives_a_fault() {
 }
 
 outlives_an_endless_sample() {
-    mishap 0 --timeout 6s && printf '%s\n' "$lines" | grep -q '"id":1,"status":"timeout"'
+    mishap 0 --timeout 6s && printf '%s\n' "$lines" | grep -q '"id":1,"status":"failed".*"code":"timed_out"'
 }
 
 blames_the_kernel_for_an_overflow() {
