@@ -114,3 +114,13 @@ bool fc_specs_are_points(const farcall_value *a, const farcall_value *b) {
            farcall_value_equal(farcall_value_at(a, STREAM), farcall_value_at(b, STREAM)) &&
            farcall_value_equal(farcall_value_at(a, SOURCE), farcall_value_at(b, SOURCE));
 }
+
+unsigned fc_most_points(size_t params, uint32_t bin_count) {
+    /* With more, their results together would take too much memory. */
+    const uint32_t most_bins = 1024;
+    if (bin_count > most_bins)
+        return 1;
+    if (params * FC_MAX_POINTS > FC_MAX_PARAM_VALUES)
+        return (unsigned)(FC_MAX_PARAM_VALUES / params);
+    return FC_MAX_POINTS;
+}

@@ -38,4 +38,7 @@ bool fc_spec_params(const farcall_value *spec, double values[FC_MAX_PARAMS]);
 /* Whether both are of one kernel, and the same in all but the values of its parameters. */
 bool fc_specs_are_points(const farcall_value *a, const farcall_value *b);
 
+/* How many points of a sweep a GPU can run in one launch. */
+unsigned fc_most_points(size_t params, uint32_t bin_count);
+
 #endif

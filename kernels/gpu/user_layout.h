@@ -3,6 +3,7 @@
 #define FC_KERNELS_GPU_USER_LAYOUT_H
 
 #include "kernels/gpu/layout.h"
+#include "kernels/user/limits.h"
 
 #define FC_USER_KERNEL "fc_user_kernel"
 
@@ -12,9 +13,6 @@
 
 /* The most samples of one point in a launch, so that they can be counted in 32 bits. */
 #define FC_USER_POINT_SAMPLES ((uint32_t)1 << 31)
-
-/* The parameters of all of a launch's points. Every GPU takes 4 KiB of arguments. */
-#define FC_USER_PARAM_VALUES 448
 
 /* A launch makes the same samples for each of its points, which differ only in their parameters.
  * The blocks of point p have p as their y, and its output k has record p * outputs + k. */
@@ -29,7 +27,7 @@ struct fc_user_arguments {
 
     struct fc_gpu_binning binning;
     struct fc_gpu_records records;
-    double params[FC_USER_PARAM_VALUES]; /* point after point */
+    double params[FC_MAX_PARAM_VALUES]; /* point after point */
 };
 
 #endif

@@ -6,4 +6,7 @@
 #define FC_MAX_OUTPUTS 16 /* their accumulators fill most of a GPU block's shared memory */
 #define FC_MAX_POINTS 64  /* of a sweep, in one launch */
 
+/* The parameters of all of a launch's points. Every GPU takes 4 KiB of arguments. */
+#define FC_MAX_PARAM_VALUES 448
+
 #endif

@@ -28,7 +28,8 @@ enum fc_order_flag {
 /* All that a server needs of a job, besides its spec and asset. It travels as bytes, any pattern of
  * which can be read. A change to it takes a new FC_ATTACH_REVISION. */
 struct fc_order {
-    uint64_t units, first_chunk, fixed_chunk, largest_chunk, likeness, launch_key, first_unit;
+    uint64_t units, first_chunk, fixed_chunk, largest_chunk, likeness, launch_key, launch_size,
+        first_unit;
     double task_seconds, timeout, earlier_seconds;
     int64_t worker;
     uint32_t crash_retries, failure_retries;

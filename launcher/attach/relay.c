@@ -74,6 +74,7 @@ static struct fc_plan plan_of(const struct fc_order *order) {
                             .largest_chunk = order->largest_chunk,
                             .likeness = order->likeness,
                             .launch_key = order->launch_key,
+                            .launch_size = order->launch_size,
                             .task_seconds = order->task_seconds,
                             .timeout = order->timeout,
                             .crash_retries = order->crash_retries,

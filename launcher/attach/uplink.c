@@ -77,6 +77,7 @@ static struct fc_order order_for(const farcall_future *future) {
                              .largest_chunk = plan->largest_chunk,
                              .likeness = plan->likeness,
                              .launch_key = plan->launch_key,
+                             .launch_size = plan->launch_size,
                              .first_unit = job->first_unit,
                              .task_seconds = plan->task_seconds,
                              .timeout = plan->timeout,

@@ -187,8 +187,9 @@ void fc_scheduler_seat_stopped(struct fc_scheduler *scheduler, struct fc_seat *s
             culprit = task;
             continue;
         }
-        if (task->job && !seat->task_count)
-            task->job->retries++; /* only the first can have been running */
+        /* Only the first can have been running, unless it shared a launch with the real culprit. */
+        if (task->job && !seat->task_count && !task->launch_key)
+            task->job->retries++;
         task->is_suspect |= unexplained;
         send_again(scheduler, task);
     }

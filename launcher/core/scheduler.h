@@ -28,6 +28,7 @@ struct fc_plan {
     uint64_t largest_chunk; /* 0 for no limit */
     uint64_t likeness;      /* jobs that share this take about as long; or 0 */
     uint64_t launch_key;    /* jobs that share this can run in one launch on a GPU; or 0 */
+    uint64_t launch_size;   /* how many of those fit in a launch */
     double task_seconds;    /* to aim at, where a task is costly to start; or 0 */
     double timeout;         /* seconds from the job's start; 0 for none */
     unsigned crash_retries, failure_retries; /* how often one task may be tried again */

@@ -2,10 +2,8 @@
 
 /* Enough short tasks to cover a round trip, and no more than are cheap to take back. */
 #define AHEAD_SECONDS 0.004
-enum {
-    AHEAD_TASKS = 2048,
-    AHEAD_TO_JOIN = 128 /* a full launch that runs, and one that waits */
-};
+#define AHEAD_TASKS 2048
+#define AHEAD_LAUNCHES 2 /* one that runs, and one that waits */
 
 void fc_seat_add_task(struct fc_scheduler *scheduler, struct fc_seat *seat, struct fc_task *task) {
     fc_list_push_back(&seat->tasks, &task->link);
@@ -46,7 +44,8 @@ void fc_seat_begin_first_task(struct fc_seat *seat, double now) {
 /* Tasks that run together are wanted until they fill the GPU, and keep it busy for a while. */
 static bool has_room_to_join(const struct fc_seat *seat) {
     const struct fc_task *last = fc_task_at(seat->tasks.previous);
-    if (!last->launch_key || seat->task_count >= AHEAD_TO_JOIN)
+    if (!last->launch_key || !last->job ||
+        seat->task_count >= AHEAD_LAUNCHES * last->job->plan.launch_size)
         return false;
     return seat->short_seconds < FC_TARGET_SECONDS || last->count < seat->width / seat->task_count;
 }

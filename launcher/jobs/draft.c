@@ -219,6 +219,10 @@ static bool keep_disk_busy(struct fc_draft *draft) {
     return true;
 }
 
+int fc_draft_share(struct fc_draft *draft) {
+    return await_sync(draft) ? fcntl(draft->file, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
 bool fc_draft_write(struct fc_draft *draft, uint64_t offset, const void *data, size_t size,
                     farcall_error **error) {
     draft->unsynced_bytes += size;

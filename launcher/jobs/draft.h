@@ -42,6 +42,9 @@ bool fc_draft_publish(struct fc_draft *draft, farcall_error **error);
 bool fc_draft_open_lasting(struct fc_draft *draft, const char *path, uint64_t tag, uint64_t bytes,
                            farcall_error **error);
 
+/* Another descriptor of it, to sync; or -1 if what was written so far may be lost. */
+int fc_draft_share(struct fc_draft *draft);
+
 /* Whether there is such a draft, which has part of its room already. */
 bool fc_draft_has_lasted(const char *name);
 

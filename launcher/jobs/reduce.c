@@ -205,7 +205,8 @@ farcall_job *farcall_job_reduce(const char *operations, const farcall_options *o
         job->plan.units = fc_until_next_look(&reduce.until, 0);
         job->plan.may_grow = true;
     } else {
-        fc_samples_plan_whole(&reduce.samples, reduce.operations.wants, job);
+        fc_samples_plan_whole(&reduce.samples, reduce.operations.wants,
+                              reduce.operations.bins.count, job);
     }
     return job;
 }

@@ -3,7 +3,6 @@
 #include "launcher/jobs/scribe.h"
 #include "proto/tokens.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,7 +125,7 @@ static farcall_value *save(struct fc_run *run, int *data_file) {
     if (!draft)
         return NULL;
     draft->is_kept = true;
-    *data_file = fcntl(draft->file, F_DUPFD_CLOEXEC, 0);
+    *data_file = fc_draft_share(draft);
     return *data_file < 0 ? NULL : farcall_value_uint(draft->tag);
 }
 

@@ -119,7 +119,8 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
     return (hash ^ hash >> 29) | UINT64_C(1) << 63;
 }
 
-void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, farcall_job *job) {
+void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, uint32_t bin_count,
+                           farcall_job *job) {
     if (samples->engine != FC_FUSED)
         return;
     const char *source = fc_spec_source(job->spec);
@@ -128,7 +129,9 @@ void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, far
         work = mix(work, (uint8_t)*at);
     /* Counts within a factor of two are alike enough. */
     job->plan.likeness = mix(work, (uint64_t)__builtin_clzll(samples->count));
-    if (source)
+    size_t params = farcall_value_length(fc_spec_param_array(job->spec));
+    job->plan.launch_size = source ? fc_most_points(params, bin_count) : 1;
+    if (job->plan.launch_size > 1)
         job->plan.launch_key =
             mix(mix(mix(work, samples->count), samples->offset), samples->stream.seed);
 }

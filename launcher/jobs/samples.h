@@ -25,7 +25,8 @@ farcall_job *fc_samples_job(const struct fc_job_kind *kind, struct fc_samples *s
                             const void *detail, size_t detail_size, farcall_error **error);
 
 /* Lets a reduction go to one worker whole, and share a launch with other points of its sweep. */
-void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, farcall_job *job);
+void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, uint32_t bin_count,
+                           farcall_job *job);
 
 /* Adds all that decides them to a job's identity. */
 void fc_samples_identify(const struct fc_samples *samples, const farcall_value *spec,

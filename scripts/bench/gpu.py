@@ -6,6 +6,7 @@ import importlib.util
 import json
 import math
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -98,10 +99,15 @@ def measure_others(arguments: argparse.Namespace, report: Report) -> None:
     times = times_of(rounds, "reduce", *paths, "--count", count)
     report.add(OTHERS, f"Asian paths of {steps:,} steps", RATE([count / each for each in times]))
 
-    size = 1 << (20 if is_quick else 30)
+    # A container may have as little as 64 MB there.
+    size = min(1 << (20 if is_quick else 30), shutil.disk_usage("/dev/shm").free // 2)
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         times = times_of(rounds, "sample", "-o", f"{folder}/x.npy", "--count", size // 4)
-    report.add(OTHERS, "`sample` to memory", GB_RATE([size / each for each in times]))
+    report.add(
+        OTHERS,
+        f"`sample` of {size >> 20:,} MiB to memory",
+        GB_RATE([size / each for each in times]),
+    )
 
 
 def statistics_of(work: str, count: int) -> dict[str, float]:

@@ -39,7 +39,7 @@ outlives_an_endless_sample() {
 
 blames_the_kernel_for_an_overflow() {
     "$farcall" reduce sum --kernel tests/kernels/deep.c --param depth=20000 --count 9 --retries 0 \
-        --launcher local --device gpu -j 1 2>&1 | grep 'overflows the 32 KiB of stack'
+        --launcher local --device gpu -j 1 2>&1 | grep 'overflows the [0-9]* KiB of stack'
 }
 
 mebibytes_in_use() {

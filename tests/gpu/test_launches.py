@@ -120,10 +120,14 @@ def test_a_point_that_crashes_fails_alone(farcall, driver):
     assert max(each["rows"] for each in driver.launches()) > 4
     assert [row["params"]["at"] for row in rows if "error" in row] == [600]
     assert [row["result"] for row in rows if "error" not in row] == [{"one": {"sum": 700}}] * 199
+    assert not any(row.get("retries") for row in rows)
 
 
-def test_a_point_that_differs_from_the_cpu_fails_alone(farcall, driver, tmp_path):
-    body = "#ifdef __CUDACC_RTC__\nout->x = p->n == 150;\n#endif"
+@pytest.mark.parametrize("steps", [0, 400_000])
+def test_a_point_that_differs_from_the_cpu_fails_alone(farcall, driver, tmp_path, steps):
+    """The check has time for only a few of the slower samples, but must make one of each point."""
+    body = "#ifdef __CUDACC_RTC__\nout->x = p->n == 150;\n#else\n"
+    body += f"for (volatile int k = 0; k < {steps}; k++) farcall_uniform(rng);\n#endif"
     job = ["reduce", "sum", "--kernel", write_kernel(tmp_path, body), "--param=n=1:200:1"]
     done = farcall(*job, "--count=9", "--json", *GPU, env=driver.env)
     rows = [json.loads(line) for line in done.stdout.splitlines()]

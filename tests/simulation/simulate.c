@@ -81,6 +81,7 @@ static void submit(bool is_split, uint64_t likeness) {
         plan.first_chunk = 1 + plan.units / (1 + one_of(500));
         plan.fixed_chunk = chance() < 0.3 ? 1 + plan.units / (1 + one_of(60)) : 0;
         plan.launch_key = one_of(3);
+        plan.launch_size = 2 + one_of(63);
     }
     if (job->nature == CRASHES)
         plan.crash_retries = 2;

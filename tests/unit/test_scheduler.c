@@ -289,7 +289,7 @@ static void add_points(struct fc_job *jobs, size_t count, struct fc_plan plan) {
 }
 
 static const struct fc_plan point = {
-    .units = 100000, .first_chunk = 1, .likeness = 5, .launch_key = 6};
+    .units = 100000, .first_chunk = 1, .likeness = 5, .launch_key = 6, .launch_size = 64};
 
 static void small_jobs_go_whole_and_ahead(void **state) {
     (void)state;
@@ -303,6 +303,20 @@ static void small_jobs_go_whole_and_ahead(void **state) {
     assert_int_equal(first_task(0)->launch_key, point.launch_key);
     assert_int_equal(play((double[]){1e9, 0, 0}, finished), 299);
     assert_int_equal(world.settled, 300);
+}
+
+static void only_two_launches_of_slow_points_wait_on_a_gpu(void **state) {
+    (void)state;
+    static struct fc_job jobs[40];
+    double finished[SEATS];
+    struct fc_plan slow = point;
+    slow.units = 4;
+    slow.launch_size = 7;
+    start_gpus(1);
+    add_points(jobs, 40, slow);
+    answer(0, 1);
+    assert_int_equal(world.seats[0].task_count, 14);
+    assert_int_equal(play((double[]){4, 0, 0}, finished), 39);
 }
 
 static void a_whole_task_that_stops_early_leaves_the_rest_to_all(void **state) {
@@ -365,6 +379,7 @@ int main(void) {
         cmocka_unit_test(parties_share_seats_however_many_jobs_each_has),
         cmocka_unit_test(slow_units_go_out_in_whole_widths),
         cmocka_unit_test(small_jobs_go_whole_and_ahead),
+        cmocka_unit_test(only_two_launches_of_slow_points_wait_on_a_gpu),
         cmocka_unit_test(a_whole_task_that_stops_early_leaves_the_rest_to_all),
         cmocka_unit_test(a_lone_kernel_is_split_though_the_last_was_quick),
         cmocka_unit_test(a_cancelled_point_ends_the_launch_that_it_is_in),

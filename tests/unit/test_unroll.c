@@ -36,6 +36,7 @@ static void other_loops_are_left_alone(void **state) {
     (void)state;
     assert_marked("void f() { for (;;) x += farcall_uniform(rng); x = farcall_normal(rng); }");
     assert_marked("void f() { for (k = 0; k < 3; k++) z[k] = farcall_normal(rng); }");
+    assert_marked("void f() { TWICE(for (;;) x += farcall_normal(rng);) }");
     assert_marked("void f() { do x++; while (farcall_normal(rng) < 0); x = farcall_normal(rng); }");
     assert_marked("void f() {\n#pragma unroll\nfor (;;) x += farcall_normal(rng); }");
     assert_marked("#define WALK for (;;) x += farcall_normal(rng);\n");

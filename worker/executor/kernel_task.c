@@ -31,7 +31,7 @@ unsigned fc_task_most_points(const struct fc_hardware *hardware, const farcall_v
     size_t params = farcall_value_length(fc_spec_param_array(spec));
     if (!hardware->gpu || !fc_spec_read(spec, &sampling, NULL) || params > FC_MAX_PARAMS)
         return 1;
-    return fc_gpu_most_points(params, sampling.reduction.bins.count);
+    return fc_most_points(params, sampling.reduction.bins.count);
 }
 
 /* A list with a summary of each output. */

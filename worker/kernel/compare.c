@@ -8,16 +8,25 @@
 
 #define CPU_SECONDS 0.02
 
-static bool make_samples(struct fc_comparison *comparison, struct fc_cpu_kernel *on_cpu,
-                         const struct fc_kernel_job *job, unsigned skipped, unsigned count,
-                         farcall_error **error) {
-    size_t row = (size_t)comparison->points * comparison->each + skipped;
-    struct fc_kernel_range range = {.first = comparison->first + skipped,
-                                    .count = count,
-                                    .samples =
-                                        comparison->expected + row * comparison->outputs->count,
-                                    .stored = count};
-    return fc_cpu_kernel_run(on_cpu, job, &range, error);
+static size_t row_of(const struct fc_comparison *comparison, unsigned point, unsigned sample) {
+    return (size_t)point * comparison->room + sample;
+}
+
+/* Makes the next `count` samples of every point. */
+static bool make_more(struct fc_comparison *comparison, struct fc_cpu_kernel *on_cpu,
+                      const struct fc_kernel_job *jobs, unsigned count, farcall_error **error) {
+    for (unsigned point = 0; point < comparison->points; point++) {
+        size_t row = row_of(comparison, point, comparison->each);
+        struct fc_kernel_range range = {.first = comparison->first + comparison->each,
+                                        .count = count,
+                                        .samples =
+                                            comparison->expected + row * comparison->outputs->count,
+                                        .stored = count};
+        if (!fc_cpu_kernel_run(on_cpu, &jobs[point], &range, error))
+            return false;
+    }
+    comparison->each += count;
+    return true;
 }
 
 bool fc_comparison_make(struct fc_comparison *comparison, struct fc_cpu_kernel *on_cpu,
@@ -25,29 +34,20 @@ bool fc_comparison_make(struct fc_comparison *comparison, struct fc_cpu_kernel *
                         const struct fc_kernel_range *range, unsigned budget,
                         farcall_error **error) {
     assert(range->count && budget <= FC_MOST_COMPARED && points <= FC_MOST_COMPARED);
-    uint64_t share = budget > points ? budget / points : 1;
-    if (share > range->count)
-        share = range->count;
+    comparison->room = budget > points ? budget / points : 1;
+    if (comparison->room > range->count)
+        comparison->room = (unsigned)range->count;
     comparison->first = range->first;
-    comparison->points = comparison->each = 0;
+    comparison->points = points;
+    comparison->each = 0;
 
-    /* A sample may take minutes, so the first job's come in steps that double. */
-    double deadline = fc_now() + CPU_SECONDS / points;
+    /* A sample may take minutes, so they come in steps that double. */
+    double deadline = fc_now() + CPU_SECONDS;
     do {
-        unsigned done = comparison->each, step = done + 1;
-        if (step > share - done)
-            step = (unsigned)(share - done);
-        if (!make_samples(comparison, on_cpu, jobs, done, step, error))
+        unsigned left = comparison->room - comparison->each, step = comparison->each + 1;
+        if (!make_more(comparison, on_cpu, jobs, step < left ? step : left, error))
             return false;
-        comparison->each += step;
-    } while (comparison->each < share && fc_now() < deadline);
-
-    deadline += CPU_SECONDS - CPU_SECONDS / points;
-    for (comparison->points = 1; comparison->points < points && fc_now() < deadline;
-         comparison->points++)
-        if (!make_samples(comparison, on_cpu, &jobs[comparison->points], 0, comparison->each,
-                          error))
-            return false;
+    } while (comparison->each < comparison->room && fc_now() < deadline);
     return true;
 }
 
@@ -55,18 +55,30 @@ static bool is_same(double a, double b) {
     return fc_bits(a) == fc_bits(b) || (isnan(a) && isnan(b));
 }
 
-bool fc_comparison_judge(const struct fc_comparison *comparison, const double *found,
-                         farcall_error **error) {
+static bool judge_sample(const struct fc_comparison *comparison, unsigned point, unsigned sample,
+                         const double *found, farcall_error **error) {
     const struct fc_names *outputs = comparison->outputs;
-    const double *expected = comparison->expected;
-    for (unsigned k = 0; k < comparison->points * comparison->each * outputs->count; k++)
+    const double *expected =
+        comparison->expected + row_of(comparison, point, sample) * outputs->count;
+    for (unsigned k = 0; k < outputs->count; k++)
         if (!is_same(found[k], expected[k]))
             return fc_fail(error, FARCALL_TASK_FAILED,
                            "the kernel gives %.17g on the GPU and %.17g on the CPU for '%s' of "
                            "sample %" PRIu64 ". Look for what C leaves undefined: an unset "
                            "variable, an index or a shift out of range, an int that overflows, or "
                            "a cast of a number that its type cannot hold",
-                           found[k], expected[k], outputs->items[k % outputs->count],
-                           comparison->first + k / outputs->count % comparison->each);
+                           found[k], expected[k], outputs->items[k], comparison->first + sample);
+    return true;
+}
+
+bool fc_comparison_judge(const struct fc_comparison *comparison, const double *found,
+                         farcall_error **error) {
+    for (unsigned point = 0; point < comparison->points; point++) {
+        for (unsigned sample = 0; sample < comparison->each; sample++) {
+            if (!judge_sample(comparison, point, sample, found, error))
+                return false;
+            found += comparison->outputs->count;
+        }
+    }
     return true;
 }

@@ -13,13 +13,13 @@
 struct fc_comparison {
     const struct fc_names *outputs; /* the caller sets this */
     uint64_t first;
-    unsigned points; /* the first so many jobs were made */
-    unsigned each;   /* samples of each job */
+    unsigned points;
+    unsigned each, room; /* samples of each point: those made, and its place in `expected` */
     double expected[FC_MOST_COMPARED * FC_MAX_OUTPUTS];
 };
 
 /* Makes the range's first samples for each job: `budget` of them in all, or one for each job if
- * that is more. It stops after a moment, but makes at least one. */
+ * that is more. It stops after a moment, but makes at least one for each. */
 bool fc_comparison_make(struct fc_comparison *comparison, struct fc_cpu_kernel *on_cpu,
                         const struct fc_kernel_job *jobs, unsigned points,
                         const struct fc_kernel_range *range, unsigned budget,

@@ -2,6 +2,7 @@
 
 #include "kernels/gpu/user_layout.h"
 #include "proto/clock.h"
+#include "proto/sampling.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/entry.h"
 #include "worker/kernel/build.h"
@@ -18,9 +19,6 @@
 
 #define USUAL_STACK_BYTES 1024
 #define MOST_LOCAL_BYTES (512 << 10)
-
-/* Points with more bins run singly, or their results together would take too much memory. */
-#define MOST_BINS_OF_POINTS 1024
 
 /* Points share a launch of up to this many waves of blocks. Then the last wave, which their number
  * seldom fills, matters little, and nor does it if some points are slower than others. */
@@ -97,14 +95,6 @@ void fc_gpu_kernel_close(struct fc_gpu_kernel *kernel) {
 
 bool fc_gpu_kernel_borrows_stack(const struct fc_gpu_kernel *kernel) {
     return kernel->module.may_recurse || kernel->entry.local_bytes > USUAL_STACK_BYTES;
-}
-
-unsigned fc_gpu_most_points(size_t params, uint32_t bin_count) {
-    if (bin_count > MOST_BINS_OF_POINTS)
-        return 1;
-    if (params * FC_MAX_POINTS > FC_USER_PARAM_VALUES)
-        return (unsigned)(FC_USER_PARAM_VALUES / params);
-    return FC_MAX_POINTS;
 }
 
 static struct fc_gpu_binning binning_for(const struct fc_gpu_kernel *kernel,
@@ -214,7 +204,7 @@ static bool run_round(struct run *run, farcall_error **error) {
 bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *jobs,
                        unsigned points, const struct fc_kernel_range *range,
                        farcall_error **error) {
-    assert(points >= 1 && points <= fc_gpu_most_points(kernel->params, range->bins.count));
+    assert(points >= 1 && points <= fc_most_points(kernel->params, range->bins.count));
     struct run run = {.kernel = kernel,
                       .points = points,
                       .range = range,

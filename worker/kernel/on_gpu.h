@@ -21,9 +21,6 @@ void fc_gpu_kernel_close(struct fc_gpu_kernel *kernel);
 /* Whether its launches borrow stack from the device, which the caller is to return. */
 bool fc_gpu_kernel_borrows_stack(const struct fc_gpu_kernel *kernel);
 
-/* The most jobs that can run together, for a kernel with so many parameters and bins. */
-unsigned fc_gpu_most_points(size_t params, uint32_t bin_count);
-
 bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *jobs,
                        unsigned points, const struct fc_kernel_range *range, farcall_error **error);
 

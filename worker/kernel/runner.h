@@ -24,7 +24,7 @@ const struct fc_signature *fc_runner_prepare(struct fc_runner *runner, const cha
                                              unsigned wants, farcall_error **error);
 
 /* Runs the kernel that was last prepared. It stores all of the range or adds it up. There is one
- * job, or on a GPU up to fc_gpu_most_points of them. */
+ * job, or on a GPU up to fc_most_points of them. */
 bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *jobs, unsigned points,
                    const struct fc_kernel_range *range, farcall_error **error);
 

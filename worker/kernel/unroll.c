@@ -95,10 +95,12 @@ char *fc_unroll_normal_loops(const char *source) {
     struct helpers helpers = {0};
     struct fc_lexer lexer = fc_lexer_start(source);
     const char *copied = source;
-    int depth = 0;
+    int depth = 0, parentheses = 0;
     for (struct fc_token token; (token = fc_lexer_next(&lexer)).kind != FC_TOKEN_END;) {
         depth += fc_span_is_among(token.span, "( {") - fc_span_is_among(token.span, ") }");
-        if (token.kind != FC_TOKEN_NAME || lexer.in_define)
+        /* A loop in parentheses is a macro's argument, which may be made into a string. */
+        parentheses += fc_span_is(token.span, "(") - fc_span_is(token.span, ")");
+        if (token.kind != FC_TOKEN_NAME || lexer.in_define || parentheses > 0)
             continue;
         if (depth == 0)
             learn_if_helper(lexer, token.span, &helpers);
