@@ -19,10 +19,10 @@ FC_CPPFLAGS = -D_GNU_SOURCE -DFC_VERSION='"$(VERSION)"' \
 FC_CFLAGS = -std=c11 -Wall -Wextra $(if $(WERROR),-Werror) -fPIC -fvisibility=hidden -pthread \
             $(CFLAGS) $(SAME_BITS)
 
-sources = $(sort $(wildcard $(foreach folder,$1,$(folder)/*.c $(folder)/*/*.c)))
+sources = $(sort $(wildcard $(foreach folder,$1,$(folder)/*.c $(folder)/*/*.c $(folder)/*/*/*.c)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
-SHARED_OBJECTS := $(call objects,$(wildcard proto/*.c kernels/*.c))
+SHARED_OBJECTS := $(call objects,$(call sources,proto) $(wildcard kernels/*.c))
 WORKER_OBJECTS := $(call objects,$(filter-out worker/main.c,$(call sources,worker)))
 LIBRARY_OBJECTS := $(call objects,$(filter-out launcher/cli/%,$(call sources,launcher)))
 CLI_OBJECTS := $(call objects,$(call sources,launcher/cli))

@@ -3,9 +3,9 @@
 #ifndef FC_PROTO_CODEC_H
 #define FC_PROTO_CODEC_H
 
-#include "proto/buffer.h"
 #include "proto/error.h"
 #include "proto/message.h"
+#include "proto/support/buffer.h"
 
 #define FC_MAX_ENCODED (64u << 20)
 

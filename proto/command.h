@@ -7,8 +7,8 @@
 #define FC_PROTO_COMMAND_H
 
 #include "proto/call.h"
+#include "proto/support/words.h"
 #include "proto/value.h"
-#include "proto/words.h"
 
 enum {
     FC_COMMAND_ENVIRONMENT, /* its hash */

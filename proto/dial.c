@@ -2,8 +2,8 @@
  * node may reach only one, and another machine may answer at the others. */
 #include "proto/dial.h"
 
-#include "proto/clock.h"
 #include "proto/hello.h"
+#include "proto/support/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

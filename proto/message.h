@@ -1,5 +1,6 @@
-/* What the coordinator and a worker say to each other. A worker has two connections: its keeper's,
- * for control, and its executor's, for tasks. Every message is a type, some numbers and a value. */
+/* What the coordinator and a worker say to each other. A worker has two connections: its
+ * supervisor's, for control, and its executor's, for tasks. Every message is a type, some numbers
+ * and a value. */
 #ifndef FC_PROTO_MESSAGE_H
 #define FC_PROTO_MESSAGE_H
 
@@ -16,7 +17,7 @@
 
 /* Comments give the numbers and then, after a semicolon, the body. */
 enum fc_message_type {
-    /* keeper to coordinator */
+    /* supervisor to coordinator */
     FC_JOIN = 1,   /* worker id, its count of joins, its port; a map with host, node and pid */
     FC_HEARTBEAT,  /* a number, which the coordinator sends back in one of its own */
     FC_TAKEN_BACK, /* the last task started, the last task dropped */
@@ -24,7 +25,7 @@ enum fc_message_type {
     FC_PRINTED,    /* a mark to send back, or 0; whole lines that the executor wrote */
     FC_LEAVING,    /* it was told to end, and its tasks are dead */
 
-    /* coordinator to keeper */
+    /* coordinator to supervisor */
     FC_START = 16, /* the last task sent before; an executor's settings and the lease's terms */
     FC_TAKE_BACK,  /* a task: drop those up to it that have not started */
     FC_ABORT,      /* a task or 0 for any, milliseconds of grace: end its executor if it runs on */

@@ -1,6 +1,6 @@
 #include "proto/ticket.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <poll.h>
 #include <sodium.h>

@@ -31,6 +31,8 @@ def test_farcalls_messages_are_in_its_source():
 
 
 def test_other_programs_messages_get_advice():
-    known = [text.lower() for text in strings_in(ROOT / "launcher/spawn/advice.c") if "*" in text]
+    known = [
+        text.lower() for text in strings_in(ROOT / "launcher/providers/advice.c") if "*" in text
+    ]
     texts = quoted("their message")
     assert [t for t in texts if not any(fnmatch.fnmatchcase(t.lower(), k) for k in known)] == []

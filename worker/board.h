@@ -1,6 +1,6 @@
-/* The memory that a keeper shares with its executor. Through it the keeper knows which task to
- * blame and can take tasks back, without being woken for each. Tasks are numbered from 1 and reach
- * the executor in order. */
+/* The memory that a supervisor shares with its executor. Through it the supervisor knows which task
+ * to blame and can take tasks back, without being woken for each. Tasks are numbered from 1 and
+ * reach the executor in order. */
 #ifndef FC_WORKER_BOARD_H
 #define FC_WORKER_BOARD_H
 
@@ -13,7 +13,7 @@ struct fc_board {
     _Atomic uint64_t claimed; /* tasks up to this one have been started or taken back */
     _Atomic uint64_t running; /* 0 between tasks */
     _Atomic uint64_t joined;  /* how many of the tasks after that one run together with it */
-    _Atomic double lease_end; /* see keeper/lease.h */
+    _Atomic double lease_end; /* see supervisor/lease.h */
 
     atomic_bool has_plugins; /* whose state is destroyed when the connection closes */
 

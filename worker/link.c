@@ -1,7 +1,7 @@
 #include "worker/link.h"
 
-#include "proto/clock.h"
 #include "proto/dial.h"
+#include "proto/support/clock.h"
 
 #include <errno.h>
 #include <math.h>

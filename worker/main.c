@@ -1,8 +1,8 @@
-#include "proto/clock.h"
-#include "worker/guardian/guardian.h"
-#include "worker/keeper/keeper.h"
+#include "proto/support/clock.h"
+#include "worker/janitor/janitor.h"
 #include "worker/kernel/service.h"
 #include "worker/siblings.h"
+#include "worker/supervisor/supervisor.h"
 
 #include <fcntl.h>
 #include <sodium.h>
@@ -43,7 +43,7 @@ static int join(const char *launcher, char **sharing) {
         !fc_siblings_fork(&place, (unsigned)strtoul(sharing[0], NULL, 10),
                           (unsigned)strtoul(sharing[1], NULL, 10), &code))
         return code;
-    if (has_ticket && fc_keeper_run(&ticket, &place, &error))
+    if (has_ticket && fc_supervisor_run(&ticket, &place, &error))
         return 0;
     fprintf(stderr, "farcall-worker on %s: %s\n", place.host, farcall_error_message(error));
     code = farcall_status_exit_code(farcall_error_status(error));
@@ -53,13 +53,13 @@ static int join(const char *launcher, char **sharing) {
 
 int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "--guard") == 0)
-        return fc_guardian_run(argc - 2, argv + 2);
+        return fc_janitor_run(argc - 2, argv + 2);
     if (argc > 1 && strcmp(argv[1], "--guard-call") == 0)
-        return fc_guardian_call(argc - 2, argv + 2, false);
+        return fc_janitor_call(argc - 2, argv + 2, false);
     if (argc > 1 && strcmp(argv[1], "--guard-call-with-grace") == 0)
-        return fc_guardian_call(argc - 2, argv + 2, true);
+        return fc_janitor_call(argc - 2, argv + 2, true);
     if (argc > 1 && strcmp(argv[1], "--guard-jobs") == 0)
-        return fc_guardian_hold(argc - 2, argv + 2);
+        return fc_janitor_hold(argc - 2, argv + 2);
     if (argc > 1 && strcmp(argv[1], "--compile") == 0 && sodium_init() >= 0)
         return fc_compile_service(argc - 2, argv + 2);
     if ((argc == 3 || argc == 5) && strcmp(argv[1], "--join") == 0 && sodium_init() >= 0)

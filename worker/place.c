@@ -1,6 +1,6 @@
 #include "worker/place.h"
 
-#include "proto/system.h"
+#include "proto/support/system.h"
 
 #include <sched.h>
 #include <stdio.h>

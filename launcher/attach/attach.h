@@ -9,8 +9,8 @@
 #ifndef FC_ATTACH_H
 #define FC_ATTACH_H
 
-#include "launcher/attach/record.h"
 #include "launcher/pool/pool.h"
+#include "launcher/state/record.h"
 
 /* How many assets a server keeps for a client. */
 #define FC_ASSET_SLOTS 16
@@ -28,7 +28,7 @@ enum fc_order_flag {
 /* All that a server needs of a job, besides its spec and asset. It travels as bytes, any pattern of
  * which can be read. A change to it takes a new FC_ATTACH_REVISION. */
 struct fc_order {
-    uint64_t units, first_chunk, fixed_chunk, largest_chunk, likeness, launch_key, launch_size,
+    uint64_t units, first_chunk, fixed_chunk, largest_chunk, duration_key, launch_key, launch_size,
         first_unit;
     double task_seconds, timeout, earlier_seconds;
     int64_t worker;
@@ -110,7 +110,7 @@ void fc_client_drop(struct fc_client *client, const farcall_error *cause);
 void fc_clients_pace(farcall_pool *pool);
 
 static inline struct fc_client *fc_client_at(struct fc_list *link) {
-    return FC_OWNER(link, struct fc_client, link);
+    return FC_CONTAINER_OF(link, struct fc_client, link);
 }
 
 /* relay.c */

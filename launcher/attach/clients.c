@@ -1,7 +1,7 @@
 /* A server's connections from processes other than its workers. */
 #include "launcher/attach/attach.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -169,7 +169,7 @@ static void summarise(const farcall_pool *pool, struct fc_connection *connection
 }
 
 static bool on_message(struct fc_connection *connection, const struct fc_message *message) {
-    farcall_pool *pool = FC_OWNER(connection->net, farcall_pool, net);
+    farcall_pool *pool = FC_CONTAINER_OF(connection->net, farcall_pool, net);
     if (connection->client)
         return fc_relay_hear(connection->client, message);
     switch (connection->owner ? 0 : message->type) {

@@ -1,7 +1,7 @@
 /* One question to a named pool, on a connection of its own and with no thread. */
 #include "launcher/attach/attach.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* Attaching, and the rule by which a command chooses between that and workers of its own. */
 #include "launcher/attach/attach.h"
 
-#include "launcher/spawn/ranks.h"
-#include "proto/system.h"
+#include "launcher/providers/mpi/ranks.h"
+#include "proto/support/system.h"
 
 #include <sodium.h>
 #include <stdlib.h>

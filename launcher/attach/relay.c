@@ -1,9 +1,9 @@
 /* A client's jobs on its server: each is an ordinary future, of a kind that passes results on. */
 #include "launcher/attach/attach.h"
 
-#include "launcher/core/array.h"
 #include "proto/call.h"
-#include "proto/clock.h"
+#include "proto/support/array.h"
+#include "proto/support/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +13,7 @@
 
 static bool pass_on(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
                     farcall_error **error) {
-    const farcall_future *future = FC_OWNER(run, farcall_future, run);
+    const farcall_future *future = FC_CONTAINER_OF(run, farcall_future, run);
     double started = future->scheduled.started;
     uint64_t nanoseconds = started < 0 ? 0 : (uint64_t)(1e9 * (fc_now() - started));
     if (!run->job->kind->finish && !run->output)
@@ -72,7 +72,7 @@ static struct fc_plan plan_of(const struct fc_order *order) {
                             .first_chunk = order->first_chunk,
                             .fixed_chunk = order->fixed_chunk,
                             .largest_chunk = order->largest_chunk,
-                            .likeness = order->likeness,
+                            .duration_key = order->duration_key,
                             .launch_key = order->launch_key,
                             .launch_size = order->launch_size,
                             .task_seconds = order->task_seconds,

@@ -1,7 +1,7 @@
 /* A pool that has a name: claiming that, showing that the pool lives, and ending when idle. */
 #include "launcher/attach/attach.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <math.h>
 #include <sodium.h>
@@ -70,7 +70,7 @@ bool fc_server_publish(farcall_pool *pool, bool listens_everywhere, farcall_erro
 /* Short tasks are answered in batches, so any of them may be the one that runs. */
 static bool may_be_running(const struct fc_seat *seat, const struct fc_party *party) {
     for (struct fc_list *at = seat->tasks.next; at != &seat->tasks; at = at->next) {
-        const struct fc_task *task = FC_OWNER(at, struct fc_task, link);
+        const struct fc_task *task = FC_CONTAINER_OF(at, struct fc_task, link);
         if (task->job && task->job->party == party)
             return true;
         if (!task->is_short)

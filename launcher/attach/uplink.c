@@ -1,8 +1,8 @@
 /* An attached pool's connection to its server. */
 #include "launcher/attach/attach.h"
 
-#include "launcher/core/array.h"
-#include "proto/clock.h"
+#include "proto/support/array.h"
+#include "proto/support/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -75,7 +75,7 @@ static struct fc_order order_for(const farcall_future *future) {
                              .first_chunk = plan->first_chunk,
                              .fixed_chunk = plan->fixed_chunk,
                              .largest_chunk = plan->largest_chunk,
-                             .likeness = plan->likeness,
+                             .duration_key = plan->duration_key,
                              .launch_key = plan->launch_key,
                              .launch_size = plan->launch_size,
                              .first_unit = job->first_unit,
@@ -200,7 +200,7 @@ static bool hear_of_job(farcall_pool *pool, const struct fc_message *message) {
 }
 
 static bool on_message(struct fc_connection *connection, const struct fc_message *message) {
-    farcall_pool *pool = FC_OWNER(connection->net, farcall_pool, net);
+    farcall_pool *pool = FC_CONTAINER_OF(connection->net, farcall_pool, net);
     farcall_error *cause = NULL;
     switch (message->type) {
     case FC_PIECE:
@@ -222,7 +222,7 @@ static bool on_message(struct fc_connection *connection, const struct fc_message
 }
 
 static void on_lost(struct fc_connection *connection, const char *why) {
-    farcall_pool *pool = FC_OWNER(connection->net, farcall_pool, net);
+    farcall_pool *pool = FC_CONTAINER_OF(connection->net, farcall_pool, net);
     farcall_error *cause = NULL;
     fc_error_set(&cause, FARCALL_WORKERS_LOST,
                  "lost pool '%s' on %s: %s. `farcall logs %s` may tell why", pool->uplink->name,

@@ -3,7 +3,7 @@
 #include "launcher/call/elf.h"
 #include "launcher/call/targets.h"
 #include "proto/call.h"
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The guardian gives the allocation back. */
+/* The janitor gives the allocation back. */
 void *cli_allocated(void *memory) {
     if (memory)
         return memory;

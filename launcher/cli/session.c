@@ -59,7 +59,7 @@ void cli_suspend(void) {
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
 }
 
-/* A further signal now ends the command at once, and the guardian cleans up without it. */
+/* A further signal now ends the command at once, and the janitor cleans up without it. */
 void cli_stop_watching_signals(int descriptor) {
     sigset_t signals = ending_signals();
     sigprocmask(SIG_UNBLOCK, &signals, NULL);

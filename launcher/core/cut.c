@@ -72,9 +72,9 @@ static uint64_t next_size(const struct fc_scheduler *scheduler, const struct fc_
 
 /* Of the whole job, going by the last ones like it; or negative. */
 static double usual_seconds(const struct fc_scheduler *scheduler, const struct fc_job *job) {
-    uint64_t likeness = job->plan.likeness;
-    size_t slot = likeness % FC_LIKENESSES;
-    if (!likeness || scheduler->durations[slot].likeness != likeness)
+    uint64_t duration_key = job->plan.duration_key;
+    size_t slot = duration_key % FC_KNOWN_DURATIONS;
+    if (!duration_key || scheduler->durations[slot].duration_key != duration_key)
         return -1;
     return scheduler->durations[slot].seconds;
 }
@@ -94,7 +94,7 @@ static bool goes_whole(const struct fc_scheduler *scheduler, const struct fc_job
                        const struct fc_list *queue, const struct fc_seat *seat) {
     const struct fc_plan *plan = &job->plan;
     bool is_untouched = !job->uncut && !job->skipped.units;
-    if (!plan->first_chunk || plan->fixed_chunk || !plan->likeness || !is_untouched)
+    if (!plan->first_chunk || plan->fixed_chunk || !plan->duration_key || !is_untouched)
         return false;
     double seconds = usual_seconds(scheduler, job);
     bool others_wait = queue->next != queue->previous;

@@ -57,7 +57,7 @@ static double demand_of(const struct fc_list *jobs, size_t per_split_job, size_t
     double demand = 0;
     for (const struct fc_list *at = jobs->next; at != jobs && demand < (double)most;
          at = at->next) {
-        const struct fc_job *job = FC_OWNER(at, struct fc_job, in_queue);
+        const struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_queue);
         demand += job->plan.first_chunk ? fmax(seats_worth(job), (double)per_split_job) : 1;
     }
     return demand;
@@ -68,13 +68,13 @@ size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_spli
     const struct fc_list *parties = &scheduler->parties, *seats = &scheduler->seats;
     double demand = demand_of(&scheduler->jobs, per_split_job, most);
     for (const struct fc_list *at = parties->next; at != parties; at = at->next) {
-        const struct fc_party *party = FC_OWNER(at, struct fc_party, link);
+        const struct fc_party *party = FC_CONTAINER_OF(at, struct fc_party, link);
         size_t usable = party->chosen_count ? party->chosen_count : most;
         if (!party->is_paused)
             demand += fmin(demand_of(&party->jobs, per_split_job, most), (double)usable);
     }
     for (const struct fc_list *at = seats->next; demand > 0 && at != seats; at = at->next) {
-        const struct fc_seat *seat = FC_OWNER(at, struct fc_seat, in_seats);
+        const struct fc_seat *seat = FC_CONTAINER_OF(at, struct fc_seat, in_seats);
         demand += seat->task_count && !fc_task_at(seat->tasks.next)->is_split;
     }
     return (size_t)fmin(demand, (double)most);

@@ -38,7 +38,7 @@ static void run_out_of_memory(struct fc_scheduler *scheduler, struct fc_job *job
 /* Sends a task of the queue's first job, unless that should wait for a seat that is idle. */
 static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_seat *seat,
                   double now) {
-    struct fc_job *job = FC_OWNER(queue->next, struct fc_job, in_queue);
+    struct fc_job *job = FC_CONTAINER_OF(queue->next, struct fc_job, in_queue);
     struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, seat);
     bool is_suspect = cut.returned && cut.returned->is_suspect;
     bool may_wait = job->plan.first_chunk ? cut.seconds >= 0 : is_short(cut.seconds);
@@ -66,7 +66,7 @@ static bool find_fitting_job(struct fc_scheduler *scheduler, struct fc_list *que
                              struct fc_seat *seat, double now) {
     struct fc_list *at = queue->next;
     for (int looks = 0; at != queue && looks < LOOK_AHEAD; at = at->next, looks++) {
-        struct fc_job *job = FC_OWNER(at, struct fc_job, in_queue);
+        struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_queue);
         struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, seat);
         if (fc_seat_can_finish(seat, cut.returned, cut.seconds, now)) {
             fc_list_push_front(queue, at);
@@ -94,7 +94,8 @@ static void serve_own_jobs(struct fc_scheduler *scheduler, struct fc_seat *seat,
 static struct fc_seat *hungriest_seat(struct fc_scheduler *scheduler) {
     struct fc_list *hungry =
         fc_list_is_empty(&scheduler->idle) ? &scheduler->roomy : &scheduler->idle;
-    return fc_list_is_empty(hungry) ? NULL : FC_OWNER(hungry->next, struct fc_seat, in_hungry);
+    return fc_list_is_empty(hungry) ? NULL
+                                    : FC_CONTAINER_OF(hungry->next, struct fc_seat, in_hungry);
 }
 
 static void serve(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_seat *seat,
@@ -124,7 +125,7 @@ static void serve_parties(struct fc_scheduler *scheduler, double now) {
 
 void fc_scheduler_dispatch(struct fc_scheduler *scheduler, double now) {
     for (struct fc_list *link; (link = fc_list_pop_front(&scheduler->changed));)
-        serve_own_jobs(scheduler, FC_OWNER(link, struct fc_seat, in_hungry), now);
+        serve_own_jobs(scheduler, FC_CONTAINER_OF(link, struct fc_seat, in_hungry), now);
     for (struct fc_seat *seat;
          !fc_list_is_empty(&scheduler->jobs) && (seat = hungriest_seat(scheduler));)
         serve(scheduler, &scheduler->jobs, seat, now);

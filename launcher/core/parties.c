@@ -5,18 +5,18 @@
 #include <math.h>
 
 static struct fc_party *party_at(struct fc_list *link) {
-    return FC_OWNER(link, struct fc_party, link);
+    return FC_CONTAINER_OF(link, struct fc_party, link);
 }
 
 static struct fc_job *job_at(struct fc_list *link) {
-    return FC_OWNER(link, struct fc_job, in_queue);
+    return FC_CONTAINER_OF(link, struct fc_job, in_queue);
 }
 
 void fc_scheduler_remove_party(struct fc_scheduler *scheduler, struct fc_party *party) {
     struct fc_list *seats = &scheduler->seats;
     for (struct fc_list *at = seats->next; party->seats_held && at != seats; at = at->next)
-        if (FC_OWNER(at, struct fc_seat, in_seats)->holder == party)
-            fc_seat_set_holder(FC_OWNER(at, struct fc_seat, in_seats), NULL);
+        if (FC_CONTAINER_OF(at, struct fc_seat, in_seats)->holder == party)
+            fc_seat_set_holder(FC_CONTAINER_OF(at, struct fc_seat, in_seats), NULL);
 }
 
 void fc_scheduler_pause_party(struct fc_scheduler *scheduler, struct fc_party *party, bool pauses) {
@@ -24,8 +24,8 @@ void fc_scheduler_pause_party(struct fc_scheduler *scheduler, struct fc_party *p
     bool resumes = party->is_paused && !pauses;
     party->is_paused = pauses;
     for (struct fc_list *at = seats->next; resumes && at != seats; at = at->next)
-        if (!fc_list_is_empty(&FC_OWNER(at, struct fc_seat, in_seats)->own_jobs))
-            fc_seat_changed(scheduler, FC_OWNER(at, struct fc_seat, in_seats));
+        if (!fc_list_is_empty(&FC_CONTAINER_OF(at, struct fc_seat, in_seats)->own_jobs))
+            fc_seat_changed(scheduler, FC_CONTAINER_OF(at, struct fc_seat, in_seats));
 }
 
 void fc_seat_set_holder(struct fc_seat *seat, struct fc_party *party) {
@@ -67,7 +67,7 @@ bool fc_parties_are_waiting(const struct fc_scheduler *scheduler) {
 
 bool fc_party_has_idle_seat(const struct fc_scheduler *scheduler, const struct fc_party *party) {
     for (struct fc_list *at = scheduler->idle.next; at != &scheduler->idle; at = at->next)
-        if (fc_party_may_use(party, FC_OWNER(at, struct fc_seat, in_hungry)))
+        if (fc_party_may_use(party, FC_CONTAINER_OF(at, struct fc_seat, in_hungry)))
             return !party || !party->is_paused;
     return false;
 }

@@ -1,6 +1,6 @@
 #include "launcher/core/ranges.h"
 
-#include "launcher/core/array.h"
+#include "proto/support/array.h"
 
 #include <stdlib.h>
 #include <string.h>

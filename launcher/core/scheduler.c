@@ -1,6 +1,6 @@
 /* The scheduler's events. */
-#include "launcher/core/array.h"
 #include "launcher/core/cut.h"
+#include "proto/support/array.h"
 
 #include <assert.h>
 #include <math.h>
@@ -16,7 +16,7 @@
 #define TIMEOUT_RESOLUTION_SECONDS 0.05
 
 static struct fc_seat *seat_at(struct fc_list *link) {
-    return FC_OWNER(link, struct fc_seat, in_seats);
+    return FC_CONTAINER_OF(link, struct fc_seat, in_seats);
 }
 
 void fc_scheduler_init(struct fc_scheduler *scheduler, const struct fc_actions *actions) {
@@ -201,7 +201,7 @@ void fc_scheduler_remove_seat(struct fc_scheduler *scheduler, struct fc_seat *se
                               const farcall_error *cause) {
     fc_scheduler_seat_stopped(scheduler, seat, 0, NULL);
     for (struct fc_list *link; (link = fc_list_pop_front(&seat->own_jobs));)
-        fc_scheduler_end_job(scheduler, FC_OWNER(link, struct fc_job, in_queue), cause);
+        fc_scheduler_end_job(scheduler, FC_CONTAINER_OF(link, struct fc_job, in_queue), cause);
     fc_list_remove(&seat->in_hungry);
     fc_list_remove(&seat->in_seats);
 }
@@ -227,11 +227,11 @@ static void learn_rate(struct fc_job *job, size_t seat, uint64_t count, double s
 }
 
 /* Quick to believe that such tasks are long, slow to believe that they are short again. */
-static void learn_duration(struct fc_scheduler *scheduler, uint64_t likeness, double seconds) {
-    size_t slot = likeness % FC_LIKENESSES;
-    if (scheduler->durations[slot].likeness == likeness)
+static void learn_duration(struct fc_scheduler *scheduler, uint64_t duration_key, double seconds) {
+    size_t slot = duration_key % FC_KNOWN_DURATIONS;
+    if (scheduler->durations[slot].duration_key == duration_key)
         seconds = fmax(seconds, 0.75 * scheduler->durations[slot].seconds + 0.25 * seconds);
-    scheduler->durations[slot].likeness = likeness;
+    scheduler->durations[slot].duration_key = duration_key;
     scheduler->durations[slot].seconds = seconds;
 }
 
@@ -243,7 +243,7 @@ void fc_scheduler_shorten_task(struct fc_scheduler *scheduler, struct fc_task *t
     task->is_whole = false;
     if (!job)
         return;
-    learn_duration(scheduler, job->plan.likeness,
+    learn_duration(scheduler, job->plan.duration_key,
                    seconds * (double)job->plan.units / (double)task->count);
     job->uncut = task->count;
     fc_list_push_back(fc_queue_of(scheduler, job), &job->in_queue);
@@ -275,8 +275,8 @@ void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_seat *sea
         learn_rate(job, seat->id, count, seconds);
     job->done += count;
     job->seconds += seconds;
-    if (job->done == job->plan.units && job->plan.likeness)
-        learn_duration(scheduler, job->plan.likeness, job->seconds);
+    if (job->done == job->plan.units && job->plan.duration_key)
+        learn_duration(scheduler, job->plan.duration_key, job->seconds);
     if (job->done == job->plan.units && !(job->party && job->plan.may_grow))
         fc_scheduler_end_job(scheduler, job, NULL);
 }
@@ -342,7 +342,7 @@ static bool has_movable_task(const struct fc_scheduler *scheduler, const struct 
 }
 
 /* Short tasks are answered in batches, so an executor that is frozen may be further on than its
- * answers show. Its keeper knows which task's time-out is running. */
+ * answers show. Its supervisor knows which task's time-out is running. */
 static bool is_overdue(const struct fc_scheduler *scheduler, const struct fc_seat *seat,
                        double waited) {
     return scheduler->timed_jobs && seat->task_count > 1 &&

@@ -15,9 +15,9 @@
 #ifndef FC_CORE_SCHEDULER_H
 #define FC_CORE_SCHEDULER_H
 
-#include "launcher/core/list.h"
 #include "launcher/core/ranges.h"
 #include "proto/error.h"
+#include "proto/support/list.h"
 
 #include <stdint.h>
 
@@ -26,7 +26,7 @@ struct fc_plan {
     uint64_t first_chunk;   /* units in a seat's first task; 0 for a job that cannot be split */
     uint64_t fixed_chunk;   /* units in every task; 0 to adapt */
     uint64_t largest_chunk; /* 0 for no limit */
-    uint64_t likeness;      /* jobs that share this take about as long; or 0 */
+    uint64_t duration_key;  /* jobs that share this take about as long; or 0 */
     uint64_t launch_key;    /* jobs that share this can run in one launch on a GPU; or 0 */
     uint64_t launch_size;   /* how many of those fit in a launch */
     double task_seconds;    /* to aim at, where a task is costly to start; or 0 */
@@ -121,7 +121,7 @@ struct fc_actions {
     void (*settle)(struct fc_job *job, const farcall_error *error);
 };
 
-#define FC_LIKENESSES 64
+#define FC_KNOWN_DURATIONS 64
 
 struct fc_scheduler {
     const struct fc_actions *actions;
@@ -132,9 +132,9 @@ struct fc_scheduler {
     size_t ready_seats, timed_jobs;
     size_t tasks_ahead; /* that wait on a seat behind another */
     struct {
-        uint64_t likeness;
+        uint64_t duration_key;
         double seconds;
-    } durations[FC_LIKENESSES];
+    } durations[FC_KNOWN_DURATIONS];
 };
 
 void fc_scheduler_init(struct fc_scheduler *scheduler, const struct fc_actions *actions);

@@ -11,7 +11,7 @@
 #define FC_SHORT_SECONDS 0.001
 
 static inline struct fc_task *fc_task_at(struct fc_list *link) {
-    return FC_OWNER(link, struct fc_task, link);
+    return FC_CONTAINER_OF(link, struct fc_task, link);
 }
 
 void fc_seat_add_task(struct fc_scheduler *scheduler, struct fc_seat *seat, struct fc_task *task);

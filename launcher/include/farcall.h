@@ -113,7 +113,7 @@ FARCALL_API void farcall_pool_close(farcall_pool *pool);
 
 /* The same, for a program that is told to end and may be run again. The batch jobs of a pool with a
  * "journal" stay for its "grace-period", as if the program had been killed, and a notice says so.
- * Their guardian process stays too, and is not reaped. */
+ * Their janitor process stays too, and is not reaped. */
 FARCALL_API void farcall_pool_hand_over(farcall_pool *pool);
 
 /* Cancels the batch jobs that wait for this journal to be resumed, if any do. Its results stay.

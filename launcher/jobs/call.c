@@ -7,12 +7,12 @@
 #include <string.h>
 
 /* Calls of one function in one build are taken to last about as long as each other. */
-static uint64_t likeness_of(const farcall_value *target) {
-    uint64_t likeness;
-    memcpy(&likeness, target->data, sizeof likeness); /* of the build's hash */
+static uint64_t duration_key_of(const farcall_value *target) {
+    uint64_t duration_key;
+    memcpy(&duration_key, target->data, sizeof duration_key); /* of the build's hash */
     for (size_t i = FC_HASH_BYTES; i < target->size; i++)
-        likeness = 31 * likeness + (uint8_t)target->data[i];
-    return likeness ? likeness : 1;
+        duration_key = 31 * duration_key + (uint8_t)target->data[i];
+    return duration_key ? duration_key : 1;
 }
 
 static size_t count_values(const farcall_value *value) {
@@ -73,7 +73,7 @@ farcall_job *farcall_job_call(const char *library, const char *function,
     if (!check(library, function, arguments, error) ||
         !fc_library_resolve(library, function, &asset, &target, error))
         return NULL;
-    uint64_t likeness = likeness_of(target);
+    uint64_t duration_key = duration_key_of(target);
     farcall_value *spec = target;
     if (farcall_value_length(arguments)) {
         spec = farcall_value_list();
@@ -88,6 +88,6 @@ farcall_job *farcall_job_call(const char *library, const char *function,
     fc_job_entitle(job, "call");
     fc_job_entitle(job, function);
     job->asset = asset;
-    job->plan.likeness = likeness;
+    job->plan.duration_key = duration_key;
     return job;
 }

@@ -1,6 +1,6 @@
 #include "launcher/jobs/draft.h"
 
-#include "launcher/files.h"
+#include "proto/support/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -111,11 +111,11 @@ static void identify(const farcall_job *job, farcall_value *identity) {
 }
 
 /* Runs of one program are taken to last about as long as each other. */
-static uint64_t likeness_of(const char *program) {
-    uint64_t likeness = 0;
+static uint64_t duration_key_of(const char *program) {
+    uint64_t duration_key = 0;
     while (*program)
-        likeness = 31 * likeness + (uint8_t)*program++;
-    return likeness ? likeness : 1;
+        duration_key = 31 * duration_key + (uint8_t)*program++;
+    return duration_key ? duration_key : 1;
 }
 
 farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
@@ -147,7 +147,7 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
     for (size_t i = 0; i < count; i++)
         fc_job_entitle(job, arguments[i]);
     job->asset = environment;
-    job->plan.likeness = likeness_of(arguments[0]);
+    job->plan.duration_key = duration_key_of(arguments[0]);
     job->plan.timeout += job->plan.timeout > 0 ? TIMEOUT_MARGIN_SECONDS : 0;
     return job;
 }

@@ -1,7 +1,7 @@
 #include "launcher/jobs/samples.h"
 
-#include "proto/buffer.h"
 #include "proto/sampling.h"
+#include "proto/support/buffer.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -128,7 +128,7 @@ void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, uin
     for (const char *at = source; at && *at; at++)
         work = mix(work, (uint8_t)*at);
     /* Counts within a factor of two are alike enough. */
-    job->plan.likeness = mix(work, (uint64_t)__builtin_clzll(samples->count));
+    job->plan.duration_key = mix(work, (uint64_t)__builtin_clzll(samples->count));
     size_t params = farcall_value_length(fc_spec_param_array(job->spec));
     job->plan.launch_size = source ? fc_most_points(params, bin_count) : 1;
     if (job->plan.launch_size > 1)

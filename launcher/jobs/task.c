@@ -1,7 +1,7 @@
 /* A job from one line of a task file. Its keys come from the table of options. */
 #include "launcher/jobs/job.h"
 #include "launcher/options/nearest.h"
-#include "proto/words.h"
+#include "proto/support/words.h"
 
 #include <limits.h>
 #include <math.h>

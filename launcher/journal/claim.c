@@ -6,7 +6,7 @@
  * numbered before that. */
 #include "launcher/journal/store.h"
 
-#include "proto/system.h"
+#include "proto/support/system.h"
 
 #include <string.h>
 

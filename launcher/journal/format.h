@@ -2,8 +2,8 @@
 #ifndef FC_JOURNAL_FORMAT_H
 #define FC_JOURNAL_FORMAT_H
 
-#include "proto/buffer.h"
 #include "proto/error.h"
+#include "proto/support/buffer.h"
 #include "proto/value.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* The journals that this process has named, and how long each file stays open. */
 #include "launcher/journal/store.h"
 
-#include "launcher/files.h"
 #include "launcher/options/options.h"
+#include "proto/support/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +13,8 @@ static struct fc_list all = {&all, &all};
 static struct fc_journal *find_or_add(const char *name, const char *path) {
     pthread_condattr_t monotonic;
     for (struct fc_list *at = all.next; at != &all; at = at->next)
-        if (strcmp(FC_OWNER(at, struct fc_journal, link)->path, path) == 0)
-            return FC_OWNER(at, struct fc_journal, link);
+        if (strcmp(FC_CONTAINER_OF(at, struct fc_journal, link)->path, path) == 0)
+            return FC_CONTAINER_OF(at, struct fc_journal, link);
     struct fc_journal *journal = calloc(1, sizeof *journal + strlen(name) + strlen(path) + 2);
     if (!journal)
         return NULL;

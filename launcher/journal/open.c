@@ -5,8 +5,8 @@
  * in the file and keeps touching it. */
 #include "launcher/journal/store.h"
 
-#include "launcher/attach/record.h"
-#include "proto/clock.h"
+#include "launcher/state/record.h"
+#include "proto/support/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 #ifndef FC_JOURNAL_STORE_H
 #define FC_JOURNAL_STORE_H
 
-#include "launcher/files.h"
 #include "launcher/journal/journal.h"
+#include "proto/support/files.h"
 
 #include <limits.h>
 #include <pthread.h>

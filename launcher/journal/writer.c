@@ -1,7 +1,7 @@
 /* The thread that writes a journal. All that has come in during one sync goes out with the next. */
 #include "launcher/journal/store.h"
 
-#include "launcher/attach/record.h"
+#include "launcher/state/record.h"
 
 #include <errno.h>
 #include <signal.h>

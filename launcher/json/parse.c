@@ -1,7 +1,7 @@
 #include "launcher/json/parse.h"
 
 #include "launcher/options/numbers.h"
-#include "proto/buffer.h"
+#include "proto/support/buffer.h"
 
 #include <farcall.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "launcher/json/real.h"
 #include "launcher/json/tags.h"
 #include "launcher/options/numbers.h"
-#include "proto/buffer.h"
+#include "proto/support/buffer.h"
 #include "proto/value.h"
 
 #include <farcall.h>

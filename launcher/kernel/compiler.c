@@ -1,7 +1,7 @@
 #include "launcher/kernel/compiler.h"
 
-#include "launcher/spawn/request.h"
-#include "proto/system.h"
+#include "launcher/providers/request.h"
+#include "proto/support/system.h"
 #include "proto/value.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #define FC_LAUNCHER_KERNEL_COMPILER_H
 
 #include "launcher/options/options.h"
-#include "launcher/spawn/child.h"
+#include "launcher/process/child.h"
 
 struct fc_compile_task {
     const char *form;

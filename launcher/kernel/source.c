@@ -1,8 +1,8 @@
 #include "launcher/kernel/source.h"
 
 #include "launcher/kernel/text.h"
-#include "proto/buffer.h"
 #include "proto/signature.h"
+#include "proto/support/buffer.h"
 #include "proto/tokens.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "launcher/kernel/text.h"
 
-#include "proto/buffer.h"
 #include "proto/signature.h"
+#include "proto/support/buffer.h"
 #include "proto/tokens.h"
 
 #include <errno.h>

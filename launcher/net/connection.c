@@ -1,6 +1,6 @@
 #include "launcher/net/net.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +86,7 @@ static void flush(struct fc_connection *connection) {
 
 void fc_net_flush(struct fc_net *net) {
     for (struct fc_list *link; (link = fc_list_pop_front(&net->unsent));)
-        flush(FC_OWNER(link, struct fc_connection, in_unsent));
+        flush(FC_CONTAINER_OF(link, struct fc_connection, in_unsent));
 }
 
 void fc_connection_flush_and_close(struct fc_connection *connection) {

@@ -10,7 +10,7 @@ enum {
 };
 
 static struct fc_connection *first_of(struct fc_list *list) {
-    return FC_OWNER(list->next, struct fc_connection, in_net);
+    return FC_CONTAINER_OF(list->next, struct fc_connection, in_net);
 }
 
 void fc_net_init(struct fc_net *net, uv_loop_t *loop, const struct fc_net_handlers *handlers) {

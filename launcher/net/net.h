@@ -6,8 +6,8 @@
 #ifndef FC_NET_H
 #define FC_NET_H
 
-#include "launcher/core/list.h"
 #include "proto/hello.h"
+#include "proto/support/list.h"
 
 #include <uv.h>
 

@@ -1,7 +1,7 @@
 /* Options from a command line: --name value, --name=value, -j 4 and -j4. */
 #include "launcher/options/options.h"
+#include "proto/support/words.h"
 #include "proto/value.h"
-#include "proto/words.h"
 
 #include <ctype.h>
 #include <string.h>

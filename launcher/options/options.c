@@ -1,10 +1,10 @@
 #include "launcher/options/options.h"
 
-#include "launcher/files.h"
 #include "launcher/options/nearest.h"
 #include "launcher/options/numbers.h"
+#include "proto/support/files.h"
+#include "proto/support/words.h"
 #include "proto/value.h"
-#include "proto/words.h"
 
 #include <assert.h>
 #include <math.h>

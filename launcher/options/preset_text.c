@@ -1,6 +1,6 @@
 #include "launcher/options/preset_text.h"
 
-#include "proto/words.h"
+#include "proto/support/words.h"
 
 #include <stdlib.h>
 #include <string.h>

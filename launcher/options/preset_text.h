@@ -2,8 +2,8 @@
 #ifndef FC_OPTIONS_PRESET_TEXT_H
 #define FC_OPTIONS_PRESET_TEXT_H
 
-#include "proto/buffer.h"
 #include "proto/error.h"
+#include "proto/support/buffer.h"
 
 /* Copies the line at `*at` without its comment, and steps past it. A quote or a last backslash
  * joins lines, and ~/ at a word's start becomes the home folder. */

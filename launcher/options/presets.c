@@ -2,7 +2,7 @@
 #include "launcher/options/options.h"
 #include "launcher/options/preset_text.h"
 #include "launcher/options/text_file.h"
-#include "proto/words.h"
+#include "proto/support/words.h"
 
 #include <dirent.h>
 #include <stdlib.h>

@@ -7,8 +7,8 @@
 #ifndef FC_POOL_ALLOCATION_H
 #define FC_POOL_ALLOCATION_H
 
-#include "launcher/core/list.h"
-#include "launcher/spawn/slurm_output.h"
+#include "launcher/providers/slurm/output.h"
+#include "proto/support/list.h"
 
 #include <farcall.h>
 
@@ -51,7 +51,7 @@ struct fc_watch {
 
 /* The sbatch launcher's part. */
 struct fc_batch {
-    struct fc_child *guardian, *sbatch;
+    struct fc_child *janitor, *sbatch;
     struct fc_allocation *submitting;
     struct timespec folder_changed;
     struct fc_buffer said; /* by sbatch, so that a banner is shown once */
@@ -68,7 +68,7 @@ struct fc_request;
 struct fc_worker;
 
 static inline struct fc_allocation *fc_allocation_at(struct fc_list *link) {
-    return FC_OWNER(link, struct fc_allocation, link);
+    return FC_CONTAINER_OF(link, struct fc_allocation, link);
 }
 
 /* allocations.c */
@@ -132,14 +132,14 @@ farcall_value *fc_handover_accept(farcall_pool *pool);
 /* Sends any such jobs away. */
 void fc_handover_decline(farcall_pool *pool);
 
-/* Once the guardian runs and the folder exists. `earlier` is that record. */
+/* Once the janitor runs and the folder exists. `earlier` is that record. */
 bool fc_handover_begin(farcall_pool *pool, const farcall_value *earlier, farcall_error **error);
 void fc_handover_note_jobs(farcall_pool *pool);
 
 /* Just before the pool is closed: leaves its jobs to a successor, if it has any that can wait. */
 void fc_handover_offer(farcall_pool *pool);
 
-/* Has the guardian cancel the jobs, with no grace. */
+/* Has the janitor cancel the jobs, with no grace. */
 void fc_handover_end(farcall_pool *pool);
 
 /* elastic.c */

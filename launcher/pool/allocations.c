@@ -1,10 +1,10 @@
 /* An allocation's life, from its workers' side: their coming, and the reason for their going. */
 #include "launcher/pool/pool.h"
 
-#include "launcher/spawn/advice.h"
-#include "launcher/spawn/child.h"
-#include "launcher/spawn/slurm.h"
-#include "proto/clock.h"
+#include "launcher/process/child.h"
+#include "launcher/providers/advice.h"
+#include "launcher/providers/slurm/slurm.h"
+#include "proto/support/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -195,7 +195,7 @@ void fc_allocations_tick(farcall_pool *pool) {
             watch_start(pool, allocation);
         allocation->seconds_ended += (allocation->stage == FC_JOB_ENDED) * pool->tick_seconds;
     }
-    if (!pool->failure && pool->batch.guardian) {
+    if (!pool->failure && pool->batch.janitor) {
         fc_batch_look_at_folder(pool);
         fc_presence_tick_old_leases(pool);
         fc_elastic_tick(pool);
@@ -204,7 +204,7 @@ void fc_allocations_tick(farcall_pool *pool) {
         fc_watch_tick(pool);
 }
 
-/* sbatch is given a moment to finish, and its guardian then cancels what it submitted. */
+/* sbatch is given a moment to finish, and its janitor then cancels what it submitted. */
 void fc_allocations_stop(farcall_pool *pool) {
     fc_child_kill(pool->watch.listing);
     fc_child_kill(pool->watch.cancelling);

@@ -1,10 +1,10 @@
 /* Submitting workers as batch jobs, one sbatch at a time. All jobs of a pool bear its unique name,
- * by which one guardian cancels them however the coordinator ends. */
+ * by which one janitor cancels them however the coordinator ends. */
 #include "launcher/pool/pool.h"
 
-#include "launcher/spawn/advice.h"
-#include "launcher/spawn/child.h"
-#include "launcher/spawn/slurm.h"
+#include "launcher/process/child.h"
+#include "launcher/providers/advice.h"
+#include "launcher/providers/slurm/slurm.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,20 +21,20 @@ static struct fc_allocation *first_in(farcall_pool *pool, enum fc_allocation_sta
     return NULL;
 }
 
-static void on_guardian_ended(void *context, const char *output, int status) {
+static void on_janitor_ended(void *context, const char *output, int status) {
     farcall_pool *pool = context;
     farcall_error *error = NULL;
     (void)status;
-    pool->batch.guardian = NULL;
+    pool->batch.janitor = NULL;
     fc_error_set(&error, FARCALL_LAUNCH_FAILED,
-                 "the guardian of the pool's Slurm jobs was ended. If any are left, run `scancel "
+                 "the janitor of the pool's Slurm jobs was ended. If any are left, run `scancel "
                  "--name=%s`%s%s",
                  pool->request.job_name, *output ? "\n  " : "", output);
     fc_pool_fail(pool, error);
     farcall_error_free(error);
 }
 
-static bool start_guardian(farcall_pool *pool, farcall_error **error) {
+static bool start_janitor(farcall_pool *pool, farcall_error **error) {
     const struct fc_request *request = &pool->request;
     struct fc_words command = {0}, environment = {0};
     fc_words_add_all(
@@ -46,19 +46,18 @@ static bool start_guardian(farcall_pool *pool, farcall_error **error) {
                                  .environment = environment.items,
                                  .input = "",
                                  .kept_output = KEPT_OUTPUT,
-                                 .ended = on_guardian_ended,
+                                 .ended = on_janitor_ended,
                                  .context = pool};
     if (!command.failed && !environment.failed)
-        pool->batch.guardian = fc_child_start(&pool->loop, &spec, error);
+        pool->batch.janitor = fc_child_start(&pool->loop, &spec, error);
     fc_words_release(&command);
     fc_words_release(&environment);
-    return pool->batch.guardian || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return pool->batch.janitor || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
 bool fc_batch_begin(farcall_pool *pool, farcall_error **error) {
     farcall_value *earlier = fc_handover_accept(pool);
-    bool has_begun = start_guardian(pool, error) &&
-                     (earlier || fc_batch_make_folder(pool, error)) &&
+    bool has_begun = start_janitor(pool, error) && (earlier || fc_batch_make_folder(pool, error)) &&
                      fc_handover_begin(pool, earlier, error);
     unsigned wanted = pool->request.workers, taken_back = (unsigned)pool->worker_count;
     farcall_value_free(earlier);
@@ -76,14 +75,14 @@ bool fc_batch_grow(farcall_pool *pool, unsigned workers, farcall_error **error) 
     return true;
 }
 
-/* Slurm chose among several clusters. Later calls must name that one, the guardian's too. */
+/* Slurm chose among several clusters. Later calls must name that one, the janitor's too. */
 static void keep_cluster(farcall_pool *pool, const char *cluster) {
     char line[sizeof pool->request.cluster + 16];
     if (!*cluster || strcmp(cluster, pool->request.cluster) == 0)
         return;
     snprintf(pool->request.cluster, sizeof pool->request.cluster, "%s", cluster);
     snprintf(line, sizeof line, "--clusters=%s\n", cluster);
-    fc_child_tell(pool->batch.guardian, line);
+    fc_child_tell(pool->batch.janitor, line);
 }
 
 static void show_new_lines(farcall_pool *pool, const char *output, const char *id) {

@@ -1,9 +1,9 @@
 /* The files of a pool's batch jobs: a key file that each reads, and a log that each writes. Only
- * their owner can enter the folder, and the guardian removes it. */
+ * their owner can enter the folder, and the janitor removes it. */
 #include "launcher/pool/pool.h"
 
-#include "launcher/spawn/slurm.h"
-#include "proto/system.h"
+#include "launcher/providers/slurm/slurm.h"
+#include "proto/support/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -45,7 +45,7 @@ const farcall_future *fc_needs_first_failed(const farcall_future *waiter) {
 
 void fc_dependents_wake(farcall_future *needed) {
     for (struct fc_list *link; (link = fc_list_pop_front(&needed->dependents));) {
-        farcall_future *waiter = FC_OWNER(link, struct fc_dependency, in_needed)->waiter;
+        farcall_future *waiter = FC_CONTAINER_OF(link, struct fc_dependency, in_needed)->waiter;
         if (!--waiter->needs_unsettled || (needed->error && waiter->worker != FC_ALL_WORKERS))
             fc_list_push_back(&needed->pool->moving, &waiter->link);
     }

@@ -2,7 +2,7 @@
  * whose time is up, and stops trying when jobs keep failing. */
 #include "launcher/pool/pool.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <math.h>
 #include <stdio.h>

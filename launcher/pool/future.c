@@ -2,7 +2,7 @@
  * results. */
 #include "launcher/pool/pool.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <math.h>
 #include <poll.h>

@@ -4,8 +4,8 @@
 #include "proto/handover.h"
 
 #include "launcher/pool/pool.h"
-#include "launcher/spawn/slurm.h"
-#include "launcher/spawn/slurm_query.h"
+#include "launcher/providers/slurm/query.h"
+#include "launcher/providers/slurm/slurm.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -96,7 +96,7 @@ static void ignore_answer(void *context, const char *output, int status) {
     (void)context, (void)output, (void)status;
 }
 
-/* Their guardian cancels them too when it misses the owner, but it may have died as well. With no
+/* Their janitor cancels them too when it misses the owner, but it may have died as well. With no
  * loop, this waits for scancel. */
 static void cancel_jobs(const struct fc_request *earlier, const farcall_value *record,
                         uv_loop_t *loop) {
@@ -216,7 +216,7 @@ static bool take_ownership(farcall_pool *pool, farcall_error **error) {
         return false;
     remove_file(request->batch_folder, FC_AWAY_FILE);
     snprintf(order, sizeof order, "%c%.0f %s", FC_GRACE_ORDER, request->grace_seconds, owner);
-    fc_child_tell(pool->batch.guardian, order);
+    fc_child_tell(pool->batch.janitor, order);
     pool->batch.is_noted = true;
     fc_handover_note_jobs(pool);
     return true;
@@ -250,24 +250,24 @@ static void tell_of_offer(const struct fc_request *request, size_t jobs) {
         request->options->notice(request->options->notice_context, FARCALL_NOTE, text);
 }
 
-/* The guardian and the keepers cannot tell this from a death. */
+/* The janitor and the supervisors cannot tell this from a death. */
 void fc_handover_offer(farcall_pool *pool) {
     struct fc_batch *batch = &pool->batch;
     size_t jobs = count_submitted(pool);
     if (pool->failure || !batch->is_noted || !jobs)
         return;
     fc_handover_note_jobs(pool);
-    fc_child_hang_up(batch->guardian, "");
-    fc_child_abandon(batch->guardian);
-    batch->guardian = NULL;
+    fc_child_hang_up(batch->janitor, "");
+    fc_child_abandon(batch->janitor);
+    batch->janitor = NULL;
     batch->is_noted = false;
     batch->is_handed_over = true;
     tell_of_offer(&pool->request, jobs);
 }
 
 void fc_handover_end(farcall_pool *pool) {
-    if (pool->batch.guardian)
-        fc_child_hang_up(pool->batch.guardian, (char[]){FC_GRACE_ORDER, '0', '\n', '\0'});
+    if (pool->batch.janitor)
+        fc_child_hang_up(pool->batch.janitor, (char[]){FC_GRACE_ORDER, '0', '\n', '\0'});
     if (pool->batch.is_noted)
         fc_journal_write_workers(&pool->recorder.author, farcall_value_nil());
     pool->batch.is_noted = false;

@@ -5,7 +5,7 @@ enum {
 };
 
 static farcall_future *future_of(const struct fc_task *task) {
-    return task && task->job ? FC_OWNER(task->job, farcall_future, scheduled) : NULL;
+    return task && task->job ? FC_CONTAINER_OF(task->job, farcall_future, scheduled) : NULL;
 }
 
 static bool is_awaited(const struct fc_health *health, const struct fc_task *task) {

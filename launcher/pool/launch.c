@@ -1,9 +1,9 @@
-/* One launch of workers, from starting its guardian to hearing of its end. */
+/* One launch of workers, from starting its janitor to hearing of its end. */
 #include "launcher/pool/pool.h"
 
-#include "launcher/spawn/advice.h"
-#include "launcher/spawn/child.h"
-#include "launcher/spawn/slurm.h"
+#include "launcher/process/child.h"
+#include "launcher/providers/advice.h"
+#include "launcher/providers/slurm/slurm.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ enum {
 };
 
 static struct fc_launch *launch_at(struct fc_list *link) {
-    return FC_OWNER(link, struct fc_launch, link);
+    return FC_CONTAINER_OF(link, struct fc_launch, link);
 }
 
 void fc_pool_pass_on_lines(farcall_pool *pool, struct fc_buffer *text) {
@@ -58,7 +58,7 @@ static void retire_expected(farcall_pool *pool, size_t first, size_t end, farcal
             fc_worker_retire(pool->workers[i], status, cause);
 }
 
-/* A killed keeper may reset its connection, which alone does not show that it is dead. */
+/* A killed supervisor may reset its connection, which alone does not show that it is dead. */
 static void retire_task(const struct fc_launch *launch, size_t task, const char *line) {
     size_t siblings = fc_slurm_siblings(&launch->pool->request);
     for (size_t i = task * siblings; i < (task + 1) * siblings && i < launch->workers; i++) {
@@ -130,8 +130,8 @@ static void on_ended(void *context, const char *rest, int status) {
     free_launch(launch);
 }
 
-static bool start_guardian(struct fc_launch *launch, struct fc_launch_plan *plan,
-                           farcall_error **error) {
+static bool start_janitor(struct fc_launch *launch, struct fc_launch_plan *plan,
+                          farcall_error **error) {
     farcall_pool *pool = launch->pool;
     struct fc_words command = {0};
     char ticket[FC_TICKET_BYTES];
@@ -154,10 +154,10 @@ static bool start_guardian(struct fc_launch *launch, struct fc_launch_plan *plan
                                  .ended = on_ended,
                                  .context = launch};
     if (!command.failed)
-        launch->guardian = fc_child_start(&pool->loop, &spec, error);
+        launch->janitor = fc_child_start(&pool->loop, &spec, error);
     sodium_memzero(ticket, sizeof ticket);
     fc_words_release(&command);
-    return launch->guardian != NULL;
+    return launch->janitor != NULL;
 }
 
 bool fc_launch_workers(farcall_pool *pool, unsigned count, farcall_error **error) {
@@ -168,7 +168,7 @@ bool fc_launch_workers(farcall_pool *pool, unsigned count, farcall_error **error
             .pool = pool, .first_worker = (unsigned)pool->worker_count, .workers = count};
     bool started = launch && fc_workers_expect(pool, count) &&
                    fc_launch_plan_init(&plan, &pool->request, launch->first_worker, count, error) &&
-                   start_guardian(launch, &plan, error);
+                   start_janitor(launch, &plan, error);
     fc_launch_plan_release(&plan);
     if (!started) {
         free(launch);
@@ -187,6 +187,6 @@ void fc_launches_stop(farcall_pool *pool) {
         fc_pool_pass_on_lines(pool, &launch->unshown);
         for (unsigned i = launch->first_worker; i < launch->first_worker + launch->workers; i++)
             all_will_leave &= pool->workers[i]->place && pool->workers[i]->state != FC_ABSENT;
-        fc_child_hang_up(launch->guardian, all_will_leave ? "\n" : "");
+        fc_child_hang_up(launch->janitor, all_will_leave ? "\n" : "");
     }
 }

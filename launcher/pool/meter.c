@@ -1,6 +1,6 @@
 #include "launcher/attach/attach.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static void count_until(struct fc_meter *meter, double now) {
 
 static struct fc_client *tracing_client(const struct fc_task *task) {
     struct fc_client *client =
-        task->job ? FC_OWNER(task->job, farcall_future, scheduled)->client : NULL;
+        task->job ? FC_CONTAINER_OF(task->job, farcall_future, scheduled)->client : NULL;
     return client && client->traces && client->connection ? client : NULL;
 }
 
@@ -53,7 +53,7 @@ static void trace(struct fc_worker *worker, const struct fc_task *task,
     meter->traced_until = stint.end = seconds > 0 ? stint.start + seconds : fmax(stint.start, now);
     snprintf(stint.host, sizeof stint.host, "%.63s", fc_worker_host(worker));
     if (task->job) {
-        const farcall_future *future = FC_OWNER(task->job, farcall_future, scheduled);
+        const farcall_future *future = FC_CONTAINER_OF(task->job, farcall_future, scheduled);
         snprintf(stint.title, sizeof stint.title, "%s", future->job->title);
         stint.job = future->number;
         stint.first_sample = future->job->first_unit + task->first;
@@ -96,7 +96,8 @@ void fc_meter_state_changed(struct fc_worker *worker) {
 }
 
 const struct fc_task *fc_running_task(const struct fc_worker *worker) {
-    return worker->seat.task_count ? FC_OWNER(worker->seat.tasks.next, struct fc_task, link) : NULL;
+    return worker->seat.task_count ? FC_CONTAINER_OF(worker->seat.tasks.next, struct fc_task, link)
+                                   : NULL;
 }
 
 double fc_meter_busy_seconds(const struct fc_worker *worker, double now) {

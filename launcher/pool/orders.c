@@ -67,7 +67,7 @@ static void serve_next(farcall_pool *pool) {
 }
 
 bool fc_orders_take(struct fc_connection *connection, const struct fc_message *message) {
-    farcall_pool *pool = FC_OWNER(connection->net, farcall_pool, net);
+    farcall_pool *pool = FC_CONTAINER_OF(connection->net, farcall_pool, net);
     const char *form = fc_text_of(farcall_value_at(message->body, 0));
     bool is_proper = (strcmp(form, "cpu") == 0 || strcmp(form, "gpu") == 0) &&
                      farcall_value_type(farcall_value_at(message->body, 3)) == FARCALL_BYTES;
@@ -84,7 +84,7 @@ bool fc_orders_take(struct fc_connection *connection, const struct fc_message *m
 }
 
 void fc_orders_forget(struct fc_connection *connection) {
-    farcall_pool *pool = FC_OWNER(connection->net, farcall_pool, net);
+    farcall_pool *pool = FC_CONTAINER_OF(connection->net, farcall_pool, net);
     for (struct fc_code_order *order = pool->orders; order; order = order->next)
         if (order->connection == connection)
             order->connection = NULL;

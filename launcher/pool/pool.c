@@ -1,7 +1,7 @@
 #include "launcher/attach/attach.h"
 
-#include "launcher/spawn/child.h"
-#include "proto/clock.h"
+#include "launcher/process/child.h"
+#include "proto/support/clock.h"
 
 #include <math.h>
 #include <signal.h>
@@ -26,7 +26,7 @@ void fc_pool_notice(farcall_pool *pool, farcall_level level, const char *format,
     va_end(arguments);
 }
 
-/* Ends all jobs and gives the allocation back. The guardians' ends are still to come. */
+/* Ends all jobs and gives the allocation back. The janitors' ends are still to come. */
 void fc_pool_fail(farcall_pool *pool, const farcall_error *cause) {
     if (pool->failure)
         return;

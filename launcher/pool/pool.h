@@ -14,17 +14,17 @@
 #include "launcher/pool/recording.h"
 #include "launcher/pool/spin.h"
 #include "launcher/pool/trace.h"
-#include "launcher/spawn/request.h"
+#include "launcher/providers/request.h"
 #include "proto/ticket.h"
 
 #include <pthread.h>
 
 enum fc_worker_state {
     FC_EXPECTED, /* launched, but not heard from */
-    FC_STARTING, /* its keeper is starting an executor */
+    FC_STARTING, /* its supervisor is starting an executor */
     FC_WORKING,
-    FC_STOPPING, /* of its executor's end, only the connection or only the keeper has told */
-    FC_ABSENT,   /* its keeper is out of reach, and may yet reconnect */
+    FC_STOPPING, /* of its executor's end, only the connection or only the supervisor has told */
+    FC_ABSENT,   /* its supervisor is out of reach, and may yet reconnect */
     FC_GONE
 };
 
@@ -37,7 +37,7 @@ struct fc_worker {
     enum fc_worker_state state;
     bool has_reported; /* it has been working, or is gone */
     bool is_leaving;   /* the pool is being made smaller */
-    struct fc_connection *keeper, *executor;
+    struct fc_connection *supervisor, *executor;
     farcall_value *place, *device; /* as it described them; NULL until then */
     farcall_value *assets;         /* the hashes of those that its executor has been sent */
     farcall_value *usual_shares[FC_USUAL_SHARES]; /* see roster.c */
@@ -58,7 +58,7 @@ struct fc_worker {
 struct fc_launch {
     struct fc_list link;
     farcall_pool *pool;
-    struct fc_child *guardian;
+    struct fc_child *janitor;
     unsigned first_worker, workers;
     struct fc_buffer last_output, unshown; /* of the launcher */
 };
@@ -290,7 +290,7 @@ static inline bool fc_pool_is_batch(const farcall_pool *pool) {
 }
 
 static inline farcall_future *fc_future_at(struct fc_list *link) {
-    return FC_OWNER(link, farcall_future, link);
+    return FC_CONTAINER_OF(link, farcall_future, link);
 }
 
 #endif

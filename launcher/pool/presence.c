@@ -1,6 +1,6 @@
 #include "launcher/pool/pool.h"
 
-#include "launcher/spawn/slurm.h"
+#include "launcher/providers/slurm/slurm.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -39,16 +39,16 @@ static bool has_effects(uint64_t task_kind) {
 
 static bool has_task_with_effects(const struct fc_seat *seat) {
     for (const struct fc_list *at = seat->tasks.next; at != &seat->tasks; at = at->next) {
-        const struct fc_job *job = FC_OWNER(at, struct fc_task, link)->job;
-        if (job && has_effects(FC_OWNER(job, farcall_future, scheduled)->job->kind->task))
+        const struct fc_job *job = FC_CONTAINER_OF(at, struct fc_task, link)->job;
+        if (job && has_effects(FC_CONTAINER_OF(job, farcall_future, scheduled)->job->kind->task))
             return true;
     }
     return false;
 }
 
-static void close_keeper(struct fc_worker *worker) {
-    fc_connection_close(worker->keeper);
-    worker->keeper = NULL;
+static void close_supervisor(struct fc_worker *worker) {
+    fc_connection_close(worker->supervisor);
+    worker->supervisor = NULL;
 }
 
 static void release_tasks(struct fc_worker *worker) {
@@ -58,8 +58,8 @@ static void release_tasks(struct fc_worker *worker) {
         fc_scheduler_seat_stopped(scheduler, &worker->seat, 0, NULL);
         return;
     }
-    fc_connection_part(worker->keeper, &dismissal);
-    worker->keeper = NULL;
+    fc_connection_part(worker->supervisor, &dismissal);
+    worker->supervisor = NULL;
     fc_scheduler_remove_seat(scheduler, &worker->seat, worker->cause);
 }
 
@@ -80,7 +80,7 @@ static void note_nothing_runs(struct fc_worker *worker) {
 
 static void go_absent(struct fc_worker *worker, double lease_left, const char *why) {
     farcall_pool *pool = worker->pool;
-    close_keeper(worker);
+    close_supervisor(worker);
     fc_worker_drop_executor(worker, FC_ABSENT);
     worker->presence.seconds_to_wait = lease_left + KILLING_TIME + pool->tick_seconds;
     snprintf(worker->presence.why_absent, sizeof worker->presence.why_absent, "%s", why);
@@ -90,10 +90,10 @@ static void go_absent(struct fc_worker *worker, double lease_left, const char *w
     hold_or_release_tasks(worker);
 }
 
-/* The keeper may be the first to have noticed, so the old connection may still seem open. */
+/* The supervisor may be the first to have noticed, so the old connection may still seem open. */
 static void take_back_in(struct fc_worker *worker) {
     struct fc_scheduler *scheduler = &worker->pool->scheduler;
-    close_keeper(worker);
+    close_supervisor(worker);
     fc_worker_drop_executor(worker, FC_ABSENT);
     release_tasks(worker);
     fc_scheduler_taken_back(scheduler, &worker->seat, 0, 0); /* the answer will never come */
@@ -104,11 +104,11 @@ static void take_back_in(struct fc_worker *worker) {
 bool fc_presence_join(struct fc_worker *worker, struct fc_connection *connection,
                       const struct fc_message *join) {
     struct fc_presence *presence = &worker->presence;
-    bool is_same_keeper =
+    bool is_same_supervisor =
         farcall_value_equal(worker->place, join->body) && join->fields[1] > presence->joins;
-    if (worker->state == FC_GONE && is_same_keeper)
+    if (worker->state == FC_GONE && is_same_supervisor)
         note_nothing_runs(worker);
-    if (worker->state == FC_GONE || (worker->place && !is_same_keeper)) {
+    if (worker->state == FC_GONE || (worker->place && !is_same_supervisor)) {
         fc_connection_part(connection, &dismissal);
         return false;
     }
@@ -119,43 +119,43 @@ bool fc_presence_join(struct fc_worker *worker, struct fc_connection *connection
         .is_direct = join->fields[2] && join->fields[2] == fc_connection_peer_port(connection),
         .may_be_running = true};
     connection->owner = worker;
-    worker->keeper = connection;
+    worker->supervisor = connection;
     worker->silent_seconds = 0;
     return true;
 }
 
 void fc_presence_left(struct fc_worker *worker, const char *why) {
-    close_keeper(worker);
+    close_supervisor(worker);
     worker->presence.may_be_running = false;
     fc_worker_retire(worker, FARCALL_WORKERS_LOST, why);
     note_nothing_runs(worker);
 }
 
-/* Anything on the way can reset a connection, and the keeper need not have heard of it. */
+/* Anything on the way can reset a connection, and the supervisor need not have heard of it. */
 void fc_presence_lost(struct fc_worker *worker, const char *why) {
-    if (worker->keeper->was_closed_by_peer && worker->presence.is_direct)
+    if (worker->supervisor->was_closed_by_peer && worker->presence.is_direct)
         fc_presence_left(worker, why);
     else if (worker->state == FC_GONE)
-        close_keeper(worker);
+        close_supervisor(worker);
     else
         go_absent(worker, worker->pool->heartbeat_timeout, why);
 }
 
 void fc_presence_dismiss(struct fc_worker *worker) {
     farcall_pool *pool = worker->pool;
-    if (worker->keeper)
+    if (worker->supervisor)
         worker->presence.seconds_to_wait =
             pool->heartbeat_timeout + KILLING_TIME + pool->tick_seconds;
     hold_or_release_tasks(worker);
-    fc_worker_send(worker->keeper, &dismissal);
+    fc_worker_send(worker->supervisor, &dismissal);
 }
 
 void fc_presence_dismiss_all(farcall_pool *pool) {
     for (size_t i = 0; i < pool->worker_count; i++) {
         if (pool->batch.is_handed_over && pool->workers[i]->state != FC_GONE)
-            close_keeper(pool->workers[i]);
-        fc_connection_part(pool->workers[i]->keeper, &dismissal);
-        pool->workers[i]->keeper = NULL;
+            close_supervisor(pool->workers[i]);
+        fc_connection_part(pool->workers[i]->supervisor, &dismissal);
+        pool->workers[i]->supervisor = NULL;
     }
 }
 
@@ -170,7 +170,7 @@ void fc_presence_tick(struct fc_worker *worker) {
     farcall_pool *pool = worker->pool;
     if (worker->state != FC_ABSENT && worker->state != FC_GONE) {
         /* The first tick may have come at once, so it does not count. */
-        if (worker->keeper && worker->silent_seconds > pool->heartbeat_timeout)
+        if (worker->supervisor && worker->silent_seconds > pool->heartbeat_timeout)
             go_absent(worker, 0, "it has been silent for longer than --heartbeat-timeout");
         worker->silent_seconds += pool->tick_seconds;
         return;

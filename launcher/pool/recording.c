@@ -1,6 +1,6 @@
 #include "launcher/pool/pool.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -199,10 +199,10 @@ static void save_if_due(struct fc_recording *recording) {
 }
 
 static void on_timer(uv_timer_t *timer) {
-    struct fc_list *unsaved = &FC_OWNER(timer, struct fc_recorder, timer)->unsaved;
+    struct fc_list *unsaved = &FC_CONTAINER_OF(timer, struct fc_recorder, timer)->unsaved;
     for (struct fc_list *at = unsaved->next, *next; at != unsaved; at = next) {
         next = at->next;
-        save_if_due(FC_OWNER(at, struct fc_recording, in_unsaved));
+        save_if_due(FC_CONTAINER_OF(at, struct fc_recording, in_unsaved));
     }
     if (fc_list_is_empty(unsaved))
         uv_timer_stop(timer);

@@ -1,17 +1,17 @@
 /* A future's way through the pool: submitted, held until workers are there, scheduled, settled. */
 #include "launcher/attach/attach.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 static farcall_future *future_of(struct fc_job *job) {
-    return FC_OWNER(job, farcall_future, scheduled);
+    return FC_CONTAINER_OF(job, farcall_future, scheduled);
 }
 
 static struct fc_worker *worker_of(struct fc_seat *seat) {
-    return FC_OWNER(seat, struct fc_worker, seat);
+    return FC_CONTAINER_OF(seat, struct fc_worker, seat);
 }
 
 static void park(farcall_future *future, enum fc_stage stage, struct fc_list *list) {
@@ -216,7 +216,7 @@ static farcall_future *collect(farcall_pool *pool) {
     pool->closing = pool->close_asked;
     pool->wake_sent = false;
     pthread_mutex_unlock(&pool->lock);
-    return link ? FC_OWNER(link, farcall_future, in_cancelled) : NULL;
+    return link ? FC_CONTAINER_OF(link, farcall_future, in_cancelled) : NULL;
 }
 
 void fc_runs_take_requests(farcall_pool *pool) {
@@ -276,8 +276,9 @@ static void blame_for_absorbing(const struct fc_worker *worker, const farcall_er
 static void fetch_following(const struct fc_seat *seat) {
     if (seat->task_count < 6)
         return;
-    const struct fc_task *near = FC_OWNER(seat->tasks.next->next->next, struct fc_task, link);
-    const struct fc_task *far = FC_OWNER(near->link.next->next, struct fc_task, link);
+    const struct fc_task *near =
+        FC_CONTAINER_OF(seat->tasks.next->next->next, struct fc_task, link);
+    const struct fc_task *far = FC_CONTAINER_OF(near->link.next->next, struct fc_task, link);
     __builtin_prefetch(far->link.next);
     for (size_t offset = 0; far->job && offset < sizeof(farcall_future); offset += 64)
         __builtin_prefetch((const char *)future_of(far->job) + offset);
@@ -334,11 +335,11 @@ static void send_task(struct fc_seat *seat, const struct fc_task *task) {
 }
 
 static void take_back(struct fc_seat *seat, uint64_t last) {
-    fc_worker_send(worker_of(seat)->keeper, &(struct fc_message){FC_TAKE_BACK, {last}, NULL});
+    fc_worker_send(worker_of(seat)->supervisor, &(struct fc_message){FC_TAKE_BACK, {last}, NULL});
 }
 
 static void abort_task(struct fc_seat *seat, uint64_t task, double grace) {
-    fc_worker_send(worker_of(seat)->keeper,
+    fc_worker_send(worker_of(seat)->supervisor,
                    &(struct fc_message){FC_ABORT, {task, (uint64_t)(1e3 * grace)}, NULL});
 }
 

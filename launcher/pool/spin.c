@@ -1,6 +1,6 @@
 #include "launcher/pool/pool.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <poll.h>
 #include <sched.h>

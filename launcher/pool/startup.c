@@ -3,8 +3,8 @@
 #include "launcher/attach/attach.h"
 
 #include "launcher/options/forms.h"
-#include "launcher/spawn/slurm.h"
-#include "launcher/spawn/slurm_query.h"
+#include "launcher/providers/slurm/query.h"
+#include "launcher/providers/slurm/slurm.h"
 
 #include <string.h>
 

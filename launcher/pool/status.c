@@ -1,7 +1,7 @@
 /* A pool at one moment, as plain data. docs/shell.md lists the keys. */
 #include "launcher/attach/attach.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <math.h>
 #include <string.h>
@@ -43,7 +43,7 @@ static void put_task(farcall_value *map, const struct fc_worker *worker, double 
         fc_put_text(map, "task", NULL);
         return;
     }
-    const farcall_future *future = FC_OWNER(task->job, farcall_future, scheduled);
+    const farcall_future *future = FC_CONTAINER_OF(task->job, farcall_future, scheduled);
     bool has_rate = task->is_split && worker->seat.id < task->job->share_count;
     farcall_value *item = farcall_value_map();
     fc_put_count(item, "pid", process_of(future));

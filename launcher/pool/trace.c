@@ -2,8 +2,8 @@
  * bracket, so the trace of a coordinator that was killed still opens. */
 #include "launcher/pool/pool.h"
 
-#include "launcher/core/array.h"
-#include "proto/clock.h"
+#include "proto/support/array.h"
+#include "proto/support/clock.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,8 +2,8 @@
  * about all jobs, ever more rarely unless something has happened. */
 #include "launcher/pool/pool.h"
 
-#include "launcher/spawn/slurm_query.h"
-#include "proto/clock.h"
+#include "launcher/providers/slurm/query.h"
+#include "proto/support/clock.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  *
  *     EXPECTED --join--> STARTING --ready--> WORKING --> STOPPING --> STARTING again
  *
- * and from any of them to GONE, or to ABSENT until its keeper joins again (presence.h). An
- * executor's end shows twice: its connection closes, and its keeper gives the cause. Only after
+ * and from any of them to GONE, or to ABSENT until its supervisor joins again (presence.h). An
+ * executor's end shows twice: its connection closes, and its supervisor gives the cause. Only after
  * both is it certain which results arrived and which task to blame. */
 #include "launcher/pool/pool.h"
 
@@ -97,7 +97,7 @@ static void start_executor(struct fc_worker *worker) {
     farcall_value *settings = fc_request_settings(&worker->pool->request, worker->why_cpu);
     fc_presence_put_terms(worker, settings);
     fc_put_count(settings, "examine", worker->health.fault != NULL);
-    fc_worker_send(worker->keeper,
+    fc_worker_send(worker->supervisor,
                    &(struct fc_message){FC_START, {worker->seat.last_number}, settings});
     farcall_value_free(settings);
     set_cause(worker, NULL);
@@ -186,7 +186,7 @@ static void note_executor_closed(struct fc_worker *worker) {
     enter(worker, FC_STOPPING);
     fc_scheduler_pause_seat(&worker->pool->scheduler, &worker->seat);
     /* It has most likely died. If only its connection has, it must. */
-    fc_worker_send(worker->keeper, &(struct fc_message){FC_ABORT, {0, 1000}, NULL});
+    fc_worker_send(worker->supervisor, &(struct fc_message){FC_ABORT, {0, 1000}, NULL});
 }
 
 /* A NUL ends a line as a newline does. */
@@ -194,7 +194,7 @@ static void pass_on_prints(struct fc_worker *worker, const struct fc_message *me
     const char *text = fc_text_of(message->body);
     const char *end = text + (farcall_value_as_string(message->body) ? message->body->size : 0);
     if (message->fields[0])
-        fc_worker_send(worker->keeper,
+        fc_worker_send(worker->supervisor,
                        &(struct fc_message){FC_MARK_SEEN, {message->fields[0]}, NULL});
     worker->pool->speaker = worker;
     while (text < end) {
@@ -206,7 +206,7 @@ static void pass_on_prints(struct fc_worker *worker, const struct fc_message *me
     worker->pool->speaker = NULL;
 }
 
-static bool hear_keeper(struct fc_worker *worker, const struct fc_message *message) {
+static bool hear_supervisor(struct fc_worker *worker, const struct fc_message *message) {
     if (worker->state == FC_GONE && message->type != FC_LEAVING)
         return true;
     switch (message->type) {
@@ -214,7 +214,7 @@ static bool hear_keeper(struct fc_worker *worker, const struct fc_message *messa
         fc_presence_left(worker, "it was ended by a signal");
         return true;
     case FC_HEARTBEAT:
-        fc_worker_send(worker->keeper, message);
+        fc_worker_send(worker->supervisor, message);
         return true;
     case FC_TAKEN_BACK:
         fc_scheduler_taken_back(&worker->pool->scheduler, &worker->seat, message->fields[0],
@@ -251,7 +251,7 @@ static void take_executor(struct fc_worker *worker, const struct fc_message *rea
 
 /* A connection's first message says whose it is. */
 static bool adopt(struct fc_connection *connection, const struct fc_message *message) {
-    farcall_pool *pool = FC_OWNER(connection->net, farcall_pool, net);
+    farcall_pool *pool = FC_CONTAINER_OF(connection->net, farcall_pool, net);
     if (message->fields[0] >= pool->worker_count)
         return false;
     struct fc_worker *worker = pool->workers[message->fields[0]];
@@ -273,9 +273,9 @@ static bool on_message(struct fc_connection *connection, const struct fc_message
     if (!worker)
         return message->type == FC_ORDER ? fc_orders_take(connection, message)
                                          : adopt(connection, message);
-    if (connection == worker->keeper) {
+    if (connection == worker->supervisor) {
         worker->silent_seconds = 0;
-        return hear_keeper(worker, message);
+        return hear_supervisor(worker, message);
     }
     if (message->type != FC_DONE && message->type != FC_FAILED)
         return false;
@@ -285,7 +285,7 @@ static bool on_message(struct fc_connection *connection, const struct fc_message
 
 static void on_lost(struct fc_connection *connection, const char *why) {
     struct fc_worker *worker = connection->owner;
-    if (worker && connection == worker->keeper)
+    if (worker && connection == worker->supervisor)
         fc_presence_lost(worker, why);
     else if (worker)
         note_executor_closed(worker);
@@ -314,7 +314,7 @@ static void watch_start(struct fc_worker *worker) {
                                : "it did not start",
                      limit, wants_gpu ? "another node, --device cpu, or " : "");
     if (may_fall_back(worker) && seconds < limit + STOPPING_SECONDS)
-        fc_worker_send(worker->keeper, &(struct fc_message){FC_ABORT, {0, 0}, NULL});
+        fc_worker_send(worker->supervisor, &(struct fc_message){FC_ABORT, {0, 0}, NULL});
     else
         fc_worker_retire(worker, farcall_error_status(worker->cause),
                          farcall_error_message(worker->cause));

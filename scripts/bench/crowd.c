@@ -1,5 +1,5 @@
 /* Plays a whole pool of workers in one process, each with its two real, encrypted connections.
- * Named by FARCALL_WORKER, it is started in the guardian's place. It answers every task with nil.
+ * Named by FARCALL_WORKER, it is started in the janitor's place. It answers every task with nil.
  */
 #include "scripts/bench/figures.h"
 #include "worker/link.h"
@@ -11,7 +11,7 @@
 #define HEARTBEAT_SECONDS 6.0
 
 struct worker {
-    struct fc_link keeper, executor;
+    struct fc_link supervisor, executor;
 };
 
 static struct fc_ticket ticket;
@@ -69,7 +69,7 @@ static bool serve(size_t joined, int patience) {
         return true;
     next_heartbeat = fc_now() + HEARTBEAT_SECONDS;
     for (size_t i = 0; i < joined; i++)
-        fc_link_send(&workers[i].keeper, (struct fc_message){.type = FC_HEARTBEAT});
+        fc_link_send(&workers[i].supervisor, (struct fc_message){.type = FC_HEARTBEAT});
     return true;
 }
 
@@ -84,7 +84,8 @@ int main(int argc, char **argv) {
     events = epoll_create1(0);
     require(workers && events >= 0, "out of memory");
     for (size_t i = 0; i < count && serve(i, 0); i++)
-        connect_as(&workers[i].keeper, (struct fc_message){FC_JOIN, {i}, map_of("host", "crowd")});
+        connect_as(&workers[i].supervisor,
+                   (struct fc_message){FC_JOIN, {i}, map_of("host", "crowd")});
     while (serve(count, 1000))
         continue;
     return 0;

@@ -2,7 +2,7 @@
 #ifndef FC_BENCH_FIGURES_H
 #define FC_BENCH_FIGURES_H
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* What the benchmark's tasks do. */
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <farcall/plugin.h>
 #include <stddef.h>

@@ -3,7 +3,7 @@
  *     bulk PLUGIN array BYTES   one large result on worker 0, and small calls meanwhile
  *     bulk PLUGIN rate CALLS    calls that do nothing, each made as a job of its own
  */
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <farcall.h>
 #include <math.h>

@@ -39,8 +39,8 @@ def kill_an_executor(work, random):
     os.close(signal_a_worker(work, random, signal.SIGKILL, "executor"))
 
 
-def kill_a_keeper(work, random):
-    os.close(signal_a_worker(work, random, signal.SIGKILL, "keeper"))
+def kill_a_supervisor(work, random):
+    os.close(signal_a_worker(work, random, signal.SIGKILL, "supervisor"))
 
 
 def kill_the_coordinator(work, random):
@@ -58,7 +58,7 @@ def kill_the_coordinator(work, random):
 
 
 def stop_a_process(work, random):
-    role = random.choice(["executor", "keeper", "coordinator"])
+    role = random.choice(["executor", "supervisor", "coordinator"])
     work.note(role)
     if role == "coordinator":
         handle = os.pidfd_open(work.coordinator.pid)
@@ -115,6 +115,6 @@ def cause_a_sticky_error(work, _):
 
 
 FAULTS = (
-    *(kill_an_executor, kill_a_keeper, kill_the_coordinator, stop_a_process),
+    *(kill_an_executor, kill_a_supervisor, kill_the_coordinator, stop_a_process),
     *(cancel_a_slurm_job, take_a_node_down, cut_a_node_off, cause_a_sticky_error),
 )

@@ -162,7 +162,7 @@ def test_repeated_failures_to_start_stop_the_submitting(cluster, tmp_path):
     process = cluster.farcall.popen(*ENDLESS, *SBATCH, "--setup", setup)
     executor = freeze_an_executor(cluster, "cpu1")
     cluster.output(["scancel", *jobs_in(cluster, "RUNNING")])
-    with contextlib.suppress(ProcessLookupError):  # its keeper may have been quicker
+    with contextlib.suppress(ProcessLookupError):  # its supervisor may have been quicker
         os.kill(executor, signal.SIGKILL)
     _, errors = process.communicate(timeout=90)
     assert process.returncode == 3

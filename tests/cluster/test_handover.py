@@ -46,7 +46,7 @@ def await_nothing_left(cluster):
     wait_until(lambda: not cluster.processes("farcall-worker") and not state_files(cluster))
 
 
-def guardians(cluster):
+def janitors(cluster):
     return [p.pid for p in cluster.processes("farcall-worker") if p.host == "login"]
 
 
@@ -125,7 +125,7 @@ def test_a_job_that_is_still_in_its_set_up_is_taken_back(cluster, tmp_path, firs
     (job,) = jobs_in(cluster, "RUNNING")
     if first == "set-up":
         (tmp_path / "set").touch()
-        wait_until(lambda: len(cluster.processes("farcall-worker")) > len(guardians(cluster)))
+        wait_until(lambda: len(cluster.processes("farcall-worker")) > len(janitors(cluster)))
         time.sleep(1)  # longer than a worker tries a port that refuses it
     process = start(cluster, tmp_path, *pool)
     await_records(tmp_path / "j", WORKERS, 3)
@@ -175,7 +175,7 @@ def test_a_death_during_sbatch_loses_only_that_job(cluster, tmp_path):
     wait_until(lambda: len(lines(tmp_path / "began")) == 2)
     kill(process)
     (tmp_path / "bin/on").touch()
-    wait_until(lambda: len(guardians(cluster)) == 1)
+    wait_until(lambda: len(janitors(cluster)) == 1)
     (running,), (unknown,) = jobs_in(cluster, "RUNNING"), jobs_in(cluster, "PENDING")
     process = start(cluster, tmp_path, *pool)
     wait_until(lambda: unknown not in jobs_in(cluster, "PENDING"))
@@ -184,15 +184,15 @@ def test_a_death_during_sbatch_loses_only_that_job(cluster, tmp_path):
     await_nothing_left(cluster)
 
 
-@pytest.mark.parametrize("guardian", ["lives", "dies"])
-def test_all_leave_after_the_grace_period(cluster, tmp_path, guardian):
+@pytest.mark.parametrize("janitor", ["lives", "dies"])
+def test_all_leave_after_the_grace_period(cluster, tmp_path, janitor):
     pool = (*SBATCH, "-j2", "-c8", "--grace-period=1s", "--listen=10.77.0.1")
     process = start(cluster, tmp_path, *pool)
     await_records(tmp_path / "j", RESULT)
     await_records(tmp_path / "j", WORKERS, 3)
-    if guardian == "dies":
+    if janitor == "dies":
         process.send_signal(signal.SIGSTOP)
-        for pid in guardians(cluster):
+        for pid in janitors(cluster):
             os.kill(pid, signal.SIGKILL)
     kill(process)
     cluster.wait_until_empty(40)

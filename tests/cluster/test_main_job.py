@@ -100,7 +100,7 @@ def test_cpu_workers_run_where_the_driver_would_hang(cluster, standin):
 
 def test_one_step_holds_all_workers_and_ctrl_c_frees_it(cluster):
     process = cluster.farcall.popen("reduce", "sum", "--count=2^62", "-p", "cpu", "-j3")
-    wait_until(  # for each worker's warden, keeper and executor
+    wait_until(  # for each worker's watchdog, supervisor and executor
         lambda: sum(p.host == "cpu1" and "--join" in p.argv for p in cluster.processes()) == 9
     )
     assert len(cluster.output(["squeue", "--steps", "--noheader"]).splitlines()) == 1

@@ -141,19 +141,19 @@ def test_a_few_ranks_are_not_bound_and_never_see_the_key(cluster, mpi, tmp_path)
     assert ("FARCALL_TICKET" in seen, "farcall-ticket" in seen) == (True, False)
 
 
-@pytest.mark.parametrize("victim", ["executor", "keeper", "rank"])
+@pytest.mark.parametrize("victim", ["executor", "supervisor", "rank"])
 def test_a_killed_rank_does_not_lose_the_job(cluster, mpi, victim):
     argv = ["farcall", *LONG, "--json", "--launcher", "mpi", "-p", "gpu", "-N", "2", "-j", "2"]
     process = cluster.popen(argv, env=mpi)
     executor = freeze_an_executor(cluster, "gpu2")
-    keeper = parent_of(executor)
-    rank = [parent_of(parent_of(keeper)), parent_of(keeper), keeper]
-    for pid in {"executor": [executor], "keeper": [keeper], "rank": rank}[victim]:
+    supervisor = parent_of(executor)
+    rank = [parent_of(parent_of(supervisor)), parent_of(supervisor), supervisor]
+    for pid in {"executor": [executor], "supervisor": [supervisor], "rank": rank}[victim]:
         os.kill(pid, signal.SIGKILL)
     stdout, stderr = process.communicate(timeout=60)
     assert json.loads(stdout).get("result") == {"sum": SUM_OF_LONG}, stderr
-    # A rank's processes die one by one, so its keeper may first see the executor's end.
-    noticed = {"executor": "restarting it", "keeper": "going on without worker 1"}
+    # A rank's processes die one by one, so its supervisor may first see the executor's end.
+    noticed = {"executor": "restarting it", "supervisor": "going on without worker 1"}
     assert noticed.get(victim, "worker 1 on gpu2") in stderr
     assert_no_worker_left(cluster)
 

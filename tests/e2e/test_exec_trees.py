@@ -57,7 +57,7 @@ def test_the_tree_ends_with_the_coordinator(farcall, tmp_path, number):
         assert [line["status"] for line in results(output)] == ["cancelled"] * 3
 
 
-@pytest.mark.parametrize(("victim", "code"), [("executor", 1), ("keeper", 3)])
+@pytest.mark.parametrize(("victim", "code"), [("executor", 1), ("supervisor", 3)])
 def test_the_tree_ends_with_a_killed_worker(farcall, tmp_path, victim, code):
     process, pids = start_tree(farcall, tmp_path, "--retries", 0)
     executor = parent_of(pids[-1])

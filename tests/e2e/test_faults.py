@@ -35,7 +35,7 @@ def finish(farcall, undisturbed):
 
 
 @pytest.mark.parametrize(
-    ("victims", "said"), [("executors", "restarting it"), ("keepers", "going on without")]
+    ("victims", "said"), [("executors", "restarting it"), ("supervisors", "going on without")]
 )
 @pytest.mark.unsanitized("its job would take minutes")
 def test_a_killed_workers_tasks_run_again(farcall, finish, victims, said):
@@ -52,7 +52,7 @@ def test_a_killed_workers_tasks_run_again(farcall, finish, victims, said):
 def test_a_frozen_worker_is_given_up_on(farcall, finish):
     process = farcall.popen(*JOB, "--json", "-j2", "--heartbeat-timeout=2s")
     pool = LocalPool(process, 2)
-    for pid in (pool.keepers[0], *children(pool.keepers[0])):
+    for pid in (pool.supervisors[0], *children(pool.supervisors[0])):
         os.kill(pid, signal.SIGSTOP)
     assert "silent" in finish(process)[1]
     pool.wait_until_gone()
@@ -74,8 +74,8 @@ def test_a_browser_and_a_silent_stranger_disturb_nothing(farcall, finish):
 @pytest.mark.sanitized
 def test_with_no_workers_left_the_job_fails(farcall):
     process = farcall.popen(*ENDLESS, "-j2", "--json")
-    for keeper in LocalPool(process, 2).keepers:
-        os.kill(keeper, signal.SIGKILL)
+    for supervisor in LocalPool(process, 2).supervisors:
+        os.kill(supervisor, signal.SIGKILL)
     output, _ = process.communicate(timeout=30)
     assert (process.returncode, json.loads(output)["error"]["code"]) == (3, "workers_lost")
 
@@ -83,11 +83,11 @@ def test_with_no_workers_left_the_job_fails(farcall):
 @pytest.mark.sanitized
 def test_a_task_that_kills_three_executors_fails(farcall):
     process = farcall.popen(*ENDLESS, "--chunk=2^62")
-    keeper, killed = LocalPool(process, 1).keepers[0], set()
+    supervisor, killed = LocalPool(process, 1).supervisors[0], set()
     for _ in range(3):
-        wait_until(lambda: any(cpu_ticks(e) > 1 for e in set(children(keeper)) - killed))
-        killed.update(children(keeper))
-        os.kill(children(keeper)[0], signal.SIGKILL)
+        wait_until(lambda: any(cpu_ticks(e) > 1 for e in set(children(supervisor)) - killed))
+        killed.update(children(supervisor))
+        os.kill(children(supervisor)[0], signal.SIGKILL)
     _, errors = process.communicate(timeout=30)
     assert (process.returncode, "error: worker 0" in errors, "signal 9" in errors) == (
         1,

@@ -52,7 +52,7 @@ def test_a_worker_that_stays_away_ends_the_job_and_itself(farcall, proxy):
     pool.wait_until_gone()
 
 
-def reset_unknown_to_the_keeper(proxy, _):
+def reset_unknown_to_the_supervisor(proxy, _):
     proxy.cut()
     for line in proxy.lines:
         line.reset(line.to_coordinator)
@@ -61,11 +61,11 @@ def reset_unknown_to_the_keeper(proxy, _):
 FAULTS = {
     "partition": lambda proxy, _: proxy.cut(),
     "reset": lambda proxy, _: proxy.lines[0].reset(),
-    "reset-unknown-to-the-keeper": reset_unknown_to_the_keeper,
+    "reset-unknown-to-the-supervisor": reset_unknown_to_the_supervisor,
     "frozen-executor": lambda _, executor: os.kill(executor, signal.SIGSTOP),
-    "frozen-keeper": lambda _, executor: os.kill(parent_of(executor), signal.SIGSTOP),
-    "killed-keeper": lambda _, executor: os.kill(parent_of(executor), signal.SIGKILL),
-    "killed-warden": lambda _, executor: os.kill(parent_of(parent_of(executor)), signal.SIGKILL),
+    "frozen-supervisor": lambda _, executor: os.kill(parent_of(executor), signal.SIGSTOP),
+    "killed-supervisor": lambda _, executor: os.kill(parent_of(executor), signal.SIGKILL),
+    "killed-watchdog": lambda _, executor: os.kill(parent_of(parent_of(executor)), signal.SIGKILL),
 }
 
 

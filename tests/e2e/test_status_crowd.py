@@ -27,7 +27,8 @@ def packed(value):
 
 @pytest.fixture
 def crowd(farcall, tmp_path):
-    """A pool whose mpirun starts nothing, and a keeper and an executor for each of its workers."""
+    """A pool whose mpirun starts nothing, and a supervisor and an executor for each of its
+    workers."""
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     require(limits[1] > 3 * COUNT, f"needs {3 * COUNT} open files")
     resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))
@@ -48,8 +49,8 @@ def crowd(farcall, tmp_path):
     try:
         for worker in range(COUNT):
             host = f"\x1b[2Jrack-{worker // 64}-compute-{worker // 4:03}.example.org"
-            keeper = connect(JOIN, worker, {"host": host, "node": host, "pid": worker + 1})
-            assert keeper.socket.recv(1), "it should be told to start its executor"
+            supervisor = connect(JOIN, worker, {"host": host, "node": host, "pid": worker + 1})
+            assert supervisor.socket.recv(1), "it should be told to start its executor"
             gpu = {"name": "NVIDIA RTX 6000 Ada Generation", "memory": 48 << 30}
             connect(READY, worker, {"device": "gpu", "gpu": gpu})
         wait_until(lambda: pools.all()["default"]["gpus"] == COUNT)

@@ -2,7 +2,7 @@
 #ifndef FC_TESTS_FUZZ_H
 #define FC_TESTS_FUZZ_H
 
-#include "proto/buffer.h"
+#include "proto/support/buffer.h"
 
 #include <farcall.h>
 #include <stdlib.h>

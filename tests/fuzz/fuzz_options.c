@@ -4,7 +4,7 @@
 #include "launcher/options/numbers.h"
 #include "launcher/options/options.h"
 #include "launcher/options/series.h"
-#include "proto/words.h"
+#include "proto/support/words.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>

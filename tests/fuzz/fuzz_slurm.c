@@ -1,8 +1,8 @@
 /* What squeue, sbatch, srun, scontrol and sinfo print, and host files. */
-#include "launcher/spawn/advice.h"
-#include "launcher/spawn/grant.h"
-#include "launcher/spawn/hostfile.h"
-#include "launcher/spawn/slurm_output.h"
+#include "launcher/providers/advice.h"
+#include "launcher/providers/mpi/hostfile.h"
+#include "launcher/providers/slurm/grant.h"
+#include "launcher/providers/slurm/output.h"
 #include "tests/fuzz/fuzz.h"
 
 #define DIGITS "0123456789"

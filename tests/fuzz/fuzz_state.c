@@ -1,6 +1,6 @@
 /* What one run leaves for another: a journal with its reductions' progress, and a pool's ticket. */
-#include "launcher/attach/record.h"
 #include "launcher/journal/store.h"
+#include "launcher/state/record.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sodium.h>

@@ -111,10 +111,10 @@ static void kill_a_worker(farcall_pool *pool) {
     farcall_future *future = farcall_submit(pool, job, NULL);
     const farcall_value *workers =
         farcall_value_get(farcall_future_result(future, NULL), "workers");
-    pid_t keeper =
+    pid_t supervisor =
         (pid_t)farcall_value_as_int(farcall_value_get(farcall_value_at(workers, 0), "pid"));
-    assert_true(keeper > 1);
-    kill(keeper, SIGKILL);
+    assert_true(supervisor > 1);
+    kill(supervisor, SIGKILL);
     farcall_future_free(future);
     farcall_job_free(job);
 }

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 static struct worker *worker_of(struct fc_seat *seat) {
-    return FC_OWNER(seat, struct worker, seat);
+    return FC_CONTAINER_OF(seat, struct worker, seat);
 }
 
 static struct job *job_of(struct fc_job *job) {
-    return FC_OWNER(job, struct job, scheduled);
+    return FC_CONTAINER_OF(job, struct job, scheduled);
 }
 
 static farcall_error *error_of(farcall_status status) {
@@ -35,11 +35,11 @@ static void send_task(struct fc_seat *seat, const struct fc_task *task) {
 }
 
 static void take_back(struct fc_seat *seat, uint64_t last) {
-    post(worker_of(seat), TO_KEEPER, (struct message){.kind = TAKE_BACK, .task = last});
+    post(worker_of(seat), TO_SUPERVISOR, (struct message){.kind = TAKE_BACK, .task = last});
 }
 
 static void abort_task(struct fc_seat *seat, uint64_t task, double grace) {
-    post(worker_of(seat), TO_KEEPER,
+    post(worker_of(seat), TO_SUPERVISOR,
          (struct message){.kind = ABORT, .task = task, .seconds = grace});
 }
 
@@ -83,7 +83,7 @@ static void take_answer(struct worker *worker, const struct message *answer) {
 static void start_executor(struct worker *worker) {
     worker->closed = worker->died = false;
     discard(&worker->wires[TO_EXECUTOR]);
-    post(worker, TO_KEEPER, (struct message){.kind = START, .task = worker->seat.last_number});
+    post(worker, TO_SUPERVISOR, (struct message){.kind = START, .task = worker->seat.last_number});
 }
 
 static void replace_executor(struct worker *worker) {
@@ -123,7 +123,7 @@ void coordinator_disconnect(struct worker *worker) {
     }
     worker->absent = true;
     worker->lease_ends = worker->tasks_released = INFINITY;
-    post(worker, FROM_KEEPER, (struct message){.kind = JOIN});
+    post(worker, FROM_SUPERVISOR, (struct message){.kind = JOIN});
 }
 
 double coordinator_next_time(const struct worker *worker) {

@@ -1,4 +1,4 @@
-/* A keeper and its executor, as the coordinator can observe them. */
+/* A supervisor and its executor, as the coordinator can observe them. */
 #include "tests/simulation/world.h"
 
 #include <math.h>
@@ -67,7 +67,7 @@ void node_kill_executor(struct worker *worker, farcall_status cause) {
     discard(&worker->inbox);
     discard(&worker->held);
     post(worker, FROM_EXECUTOR, (struct message){.kind = CLOSED});
-    post(worker, FROM_KEEPER, (struct message){.kind = DIED, .task = running, .other = cause});
+    post(worker, FROM_SUPERVISOR, (struct message){.kind = DIED, .task = running, .other = cause});
 }
 
 static void finish_task(struct worker *worker) {
@@ -87,12 +87,12 @@ static void finish_task(struct worker *worker) {
 
 void node_receive(struct worker *worker, const struct message *message) {
     if (message->kind == START) {
-        expect(!worker->alive, "a keeper has one executor at a time");
+        expect(!worker->alive, "a supervisor has one executor at a time");
         worker->alive = true;
         worker->claimed = message->task;
         post(worker, FROM_EXECUTOR, (struct message){.kind = READY});
     } else if (message->kind == TAKE_BACK) {
-        post(worker, FROM_KEEPER,
+        post(worker, FROM_SUPERVISOR,
              (struct message){.kind = TAKEN_BACK, .task = worker->claimed, .other = message->task});
         worker->claimed = message->task > worker->claimed ? message->task : worker->claimed;
     } else if (message->kind == ABORT && worker->alive) {

@@ -45,7 +45,7 @@ void trace(const struct worker *worker, const char *event) {
 
 /* Each wire keeps its order, but nothing orders one against another. */
 void post(struct worker *worker, enum wire wire, struct message message) {
-    if (worker->absent && wire < FROM_KEEPER)
+    if (worker->absent && wire < FROM_SUPERVISOR)
         return;
     bool is_delayed = chance() < 0.03;
     mishaps[DELAY] += is_delayed;
@@ -70,11 +70,11 @@ static struct worker *any_worker(void) {
     return &world.workers[at];
 }
 
-static void submit(bool is_split, uint64_t likeness) {
+static void submit(bool is_split, uint64_t duration_key) {
     struct job *job = &world.jobs[world.job_count++];
-    struct fc_plan plan = {.units = 1, .likeness = likeness, .crash_retries = 1000};
+    struct fc_plan plan = {.units = 1, .duration_key = duration_key, .crash_retries = 1000};
     *job = (struct job){.nature = chance() < 0.9 ? SOUND : (enum nature)(1 + one_of(3))};
-    job->unit_seconds = pow(10, (double)likeness - 6);
+    job->unit_seconds = pow(10, (double)duration_key - 6);
     if (is_split) {
         plan.units = 1 + (uint64_t)pow(1e12, chance());
         job->unit_seconds = chance() / (double)plan.units;
@@ -111,10 +111,10 @@ static void stir(void) {
     struct worker *worker = any_worker();
     if (roll < 0.5) {
         bool is_split = roll < 0.15;
-        uint64_t likeness = one_of(5);
+        uint64_t duration_key = one_of(5);
         size_t most = is_split ? 4 : 20;
         for (size_t n = 1 + one_of(most); n && world.job_count < MOST_JOBS; n--)
-            submit(is_split, likeness);
+            submit(is_split, duration_key);
     } else if (roll < 0.65 && world.job_count) {
         struct job *job = &world.jobs[world.job_count - 1 - one_of(world.job_count) / 4];
         if (!job->settled)
@@ -172,7 +172,7 @@ static void happen(struct event event) {
         printf("%12.6f  worker %-2zu %-10s task %-5" PRIu64 " job %td\n", world.now,
                event.worker->seat.id, names[message->kind], message->task,
                message->job ? message->job - world.jobs : -1);
-    (event.wire < FROM_KEEPER ? node_receive : coordinator_receive)(event.worker, message);
+    (event.wire < FROM_SUPERVISOR ? node_receive : coordinator_receive)(event.worker, message);
     free(message);
 }
 

@@ -35,9 +35,9 @@ struct message {
 };
 
 enum wire {
-    TO_KEEPER,
+    TO_SUPERVISOR,
     TO_EXECUTOR,
-    FROM_KEEPER,
+    FROM_SUPERVISOR,
     FROM_EXECUTOR,
     WIRES
 };
@@ -136,7 +136,7 @@ void post(struct worker *worker, enum wire wire, struct message message);
 void discard(struct fc_list *messages);
 
 static inline struct message *message_at(struct fc_list *link) {
-    return FC_OWNER(link, struct message, link);
+    return FC_CONTAINER_OF(link, struct message, link);
 }
 
 /* node.c */
@@ -152,7 +152,7 @@ void coordinator_add_worker(void);
 void coordinator_lose_worker(struct worker *worker);
 void coordinator_cancel(struct job *job);
 
-/* Kills its executor and closes its connections. Its keeper then joins again, when it can. */
+/* Kills its executor and closes its connections. Its supervisor then joins again, when it can. */
 void coordinator_disconnect(struct worker *worker);
 double coordinator_next_time(const struct worker *worker);
 void coordinator_advance(struct worker *worker);

@@ -46,14 +46,14 @@ class LocalPool:
 
     def __init__(self, process, workers):
         def find():
-            self.guardians = children(process.pid)
-            self.wardens = [w for guardian in self.guardians for w in children(guardian)]
-            self.keepers = [k for warden in self.wardens for k in children(warden)]
-            self.executors = [e for keeper in self.keepers for e in children(keeper)]
+            self.janitors = children(process.pid)
+            self.watchdogs = [w for janitor in self.janitors for w in children(janitor)]
+            self.supervisors = [k for watchdog in self.watchdogs for k in children(watchdog)]
+            self.executors = [e for supervisor in self.supervisors for e in children(supervisor)]
             return len(self.executors) == workers and all(cpu_ticks(e) > 1 for e in self.executors)
 
         wait_until(find, 30, "workers at work")
-        self.all = [*self.guardians, *self.wardens, *self.keepers, *self.executors]
+        self.all = [*self.janitors, *self.watchdogs, *self.supervisors, *self.executors]
 
     def wait_until_gone(self):
         wait_until_gone(self.all)

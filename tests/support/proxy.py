@@ -28,7 +28,8 @@ class Line:
 
 
 class Proxy:
-    """`prefix` is a --worker-prefix that leads worker 0 through it. Its keeper's line is first."""
+    """`prefix` is a --worker-prefix that leads worker 0 through it. Its supervisor's line is
+    first."""
 
     def __init__(self, folder):
         self.listener = socket.create_server(("127.0.0.1", 0))

@@ -44,7 +44,7 @@ def jobs_in(cluster, state, name="farcall"):
 
 
 def executors(cluster):
-    """The executors on the compute nodes: workers whose parent is a keeper."""
+    """The executors on the compute nodes: workers whose parent is a supervisor."""
     workers = {p.pid for p in cluster.processes("farcall-worker") if p.host != "login"}
     parents = {}
     for pid in workers:

@@ -137,7 +137,8 @@ static void jobs_share_one_reading_of_their_library(void **state) {
     farcall_job *a = farcall_job_call(plugin, "echo", NULL, NULL, NULL);
     farcall_job *b = farcall_job_call(plugin, "all", NULL, NULL, NULL);
     assert_ptr_equal(a->asset, b->asset);
-    assert_true(a->plan.likeness && b->plan.likeness && a->plan.likeness != b->plan.likeness);
+    assert_true(a->plan.duration_key && b->plan.duration_key &&
+                a->plan.duration_key != b->plan.duration_key);
     farcall_job_free(a);
     farcall_job_free(b);
 }

@@ -1,4 +1,4 @@
-#include "worker/keeper/descendants.h"
+#include "worker/supervisor/descendants.h"
 
 #include <setjmp.h>
 #include <signal.h>

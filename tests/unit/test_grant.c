@@ -1,6 +1,6 @@
-#include "launcher/spawn/grant.h"
+#include "launcher/providers/slurm/grant.h"
 
-#include "proto/buffer.h"
+#include "proto/support/buffer.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

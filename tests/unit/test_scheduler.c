@@ -58,7 +58,7 @@ static void add(struct fc_job *job, struct fc_plan plan) {
 
 static struct fc_task *first_task(size_t seat) {
     return world.seats[seat].task_count
-               ? FC_OWNER(world.seats[seat].tasks.next, struct fc_task, link)
+               ? FC_CONTAINER_OF(world.seats[seat].tasks.next, struct fc_task, link)
                : NULL;
 }
 
@@ -147,7 +147,7 @@ static void short_tasks_go_ahead_and_come_back_from_behind_a_slow_one(void **sta
     struct fc_job jobs[5];
     start(1);
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
-        add(&jobs[i], (struct fc_plan){.units = 1, .likeness = 7});
+        add(&jobs[i], (struct fc_plan){.units = 1, .duration_key = 7});
     assert_int_equal(world.seats[0].task_count, 1);
     answer(0, 1e-6);
     assert_int_equal(world.seats[0].task_count, 4);
@@ -190,7 +190,7 @@ static void only_the_running_task_is_blamed_for_a_crash(void **state) {
     fc_error_set(&crash, FARCALL_CRASHED, "it crashed");
     start(1);
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
-        add(&jobs[i], (struct fc_plan){.units = 1, .likeness = 7, .crash_retries = 2});
+        add(&jobs[i], (struct fc_plan){.units = 1, .duration_key = 7, .crash_retries = 2});
     answer(0, 1e-6);
     for (int crashes = 0; crashes < 3; crashes++) {
         assert_ptr_equal(first_task(0)->job, &jobs[1]);
@@ -289,7 +289,7 @@ static void add_points(struct fc_job *jobs, size_t count, struct fc_plan plan) {
 }
 
 static const struct fc_plan point = {
-    .units = 100000, .first_chunk = 1, .likeness = 5, .launch_key = 6, .launch_size = 64};
+    .units = 100000, .first_chunk = 1, .duration_key = 5, .launch_key = 6, .launch_size = 64};
 
 static void small_jobs_go_whole_and_ahead(void **state) {
     (void)state;

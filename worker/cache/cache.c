@@ -2,7 +2,7 @@
  * The checksum covers what a rename cannot: a host that dies before its writes reach the server. */
 #include "worker/cache/cache.h"
 
-#include "proto/system.h"
+#include "proto/support/system.h"
 #include "worker/cache/trim.h"
 
 #include <fcntl.h>

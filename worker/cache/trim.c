@@ -1,6 +1,6 @@
 #include "worker/cache/trim.h"
 
-#include "proto/buffer.h"
+#include "proto/support/buffer.h"
 #include "worker/cache/cache.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 #include "worker/call/loader.h"
 
 #include "proto/call.h"
-#include "proto/system.h"
+#include "proto/support/system.h"
 #include "worker/cuda/toolkit.h"
 
 #include <dlfcn.h>

@@ -3,7 +3,7 @@
 #ifndef FC_COMMAND_CAPTURE_H
 #define FC_COMMAND_CAPTURE_H
 
-#include "proto/buffer.h"
+#include "proto/support/buffer.h"
 #include "proto/value.h"
 
 struct fc_capture {

@@ -1,8 +1,8 @@
 #include "worker/command/command.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 #include "worker/command/capture.h"
-#include "worker/keeper/descendants.h"
+#include "worker/supervisor/descendants.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,7 +25,7 @@
 
 struct run {
     struct fc_capture outputs[2];
-    pid_t keeper, child; /* the child is 0 once reaped */
+    pid_t supervisor, child; /* the child is 0 once reaped */
     int exit_code, signal;
     bool timed_out;
     struct sigaction on_child, on_file_limit; /* as they were before */
@@ -41,7 +41,7 @@ static void on_signal(int number) {
     errno = saved;
 }
 
-/* Orphans come here, and the keeper's death arrives as a signal that can be acted on. */
+/* Orphans come here, and the supervisor's death arrives as a signal that can be acted on. */
 static void take_charge(struct run *run) {
     sigaction(SIGCHLD,
               &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_NOCLDSTOP},
@@ -53,7 +53,7 @@ static void take_charge(struct run *run) {
 
 static void give_up_charge(const struct run *run) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != run->keeper)
+    if (getppid() != run->supervisor)
         _exit(1);
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     sigaction(SIGCHLD, &run->on_child, NULL);
@@ -72,7 +72,7 @@ static void reap(struct run *run) {
     }
 }
 
-/* Waits for one event. False at the deadline, or when the keeper is gone. */
+/* Waits for one event. False at the deadline, or when the supervisor is gone. */
 static bool attend(struct run *run, double deadline) {
     struct pollfd watched[] = {{.fd = run->outputs[0].pipe, .events = POLLIN},
                                {.fd = run->outputs[1].pipe, .events = POLLIN},
@@ -83,7 +83,7 @@ static bool attend(struct run *run, double deadline) {
             fc_capture_read(&run->outputs[i]);
     if (watched[2].revents)
         reap(run);
-    return fc_now() < deadline && (!watched[2].revents || getppid() == run->keeper);
+    return fc_now() < deadline && (!watched[2].revents || getppid() == run->supervisor);
 }
 
 static bool ends_within(struct run *run, double seconds) {
@@ -103,9 +103,9 @@ static void stop(struct run *run) {
 }
 
 static void follow(struct run *run, double timeout) {
-    if (!ends_within(run, timeout > 0 ? timeout : INFINITY) && getppid() == run->keeper)
+    if (!ends_within(run, timeout > 0 ? timeout : INFINITY) && getppid() == run->supervisor)
         stop(run);
-    double deadline = getppid() == run->keeper ? fc_now() + OUTPUT_GRACE : 0;
+    double deadline = getppid() == run->supervisor ? fc_now() + OUTPUT_GRACE : 0;
     while ((run->outputs[0].pipe >= 0 || run->outputs[1].pipe >= 0) && attend(run, deadline))
         continue;
     fc_end_detached_descendants();
@@ -159,7 +159,7 @@ static void judge(const struct run *run, const struct fc_command *command, farca
 farcall_value *fc_command_run(const struct fc_command *command, farcall_error **failure) {
     struct run run = {.outputs = {{"stdout", command->directory, .pipe = -1},
                                   {"stderr", command->directory, .pipe = -1}},
-                      .keeper = getppid(),
+                      .supervisor = getppid(),
                       .exit_code = 126};
     take_charge(&run);
     if (start(&run, command, failure))

@@ -1,5 +1,5 @@
 /* Running one command to its end, in the executor. No process of its tree outlives the call, also
- * when the keeper is killed meanwhile. If the executor is, the keeper ends the tree. */
+ * when the supervisor is killed meanwhile. If the executor is, the supervisor ends the tree. */
 #ifndef FC_COMMAND_COMMAND_H
 #define FC_COMMAND_COMMAND_H
 

@@ -3,7 +3,7 @@
 #ifndef FC_COMMAND_ENVIRONMENT_H
 #define FC_COMMAND_ENVIRONMENT_H
 
-#include "proto/words.h"
+#include "proto/support/words.h"
 
 struct fc_environments {
     struct fc_words submitter, launch, worker;

@@ -3,7 +3,7 @@
 #define FC_COMMAND_START_H
 
 #include "proto/error.h"
-#include "proto/words.h"
+#include "proto/support/words.h"
 
 #include <sys/types.h>
 

@@ -1,6 +1,6 @@
 #include "worker/cuda/fused.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 #include "worker/pace.h"
 
 /* A block's start and finish cost about as much as this many samples for each of its threads. */

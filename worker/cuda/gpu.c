@@ -1,6 +1,6 @@
 #include "worker/cuda/gpu.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/check.h"
 #include "worker/cuda/library.h"

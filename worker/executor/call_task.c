@@ -1,4 +1,4 @@
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 #include "worker/call/host.h"
 #include "worker/call/memory.h"
 #include "worker/cuda/backend.h"

@@ -1,6 +1,6 @@
-#include "proto/clock.h"
 #include "proto/command.h"
-#include "proto/system.h"
+#include "proto/support/clock.h"
+#include "proto/support/system.h"
 #include "worker/command/command.h"
 #include "worker/command/environment.h"
 #include "worker/cuda/backend.h"

@@ -2,8 +2,8 @@
 
 #include "kernels/user/limits.h"
 #include "proto/call.h"
-#include "proto/clock.h"
 #include "proto/sampling.h"
+#include "proto/support/clock.h"
 #include "worker/call/loader.h"
 #include "worker/executor/orders.h"
 #include "worker/executor/prints.h"
@@ -25,7 +25,7 @@ struct executor {
     unsigned point_count;
 };
 
-/* The keeper passes the cause on. No exit handlers run: a broken driver's can hang. */
+/* The supervisor passes the cause on. No exit handlers run: a broken driver's can hang. */
 static _Noreturn void leave(struct executor *executor, const farcall_error *cause) {
     struct fc_board *board = executor->board;
     fc_replies_flush(&executor->replies);
@@ -129,13 +129,14 @@ static bool run_together(struct executor *executor, const struct fc_message *tas
     return done;
 }
 
-/* Runs those of some successive tasks that the keeper has not taken back. */
+/* Runs those of some successive tasks that the supervisor has not taken back. */
 static void run_tasks(struct executor *executor, const struct fc_message *tasks, unsigned count) {
     if (tasks->fields[4] & FC_TASK_IS_SHORT)
         fc_replies_hold(&executor->replies);
     else
         fc_replies_flush(&executor->replies);
-    /* Named before they are claimed, so that the keeper never sees a claimed task as finished. */
+    /* Named before they are claimed, so that the supervisor never sees a claimed task as finished.
+     */
     name_running(executor, tasks->fields[0], count - 1);
     uint64_t taken_back = fc_board_claim(executor->board, tasks[count - 1].fields[0]);
     for (; count && tasks->fields[0] <= taken_back; count--)

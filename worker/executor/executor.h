@@ -1,5 +1,5 @@
-/* The executor is the keeper's child that owns the device and runs tasks, one at a time, from its
- * own connection. Whatever goes wrong in it costs this process and not the allocation. */
+/* The executor is the supervisor's child that owns the device and runs tasks, one at a time, from
+ * its own connection. Whatever goes wrong in it costs this process and not the allocation. */
 #ifndef FC_WORKER_EXECUTOR_H
 #define FC_WORKER_EXECUTOR_H
 

@@ -1,6 +1,6 @@
 #include "worker/executor/hardware.h"
 
-#include "proto/system.h"
+#include "proto/support/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "worker/executor/kernel_task.h"
 
-#include "proto/clock.h"
 #include "proto/summary_value.h"
+#include "proto/support/clock.h"
 #include "worker/kernel/on_gpu.h"
 
 #include <assert.h>

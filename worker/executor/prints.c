@@ -1,6 +1,6 @@
 #include "worker/executor/prints.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -21,7 +21,7 @@ void fc_prints_init(struct fc_board *board) {
 
 void fc_prints_await(void) {
     int unread = 0;
-    /* In this order, because the keeper sets the flag before it reads. */
+    /* In this order, because the supervisor sets the flag before it reads. */
     if (!shared || ioctl(pipe_end, FIONREAD, &unread) ||
         (!unread && !atomic_load(&shared->has_unmarked_prints)))
         return;

@@ -1,6 +1,6 @@
-#include "proto/clock.h"
 #include "proto/sampling.h"
 #include "proto/summary_value.h"
+#include "proto/support/clock.h"
 #include "worker/executor/task.h"
 #include "worker/pace.h"
 

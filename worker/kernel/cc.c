@@ -1,7 +1,7 @@
 #include "worker/kernel/cc.h"
 
-#include "proto/system.h"
-#include "proto/words.h"
+#include "proto/support/system.h"
+#include "proto/support/words.h"
 
 #include <errno.h>
 #include <fcntl.h>

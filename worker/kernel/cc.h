@@ -2,8 +2,8 @@
 #ifndef FC_WORKER_KERNEL_CC_H
 #define FC_WORKER_KERNEL_CC_H
 
-#include "proto/buffer.h"
 #include "proto/error.h"
+#include "proto/support/buffer.h"
 
 struct fc_cc {
     const char *program;

@@ -1,6 +1,6 @@
 #include "worker/kernel/compare.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "worker/kernel/object.h"
 
-#include "proto/system.h"
+#include "proto/support/system.h"
 #include "proto/tokens.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 #include "worker/kernel/on_cpu.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 #include "worker/cpu/path.h"
 #include "worker/cpu/team.h"
 #include "worker/kernel/build.h"

@@ -1,8 +1,8 @@
 #include "worker/kernel/on_gpu.h"
 
 #include "kernels/gpu/user_layout.h"
-#include "proto/clock.h"
 #include "proto/sampling.h"
+#include "proto/support/clock.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/entry.h"
 #include "worker/kernel/build.h"

@@ -1,6 +1,6 @@
 #include "worker/kernel/runner.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 #include "worker/cuda/backend.h"
 #include "worker/kernel/build.h"
 #include "worker/kernel/compare.h"

@@ -1,6 +1,6 @@
 #include "worker/kernel/unit.h"
 
-#include "proto/buffer.h"
+#include "proto/support/buffer.h"
 #include "worker/cache/sources.h"
 #include "worker/kernel/unroll.h"
 

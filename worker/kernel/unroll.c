@@ -1,6 +1,6 @@
 #include "worker/kernel/unroll.h"
 
-#include "proto/buffer.h"
+#include "proto/support/buffer.h"
 #include "proto/tokens.h"
 
 #include <string.h>

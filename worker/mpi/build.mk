@@ -7,7 +7,7 @@ WORKER_OBJECTS := $(filter-out $(MPI_OBJECT),$(WORKER_OBJECTS))
 
 $(MPI_OBJECT): FILE_FLAGS = $(MPI_CFLAGS)
 
-$(BUILD)/bin/farcall-mpi: $(MPI_OBJECT) $(call objects,proto/words.c proto/buffer.c)
+$(BUILD)/bin/farcall-mpi: $(MPI_OBJECT) $(call objects,proto/support/words.c proto/support/buffer.c)
 	@mkdir -p $(@D)
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) $^ $(MPI_LIBS) -o $@
 

@@ -3,8 +3,8 @@
  * Every rank runs this once. Rank 0 is given the pool's ticket, on standard input, and the command
  * that starts a worker. It broadcasts both, and each rank leaves MPI and becomes that command, with
  * its own WORKER in place of rank 0's. With no COMMAND there is no pool, and all ranks exit. */
+#include "proto/support/words.h"
 #include "proto/ticket.h"
-#include "proto/words.h"
 
 #include <errno.h>
 #include <mpi.h>

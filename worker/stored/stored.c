@@ -1,6 +1,6 @@
 #include "worker/stored/stored.h"
 
-#include "proto/clock.h"
+#include "proto/support/clock.h"
 #include "worker/cpu/path.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/variant.h"

@@ -1,0 +1,10 @@
+/* What to try when a launcher or a job has failed in words that are not Farcall's. */
+#ifndef FC_PROVIDERS_ADVICE_H
+#define FC_PROVIDERS_ADVICE_H
+
+#include "proto/support/buffer.h"
+
+/* Adds the output's distinct lines and, if it tells of a known mistake, a line with the fix. */
+void fc_add_output_and_advice(struct fc_buffer *text, const char *output);
+
+#endif

@@ -1,0 +1,239 @@
+#include "launcher/providers/request.h"
+
+#include "launcher/options/nearest.h"
+#include "launcher/process/child.h"
+#include "launcher/providers/mpi/ranks.h"
+#include "launcher/providers/slurm/slurm.h"
+#include "proto/command.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A login node is everybody's. */
+enum {
+    LOGIN_NODE_THREADS = 2
+};
+
+static bool has_program(const struct fc_request *request, const char *name) {
+    char *path = fc_find_program(&request->environment, name);
+    bool found = path != NULL;
+    free(path);
+    return found;
+}
+
+static const struct fc_launcher *choose_launcher(const struct fc_request *request) {
+    static const struct fc_launcher *const all[] = {&fc_local_launcher, &fc_srun_launcher,
+                                                    &fc_sbatch_launcher, &fc_mpi_launcher};
+    const farcall_options *options = request->options;
+    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
+        if (fc_option_is(options, FC_OPT_LAUNCHER, all[i]->name))
+            return all[i];
+    if ((request->in_allocation && !fc_ranks_are_independent(request)) ||
+        fc_options_first_of(options, FC_GROUP_SLURM))
+        return &fc_srun_launcher;
+    return &fc_local_launcher;
+}
+
+static bool check_options(const struct fc_request *request, farcall_error **error) {
+    const struct fc_option *for_slurm = fc_options_first_of(request->options, FC_GROUP_SLURM);
+    if (for_slurm && request->launcher == &fc_local_launcher)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "--%s is for Slurm, which --launcher local does not use; drop one of them",
+                       for_slurm->name);
+    for (size_t i = 0; i < request->options->count; i++) {
+        const struct fc_option *option = request->options->settings[i]->option;
+        if (option->launcher && strcmp(option->launcher, request->launcher->name) != 0)
+            return fc_fail(error, FARCALL_BAD_INPUT, "--%s needs --launcher %s", option->name,
+                           option->launcher);
+    }
+    if (fc_option_text(request->options, FC_OPT_IDLE_TIMEOUT) &&
+        !fc_option_text(request->options, FC_OPT_POOL) && request->launcher != &fc_sbatch_launcher)
+        return fc_fail(error, FARCALL_BAD_INPUT, "--idle-timeout needs --launcher sbatch");
+    if (request->hosts.slots && (for_slurm || request->in_allocation))
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "--hostfile is for hosts outside Slurm; under Slurm, leave it out");
+    if (request->max_workers < request->workers)
+        return fc_fail(error, FARCALL_BAD_INPUT, "--max-workers %u is less than --workers %u",
+                       request->max_workers, request->workers);
+    const char *simd = fc_words_variable(&request->environment, "FARCALL_SIMD");
+    struct fc_nearest nearest = fc_nearest_to(simd, simd ? strlen(simd) : 0);
+    if (simd && fc_find_choice("avx512|avx2|portable", &nearest) < 0)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "FARCALL_SIMD='%s': not one of avx512|avx2|portable; did you mean '%s'?",
+                       simd, nearest.best);
+    return true;
+}
+
+static bool check_programs(const struct fc_request *request, farcall_error **error) {
+    const char *program = request->launcher->program;
+    if (request->submits && !has_program(request, "srun"))
+        program = "srun";
+    if (!program || fc_option_text(request->options, FC_OPT_DRY_RUN) ||
+        has_program(request, program))
+        return true;
+    return fc_fail(error, FARCALL_LAUNCH_FAILED, "%s is not on PATH. %s", program,
+                   strcmp(program, "mpirun") == 0
+                       ? "Load Open MPI first (`module load openmpi`), or use another --launcher"
+                       : "Run this on the cluster's login node, or leave out Slurm's options");
+}
+
+static void choose_device(struct fc_request *request) {
+    bool under_slurm = request->submits || request->in_allocation;
+    if (fc_option_is(request->options, FC_OPT_DEVICE, "gpu")) {
+        request->device = FC_NEED_GPU;
+    } else if (fc_option_is(request->options, FC_OPT_DEVICE, "cpu")) {
+        request->device = FC_USE_CPU;
+        request->why_cpu = "--device cpu was given";
+    } else if (under_slurm) {
+        request->device = FC_GPU_IF_GRANTED;
+        request->why_cpu = "Slurm granted it no GPU; --device gpu asks for one";
+    } else if (request->on_login_node) {
+        request->device = FC_USE_CPU;
+        request->why_cpu = "this is a login node; -p PARTITION --device gpu asks for a node's GPU";
+    } else {
+        request->device = FC_GPU_IF_WORKING;
+    }
+}
+
+static bool count_workers(struct fc_request *request, bool is_one_job, farcall_error **error) {
+    bool is_local = request->launcher == &fc_local_launcher;
+    bool is_batch = request->launcher == &fc_sbatch_launcher;
+    request->workers_per_gpu = (unsigned)fc_option_whole(request->options, FC_OPT_WORKERS_PER_GPU);
+    request->workers = (unsigned)fc_option_whole(request->options, FC_OPT_WORKERS);
+    if (!request->workers)
+        request->workers = request->hosts.slots;
+    request->one_per_gpu = !request->workers && is_local && request->device != FC_USE_CPU;
+    if (request->in_allocation && !is_local && !fc_slurm_fit_allocation(request, error))
+        return false;
+    unsigned per_job = fc_slurm_workers_per_job(request);
+    unsigned most = (unsigned)fc_option_whole(request->options, FC_OPT_MAX_WORKERS);
+    if (!request->workers)
+        request->workers = !is_batch ? 1 : most && most < per_job ? most : per_job;
+    request->max_workers = most ? most : request->workers;
+    request->job_workers =
+        is_batch && !is_one_job && per_job < request->max_workers ? per_job : request->max_workers;
+    request->own_gpu = request->launcher->is_slurms && fc_slurm_binds_gpus(request);
+    return true;
+}
+
+/* Options that were given win over those of the `farcall sbatch` that made this job. */
+static bool inherit_options(struct fc_request *request, farcall_error **error) {
+    const char *flags = fc_words_variable(&request->environment, FC_POOL_OPTIONS);
+    farcall_options *inherited = flags ? farcall_options_parse(flags, error) : NULL;
+    bool good = !flags || inherited;
+    for (size_t i = 0; good && inherited && i < inherited->count; i++) {
+        const struct fc_setting *setting = inherited->settings[i];
+        if (!fc_option_has(request->options, setting->option->id))
+            good = fc_options_add(request->options, setting->option, setting->text, error);
+    }
+    farcall_options_free(inherited);
+    fc_words_drop(&request->environment, FC_POOL_OPTIONS "=*");
+    return good;
+}
+
+/* Batch jobs are new allocations even when they are submitted from inside one. */
+static void aim_at_slurm(struct fc_request *request) {
+    const char *preferred = fc_words_variable(&request->environment, "SBATCH_CLUSTERS");
+    bool is_batch = request->launcher == &fc_sbatch_launcher;
+    if (is_batch) {
+        request->in_allocation = false;
+        fc_slurm_leave_job(&request->environment);
+    }
+    request->submits =
+        !request->in_allocation &&
+        (request->launcher->is_slurms || fc_options_first_of(request->options, FC_GROUP_SLURM));
+    if (!fc_slurm_passed_value(request, 'M', "clusters", request->cluster,
+                               sizeof request->cluster) &&
+        is_batch && preferred)
+        snprintf(request->cluster, sizeof request->cluster, "%s", preferred);
+}
+
+static bool init(struct fc_request *request, const farcall_options *options, bool is_one_job,
+                 farcall_error **error) {
+    uint64_t unique;
+    *request = (struct fc_request){.options = farcall_options_copy(options)};
+    fc_words_add_all(&request->environment, environ);
+    if (!request->options || request->environment.failed || sodium_init() < 0)
+        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    randombytes_buf(&unique, sizeof unique);
+    snprintf(request->job_name, sizeof request->job_name, "farcall-%012" PRIx64, unique >> 16);
+    /* By this a worker knows that it has inherited the rest. */
+    fc_words_set_variable(&request->environment, "FARCALL_LAUNCH", request->job_name);
+    request->in_allocation = fc_words_variable(&request->environment, "SLURM_JOB_ID") != NULL;
+    request->on_login_node = !request->in_allocation && has_program(request, "srun");
+    if (!is_one_job && !inherit_options(request, error))
+        return false;
+    request->launcher = is_one_job ? &fc_sbatch_launcher : choose_launcher(request);
+    if (!is_one_job && request->launcher == &fc_sbatch_launcher &&
+        fc_option_has(options, FC_OPT_JOURNAL))
+        request->grace_seconds = ceil(fc_option_real(options, FC_OPT_GRACE_PERIOD));
+    aim_at_slurm(request);
+    choose_device(request);
+    const char *hostfile = fc_option_text(request->options, FC_OPT_HOSTFILE);
+    return (!hostfile || fc_hostfile_read(hostfile, &request->hosts, error)) &&
+           count_workers(request, is_one_job, error) &&
+           (is_one_job || check_options(request, error)) && check_programs(request, error);
+}
+
+bool fc_request_init(struct fc_request *request, const farcall_options *options,
+                     farcall_error **error) {
+    return init(request, options, false, error) &&
+           (request->launcher != &fc_sbatch_launcher ||
+            (request->batch_folder = fc_batch_folder(request, error))) &&
+           (request->worker_program = fc_find_worker_program(&request->environment, error)) &&
+           fc_ranks_adjust(request, error);
+}
+
+bool fc_request_init_job(struct fc_request *request, const farcall_options *options,
+                         farcall_error **error) {
+    return init(request, options, true, error);
+}
+
+unsigned fc_request_number(const struct fc_request *request, const char *variable) {
+    const char *text = fc_words_variable(&request->environment, variable);
+    return text ? (unsigned)strtoul(text, NULL, 10) : 0;
+}
+
+unsigned fc_request_launch_size(const struct fc_request *request, unsigned first_worker) {
+    unsigned left = request->workers - first_worker;
+    unsigned size = request->launcher == &fc_sbatch_launcher ? request->job_workers
+                    : request->launcher == &fc_srun_launcher
+                        ? fc_grant_step(&request->grant, first_worker).workers
+                        : 0;
+    return size && size < left ? size : left;
+}
+
+void fc_request_release(struct fc_request *request) {
+    farcall_options_free(request->options);
+    fc_words_release(&request->environment);
+    fc_grant_release(&request->grant);
+    fc_buffer_release(&request->hosts.list);
+    free(request->batch_folder);
+    free(request->worker_program);
+    *request = (struct fc_request){0};
+}
+
+farcall_value *fc_request_settings(const struct fc_request *request, const char *why_cpu) {
+    static const char *const policies[] = {[FC_USE_CPU] = "cpu",
+                                           [FC_NEED_GPU] = "gpu",
+                                           [FC_GPU_IF_GRANTED] = "granted",
+                                           [FC_GPU_IF_WORKING] = "gpu"};
+    farcall_value *settings = farcall_value_map();
+    fc_put_text(settings, "device", policies[why_cpu ? FC_USE_CPU : request->device]);
+    fc_put_text(settings, "reason", why_cpu ? why_cpu : request->why_cpu);
+    fc_put_count(settings, "workers_per_gpu", request->workers_per_gpu);
+    fc_put_count(settings, "own_gpu", request->own_gpu);
+    fc_put_count(settings, "threads", fc_option_whole(request->options, FC_OPT_THREADS));
+    if (request->on_login_node && request->launcher == &fc_local_launcher)
+        fc_put_count(settings, "thread_cap", request->workers == 1 ? LOGIN_NODE_THREADS : 1);
+    fc_put_text(settings, "simd", fc_words_variable(&request->environment, "FARCALL_SIMD"));
+    farcall_value_put(
+        settings, "environment",
+        fc_pack_words((const char *const *)request->environment.items, request->environment.count));
+    fc_put_text(settings, "cuda_home", fc_option_text(request->options, FC_OPT_CUDA_HOME));
+    return settings;
+}

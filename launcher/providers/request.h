@@ -1,0 +1,97 @@
+/* What a pool asks for: its options, with the defaults that this machine and its environment give.
+ */
+#ifndef FC_PROVIDERS_REQUEST_H
+#define FC_PROVIDERS_REQUEST_H
+
+#include "launcher/options/options.h"
+#include "launcher/providers/mpi/hostfile.h"
+#include "launcher/providers/slurm/grant.h"
+
+/* The variable by which `farcall sbatch` gives its options to the pools inside the job. */
+#define FC_POOL_OPTIONS "FARCALL_POOL_OPTIONS"
+
+enum fc_device_policy {
+    FC_USE_CPU,
+    FC_NEED_GPU,
+    FC_GPU_IF_GRANTED, /* by Slurm */
+    FC_GPU_IF_WORKING
+};
+
+struct fc_request {
+    farcall_options *options;
+    struct fc_words environment; /* as it was when the pool was opened */
+    const struct fc_launcher *launcher;
+    char *worker_program;
+    char job_name[32]; /* unique, so that Slurm can be asked before it has told the job's id */
+
+    char cluster[64];      /* where Slurm's commands must look; empty for this one */
+    char *batch_folder;    /* for the sbatch launcher */
+    uint64_t first_files;  /* a job's files there are numbered by this plus its first worker */
+    double grace_seconds;  /* whole ones, by which batch jobs outlive a coordinator that dies */
+    struct fc_hosts hosts; /* for the mpi launcher */
+
+    bool in_allocation;
+    struct fc_grant grant;
+    bool submits; /* asks Slurm for a new allocation */
+    bool on_login_node;
+
+    unsigned workers, workers_per_gpu;
+    unsigned max_workers, job_workers; /* in all, and in one Slurm job */
+    bool one_per_gpu; /* starts one worker, and more when that has counted this machine's GPUs */
+    bool own_gpu;     /* Slurm shows each worker only the GPU that is its own */
+    enum fc_device_policy device;
+    const char *why_cpu;
+};
+
+/* A request that fails must still be released. */
+bool fc_request_init(struct fc_request *request, const farcall_options *options,
+                     farcall_error **error);
+
+/* The same for one batch job that holds all the workers, whatever launcher they then use. */
+bool fc_request_init_job(struct fc_request *request, const farcall_options *options,
+                         farcall_error **error);
+void fc_request_release(struct fc_request *request);
+
+/* From its environment; 0 where that has none. */
+unsigned fc_request_number(const struct fc_request *request, const char *variable);
+
+/* How many of the pool's first workers, from this one on, are started by one command. */
+unsigned fc_request_launch_size(const struct fc_request *request, unsigned first_worker);
+
+/* The settings for an executor. `why_cpu`, if not NULL, overrides the device. */
+farcall_value *fc_request_settings(const struct fc_request *request, const char *why_cpu);
+
+/* What starts some workers. The janitor runs it. */
+struct fc_launch_plan {
+    unsigned first_worker, workers;
+
+    struct fc_words command, environment;
+    unsigned first_rank, copies; /* of the command */
+    struct fc_words cleanup;     /* frees the allocation if the command could not */
+    const char *ticket_variable; /* for a command that cannot pass its input on; else NULL */
+};
+
+struct fc_launcher {
+    const char *name;
+    const char *program; /* that must be on PATH; NULL where workers stay on this machine */
+
+    /* Writes the words before the worker's own, and adjusts the rest of the plan. */
+    void (*plan)(const struct fc_request *request, struct fc_launch_plan *plan);
+
+    /* Optional: changes the command once it is whole. */
+    void (*wrap)(const struct fc_request *request, struct fc_launch_plan *plan);
+    bool is_slurms; /* its workers are the tasks of an srun */
+};
+
+extern const struct fc_launcher fc_local_launcher, fc_srun_launcher, fc_sbatch_launcher,
+    fc_mpi_launcher;
+
+/* A plan that fails must still be released. */
+bool fc_launch_plan_init(struct fc_launch_plan *plan, const struct fc_request *request,
+                         unsigned first_worker, unsigned workers, farcall_error **error);
+void fc_launch_plan_release(struct fc_launch_plan *plan);
+
+/* Its absolute path, for the caller to free. */
+char *fc_find_worker_program(const struct fc_words *environment, farcall_error **error);
+
+#endif

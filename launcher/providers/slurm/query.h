@@ -1,0 +1,29 @@
+/* Asking Slurm's commands, mostly without blocking. slurm_output.h reads what they print. */
+#ifndef FC_PROVIDERS_SLURM_QUERY_H
+#define FC_PROVIDERS_SLURM_QUERY_H
+
+#include "launcher/process/child.h"
+#include "launcher/providers/request.h"
+#include "launcher/providers/slurm/output.h"
+
+typedef void fc_query_answer(void *context, const char *output, int status);
+
+/* Each returns NULL, and never answers, if the command cannot be run. */
+struct fc_child *fc_query(uv_loop_t *loop, const struct fc_request *request, char *const *command,
+                          fc_query_answer *answer, void *context);
+struct fc_child *fc_query_configuration(uv_loop_t *loop, const struct fc_request *request,
+                                        fc_query_answer *answer, void *context);
+struct fc_child *fc_query_node(uv_loop_t *loop, const struct fc_request *request, const char *node,
+                               fc_query_answer *answer, void *context);
+
+/* Waits for the command and gives its output, for the caller to free, and optionally its wait
+ * status. NULL if it cannot be run. */
+char *fc_query_now(const struct fc_request *request, char *const *command, int *status);
+
+/* The squeue call that lists one job, or for NULL every job of the pool, ended ones too. */
+void fc_add_job_listing(const struct fc_request *request, const char *id, struct fc_words *command);
+
+/* Waits for that listing, which the caller frees. NULL if Slurm did not answer. */
+char *fc_list_jobs_now(const struct fc_request *request, const char *id);
+
+#endif

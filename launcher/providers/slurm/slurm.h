@@ -1,0 +1,66 @@
+/* What to ask of Slurm. */
+#ifndef FC_PROVIDERS_SLURM_SLURM_H
+#define FC_PROVIDERS_SLURM_SLURM_H
+
+#include "launcher/providers/request.h"
+
+/* Adds the flags that srun, salloc and sbatch share, clears inherited variables that would change
+ * their meaning, and plans the cancelling of a new allocation. */
+void fc_slurm_ask(const struct fc_request *request, struct fc_launch_plan *plan);
+
+/* Of those flags, the ones for the job's size and place, with --slurm-args. With no tasks, their
+ * number is left to Slurm. */
+void fc_slurm_add_shape(const struct fc_request *request, unsigned tasks, struct fc_words *command);
+
+/* The command that cancels every job of the pool. */
+void fc_slurm_add_cancel(const struct fc_request *request, struct fc_words *command);
+
+/* srun with the flags that every step of workers needs. */
+void fc_slurm_add_srun(struct fc_words *command);
+
+/* How many workers the user's Slurm options have room for in one job. */
+unsigned fc_slurm_workers_per_job(const struct fc_request *request);
+
+/* Whether each task will be shown only its own GPU. */
+bool fc_slurm_binds_gpus(const struct fc_request *request);
+
+/* The tasks that hold this many workers, and the workers that each of them starts. */
+unsigned fc_slurm_tasks(const struct fc_request *request, unsigned workers);
+unsigned fc_slurm_siblings(const struct fc_request *request);
+
+/* Whether the user's options say which nodes or GPUs to use. */
+bool fc_slurm_user_places(const struct fc_request *request);
+
+/* Copies the value that --slurm-args gives a flag, such as 'M' and "clusters". */
+bool fc_slurm_passed_value(const struct fc_request *request, char letter, const char *name,
+                           char *value, size_t size);
+
+/* slurm_environment.c */
+
+/* Clears the variables that change what squeue, sinfo, scontrol and scancel select or print. */
+void fc_slurm_clear_preferences(struct fc_words *environment);
+
+/* Clears what srun or sbatch would take for options but came from an outer job or step, or would
+ * change how they are read. */
+void fc_slurm_clear_inherited(struct fc_words *environment);
+
+/* Clears every trace of the job that this process runs in, or once ran in. */
+void fc_slurm_leave_job(struct fc_words *environment);
+
+/* inside.c */
+
+/* Asks Slurm what the present allocation holds, and fits the request's workers to it. */
+bool fc_slurm_fit_allocation(struct fc_request *request, farcall_error **error);
+
+/* sbatch.c */
+
+/* The exit status of a worker job that never saw its key file. */
+#define FC_KEY_NOT_VISIBLE 97
+
+/* The private folder for a pool's key files and logs, for the caller to free. It is not made. */
+char *fc_batch_folder(const struct fc_request *request, farcall_error **error);
+
+/* The "key" or "log" file of the job that begins with this worker, for the caller to free. */
+char *fc_batch_file(const struct fc_request *request, uint64_t files, const char *kind);
+
+#endif

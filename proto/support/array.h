@@ -1,0 +1,18 @@
+/* Arrays that grow. */
+#ifndef FC_SUPPORT_ARRAY_H
+#define FC_SUPPORT_ARRAY_H
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Makes room for `larger` items, the new ones all zero. After NULL, nothing has changed. */
+static inline void *fc_enlarge(void *items, size_t *capacity, size_t larger, size_t item_size) {
+    char *enlarged = reallocarray(items, larger, item_size);
+    if (enlarged) {
+        memset(enlarged + *capacity * item_size, 0, (larger - *capacity) * item_size);
+        *capacity = larger;
+    }
+    return enlarged;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* File calls that are retried and checked as a network file system needs. They set errno. */
+#ifndef FC_SUPPORT_FILES_H
+#define FC_SUPPORT_FILES_H
+
+#include "proto/support/system.h"
+
+enum fc_lock {
+    FC_LOCK_TAKEN,
+    FC_LOCK_BUSY,
+    FC_LOCK_UNSUPPORTED
+};
+
+/* Never waits. The lock is the open file's, so it also holds against this process's others. */
+enum fc_lock fc_lock_file(int file);
+
+/* A full disk or quota may show only here. */
+bool fc_sync_file(int file);
+void fc_sync_folder_of(const char *path);
+
+bool fc_is_file_at(int file, const char *path);
+
+/* For a name that has to stay right if the program changes its directory. Links are not followed.
+ * It is the caller's to free, and NULL when out of memory. */
+char *fc_absolute_path(const char *name);
+
+#endif

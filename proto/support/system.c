@@ -1,0 +1,73 @@
+#include "proto/support/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *fc_variable(const char *name) {
+    const char *text = getenv(name);
+    return text && *text ? text : NULL;
+}
+
+void fc_host_name(char host[HOST_NAME_MAX + 1]) {
+    if (gethostname(host, HOST_NAME_MAX + 1) || !*host)
+        snprintf(host, HOST_NAME_MAX + 1, "localhost");
+}
+
+const char *fc_command_line(char line[FC_COMMAND_LINE_BYTES]) {
+    size_t size = fc_read_start("/proc/self/cmdline", line, FC_COMMAND_LINE_BYTES);
+    const char *start = basename(line);
+    for (size_t i = 0; i + 1 < size; i++)
+        if ((unsigned char)line[i] < ' ')
+            line[i] = ' ';
+    return start;
+}
+
+const char *fc_path_in(char path[PATH_MAX], const char *folder, const char *entry) {
+    if (snprintf(path, PATH_MAX, "%s/%s", folder, entry) >= PATH_MAX)
+        *path = '\0';
+    return path;
+}
+
+void fc_make_parents(const char *path) {
+    char parent[PATH_MAX];
+    for (const char *end = path; (end = strchr(end + 1, '/'));) {
+        snprintf(parent, sizeof parent, "%.*s", (int)(end - path), path);
+        mkdir(parent, 0700);
+    }
+}
+
+size_t fc_read_start(const char *path, char *text, size_t room) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = file < 0 ? 0 : read(file, text, room - 1);
+    size_t size = got > 0 ? (size_t)got : 0;
+    if (file >= 0)
+        close(file);
+    text[size] = '\0';
+    return size;
+}
+
+bool fc_read_at(int file, void *data, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        errno = EIO; /* for a file that ends early */
+        ssize_t got = pread(file, (char *)data + done, size - done, (off_t)(offset + done));
+        if (got <= 0 && errno != EINTR)
+            return false;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+bool fc_write_at(int file, const void *data, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t put = pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR)
+            return false;
+        done += put > 0 ? (size_t)put : 0;
+    }
+    return true;
+}

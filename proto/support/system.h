@@ -1,0 +1,33 @@
+/* Small things that both sides ask of the system. Those that can fail set errno. */
+#ifndef FC_SUPPORT_SYSTEM_H
+#define FC_SUPPORT_SYSTEM_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A variable that is empty reads as NULL, like one that is unset. */
+const char *fc_variable(const char *name);
+
+void fc_host_name(char host[HOST_NAME_MAX + 1]);
+
+#define FC_COMMAND_LINE_BYTES 256
+
+/* The start of this process's, without the program's folder. It lies within `line`. */
+const char *fc_command_line(char line[FC_COMMAND_LINE_BYTES]);
+
+/* The path of an entry of a folder; "" if that is too long. */
+const char *fc_path_in(char path[PATH_MAX], const char *folder, const char *entry);
+
+/* Makes the missing folders above `path`, for this user alone. A failure shows in the next call. */
+void fc_make_parents(const char *path);
+
+/* As much of a small file as fits before a NUL. Returns its size, which is 0 after a failure. */
+size_t fc_read_start(const char *path, char *text, size_t room);
+
+/* All of the bytes, in as many calls as that takes. */
+bool fc_read_at(int file, void *data, size_t size, uint64_t offset);
+bool fc_write_at(int file, const void *data, size_t size, uint64_t offset);
+
+#endif

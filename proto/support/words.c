@@ -1,0 +1,151 @@
+#include "proto/support/words.h"
+
+#include <fnmatch.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool make_room(struct fc_words *words) {
+    if (words->count + 2 <= words->capacity)
+        return true;
+    size_t capacity = 2 * words->count + 8;
+    char **items = realloc(words->items, capacity * sizeof *items);
+    if (!items)
+        return false;
+    words->items = items;
+    words->capacity = capacity;
+    return true;
+}
+
+static void adopt(struct fc_words *words, char *word) {
+    if (!word || !make_room(words)) {
+        free(word);
+        words->failed = true;
+        return;
+    }
+    words->items[words->count++] = word;
+    words->items[words->count] = NULL;
+}
+
+void fc_words_add(struct fc_words *words, const char *word) {
+    adopt(words, strdup(word));
+}
+
+void fc_words_printf(struct fc_words *words, const char *format, ...) {
+    char *word;
+    va_list arguments;
+    va_start(arguments, format);
+    adopt(words, vasprintf(&word, format, arguments) < 0 ? NULL : word);
+    va_end(arguments);
+}
+
+void fc_words_add_all(struct fc_words *words, char *const *list) {
+    for (; list && *list; list++)
+        fc_words_add(words, *list);
+}
+
+static bool is_blank(char c) {
+    return c == ' ' || c == '\t' || c == '\n' || c == '\r';
+}
+
+/* Returns where the word ends, or NULL inside a quote. */
+static const char *read_word(const char *at, struct fc_buffer *word) {
+    char quote = 0;
+    for (; *at && (quote || !is_blank(*at)); at++) {
+        if (*at == quote) {
+            quote = 0;
+        } else if (!quote && (*at == '\'' || *at == '"')) {
+            quote = *at;
+        } else {
+            if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
+                at++;
+            fc_buffer_add(word, at, 1);
+        }
+    }
+    return quote ? NULL : at;
+}
+
+bool fc_words_split(struct fc_words *words, const char *text) {
+    while (text && *text) {
+        if (is_blank(*text)) {
+            text++;
+            continue;
+        }
+        struct fc_buffer word = {0};
+        text = read_word(text, &word);
+        adopt(words, fc_buffer_take(&word));
+    }
+    return text != NULL;
+}
+
+void fc_words_drop(struct fc_words *words, const char *pattern) {
+    size_t kept = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        if (fnmatch(pattern, words->items[i], 0) == 0)
+            free(words->items[i]);
+        else
+            words->items[kept++] = words->items[i];
+    }
+    words->count = kept;
+    if (words->items)
+        words->items[kept] = NULL;
+}
+
+static char **find_variable(const struct fc_words *words, const char *name) {
+    size_t length = strlen(name);
+    for (size_t i = 0; i < words->count; i++)
+        if (strncmp(words->items[i], name, length) == 0 && words->items[i][length] == '=')
+            return &words->items[i];
+    return NULL;
+}
+
+const char *fc_words_variable(const struct fc_words *words, const char *name) {
+    char **word = find_variable(words, name);
+    const char *value = word ? *word + strlen(name) + 1 : "";
+    return *value ? value : NULL;
+}
+
+void fc_words_set_variable(struct fc_words *words, const char *name, const char *value) {
+    char **old = find_variable(words, name), *word;
+    if (asprintf(&word, "%s=%s", name, value) < 0) {
+        words->failed = true;
+    } else if (old) {
+        free(*old);
+        *old = word;
+    } else {
+        adopt(words, word);
+    }
+}
+
+void fc_words_release(struct fc_words *words) {
+    for (size_t i = 0; i < words->count; i++)
+        free(words->items[i]);
+    free(words->items);
+    *words = (struct fc_words){0};
+}
+
+void fc_quote_word(struct fc_buffer *into, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@";
+    if (*word && !word[strspn(word, plain)]) {
+        fc_buffer_add_text(into, word);
+        return;
+    }
+    fc_buffer_add_text(into, "'");
+    for (; *word; word++) {
+        if (*word == '\'')
+            fc_buffer_add_text(into, "'\\''");
+        else
+            fc_buffer_add(into, word, 1);
+    }
+    fc_buffer_add_text(into, "'");
+}
+
+void fc_quote_words(struct fc_buffer *into, char *const *list) {
+    for (size_t i = 0; list && list[i]; i++) {
+        if (i)
+            fc_buffer_add_text(into, " ");
+        fc_quote_word(into, list[i]);
+    }
+}

@@ -1,0 +1,268 @@
+#include "worker/janitor/janitor.h"
+
+#include "proto/handover.h"
+#include "proto/support/clock.h"
+#include "proto/support/words.h"
+#include "proto/ticket.h"
+#include "worker/janitor/grace.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Seconds that each step of a stop may take before the next. */
+enum {
+    GRACE = 3,
+    AFTER_TERMINATE = 5,
+    AFTER_KILL = 2,
+    CLEAN_UP = 30
+};
+
+enum {
+    CLEAN_UP_TRIES = 3
+};
+
+/* Copies of one command, each the leader of a process group. */
+struct brood {
+    const char *name;
+    pid_t *children; /* 0 once reaped */
+    unsigned count, alive;
+    bool failed, quiet;
+};
+
+static pid_t spawn(char **command, const char *input) {
+    int ends[2];
+    pid_t child = 0;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    if (pipe2(ends, O_CLOEXEC) || write(ends[1], input, strlen(input)) < 0) {
+        perror("cannot make a pipe");
+        return 0;
+    }
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+                                              POSIX_SPAWN_SETSIGDEF);
+    int failure = posix_spawnp(&child, command[0], &actions, &attributes, command, environ);
+    if (failure)
+        fprintf(stderr, "cannot run %s: %s\n", command[0], strerror(failure));
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[0]);
+    close(ends[1]);
+    return failure ? 0 : child;
+}
+
+static void add_child(struct brood *brood, pid_t child) {
+    brood->children[brood->count++] = child;
+    brood->alive += child != 0;
+    brood->failed |= !child;
+}
+
+static void note_end(struct brood *brood, int status) {
+    brood->alive--;
+    brood->failed |= status != 0;
+    if (!status || brood->quiet)
+        return;
+    if (WIFSIGNALED(status))
+        fprintf(stderr, "%s was killed by signal %d\n", brood->name, WTERMSIG(status));
+    else
+        fprintf(stderr, "%s exited with status %d\n", brood->name, WEXITSTATUS(status));
+}
+
+/* Returns false if the signal asks the janitor itself to stop. */
+static bool take_signal(struct brood *brood, int signals) {
+    struct signalfd_siginfo signal = {.ssi_signo = SIGCHLD};
+    bool is_child = read(signals, &signal, sizeof signal) < 0 || signal.ssi_signo == SIGCHLD;
+    int status;
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+        for (unsigned i = 0; i < brood->count; i++) {
+            if (brood->children[i] == child) {
+                brood->children[i] = 0;
+                note_end(brood, status);
+            }
+        }
+    }
+    return is_child;
+}
+
+static void wait_for(struct brood *brood, int signals, double seconds) {
+    double deadline = fc_now() + seconds;
+    struct pollfd watched = {.fd = signals, .events = POLLIN};
+    while (brood->alive && poll(&watched, 1, fc_milliseconds_until(deadline)))
+        take_signal(brood, signals);
+}
+
+static void signal_all(const struct brood *brood, int signal) {
+    for (unsigned i = 0; i < brood->count; i++)
+        if (brood->children[i])
+            kill(-brood->children[i], signal);
+}
+
+/* Returns when the children have ended or must be ended, with the time that they may still take. */
+static double stand_guard(struct brood *brood, int signals) {
+    struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
+                               {.fd = STDIN_FILENO, .events = POLLIN}};
+    while (brood->alive) {
+        char byte;
+        poll(watched, 2, -1);
+        if (watched[1].revents)
+            return read(STDIN_FILENO, &byte, 1) == 1 ? GRACE : 0;
+        if (watched[0].revents && !take_signal(brood, signals))
+            break;
+    }
+    return 0;
+}
+
+static void end_all(struct brood *brood, int signals, double grace) {
+    brood->quiet = true;
+    wait_for(brood, signals, grace);
+    brood->failed |= brood->alive != 0;
+    signal_all(brood, SIGTERM);
+    signal_all(brood, SIGCONT);
+    wait_for(brood, signals, AFTER_TERMINATE);
+    signal_all(brood, SIGKILL);
+    wait_for(brood, signals, AFTER_KILL);
+}
+
+/* Nobody may be reading the output, and a site's wrapper must not die of printing its banner. */
+static void clean_up(char **command, int signals) {
+    int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    dup2(nothing, STDOUT_FILENO);
+    dup2(nothing, STDERR_FILENO);
+    for (int tries = 0; tries < CLEAN_UP_TRIES; tries++) {
+        pid_t child;
+        struct brood cleaner = {.name = command[0], .children = &child};
+        poll(NULL, 0, 1000 * tries);
+        add_child(&cleaner, spawn(command, ""));
+        bool could_run = !cleaner.failed;
+        end_all(&cleaner, signals, CLEAN_UP);
+        if (!could_run || !cleaner.failed)
+            return;
+    }
+}
+
+/* A library's host may have files open that must not stay so for as long as the workers run. */
+static void close_inherited_files(void) {
+    DIR *files = opendir("/proc/self/fd");
+    if (!files)
+        return;
+    for (struct dirent *entry; (entry = readdir(files));) {
+        int file = (int)strtol(entry->d_name, NULL, 10);
+        if (file > STDERR_FILENO && file != dirfd(files))
+            close(file);
+    }
+    closedir(files);
+}
+
+static int watch_signals(void) {
+    sigset_t handled;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGCHLD);
+    sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGHUP);
+    sigprocmask(SIG_BLOCK, &handled, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    return signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+int fc_janitor_run(int argc, char **argv) {
+    char ticket[FC_TICKET_BYTES], rank[24];
+    if (argc < 4)
+        return 2;
+    unsigned long first_rank = strtoul(argv[0], NULL, 10), copies = strtoul(argv[1], NULL, 10);
+    unsigned long cleaner_words = strtoul(argv[2], NULL, 10);
+    if (!copies || cleaner_words >= (unsigned long)argc - 3 ||
+        !fc_ticket_read_line(STDIN_FILENO, INFINITY, ticket))
+        return 2;
+    char **cleaner = argv + 3, **command = cleaner + cleaner_words;
+    close_inherited_files();
+    int signals = watch_signals();
+    struct brood brood = {.name = basename(command[0]), .children = calloc(copies, sizeof(pid_t))};
+    while (signals >= 0 && brood.children && brood.count < copies && !brood.failed) {
+        snprintf(rank, sizeof rank, "%lu", first_rank + brood.count);
+        setenv("FARCALL_RANK", rank, 1);
+        add_child(&brood, spawn(command, ticket));
+    }
+    end_all(&brood, signals, brood.failed ? 0 : stand_guard(&brood, signals));
+    free(brood.children);
+    *command = NULL;
+    if (brood.failed && cleaner_words)
+        clean_up(cleaner, signals);
+    return brood.failed || brood.count < copies;
+}
+
+int fc_janitor_call(int argc, char **argv, bool has_grace) {
+    unsigned long cleaner_words = argc > 2 ? strtoul(argv[0], NULL, 10) : 0;
+    if (!cleaner_words || cleaner_words >= (unsigned long)argc - 1)
+        return 2;
+    char **cleaner = argv + 1, **command = cleaner + cleaner_words;
+    pid_t child;
+    struct brood brood = {.name = basename(command[0]), .children = &child};
+    close_inherited_files();
+    int signals = watch_signals();
+    add_child(&brood, spawn(command, ""));
+    bool was_told = stand_guard(&brood, signals) > 0;
+    bool is_orphan = brood.alive || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
+    was_told |= recv(STDIN_FILENO, &(char){0}, 1, MSG_DONTWAIT) == 1;
+    end_all(&brood, signals, GRACE);
+    *command = NULL;
+    if (is_orphan && (was_told || !has_grace))
+        clean_up(cleaner, signals);
+    return brood.failed;
+}
+
+static void remove_folder(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+    rmdir(path);
+}
+
+int fc_janitor_hold(int argc, char **argv) {
+    char line[FC_TICKET_BYTES], last[FC_TICKET_BYTES] = "", order[FC_TICKET_BYTES] = "";
+    struct fc_words cleaner = {0};
+    if (argc < 2)
+        return 2;
+    close_inherited_files();
+    int signals = watch_signals();
+    struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
+                               {.fd = STDIN_FILENO, .events = POLLIN}};
+    while (poll(watched, 2, -1) > 0 && !watched[0].revents &&
+           fc_ticket_read_line(STDIN_FILENO, INFINITY, line))
+        if (*line == FC_GRACE_ORDER)
+            memcpy(order, line, sizeof order);
+        else
+            snprintf(last, sizeof last, "%.*s", (int)strcspn(line, "\n"), line);
+    if (fc_await_successor(argv[0], order, signals))
+        return 0;
+    /* First, so that a job that starts even now finds no key. It may still write a log. */
+    remove_folder(argv[0]);
+    fc_words_add_all(&cleaner, argv + 1);
+    if (*last)
+        fc_words_add(&cleaner, last);
+    clean_up(cleaner.failed ? argv + 1 : cleaner.items, signals);
+    remove_folder(argv[0]);
+    fc_words_release(&cleaner);
+    return 0;
+}

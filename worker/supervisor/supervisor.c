@@ -1,0 +1,336 @@
+#include "worker/supervisor/supervisor.h"
+
+#include "proto/support/clock.h"
+#include "worker/executor/executor.h"
+#include "worker/executor/prints.h"
+#include "worker/supervisor/descendants.h"
+#include "worker/supervisor/farewell.h"
+#include "worker/supervisor/lease.h"
+#include "worker/supervisor/watchdog.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_LINE = 16384
+};
+
+struct supervisor {
+    struct fc_link link;
+    struct fc_ticket *ticket;
+    const struct fc_place *place;
+    struct fc_board *board;
+    struct fc_lease lease;
+    uint64_t joins;
+    bool has_terms; /* on this connection */
+    bool is_leaving;
+    int signals, watchdog;
+    int prints[2]; /* the executor's standard output and error */
+    struct fc_buffer unfinished_line;
+
+    pid_t executor; /* 0 when there is none */
+    bool aborted;
+    uint64_t doomed_task;
+    double doom_time;
+    double frozen_since; /* infinite unless the executor is stopped */
+    bool was_frozen;
+};
+
+static const int endings[] = {SIGTERM, SIGINT, SIGHUP};
+
+/* Returns them as a set. */
+static sigset_t handle_endings(void (*handler)(int)) {
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        signal(endings[i], handler);
+        sigaddset(&set, endings[i]);
+    }
+    return set;
+}
+
+static void become_executor(struct supervisor *supervisor, const farcall_value *settings,
+                            pid_t parent) {
+    sigset_t none;
+    handle_endings(SIG_DFL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
+        _exit(1);
+    dup2(supervisor->prints[1], STDOUT_FILENO);
+    dup2(supervisor->prints[1], STDERR_FILENO);
+    close(supervisor->prints[0]);
+    close(supervisor->prints[1]);
+    close(supervisor->signals);
+    close(supervisor->watchdog);
+    close(supervisor->link.socket);
+    fc_executor_run(supervisor->ticket, supervisor->place, settings, supervisor->board);
+}
+
+static bool report_death(struct supervisor *supervisor, farcall_status status, const char *cause) {
+    uint64_t task = fc_board_culprit(supervisor->board);
+    return fc_link_send(&supervisor->link,
+                        (struct fc_message){FC_DIED, {task, status}, farcall_value_string(cause)});
+}
+
+/* The coordinator may be a new one, which numbers its tasks anew. */
+static void take_terms(struct supervisor *supervisor, const struct fc_message *start) {
+    struct timeval patience = {0};
+    supervisor->has_terms = true;
+    atomic_store(&supervisor->board->claimed, start->fields[0]);
+    fc_lease_take_terms(&supervisor->lease, start->body);
+    patience.tv_sec = (time_t)fmin(ceil(supervisor->lease.timeout), INT32_MAX);
+    setsockopt(supervisor->link.socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    fc_watchdog_hold(supervisor->watchdog, supervisor->link.socket);
+}
+
+static bool start_executor(struct supervisor *supervisor, const farcall_value *settings) {
+    if (supervisor->executor)
+        return false;
+    supervisor->aborted = supervisor->was_frozen = false;
+    supervisor->board->parting_status = FARCALL_OK;
+    atomic_store(&supervisor->board->running, 0);
+    atomic_store(&supervisor->board->joined, 0);
+    pid_t self = getpid(), child = fork();
+    if (child == 0)
+        become_executor(supervisor, settings, self);
+    if (child < 0)
+        return report_death(supervisor, FARCALL_LAUNCH_FAILED,
+                            "it could not be forked; see the limits on processes and memory");
+    supervisor->executor = child;
+    return true;
+}
+
+static bool send_prints(struct supervisor *supervisor, size_t size) {
+    farcall_value *text = fc_value_blob(FARCALL_STRING, supervisor->unfinished_line.data, size);
+    fc_buffer_drop_front(&supervisor->unfinished_line, size);
+    return fc_link_send(&supervisor->link, (struct fc_message){FC_PRINTED, {0}, text});
+}
+
+/* One read takes all that a pipe can hold. */
+static bool forward_prints(struct supervisor *supervisor, bool is_last) {
+    struct fc_buffer *text = &supervisor->unfinished_line;
+    char data[65536];
+    atomic_store(&supervisor->board->has_unmarked_prints, true);
+    ssize_t size = read(supervisor->prints[0], data, sizeof data);
+    if (size > 0)
+        fc_buffer_add(text, data, (size_t)size);
+    if (!text->size)
+        return true;
+    const char *end = memrchr(text->data, '\n', text->size);
+    if (is_last || (!end && text->size > LONGEST_LINE))
+        return send_prints(supervisor, text->size);
+    return !end || send_prints(supervisor, (size_t)(end - text->data) + 1);
+}
+
+static bool mark_prints(struct supervisor *supervisor) {
+    uint64_t mark = atomic_load(&supervisor->board->mark_asked);
+    bool sent = forward_prints(supervisor, true);
+    atomic_store(&supervisor->board->has_unmarked_prints, false);
+    return sent && fc_link_send(&supervisor->link, (struct fc_message){FC_PRINTED, {mark}, NULL});
+}
+
+static bool explain_death(struct supervisor *supervisor, int status) {
+    struct fc_board *board = supervisor->board;
+    char cause[160];
+    if (supervisor->aborted)
+        return report_death(supervisor, FARCALL_CANCELLED, "it was told to stop");
+    if (supervisor->was_frozen)
+        return report_death(supervisor, FARCALL_CRASHED,
+                            "it was stopped for longer than --heartbeat-timeout");
+    if (board->parting_status != FARCALL_OK) {
+        board->parting_words[sizeof board->parting_words - 1] = '\0';
+        return report_death(supervisor, board->parting_status, board->parting_words);
+    }
+    if (WIFSIGNALED(status))
+        snprintf(cause, sizeof cause, "it was killed by signal %d (%s)%s", WTERMSIG(status),
+                 strsignal(WTERMSIG(status)),
+                 WTERMSIG(status) == SIGKILL ? ", perhaps for want of memory" : "");
+    else
+        snprintf(cause, sizeof cause, "it exited with status %d", WEXITSTATUS(status));
+    return report_death(supervisor, FARCALL_CRASHED, cause);
+}
+
+static bool handle_signal(struct supervisor *supervisor) {
+    struct signalfd_siginfo signal;
+    if (read(supervisor->signals, &signal, sizeof signal) != sizeof signal)
+        return true;
+    if (signal.ssi_signo == FC_MARK_SIGNAL)
+        return mark_prints(supervisor);
+    supervisor->is_leaving = signal.ssi_signo != SIGCHLD;
+    if (supervisor->is_leaving)
+        return false;
+    int status;
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        if (child != supervisor->executor)
+            continue;
+        supervisor->frozen_since = WIFSTOPPED(status) ? fc_now() : INFINITY;
+        if (WIFSTOPPED(status) || WIFCONTINUED(status))
+            continue;
+        supervisor->executor = 0;
+        supervisor->doom_time = INFINITY;
+        fc_end_descendants();
+        return forward_prints(supervisor, true) && explain_death(supervisor, status);
+    }
+    return true;
+}
+
+static bool handle_message(void *context, const struct fc_message *message) {
+    struct supervisor *supervisor = context;
+    const uint64_t *fields = message->fields;
+    switch (message->type) {
+    case FC_START:
+        if (!supervisor->has_terms)
+            take_terms(supervisor, message);
+        return start_executor(supervisor, message->body);
+    case FC_HEARTBEAT:
+        fc_lease_confirm(&supervisor->lease, fields[0]);
+        return true;
+    case FC_DISMISS:
+        supervisor->is_leaving = true;
+        return false;
+    case FC_TAKE_BACK:
+        return fc_link_send(
+            &supervisor->link,
+            (struct fc_message){
+                FC_TAKEN_BACK, {fc_board_claim(supervisor->board, fields[0]), fields[0]}, NULL});
+    case FC_MARK_SEEN:
+        atomic_store(&supervisor->board->mark_seen, fields[0]);
+        return true;
+    case FC_ABORT:
+        supervisor->doomed_task = fields[0];
+        supervisor->doom_time =
+            supervisor->executor ? fc_now() + 1e-3 * (double)fields[1] : INFINITY;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool handle_time(struct supervisor *supervisor) {
+    double now = fc_now();
+    if (now >= supervisor->doom_time) {
+        supervisor->doom_time = INFINITY;
+        if (!supervisor->doomed_task ||
+            fc_board_is_running(supervisor->board, supervisor->doomed_task))
+            supervisor->aborted = kill(supervisor->executor, SIGKILL) == 0;
+    }
+    if (now >= supervisor->frozen_since + supervisor->lease.timeout) {
+        supervisor->frozen_since = INFINITY;
+        supervisor->was_frozen = kill(supervisor->executor, SIGKILL) == 0;
+    }
+    return fc_lease_maintain(&supervisor->lease, &supervisor->link);
+}
+
+/* The lease comes early: after a freeze, the executor's death may be the watchdog's doing. */
+static bool serve_once(struct supervisor *supervisor) {
+    struct pollfd watched[] = {{.fd = supervisor->link.socket, .events = POLLIN},
+                               {.fd = supervisor->prints[0], .events = POLLIN},
+                               {.fd = supervisor->signals, .events = POLLIN}};
+    poll(watched, 3,
+         fc_milliseconds_until(fmin(supervisor->doom_time, fc_lease_due(&supervisor->lease))));
+    return (!watched[0].revents ||
+            fc_link_receive(&supervisor->link, handle_message, supervisor, NULL)) &&
+           fc_now() < atomic_load(&supervisor->board->lease_end) &&
+           (!watched[1].revents || forward_prints(supervisor, false)) &&
+           (!watched[2].revents || handle_signal(supervisor)) && handle_time(supervisor);
+}
+
+static bool prepare(struct supervisor *supervisor, farcall_error **error) {
+    sigset_t handled = handle_endings(SIG_DFL);
+    sigaddset(&handled, SIGCHLD);
+    sigaddset(&handled, FC_MARK_SIGNAL);
+    sigprocmask(SIG_BLOCK, &handled, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    supervisor->board = supervisor->lease.board = mmap(
+        NULL, sizeof *supervisor->board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (supervisor->board == MAP_FAILED ||
+        (supervisor->watchdog = fc_watchdog_start(supervisor->board, &handled)) < 0 ||
+        (supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
+        pipe2(supervisor->prints, O_CLOEXEC) || fcntl(supervisor->prints[0], F_SETFL, O_NONBLOCK))
+        return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start: %s", strerror(errno));
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans come here, so that none outlives the worker */
+    return true;
+}
+
+static bool join(struct supervisor *supervisor) {
+    farcall_value *place = farcall_value_map();
+    fc_put_text(place, "host", supervisor->place->host);
+    fc_put_text(place, "node", getenv("SLURMD_NODENAME"));
+    fc_put_count(place, "pid", (uint64_t)getpid());
+    uint64_t id = (uint64_t)supervisor->ticket->first_worker + supervisor->place->rank;
+    supervisor->has_terms = false;
+    fc_lease_begin(&supervisor->lease);
+    return fc_link_send(
+        &supervisor->link,
+        (struct fc_message){
+            FC_JOIN, {id, ++supervisor->joins, fc_link_port(&supervisor->link)}, place});
+}
+
+static void end_tasks(struct supervisor *supervisor) {
+    if (supervisor->executor && (supervisor->is_leaving || supervisor->link.was_closed))
+        fc_end_executor(supervisor->executor, supervisor->board);
+    else if (supervisor->executor)
+        kill(supervisor->executor, SIGKILL);
+    fc_end_descendants();
+    supervisor->executor = 0;
+    supervisor->doom_time = supervisor->frozen_since = INFINITY;
+}
+
+/* A connection that is closed in good order means that the worker has ended, so one that the
+ * supervisor means to replace is reset. */
+static void hang_up(struct supervisor *supervisor) {
+    fc_watchdog_hold(supervisor->watchdog, -1);
+    if (supervisor->is_leaving) {
+        fc_link_send(&supervisor->link, (struct fc_message){.type = FC_LEAVING});
+        fc_link_close(&supervisor->link);
+    } else {
+        fc_link_abandon(&supervisor->link);
+    }
+}
+
+static void leave_at_once(int signal) {
+    (void)signal;
+    _exit(0);
+}
+
+/* No task runs meanwhile, so a signal has nothing to wait for. */
+static bool dial(struct supervisor *supervisor, farcall_error **error) {
+    sigset_t set = handle_endings(leave_at_once);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    bool connected =
+        supervisor->joins
+            ? fc_lease_redial(&supervisor->lease, &supervisor->link, supervisor->ticket,
+                              supervisor->link.was_closed, error)
+            : fc_lease_dial(&supervisor->lease, &supervisor->link, supervisor->ticket, error);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return connected;
+}
+
+bool fc_supervisor_run(struct fc_ticket *ticket, const struct fc_place *place,
+                       farcall_error **error) {
+    struct supervisor supervisor = {
+        .ticket = ticket, .place = place, .doom_time = INFINITY, .frozen_since = INFINITY};
+    if (!prepare(&supervisor, error))
+        return false;
+    while (!supervisor.is_leaving && dial(&supervisor, error)) {
+        for (bool going = join(&supervisor); going;)
+            going = serve_once(&supervisor);
+        end_tasks(&supervisor);
+        hang_up(&supervisor);
+    }
+    fc_buffer_release(&supervisor.unfinished_line);
+    return !*error;
+}

@@ -1,0 +1,139 @@
+#include "worker/supervisor/watchdog.h"
+
+#include "proto/support/clock.h"
+#include "worker/supervisor/descendants.h"
+
+#include <math.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A supervisor that is awake acts first. */
+#define SUPERVISORS_TURN_SECONDS 0.25
+
+struct watchdog {
+    struct fc_board *board;
+    pid_t supervisor;
+    int line, signals, socket;
+    double enforced; /* the last lease whose end it has acted on */
+};
+
+struct parcel {
+    struct msghdr header;
+    struct iovec content;
+    char byte;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static struct msghdr *open_parcel(struct parcel *parcel, bool has_socket) {
+    *parcel = (struct parcel){.content = {&parcel->byte, 1},
+                              .header = {.msg_iov = &parcel->content,
+                                         .msg_iovlen = 1,
+                                         .msg_control = parcel->control,
+                                         .msg_controllen = has_socket * sizeof parcel->control}};
+    return &parcel->header;
+}
+
+void fc_watchdog_hold(int line, int socket) {
+    struct parcel parcel;
+    struct msghdr *header = open_parcel(&parcel, socket >= 0);
+    struct cmsghdr *rights = CMSG_FIRSTHDR(header);
+    if (rights) {
+        *rights = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(sizeof socket), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(CMSG_DATA(rights), &socket, sizeof socket);
+    }
+    sendmsg(line, header, MSG_NOSIGNAL);
+}
+
+static bool take_socket(struct watchdog *watchdog) {
+    struct parcel parcel;
+    struct msghdr *header = open_parcel(&parcel, true);
+    if (recvmsg(watchdog->line, header, 0) <= 0)
+        return false;
+    if (watchdog->socket >= 0)
+        close(watchdog->socket);
+    watchdog->socket = -1;
+    if (CMSG_FIRSTHDR(header))
+        memcpy(&watchdog->socket, CMSG_DATA(CMSG_FIRSTHDR(header)), sizeof watchdog->socket);
+    return true;
+}
+
+static _Noreturn void leave(struct watchdog *watchdog, int status) {
+    sigset_t none;
+    fc_end_descendants();
+    while (take_socket(watchdog))
+        continue;
+    /* Closing would reset a connection that has unread bytes, and a reset proves nothing. */
+    shutdown(watchdog->socket, SHUT_WR);
+    if (WIFEXITED(status))
+        _exit(WEXITSTATUS(status));
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    raise(WTERMSIG(status));
+    _exit(128 + WTERMSIG(status));
+}
+
+static void take_signal(struct watchdog *watchdog) {
+    struct signalfd_siginfo signal;
+    int status;
+    if (read(watchdog->signals, &signal, sizeof signal) == sizeof signal &&
+        signal.ssi_signo != SIGCHLD) {
+        kill(watchdog->supervisor, (int)signal.ssi_signo);
+        kill(watchdog->supervisor, SIGCONT);
+    }
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
+        if (child == watchdog->supervisor)
+            leave(watchdog, status);
+}
+
+/* Returns when to look again. */
+static double enforce_lease(struct watchdog *watchdog) {
+    double end = atomic_load(&watchdog->board->lease_end);
+    if (end == watchdog->enforced)
+        return INFINITY;
+    if (fc_now() < end + SUPERVISORS_TURN_SECONDS)
+        return end + SUPERVISORS_TURN_SECONDS;
+    fc_end_descendants_of(watchdog->supervisor, &watchdog->board->lease_end, end);
+    watchdog->enforced = end;
+    return 0;
+}
+
+static _Noreturn void stand_watch(struct watchdog *watchdog) {
+    struct pollfd watched[] = {{.fd = watchdog->line, .events = POLLIN},
+                               {.fd = watchdog->signals, .events = POLLIN}};
+    prctl(PR_SET_NAME, "farcall-warden");
+    for (;;) {
+        poll(watched, 2, fc_milliseconds_until(enforce_lease(watchdog)));
+        if (watched[0].revents && !take_socket(watchdog))
+            watched[0].fd = -1;
+        if (watched[1].revents)
+            take_signal(watchdog);
+    }
+}
+
+int fc_watchdog_start(struct fc_board *board, const sigset_t *handled) {
+    struct watchdog watchdog = {.board = board, .socket = -1};
+    pid_t self = getpid();
+    int ends[2];
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if ((watchdog.signals = signalfd(-1, handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) ||
+        (watchdog.supervisor = fork()) < 0)
+        return -1;
+    close(ends[watchdog.supervisor != 0]);
+    watchdog.line = ends[0];
+    if (watchdog.supervisor)
+        stand_watch(&watchdog);
+    close(watchdog.signals);
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) || getppid() != self)
+        _exit(1);
+    return ends[1];
+}
