@@ -52,8 +52,8 @@ enum fc_message_type {
     FC_DESCRIBE,
     FC_DROP_CLIENT, /* a client */
     FC_DOWN,
-    FC_KEEP,   /* a place among its assets; the asset */
-    FC_PLAN,   /* ; the fc_order of the jobs that follow, and the ranges that are done already */
+    FC_KEEP, /* a place among its assets; the asset */
+    FC_PLAN, /* ; the fc_job_header of the jobs that follow, and the ranges that are done already */
     FC_SUBMIT, /* slot, the asset's place plus 1 or 0; the spec */
     FC_EXTEND, /* slot, units in all or 0 to finish */
     FC_CANCEL, /* slot */
@@ -63,8 +63,8 @@ enum fc_message_type {
     FC_ENDED,         /* status; why the connection is closed */
     FC_NOTICE,        /* level; the text */
     FC_PIECE,         /* slot, first unit, units, nanoseconds since the job began; the result */
-    FC_OUTCOME,       /* slot, status; the result, or the cause */
-    FC_STINT,         /* ; an fc_stint, timed from the attaching */
+    FC_OUTCOME,       /* slot, status, nanoseconds, retries; the output, or the cause and that */
+    FC_TRACED,        /* ; an fc_trace_event, timed from the attaching */
 };
 
 enum fc_task_kind {
@@ -74,6 +74,17 @@ enum fc_task_kind {
     FC_TASK_EXEC,
     FC_TASK_CHECKUP,
     FC_TASK_BENCH
+};
+
+/* What a job with no task asks of the coordinator. */
+enum fc_question {
+    FC_NO_QUESTION,
+    FC_ASK_DEVICES,
+    FC_ASK_STATUS,
+    FC_ASK_LISTENING, /* these three are answered once it has happened */
+    FC_ASK_READY,
+    FC_ASK_ENDED,
+    FC_ASK_SCALE /* to the number of workers that is its spec */
 };
 
 enum fc_task_flags {

@@ -38,9 +38,10 @@ format:
 lint:
 	@scripts/setup lint
 	@$(MAKE) $(SUBMAKE_FLAGS) test-programs
-	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync lint-format lint-shell lint-python lint-c
+	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going --output-sync lint-format lint-shell lint-python \
+	    lint-structure lint-c
 
-.PHONY: lint-format lint-shell lint-python lint-c
+.PHONY: lint-format lint-shell lint-python lint-structure lint-c
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
@@ -51,6 +52,11 @@ lint-python:
 	@$(PYTHON) -m ruff check --quiet
 	@$(PYTHON) -m ruff format --quiet --diff
 	@$(if $(PYTHON_FILES),$(PYTHON) -m mypy $(PYTHON_FILES))
+
+# farcall-mpi is a program of its own, which not every machine can build.
+PRODUCT_FILES = $(filter-out worker/mpi/%,$(filter launcher/% worker/% proto/% kernels/%,$(C_FILES)))
+lint-structure:
+	@$(PYTHON) scripts/check_structure.py $(BUILD)/obj $(PRODUCT_FILES)
 
 ifneq ($(filter lint-c,$(MAKECMDGOALS)),)
 # Users' kernels are no programs: only a worker can compile them.

@@ -1,9 +1,9 @@
-/* Handing tasks to seats. */
+/* Handing tasks to workers. */
 #include "launcher/core/cut.h"
 
 #include <stdlib.h>
 
-/* How many jobs a seat that is short of time looks through for one that it can finish. */
+/* How many jobs a worker that is short of time looks through for one that it can finish. */
 enum {
     LOOK_AHEAD = 64
 };
@@ -12,20 +12,21 @@ static bool is_short(double seconds) {
     return seconds >= 0 && seconds < FC_SHORT_SECONDS;
 }
 
-/* Whether the task would run in one launch with those that the seat has, if it has any. */
-static bool would_join(const struct fc_seat *seat, uint64_t launch_key) {
+/* Whether the task would run in one launch with those that the worker has, if it has any. */
+static bool would_join(const struct fc_worker *worker, uint64_t launch_key) {
     return launch_key &&
-           (!seat->task_count || fc_task_at(seat->tasks.previous)->launch_key == launch_key);
+           (!worker->task_count || fc_task_at(worker->tasks.previous)->launch_key == launch_key);
 }
 
-/* Says what to expect of a task, now that it has a seat. */
-static void classify(struct fc_task *task, const struct fc_seat *seat, double seconds) {
+/* Says what to expect of a task, now that it has a worker. */
+static void classify(struct fc_task *task, const struct fc_worker *worker, double seconds) {
     const struct fc_plan *plan = &task->job->plan;
     task->estimate = task->is_suspect ? -1 : seconds; /* so that it runs alone */
-    bool may_join = task->is_whole && task->estimate >= 0 && fc_job_may_join(task->job, seat);
+    bool may_join = task->is_whole && task->estimate >= 0 && fc_job_may_join(task->job, worker);
     task->launch_key = may_join ? plan->launch_key : 0;
     bool will_grow = task->is_split && !task->is_whole && !plan->fixed_chunk;
-    task->is_short = (is_short(task->estimate) && !will_grow) || would_join(seat, task->launch_key);
+    task->is_short =
+        (is_short(task->estimate) && !will_grow) || would_join(worker, task->launch_key);
 }
 
 static void run_out_of_memory(struct fc_scheduler *scheduler, struct fc_job *job) {
@@ -35,99 +36,100 @@ static void run_out_of_memory(struct fc_scheduler *scheduler, struct fc_job *job
     farcall_error_free(error);
 }
 
-/* Sends a task of the queue's first job, unless that should wait for a seat that is idle. */
-static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_seat *seat,
+/* Sends a task of the queue's first job, unless that should wait for a worker that is idle. */
+static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_worker *worker,
                   double now) {
     struct fc_job *job = FC_CONTAINER_OF(queue->next, struct fc_job, in_queue);
-    struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, seat);
+    struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, worker);
     bool is_suspect = cut.returned && cut.returned->is_suspect;
     bool may_wait = job->plan.first_chunk ? cut.seconds >= 0 : is_short(cut.seconds);
-    if (seat->task_count && (!may_wait || is_suspect))
+    if (worker->task_count && (!may_wait || is_suspect))
         return false;
     struct fc_task *task = fc_job_make_task(job, cut);
     if (!task) {
         run_out_of_memory(scheduler, job);
         return true;
     }
-    classify(task, seat, cut.seconds);
-    fc_seat_add_task(scheduler, seat, task);
-    if (seat->task_count == 1)
-        fc_seat_begin_first_task(seat, now);
+    classify(task, worker, cut.seconds);
+    fc_worker_add_task(scheduler, worker, task);
+    if (worker->task_count == 1)
+        fc_worker_begin_first_task(worker, now);
     if (job->uncut < job->plan.units || !fc_list_is_empty(&job->returned))
         fc_list_push_back(queue, &job->in_queue);
     else
         fc_list_remove(&job->in_queue);
-    scheduler->actions->send(seat, task);
+    scheduler->actions->send(worker, task);
     return true;
 }
 
-/* Puts first a job whose next task the seat has the time for. */
+/* Puts first a job whose next task the worker has the time for. */
 static bool find_fitting_job(struct fc_scheduler *scheduler, struct fc_list *queue,
-                             struct fc_seat *seat, double now) {
+                             struct fc_worker *worker, double now) {
     struct fc_list *at = queue->next;
     for (int looks = 0; at != queue && looks < LOOK_AHEAD; at = at->next, looks++) {
         struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_queue);
-        struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, seat);
-        if (fc_seat_can_finish(seat, cut.returned, cut.seconds, now)) {
+        struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, worker);
+        if (fc_worker_can_finish(worker, cut.returned, cut.seconds, now)) {
             fc_list_push_front(queue, at);
             return true;
         }
     }
-    seat->has_declined = true;
+    worker->has_declined = true;
     return false;
 }
 
-/* A seat whose own job must wait is given nothing else, or that job might wait for ever. */
-static void serve_own_jobs(struct fc_scheduler *scheduler, struct fc_seat *seat, double now) {
-    struct fc_list *own = &seat->own_jobs, *queue;
-    while (!fc_list_is_empty(own) && (queue = fc_parties_next_queue(scheduler, seat))) {
-        if (!fc_seat_has_room(seat))
+/* A worker whose own job must wait is given nothing else, or that job might wait for ever. */
+static void serve_own_jobs(struct fc_scheduler *scheduler, struct fc_worker *worker, double now) {
+    struct fc_list *own = &worker->own_jobs, *queue;
+    while (!fc_list_is_empty(own) && (queue = fc_submitters_next_queue(scheduler, worker))) {
+        if (!fc_worker_has_room(worker))
             return;
-        if (queue != own && seat->deadline && !find_fitting_job(scheduler, queue, seat, now))
+        if (queue != own && worker->deadline && !find_fitting_job(scheduler, queue, worker, now))
             queue = own;
-        if (!offer(scheduler, queue, seat, now))
+        if (!offer(scheduler, queue, worker, now))
             return;
     }
-    fc_seat_file(scheduler, seat);
+    fc_worker_classify(scheduler, worker);
 }
 
-static struct fc_seat *hungriest_seat(struct fc_scheduler *scheduler) {
-    struct fc_list *hungry =
-        fc_list_is_empty(&scheduler->idle) ? &scheduler->roomy : &scheduler->idle;
-    return fc_list_is_empty(hungry) ? NULL
-                                    : FC_CONTAINER_OF(hungry->next, struct fc_seat, in_hungry);
+static struct fc_worker *most_available_worker(struct fc_scheduler *scheduler) {
+    struct fc_list *available =
+        fc_list_is_empty(&scheduler->idle) ? &scheduler->with_room : &scheduler->idle;
+    return fc_list_is_empty(available)
+               ? NULL
+               : FC_CONTAINER_OF(available->next, struct fc_worker, in_available);
 }
 
-static void serve(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_seat *seat,
+static void serve(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_worker *worker,
                   double now) {
-    if ((!seat->deadline || find_fitting_job(scheduler, queue, seat, now)) &&
-        offer(scheduler, queue, seat, now))
-        fc_seat_file(scheduler, seat);
+    if ((!worker->deadline || find_fitting_job(scheduler, queue, worker, now)) &&
+        offer(scheduler, queue, worker, now))
+        fc_worker_classify(scheduler, worker);
     else
-        fc_list_remove(&seat->in_hungry); /* until it next answers */
+        fc_list_remove(&worker->in_available); /* until it next answers */
 }
 
-/* Seats that no waiting party may use are set aside meanwhile. */
-static void serve_parties(struct fc_scheduler *scheduler, double now) {
-    struct fc_list idle, roomy, *queue;
+/* Workers that no waiting submitter may use are set aside meanwhile. */
+static void serve_submitters(struct fc_scheduler *scheduler, double now) {
+    struct fc_list idle, with_room, *queue;
     fc_list_init(&idle);
-    fc_list_init(&roomy);
-    for (struct fc_seat *seat;
-         fc_parties_are_waiting(scheduler) && (seat = hungriest_seat(scheduler));) {
-        if ((queue = fc_parties_next_queue(scheduler, seat)))
-            serve(scheduler, queue, seat, now);
+    fc_list_init(&with_room);
+    for (struct fc_worker *worker;
+         fc_submitters_are_waiting(scheduler) && (worker = most_available_worker(scheduler));) {
+        if ((queue = fc_submitters_next_queue(scheduler, worker)))
+            serve(scheduler, queue, worker, now);
         else
-            fc_list_push_back(seat->task_count ? &roomy : &idle, &seat->in_hungry);
+            fc_list_push_back(worker->task_count ? &with_room : &idle, &worker->in_available);
     }
     fc_list_take_all(&scheduler->idle, &idle);
-    fc_list_take_all(&scheduler->roomy, &roomy);
+    fc_list_take_all(&scheduler->with_room, &with_room);
 }
 
 void fc_scheduler_dispatch(struct fc_scheduler *scheduler, double now) {
     for (struct fc_list *link; (link = fc_list_pop_front(&scheduler->changed));)
-        serve_own_jobs(scheduler, FC_CONTAINER_OF(link, struct fc_seat, in_hungry), now);
-    for (struct fc_seat *seat;
-         !fc_list_is_empty(&scheduler->jobs) && (seat = hungriest_seat(scheduler));)
-        serve(scheduler, &scheduler->jobs, seat, now);
-    serve_parties(scheduler, now);
+        serve_own_jobs(scheduler, FC_CONTAINER_OF(link, struct fc_worker, in_available), now);
+    for (struct fc_worker *worker;
+         !fc_list_is_empty(&scheduler->jobs) && (worker = most_available_worker(scheduler));)
+        serve(scheduler, &scheduler->jobs, worker, now);
+    serve_submitters(scheduler, now);
 }

@@ -10,35 +10,43 @@
 /* A task of a split job ends soon by itself, and leaving it to keeps the GPU's context warm. */
 #define SPLIT_GRACE_SECONDS 1.0
 
-/* How long tasks wait behind another before an idle seat gets them. */
+/* How long tasks wait behind another before an idle worker gets them. */
 #define STUCK_SECONDS 0.005
 #define OVERDUE_SECONDS 0.5
 #define TIMEOUT_RESOLUTION_SECONDS 0.05
 
-static struct fc_seat *seat_at(struct fc_list *link) {
-    return FC_CONTAINER_OF(link, struct fc_seat, in_seats);
+static struct fc_worker *worker_at(struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_worker, in_workers);
 }
 
-void fc_scheduler_init(struct fc_scheduler *scheduler, const struct fc_actions *actions) {
+void fc_scheduler_init(struct fc_scheduler *scheduler, const struct fc_scheduler_actions *actions) {
     *scheduler = (struct fc_scheduler){.actions = actions};
+    fc_list_init(&scheduler->all_jobs);
     fc_list_init(&scheduler->jobs);
-    fc_list_init(&scheduler->seats);
-    fc_list_init(&scheduler->parties);
+    fc_list_init(&scheduler->workers);
+    fc_list_init(&scheduler->submitters);
     fc_list_init(&scheduler->idle);
-    fc_list_init(&scheduler->roomy);
+    fc_list_init(&scheduler->with_room);
     fc_list_init(&scheduler->changed);
 }
 
 void fc_scheduler_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
-    *job =
-        (struct fc_job){.plan = job->plan, .only = job->only, .party = job->party, .started = -1};
+    assert(job->plan.units > 0);
+    *job = (struct fc_job){.plan = job->plan,
+                           .only = job->only,
+                           .submitter = job->submitter,
+                           .number = job->number,
+                           .worker = job->worker,
+                           .is_scheduled = true,
+                           .started = -1};
+    fc_list_push_back(&scheduler->all_jobs, &job->in_pool);
     fc_list_init(&job->returned);
     fc_list_push_back(fc_queue_of(scheduler, job), &job->in_queue);
-    if (job->party)
-        fc_party_add_job(scheduler, job);
+    if (job->submitter)
+        fc_submitter_add_job(scheduler, job);
     scheduler->timed_jobs += job->plan.timeout > 0;
     if (job->only)
-        fc_seat_changed(scheduler, job->only);
+        fc_worker_changed(scheduler, job->only);
 }
 
 bool fc_scheduler_resume_job(struct fc_scheduler *scheduler, struct fc_job *job,
@@ -54,53 +62,61 @@ bool fc_scheduler_resume_job(struct fc_scheduler *scheduler, struct fc_job *job,
 }
 
 void fc_scheduler_extend_job(struct fc_scheduler *scheduler, struct fc_job *job, uint64_t units) {
+    if (units <= job->plan.units) {
+        job->plan.may_grow = false;
+        if (job->done == job->plan.units)
+            fc_scheduler_end_job(scheduler, job, NULL);
+        return;
+    }
     job->plan.units = units;
     fc_list_push_back(fc_queue_of(scheduler, job), &job->in_queue);
     if (job->only)
-        fc_seat_changed(scheduler, job->only);
+        fc_worker_changed(scheduler, job->only);
 }
 
-static void take_back(struct fc_scheduler *scheduler, struct fc_seat *seat) {
-    if (seat->taking_back)
+static void take_back(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+    if (worker->taking_back)
         return;
-    seat->taking_back = true;
-    fc_seat_changed(scheduler, seat);
-    scheduler->actions->take_back(seat, seat->last_number);
+    worker->taking_back = true;
+    fc_worker_changed(scheduler, worker);
+    scheduler->actions->take_back(worker, worker->last_number);
 }
 
-/* Orphans the job's tasks on this seat. The seat's answer says whether one must be aborted. */
-static void disown_tasks(struct fc_scheduler *scheduler, struct fc_seat *seat, struct fc_job *job) {
+/* Orphans the job's tasks on this worker. The worker's answer says whether one must be aborted. */
+static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                         struct fc_job *job) {
     size_t before = job->tasks_out;
-    for (struct fc_list *at = seat->tasks.next; at != &seat->tasks; at = at->next) {
+    for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
         if (fc_task_at(at)->job == job) {
             fc_task_at(at)->job = NULL;
             job->tasks_out--;
         }
     }
     if (job->tasks_out != before)
-        take_back(scheduler, seat);
+        take_back(scheduler, worker);
 }
 
 void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
                           const farcall_error *error) {
-    struct fc_list *seats = &scheduler->seats;
+    struct fc_list *workers = &scheduler->workers;
+    fc_list_remove(&job->in_pool);
     fc_list_remove(&job->in_queue);
     for (struct fc_list *link; (link = fc_list_pop_front(&job->returned));)
         free(fc_task_at(link));
-    for (struct fc_list *at = seats->next; job->tasks_out && at != seats; at = at->next)
-        disown_tasks(scheduler, seat_at(at), job);
+    for (struct fc_list *at = workers->next; job->tasks_out && at != workers; at = at->next)
+        disown_tasks(scheduler, worker_at(at), job);
     if (job->only)
-        fc_seat_changed(scheduler, job->only);
-    if (job->party)
-        fc_party_remove_job(job->party);
+        fc_worker_changed(scheduler, job->only);
+    if (job->submitter)
+        fc_submitter_remove_job(job->submitter);
     scheduler->timed_jobs -= job->plan.timeout > 0;
     struct fc_share *shares = job->shares;
     fc_ranges_release(&job->skipped);
-    scheduler->actions->settle(job, error);
+    scheduler->actions->settle(scheduler, job, error);
     free(shares);
 }
 
-/* Puts a task that no seat holds first in line. */
+/* Puts a task that no worker holds first in line. */
 static void send_again(struct fc_scheduler *scheduler, struct fc_task *task) {
     struct fc_job *job = task->job;
     if (!job) {
@@ -113,7 +129,7 @@ static void send_again(struct fc_scheduler *scheduler, struct fc_task *task) {
     fc_list_push_front(&job->returned, &task->link);
     fc_list_push_front(fc_queue_of(scheduler, job), &job->in_queue);
     if (job->only)
-        fc_seat_changed(scheduler, job->only);
+        fc_worker_changed(scheduler, job->only);
 }
 
 /* Sends the task again, or ends its job if it has had all its tries. */
@@ -129,32 +145,35 @@ static void retry(struct fc_scheduler *scheduler, struct fc_task *task, bool may
     }
 }
 
-void fc_scheduler_add_seat(struct fc_scheduler *scheduler, struct fc_seat *seat, size_t id) {
-    *seat = (struct fc_seat){.id = id};
-    fc_list_init(&seat->tasks);
-    fc_list_init(&seat->own_jobs);
-    fc_list_push_back(&scheduler->seats, &seat->in_seats);
+void fc_scheduler_add_worker(struct fc_scheduler *scheduler, struct fc_worker *worker, size_t id) {
+    *worker = (struct fc_worker){.id = id};
+    fc_list_init(&worker->tasks);
+    fc_list_init(&worker->own_jobs);
+    fc_list_push_back(&scheduler->workers, &worker->in_workers);
 }
 
-void fc_scheduler_seat_ready(struct fc_scheduler *scheduler, struct fc_seat *seat, uint64_t width) {
-    scheduler->ready_seats += !seat->ready;
-    seat->ready = true;
-    seat->width = width;
-    fc_seat_changed(scheduler, seat);
+void fc_scheduler_worker_ready(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                               uint64_t width) {
+    worker->width = width;
+    if (worker->is_leaving)
+        return;
+    scheduler->ready_workers += !worker->ready;
+    worker->ready = true;
+    fc_worker_changed(scheduler, worker);
 }
 
-void fc_scheduler_pause_seat(struct fc_scheduler *scheduler, struct fc_seat *seat) {
-    scheduler->ready_seats -= seat->ready;
-    seat->ready = false;
-    fc_list_remove(&seat->in_hungry);
+void fc_scheduler_pause_worker(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+    scheduler->ready_workers -= worker->ready;
+    worker->ready = false;
+    fc_list_remove(&worker->in_available);
 }
 
 /* A task may end its executor and yet not be running then: by arguments too large for the memory,
  * or by breaking what sends its result. Unblamed, it would be sent again for ever. */
-static bool is_unexplained(const struct fc_seat *seat, uint64_t blamed,
+static bool is_unexplained(const struct fc_worker *worker, uint64_t blamed,
                            const farcall_error *cause) {
     farcall_status status = farcall_error_status(cause);
-    for (struct fc_list *at = seat->tasks.next; at != &seat->tasks; at = at->next)
+    for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next)
         if (!fc_task_at(at)->job || fc_task_at(at)->number == blamed)
             return false;
     return cause && status != FARCALL_NO_GPU && status != FARCALL_GPU_BROKEN;
@@ -173,22 +192,22 @@ static void blame(struct fc_scheduler *scheduler, struct fc_task *task, bool by_
     farcall_error_free(inferred);
 }
 
-void fc_scheduler_seat_stopped(struct fc_scheduler *scheduler, struct fc_seat *seat,
-                               uint64_t blamed, const farcall_error *cause) {
+void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                                 uint64_t blamed, const farcall_error *cause) {
     struct fc_task *culprit = NULL;
-    bool unexplained = is_unexplained(seat, blamed, cause);
-    if (unexplained && seat->task_count == 1 && fc_task_at(seat->tasks.next)->is_suspect)
-        blamed = fc_task_at(seat->tasks.next)->number;
-    fc_scheduler_pause_seat(scheduler, seat);
-    while (seat->task_count) {
-        struct fc_task *task = fc_task_at(seat->tasks.previous);
-        fc_seat_remove_task(scheduler, seat, task);
+    bool unexplained = is_unexplained(worker, blamed, cause);
+    if (unexplained && worker->task_count == 1 && fc_task_at(worker->tasks.next)->is_suspect)
+        blamed = fc_task_at(worker->tasks.next)->number;
+    fc_scheduler_pause_worker(scheduler, worker);
+    while (worker->task_count) {
+        struct fc_task *task = fc_task_at(worker->tasks.previous);
+        fc_worker_remove_task(scheduler, worker, task);
         if (task->job && task->number == blamed) {
             culprit = task;
             continue;
         }
         /* Only the first can have been running, unless it shared a launch with the real culprit. */
-        if (task->job && !seat->task_count && !task->launch_key)
+        if (task->job && !worker->task_count && !task->launch_key)
             task->job->retries++;
         task->is_suspect |= unexplained;
         send_again(scheduler, task);
@@ -197,32 +216,32 @@ void fc_scheduler_seat_stopped(struct fc_scheduler *scheduler, struct fc_seat *s
         blame(scheduler, culprit, unexplained, cause);
 }
 
-void fc_scheduler_remove_seat(struct fc_scheduler *scheduler, struct fc_seat *seat,
-                              const farcall_error *cause) {
-    fc_scheduler_seat_stopped(scheduler, seat, 0, NULL);
-    for (struct fc_list *link; (link = fc_list_pop_front(&seat->own_jobs));)
+void fc_scheduler_remove_worker(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                                const farcall_error *cause) {
+    fc_scheduler_worker_stopped(scheduler, worker, 0, NULL);
+    for (struct fc_list *link; (link = fc_list_pop_front(&worker->own_jobs));)
         fc_scheduler_end_job(scheduler, FC_CONTAINER_OF(link, struct fc_job, in_queue), cause);
-    fc_list_remove(&seat->in_hungry);
-    fc_list_remove(&seat->in_seats);
+    fc_list_remove(&worker->in_available);
+    fc_list_remove(&worker->in_workers);
 }
 
-struct fc_task *fc_scheduler_find_task(struct fc_seat *seat, uint64_t number) {
-    for (struct fc_list *at = seat->tasks.next; at != &seat->tasks; at = at->next)
+struct fc_task *fc_scheduler_find_task(struct fc_worker *worker, uint64_t number) {
+    for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next)
         if (fc_task_at(at)->number == number)
             return fc_task_at(at);
     return NULL;
 }
 
-/* Without memory for a share, the seat's tasks just stay small. */
-static void learn_rate(struct fc_job *job, size_t seat, uint64_t count, double seconds) {
-    if (seat >= job->share_count) {
+/* Without memory for a share, the worker's tasks just stay small. */
+static void learn_rate(struct fc_job *job, size_t worker, uint64_t count, double seconds) {
+    if (worker >= job->share_count) {
         struct fc_share *shares =
-            fc_enlarge(job->shares, &job->share_count, 2 * seat + 1, sizeof *shares);
+            fc_enlarge(job->shares, &job->share_count, 2 * worker + 1, sizeof *shares);
         if (!shares)
             return;
         job->shares = shares;
     }
-    struct fc_share *share = &job->shares[seat];
+    struct fc_share *share = &job->shares[worker];
     *share = (struct fc_share){share->tasks + 1, count, (double)count / fmax(seconds, 1e-6)};
 }
 
@@ -248,21 +267,21 @@ void fc_scheduler_shorten_task(struct fc_scheduler *scheduler, struct fc_task *t
     job->uncut = task->count;
     fc_list_push_back(fc_queue_of(scheduler, job), &job->in_queue);
     if (job->only)
-        fc_seat_changed(scheduler, job->only);
+        fc_worker_changed(scheduler, job->only);
 }
 
-void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_seat *seat,
+void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *worker,
                              struct fc_task *task, double seconds, const farcall_error *failure,
                              double now) {
     struct fc_job *job = task->job;
     if (job && job->started < 0)
         job->started = now - seconds;
-    if (job && job->party)
-        job->party->seconds += now - seat->busy_since;
-    seat->answers++;
-    fc_seat_remove_task(scheduler, seat, task);
-    fc_seat_begin_first_task(seat, now);
-    fc_seat_changed(scheduler, seat);
+    if (job && job->submitter)
+        job->submitter->seconds += now - worker->busy_since;
+    worker->answers++;
+    fc_worker_remove_task(scheduler, worker, task);
+    fc_worker_begin_first_task(worker, now);
+    fc_worker_changed(scheduler, worker);
     if (job && failure) {
         retry(scheduler, task, task->failures++ < job->plan.failure_retries, failure);
         return;
@@ -272,19 +291,20 @@ void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_seat *sea
     if (!job)
         return;
     if (job->plan.first_chunk)
-        learn_rate(job, seat->id, count, seconds);
+        learn_rate(job, worker->id, count, seconds);
     job->done += count;
+    assert(job->done <= job->plan.units);
     job->seconds += seconds;
     if (job->done == job->plan.units && job->plan.duration_key)
         learn_duration(scheduler, job->plan.duration_key, job->seconds);
-    if (job->done == job->plan.units && !(job->party && job->plan.may_grow))
+    if (job->done == job->plan.units && !job->plan.may_grow)
         fc_scheduler_end_job(scheduler, job, NULL);
 }
 
-/* The last task whose job has ended, of those that may be running: the seat's last, and any that
+/* The last task whose job has ended, of those that may be running: the worker's last, and any that
  * have joined it. */
-static const struct fc_task *find_running_orphan(const struct fc_seat *seat) {
-    for (struct fc_list *at = seat->tasks.previous; at != &seat->tasks; at = at->previous) {
+static const struct fc_task *find_running_orphan(const struct fc_worker *worker) {
+    for (struct fc_list *at = worker->tasks.previous; at != &worker->tasks; at = at->previous) {
         const struct fc_task *task = fc_task_at(at);
         if (!task->job)
             return task;
@@ -294,32 +314,33 @@ static const struct fc_task *find_running_orphan(const struct fc_seat *seat) {
     return NULL;
 }
 
-void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_seat *seat,
+void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *worker,
                              uint64_t last_started, uint64_t last_dropped) {
-    seat->taking_back = false;
-    for (struct fc_list *at = seat->tasks.previous; at != &seat->tasks;) {
+    worker->taking_back = false;
+    for (struct fc_list *at = worker->tasks.previous; at != &worker->tasks;) {
         struct fc_task *task = fc_task_at(at);
         at = at->previous;
         if (task->number > last_started && task->number <= last_dropped) {
-            fc_seat_remove_task(scheduler, seat, task);
+            fc_worker_remove_task(scheduler, worker, task);
             send_again(scheduler, task);
         }
     }
     /* The last task left may still be running. Nothing is sent ahead until it has answered. */
-    struct fc_task *last = seat->task_count ? fc_task_at(seat->tasks.previous) : NULL;
+    struct fc_task *last = worker->task_count ? fc_task_at(worker->tasks.previous) : NULL;
     if (last && last->is_short) {
-        seat->short_seconds -= last->estimate;
-        seat->long_tasks++;
+        worker->short_seconds -= last->estimate;
+        worker->long_tasks++;
         last->is_short = false;
     }
     if (last) {
         last->estimate = -1;
         last->has_started = true;
     }
-    const struct fc_task *orphan = find_running_orphan(seat);
+    const struct fc_task *orphan = find_running_orphan(worker);
     if (orphan)
-        scheduler->actions->abort(seat, orphan->number, orphan->is_split ? SPLIT_GRACE_SECONDS : 0);
-    fc_seat_changed(scheduler, seat);
+        scheduler->actions->abort(worker, orphan->number,
+                                  orphan->is_split ? SPLIT_GRACE_SECONDS : 0);
+    fc_worker_changed(scheduler, worker);
 }
 
 static void enforce_timeout(struct fc_scheduler *scheduler, struct fc_job *job, double now) {
@@ -333,38 +354,38 @@ static void enforce_timeout(struct fc_scheduler *scheduler, struct fc_job *job, 
     farcall_error_free(error);
 }
 
-static bool has_movable_task(const struct fc_scheduler *scheduler, const struct fc_seat *seat) {
-    for (struct fc_list *at = seat->tasks.next->next; at != &seat->tasks; at = at->next)
+static bool has_movable_task(const struct fc_scheduler *scheduler, const struct fc_worker *worker) {
+    for (struct fc_list *at = worker->tasks.next->next; at != &worker->tasks; at = at->next)
         if (fc_task_at(at)->job && !fc_task_at(at)->job->only &&
-            fc_party_has_idle_seat(scheduler, fc_task_at(at)->job->party))
+            fc_submitter_has_idle_worker(scheduler, fc_task_at(at)->job->submitter))
             return true;
     return false;
 }
 
 /* Short tasks are answered in batches, so an executor that is frozen may be further on than its
  * answers show. Its supervisor knows which task's time-out is running. */
-static bool is_overdue(const struct fc_scheduler *scheduler, const struct fc_seat *seat,
+static bool is_overdue(const struct fc_scheduler *scheduler, const struct fc_worker *worker,
                        double waited) {
-    return scheduler->timed_jobs && seat->task_count > 1 &&
-           fc_task_at(seat->tasks.next)->is_short && waited >= OVERDUE_SECONDS;
+    return scheduler->timed_jobs && worker->task_count > 1 &&
+           fc_task_at(worker->tasks.next)->is_short && waited >= OVERDUE_SECONDS;
 }
 
 void fc_scheduler_tick(struct fc_scheduler *scheduler, double now) {
-    for (struct fc_list *at = scheduler->seats.next; at != &scheduler->seats; at = at->next) {
-        struct fc_seat *seat = seat_at(at);
-        if (!seat->task_count)
+    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
+        struct fc_worker *worker = worker_at(at);
+        if (!worker->task_count)
             continue;
-        enforce_timeout(scheduler, fc_task_at(seat->tasks.next)->job, now);
-        const struct fc_task *last = fc_task_at(seat->tasks.previous);
-        double waited = now - seat->busy_since;
+        enforce_timeout(scheduler, fc_task_at(worker->tasks.next)->job, now);
+        const struct fc_task *last = fc_task_at(worker->tasks.previous);
+        double waited = now - worker->busy_since;
         if (last->has_started) {
             if (last->job && last->job->started < 0)
                 last->job->started = now;
             enforce_timeout(scheduler, last->job, now);
-        } else if (is_overdue(scheduler, seat, waited) ||
+        } else if (is_overdue(scheduler, worker, waited) ||
                    (!fc_list_is_empty(&scheduler->idle) && waited >= STUCK_SECONDS &&
-                    has_movable_task(scheduler, seat))) {
-            take_back(scheduler, seat);
+                    has_movable_task(scheduler, worker))) {
+            take_back(scheduler, worker);
         }
     }
 }

@@ -65,10 +65,25 @@ static void identify(const farcall_job *job, farcall_value *identity) {
     farcall_value_append(identity, fc_value_share(job->spec));
 }
 
+static farcall_value *add_caller(const farcall_value *given, uint64_t process,
+                                 const farcall_value *directory) {
+    const farcall_value *target = farcall_value_at(given, 0),
+                        *arguments = farcall_value_at(given, 1);
+    farcall_value *spec = fc_list_with_room(4);
+    farcall_value_append(spec, fc_value_share(target ? target : given));
+    farcall_value_append(spec, arguments ? fc_value_share(arguments) : farcall_value_nil());
+    farcall_value_append(spec, farcall_value_uint(process));
+    farcall_value_append(spec, fc_value_share(directory));
+    return spec;
+}
+
 farcall_job *farcall_job_call(const char *library, const char *function,
                               const farcall_value *arguments, const farcall_options *options,
                               farcall_error **error) {
-    static const struct fc_job_kind kind = {.task = FC_TASK_CALL, .identify = identify};
+    static const struct fc_job_kind kind = {.task = FC_TASK_CALL,
+                                            .has_effects = true,
+                                            .spec_for_named_pool = add_caller,
+                                            .identify = identify};
     farcall_value *asset, *target;
     if (!check(library, function, arguments, error) ||
         !fc_library_resolve(library, function, &asset, &target, error))

@@ -88,21 +88,6 @@ static bool check(size_t count, const char *const *arguments, farcall_error **er
     return true;
 }
 
-static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall_value *answer,
-                   farcall_error **error) {
-    const farcall_value *result = farcall_value_at(answer, FC_ANSWER_RESULT);
-    const char *cause = farcall_value_as_string(farcall_value_at(answer, FC_ANSWER_CAUSE));
-    uint64_t status = farcall_value_as_uint(farcall_value_at(answer, FC_ANSWER_STATUS));
-    (void)task;
-    if (farcall_value_type(result) != FARCALL_MAP)
-        return fc_fail(error, FARCALL_PROTOCOL, "its answer is not a command's result");
-    farcall_value_free(run->output); /* of an earlier try */
-    run->output = fc_value_share(result);
-    return !cause ||
-           fc_fail(error, status == FARCALL_TIMED_OUT ? FARCALL_TIMED_OUT : FARCALL_TASK_FAILED,
-                   "%s", cause);
-}
-
 /* Not the environment, which differs from one login to the next. */
 static void identify(const farcall_job *job, farcall_value *identity) {
     farcall_value_append(identity, farcall_value_string("exec"));
@@ -121,7 +106,7 @@ static uint64_t duration_key_of(const char *program) {
 farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
                               const farcall_options *options, farcall_error **error) {
     static const struct fc_job_kind kind = {
-        .task = FC_TASK_EXEC, .absorb = absorb, .identify = identify};
+        .task = FC_TASK_EXEC, .has_effects = true, .identify = identify};
     if (!check(count, arguments, error))
         return NULL;
     char *directory = get_current_dir_name(); /* by $PWD, as nodes may mount it elsewhere */

@@ -1,7 +1,5 @@
 #include "launcher/jobs/job.h"
 
-#include "launcher/journal/journal.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +34,7 @@ farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *o
                          .spec = spec,
                          .journal = fc_journal_share(journal),
                          .detail_size = detail_size};
+    job->plan.has_effects = kind->has_effects;
     if (fc_option_has(options, FC_OPT_ON))
         job->worker = (int64_t)fc_option_whole(options, FC_OPT_ON);
     atomic_init(&job->references, 1);
@@ -56,6 +55,33 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
     copy->kept = fc_value_share(job->kept);
     copy->journal = fc_journal_share(job->journal);
     return copy;
+}
+
+farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number, uint32_t part,
+                                  const farcall_options *options, farcall_error **error) {
+    if (!job || (error && *error)) {
+        fc_error_set(error, FARCALL_BAD_INPUT, "farcall_job_numbered needs a job");
+        return NULL;
+    }
+    struct fc_journal *journal;
+    if (!fc_journal_of_options(options, &journal, error))
+        return NULL;
+    farcall_job *copy = fc_job_copy(job, fc_value_share(job->spec), error);
+    if (!copy)
+        return NULL;
+    copy->is_numbered = true;
+    copy->key = (struct fc_key){number, part};
+    if (!copy->journal)
+        copy->journal = fc_journal_share(journal);
+    if (!copy->journal ||
+        fc_journal_check_place(copy->journal, fc_job_for_journal(copy), options, error))
+        return copy;
+    farcall_job_free(copy);
+    return NULL;
+}
+
+struct fc_journal_job fc_job_for_journal(const farcall_job *job) {
+    return (struct fc_journal_job){job, job->kind->identify, job->is_numbered, job->key};
 }
 
 /* Only printable ASCII is kept, so a title is safe anywhere and can be cut anywhere. */
@@ -88,12 +114,12 @@ void farcall_job_free(farcall_job *job) {
 }
 
 farcall_job *farcall_job_devices(farcall_error **error) {
-    static const struct fc_job_kind kind = {0};
+    static const struct fc_job_kind kind = {.question = FC_ASK_DEVICES};
     return fc_job_new(&kind, NULL, farcall_value_nil(), NULL, 0, error);
 }
 
 farcall_job *farcall_job_status(farcall_error **error) {
-    static const struct fc_job_kind kind = {.is_status = true};
+    static const struct fc_job_kind kind = {.question = FC_ASK_STATUS};
     return fc_job_new(&kind, NULL, farcall_value_nil(), NULL, 0, error);
 }
 
@@ -102,4 +128,9 @@ farcall_job *farcall_job_bench(const farcall_options *options, farcall_error **e
     farcall_job *job = fc_job_new(&kind, options, farcall_value_nil(), NULL, 0, error);
     fc_job_entitle(job, "bench");
     return job;
+}
+
+farcall_job *farcall_job_checkup(farcall_error **error) {
+    static const struct fc_job_kind kind = {.task = FC_TASK_CHECKUP};
+    return fc_job_new(&kind, NULL, farcall_value_nil(), NULL, 0, error);
 }

@@ -1,9 +1,12 @@
-/* Jobs, and what each kind of job must say about itself. */
+/* Jobs, and what each kind of job must say about itself.
+ *
+ * A kind is one file with one fc_job_kind. That is all that the rest of the library knows of it:
+ * the coordinator sees only a job's plan, and passes its task's number and its spec on unread. */
 #ifndef FC_JOBS_JOB_H
 #define FC_JOBS_JOB_H
 
 #include "launcher/core/scheduler.h"
-#include "launcher/options/options.h"
+#include "launcher/journal/journal.h"
 #include "proto/message.h"
 
 /* One submission of a job. */
@@ -13,15 +16,6 @@ struct fc_run {
     farcall_value *output; /* the result; a kind may leave one here even when it fails */
 };
 
-/* What a job with no task may be about, besides describing the pool. */
-enum fc_control {
-    FC_NO_CONTROL,
-    FC_LISTENING,
-    FC_OPEN,
-    FC_OVER,
-    FC_SCALE
-};
-
 /* What an earlier run left of a job that is split. */
 struct fc_saved {
     const farcall_value *state;   /* as `save` gave it; NULL if there is none to use */
@@ -29,12 +23,17 @@ struct fc_saved {
     uint64_t units;               /* in all, as far as the job had been extended */
 };
 
-/* All are optional, and run on the pool's thread. A kind with no `absorb` has one task, whose
- * result is the job's. */
+/* The functions are optional, and run on the pool's thread. A kind whose jobs are split has
+ * `absorb` and `finish`. Any other has one task, whose result is the job's. */
 struct fc_job_kind {
-    enum fc_task_kind task; /* 0 for a job that the pool answers by describing its workers */
-    bool is_status;         /* with no task: it describes the whole pool, and at once */
-    enum fc_control control;
+    enum fc_task_kind task;    /* or 0, and then: */
+    enum fc_question question; /* what the coordinator is to answer itself */
+    bool has_effects;          /* so two copies of a task must never run at once */
+
+    /* The spec as a named pool's workers need it. They do not share this process's directory, and
+     * serve other processes, from which a number tells it apart. */
+    farcall_value *(*spec_for_named_pool)(const farcall_value *spec, uint64_t process,
+                                          const farcall_value *directory);
 
     /* Makes the run's state. */
     bool (*begin)(struct fc_run *run, farcall_error **error);
@@ -85,8 +84,7 @@ struct farcall_job {
     char title[56];       /* for people, in the status and in traces */
 
     struct fc_journal *journal; /* or NULL */
-    uint64_t number;            /* with `part`, its place there if it is numbered */
-    uint32_t part;
+    struct fc_key key;          /* its place there, if it is numbered */
     bool is_numbered;
 
     size_t detail_size;
@@ -105,6 +103,7 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
 /* Adds a word to the title, as far as there is room. Takes NULL for the job. */
 void fc_job_entitle(farcall_job *job, const char *word);
 
+struct fc_journal_job fc_job_for_journal(const farcall_job *job);
 farcall_job *fc_job_share(const farcall_job *job);
 
 #endif

@@ -66,44 +66,21 @@ static bool check_place(struct fc_journal *journal, const struct fc_subject *sub
     return true;
 }
 
-static bool identify(const farcall_job *job, struct fc_subject *subject, farcall_error **error) {
-    subject->key = (struct fc_key){job->number, job->part};
+static bool identify(struct fc_journal_job job, struct fc_subject *subject, farcall_error **error) {
+    subject->key = job.key;
     return fc_job_fingerprint(job, subject->fingerprint) ||
            fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
-static bool check(const farcall_job *job, const farcall_options *options, farcall_error **error) {
-    struct fc_journal *journal = job->journal;
+bool fc_journal_check_place(struct fc_journal *journal, struct fc_journal_job job,
+                            const farcall_options *options, farcall_error **error) {
     struct fc_subject subject;
     if (!fc_journal_lock_open(journal, options, error))
         return false;
-    bool good = !journal->store.has_past || !job->kind->identify ||
+    bool good = !journal->store.has_past || !job.identify ||
                 (identify(job, &subject, error) && check_place(journal, &subject, error));
     pthread_mutex_unlock(&journal->lock);
     return good;
-}
-
-farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number, uint32_t part,
-                                  const farcall_options *options, farcall_error **error) {
-    if (!job || (error && *error)) {
-        fc_error_set(error, FARCALL_BAD_INPUT, "farcall_job_numbered needs a job");
-        return NULL;
-    }
-    struct fc_journal *journal;
-    if (!fc_journal_of_options(options, &journal, error))
-        return NULL;
-    farcall_job *copy = fc_job_copy(job, fc_value_share(job->spec), error);
-    if (!copy)
-        return NULL;
-    copy->is_numbered = true;
-    copy->number = number;
-    copy->part = part;
-    if (!copy->journal)
-        copy->journal = fc_journal_share(journal);
-    if (!copy->journal || check(copy, options, error))
-        return copy;
-    farcall_job_free(copy);
-    return NULL;
 }
 
 static bool admit(struct fc_journal *journal, const struct fc_subject *subject,
@@ -144,13 +121,13 @@ static bool occupy(struct fc_claim *claim, const struct fc_subject *subject,
     return true;
 }
 
-bool fc_claim_take(struct fc_claim *claim, const farcall_job *job, const farcall_options *options,
-                   farcall_error **error) {
+bool fc_claim_take(struct fc_claim *claim, struct fc_journal_job job,
+                   const farcall_options *options, farcall_error **error) {
     struct fc_journal *journal = claim->author.journal;
     struct fc_subject subject;
     if (!identify(job, &subject, error) || !fc_journal_lock_open(journal, options, error))
         return false;
-    if (!job->is_numbered)
+    if (!job.is_numbered)
         subject.key = next_free_key(&journal->store.index, subject.fingerprint);
     bool good = admit(journal, &subject, error) && occupy(claim, &subject, error);
     pthread_mutex_unlock(&journal->lock);

@@ -29,12 +29,12 @@ static bool add_value(crypto_generichash_state *hash, const farcall_value *value
     return is_whole;
 }
 
-bool fc_job_fingerprint(const farcall_job *job, uint8_t fingerprint[FC_FINGERPRINT_BYTES]) {
+bool fc_job_fingerprint(struct fc_journal_job job, uint8_t fingerprint[FC_FINGERPRINT_BYTES]) {
     crypto_generichash_state hash;
     farcall_value *identity = farcall_value_list();
     if (!identity)
         return false;
-    job->kind->identify(job, identity);
+    job.identify(job.job, identity);
     crypto_generichash_init(&hash, NULL, 0, FC_FINGERPRINT_BYTES);
     bool is_whole = add_value(&hash, identity);
     crypto_generichash_final(&hash, fingerprint, FC_FINGERPRINT_BYTES);

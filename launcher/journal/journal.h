@@ -7,8 +7,9 @@
 #ifndef FC_JOURNAL_H
 #define FC_JOURNAL_H
 
-#include "launcher/jobs/job.h"
 #include "launcher/journal/format.h"
+#include "launcher/options/options.h"
+#include "proto/support/list.h"
 
 struct fc_journal;
 
@@ -52,6 +53,18 @@ void fc_author_await(const struct fc_author *author);
 farcall_value *fc_journal_read_workers(struct fc_journal *journal);
 void fc_journal_write_workers(struct fc_author *author, farcall_value *workers);
 
+/* All that a journal knows of a job. `identify` adds all that decides its result to a list. */
+struct fc_journal_job {
+    const farcall_job *job;
+    void (*identify)(const farcall_job *job, farcall_value *identity);
+    bool is_numbered; /* then the key is its place */
+    struct fc_key key;
+};
+
+/* Fails with FARCALL_BAD_INPUT if a numbered job's place holds another. */
+bool fc_journal_check_place(struct fc_journal *journal, struct fc_journal_job job,
+                            const farcall_options *options, farcall_error **error);
+
 /* One submission's right to its job's place in the journal. */
 struct fc_claim {
     struct fc_author author;
@@ -60,8 +73,8 @@ struct fc_claim {
 };
 
 /* Fails with FARCALL_BAD_INPUT if the journal is of other work. The caller has set the author. */
-bool fc_claim_take(struct fc_claim *claim, const farcall_job *job, const farcall_options *options,
-                   farcall_error **error);
+bool fc_claim_take(struct fc_claim *claim, struct fc_journal_job job,
+                   const farcall_options *options, farcall_error **error);
 
 /* Once the author is done. After a failure, the next such job takes the same place. */
 void fc_claim_release(struct fc_claim *claim, bool has_succeeded);

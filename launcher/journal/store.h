@@ -119,6 +119,6 @@ bool fc_output_sync(struct fc_output *output);
 bool fc_store_compact(struct fc_journal *journal);
 
 /* fingerprint.c */
-bool fc_job_fingerprint(const farcall_job *job, uint8_t fingerprint[FC_FINGERPRINT_BYTES]);
+bool fc_job_fingerprint(struct fc_journal_job job, uint8_t fingerprint[FC_FINGERPRINT_BYTES]);
 
 #endif

@@ -1,6 +1,5 @@
 #include "launcher/kernel/compiler.h"
 
-#include "launcher/providers/request.h"
 #include "proto/support/system.h"
 #include "proto/value.h"
 

@@ -105,6 +105,13 @@ bool fc_connection_send(struct fc_connection *connection, const struct fc_messag
     return fc_outbox_put(&connection->channel.outbox, message, error);
 }
 
+void fc_connection_post(struct fc_connection *connection, const struct fc_message *message) {
+    uv_os_fd_t socket;
+    if (connection && !fc_connection_send(connection, message, NULL) &&
+        !uv_fileno((uv_handle_t *)&connection->socket, &socket))
+        shutdown(socket, SHUT_RDWR);
+}
+
 void fc_connection_part(struct fc_connection *connection, const struct fc_message *message) {
     if (!connection)
         return;

@@ -61,6 +61,10 @@ void fc_net_close(struct fc_net *net);
 bool fc_connection_send(struct fc_connection *connection, const struct fc_message *message,
                         farcall_error **error);
 
+/* The same for a caller that cannot deal with a failure, which then cuts the connection. The loss
+ * is reported when the loop reads its end. Takes NULL. */
+void fc_connection_post(struct fc_connection *connection, const struct fc_message *message);
+
 /* Takes NULL. */
 void fc_connection_close(struct fc_connection *connection);
 

@@ -1,6 +1,5 @@
 /* Finding farcall-worker from wherever the command or the library now lies. */
 #include "launcher/process/child.h"
-#include "launcher/providers/request.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -29,6 +28,7 @@ static char *on_path(const struct fc_words *environment) {
 
 char *fc_find_worker_program(const struct fc_words *environment, farcall_error **error) {
     const char *named = fc_words_variable(environment, "FARCALL_WORKER");
+    static const char within_library = 0;
     Dl_info library = {0};
     char *found;
     if (named) {
@@ -36,7 +36,7 @@ char *fc_find_worker_program(const struct fc_words *environment, farcall_error *
             fc_error_set(error, FARCALL_BAD_INPUT, "FARCALL_WORKER='%s' is not a program", named);
         return found;
     }
-    dladdr(&fc_local_launcher, &library);
+    dladdr(&within_library, &library);
     if ((found = relative_to("/proc/self/exe", "farcall-worker")) ||
         (found = relative_to(library.dli_fname, "../bin/farcall-worker")) ||
         (found = on_path(environment)))

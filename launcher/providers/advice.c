@@ -3,6 +3,7 @@
 #include "launcher/providers/slurm/output.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #define SHARE_THE_PATH                                                                             \
     "Farcall must lie on a path that the nodes see too, as must any --worker-prefix"
@@ -46,4 +47,8 @@ void fc_add_output_and_advice(struct fc_buffer *text, const char *output) {
             return;
         }
     }
+}
+
+farcall_status fc_status_of_output(const char *output, farcall_status usual) {
+    return strstr(output, "cannot reach the coordinator") ? FARCALL_UNREACHABLE : usual;
 }

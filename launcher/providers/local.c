@@ -1,5 +1,5 @@
 /* Workers on this machine: the janitor starts a copy of the worker for each. */
-#include "launcher/providers/request.h"
+#include "launcher/providers/slurm/slurm.h"
 
 #include <stdio.h>
 
@@ -12,4 +12,5 @@ static void plan_local(const struct fc_request *request, struct fc_launch_plan *
     plan->copies = plan->workers;
 }
 
-const struct fc_launcher fc_local_launcher = {.name = "local", .plan = plan_local};
+const struct fc_provider fc_local_provider = {
+    .name = "local", .growth = FC_BY_WORKER, .calls = &fc_step_calls, .plan = plan_local};

@@ -1,6 +1,8 @@
 /* The part of a launch that is the same for every launcher. */
 #include "launcher/providers/slurm/slurm.h"
 
+#include <stdlib.h>
+
 /* The user's text is an argument, so nothing in it needs quoting. It must not read the ticket.
  * `module` and `conda activate` are functions of the user's own shell, which a job may not inherit.
  */
@@ -27,8 +29,8 @@ static void add_worker_command(struct fc_launch_plan *plan, const struct fc_requ
     fc_words_split(command, prefix);
     fc_words_add(command, request->worker_program);
     fc_words_add(command, "--join");
-    fc_words_add(command, request->launcher->is_slurms ? "srun" : request->launcher->name);
-    if (request->launcher->is_slurms && (fc_slurm_siblings(request) > 1 ||
+    fc_words_add(command, request->provider->is_slurms ? "srun" : request->provider->name);
+    if (request->provider->is_slurms && (fc_slurm_siblings(request) > 1 ||
                                          fc_slurm_tasks(request, plan->workers) > plan->workers)) {
         fc_words_printf(command, "%u", fc_slurm_siblings(request));
         fc_words_printf(command, "%u", plan->workers);
@@ -39,10 +41,10 @@ bool fc_launch_plan_init(struct fc_launch_plan *plan, const struct fc_request *r
                          unsigned first_worker, unsigned workers, farcall_error **error) {
     *plan = (struct fc_launch_plan){.first_worker = first_worker, .workers = workers, .copies = 1};
     fc_words_add_all(&plan->environment, request->environment.items);
-    request->launcher->plan(request, plan);
+    request->provider->plan(request, plan);
     add_worker_command(plan, request);
-    if (request->launcher->wrap)
-        request->launcher->wrap(request, plan);
+    if (request->provider->wrap)
+        request->provider->wrap(request, plan);
     return !(plan->command.failed || plan->environment.failed || plan->cleanup.failed) ||
            fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
@@ -53,33 +55,14 @@ void fc_launch_plan_release(struct fc_launch_plan *plan) {
     fc_words_release(&plan->cleanup);
 }
 
-static bool add_launch_lines(const struct fc_request *request, struct fc_buffer *lines,
-                             farcall_error **error) {
-    bool planned = true;
-    for (unsigned first = 0, size; planned && first < request->workers; first += size) {
-        struct fc_launch_plan plan;
-        size = fc_request_launch_size(request, first);
-        planned = fc_launch_plan_init(&plan, request, first, size, error);
-        fc_buffer_add_text(lines, first ? "\n" : "");
-        fc_quote_words(lines, plan.command.items);
-        fc_launch_plan_release(&plan);
-    }
-    return planned;
+unsigned fc_request_launch_size(const struct fc_request *request, unsigned first_worker,
+                                unsigned left) {
+    const struct fc_provider *provider = request->provider;
+    unsigned size = provider->launch_size ? provider->launch_size(request, first_worker) : 0;
+    return size && size < left ? size : left;
 }
 
-char *farcall_pool_launch_command(const farcall_options *options, farcall_error **error) {
-    struct fc_request request;
-    struct fc_buffer line = {0};
-    char *text = NULL;
-    farcall_options *dry = farcall_options_copy(options);
-    farcall_options_set(dry, "dry-run", NULL, NULL); /* it claims no ranks and needs no programs */
-    if (fc_request_init(&request, dry ? dry : options, error) &&
-        add_launch_lines(&request, &line, error)) {
-        if (!(text = fc_buffer_take(&line)))
-            fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
-    }
-    fc_buffer_release(&line);
-    fc_request_release(&request);
-    farcall_options_free(dry);
-    return text;
+unsigned fc_request_number(const struct fc_request *request, const char *variable) {
+    const char *text = fc_words_variable(&request->environment, variable);
+    return text ? (unsigned)strtoul(text, NULL, 10) : 0;
 }

@@ -1,3 +1,4 @@
+/* Making a request: choosing the provider, the device and the number of workers. */
 #include "launcher/providers/request.h"
 
 #include "launcher/options/nearest.h"
@@ -5,6 +6,7 @@
 #include "launcher/providers/mpi/ranks.h"
 #include "launcher/providers/slurm/slurm.h"
 #include "proto/command.h"
+#include "proto/support/system.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -25,33 +27,36 @@ static bool has_program(const struct fc_request *request, const char *name) {
     return found;
 }
 
-static const struct fc_launcher *choose_launcher(const struct fc_request *request) {
-    static const struct fc_launcher *const all[] = {&fc_local_launcher, &fc_srun_launcher,
-                                                    &fc_sbatch_launcher, &fc_mpi_launcher};
+static const struct fc_provider *choose_provider(const struct fc_request *request) {
+    static const struct fc_provider *const all[] = {
+#define FC_PROVIDER(name) &fc_##name##_provider,
+#include "launcher/providers/table.inc"
+#undef FC_PROVIDER
+    };
     const farcall_options *options = request->options;
     for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
         if (fc_option_is(options, FC_OPT_LAUNCHER, all[i]->name))
             return all[i];
     if ((request->in_allocation && !fc_ranks_are_independent(request)) ||
         fc_options_first_of(options, FC_GROUP_SLURM))
-        return &fc_srun_launcher;
-    return &fc_local_launcher;
+        return &fc_srun_provider;
+    return &fc_local_provider;
 }
 
 static bool check_options(const struct fc_request *request, farcall_error **error) {
     const struct fc_option *for_slurm = fc_options_first_of(request->options, FC_GROUP_SLURM);
-    if (for_slurm && request->launcher == &fc_local_launcher)
+    if (for_slurm && request->provider == &fc_local_provider)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "--%s is for Slurm, which --launcher local does not use; drop one of them",
                        for_slurm->name);
     for (size_t i = 0; i < request->options->count; i++) {
         const struct fc_option *option = request->options->settings[i]->option;
-        if (option->launcher && strcmp(option->launcher, request->launcher->name) != 0)
+        if (option->launcher && strcmp(option->launcher, request->provider->name) != 0)
             return fc_fail(error, FARCALL_BAD_INPUT, "--%s needs --launcher %s", option->name,
                            option->launcher);
     }
     if (fc_option_text(request->options, FC_OPT_IDLE_TIMEOUT) &&
-        !fc_option_text(request->options, FC_OPT_POOL) && request->launcher != &fc_sbatch_launcher)
+        !fc_option_text(request->options, FC_OPT_POOL) && request->provider != &fc_sbatch_provider)
         return fc_fail(error, FARCALL_BAD_INPUT, "--idle-timeout needs --launcher sbatch");
     if (request->hosts.slots && (for_slurm || request->in_allocation))
         return fc_fail(error, FARCALL_BAD_INPUT,
@@ -69,7 +74,7 @@ static bool check_options(const struct fc_request *request, farcall_error **erro
 }
 
 static bool check_programs(const struct fc_request *request, farcall_error **error) {
-    const char *program = request->launcher->program;
+    const char *program = request->provider->program;
     if (request->submits && !has_program(request, "srun"))
         program = "srun";
     if (!program || fc_option_text(request->options, FC_OPT_DRY_RUN) ||
@@ -100,8 +105,8 @@ static void choose_device(struct fc_request *request) {
 }
 
 static bool count_workers(struct fc_request *request, bool is_one_job, farcall_error **error) {
-    bool is_local = request->launcher == &fc_local_launcher;
-    bool is_batch = request->launcher == &fc_sbatch_launcher;
+    bool is_local = request->provider == &fc_local_provider;
+    bool is_batch = request->provider == &fc_sbatch_provider;
     request->workers_per_gpu = (unsigned)fc_option_whole(request->options, FC_OPT_WORKERS_PER_GPU);
     request->workers = (unsigned)fc_option_whole(request->options, FC_OPT_WORKERS);
     if (!request->workers)
@@ -116,7 +121,7 @@ static bool count_workers(struct fc_request *request, bool is_one_job, farcall_e
     request->max_workers = most ? most : request->workers;
     request->job_workers =
         is_batch && !is_one_job && per_job < request->max_workers ? per_job : request->max_workers;
-    request->own_gpu = request->launcher->is_slurms && fc_slurm_binds_gpus(request);
+    request->own_gpu = request->provider->is_slurms && fc_slurm_binds_gpus(request);
     return true;
 }
 
@@ -138,14 +143,14 @@ static bool inherit_options(struct fc_request *request, farcall_error **error) {
 /* Batch jobs are new allocations even when they are submitted from inside one. */
 static void aim_at_slurm(struct fc_request *request) {
     const char *preferred = fc_words_variable(&request->environment, "SBATCH_CLUSTERS");
-    bool is_batch = request->launcher == &fc_sbatch_launcher;
+    bool is_batch = request->provider == &fc_sbatch_provider;
     if (is_batch) {
         request->in_allocation = false;
         fc_slurm_leave_job(&request->environment);
     }
     request->submits =
         !request->in_allocation &&
-        (request->launcher->is_slurms || fc_options_first_of(request->options, FC_GROUP_SLURM));
+        (request->provider->is_slurms || fc_options_first_of(request->options, FC_GROUP_SLURM));
     if (!fc_slurm_passed_value(request, 'M', "clusters", request->cluster,
                                sizeof request->cluster) &&
         is_batch && preferred)
@@ -167,8 +172,8 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
     request->on_login_node = !request->in_allocation && has_program(request, "srun");
     if (!is_one_job && !inherit_options(request, error))
         return false;
-    request->launcher = is_one_job ? &fc_sbatch_launcher : choose_launcher(request);
-    if (!is_one_job && request->launcher == &fc_sbatch_launcher &&
+    request->provider = is_one_job ? &fc_sbatch_provider : choose_provider(request);
+    if (!is_one_job && request->provider == &fc_sbatch_provider &&
         fc_option_has(options, FC_OPT_JOURNAL))
         request->grace_seconds = ceil(fc_option_real(options, FC_OPT_GRACE_PERIOD));
     aim_at_slurm(request);
@@ -182,7 +187,7 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
 bool fc_request_init(struct fc_request *request, const farcall_options *options,
                      farcall_error **error) {
     return init(request, options, false, error) &&
-           (request->launcher != &fc_sbatch_launcher ||
+           (request->provider != &fc_sbatch_provider ||
             (request->batch_folder = fc_batch_folder(request, error))) &&
            (request->worker_program = fc_find_worker_program(&request->environment, error)) &&
            fc_ranks_adjust(request, error);
@@ -193,18 +198,8 @@ bool fc_request_init_job(struct fc_request *request, const farcall_options *opti
     return init(request, options, true, error);
 }
 
-unsigned fc_request_number(const struct fc_request *request, const char *variable) {
-    const char *text = fc_words_variable(&request->environment, variable);
-    return text ? (unsigned)strtoul(text, NULL, 10) : 0;
-}
-
-unsigned fc_request_launch_size(const struct fc_request *request, unsigned first_worker) {
-    unsigned left = request->workers - first_worker;
-    unsigned size = request->launcher == &fc_sbatch_launcher ? request->job_workers
-                    : request->launcher == &fc_srun_launcher
-                        ? fc_grant_step(&request->grant, first_worker).workers
-                        : 0;
-    return size && size < left ? size : left;
+bool fc_is_in_allocation(void) {
+    return fc_variable("SLURM_JOB_ID") != NULL;
 }
 
 void fc_request_release(struct fc_request *request) {
@@ -228,7 +223,7 @@ farcall_value *fc_request_settings(const struct fc_request *request, const char 
     fc_put_count(settings, "workers_per_gpu", request->workers_per_gpu);
     fc_put_count(settings, "own_gpu", request->own_gpu);
     fc_put_count(settings, "threads", fc_option_whole(request->options, FC_OPT_THREADS));
-    if (request->on_login_node && request->launcher == &fc_local_launcher)
+    if (request->on_login_node && request->provider == &fc_local_provider)
         fc_put_count(settings, "thread_cap", request->workers == 1 ? LOGIN_NODE_THREADS : 1);
     fc_put_text(settings, "simd", fc_words_variable(&request->environment, "FARCALL_SIMD"));
     farcall_value_put(
@@ -236,4 +231,35 @@ farcall_value *fc_request_settings(const struct fc_request *request, const char 
         fc_pack_words((const char *const *)request->environment.items, request->environment.count));
     fc_put_text(settings, "cuda_home", fc_option_text(request->options, FC_OPT_CUDA_HOME));
     return settings;
+}
+
+static bool add_launch_lines(const struct fc_request *request, struct fc_buffer *lines,
+                             farcall_error **error) {
+    bool planned = true;
+    for (unsigned first = 0, size; planned && first < request->workers; first += size) {
+        struct fc_launch_plan plan;
+        size = fc_request_launch_size(request, first, request->workers - first);
+        planned = fc_launch_plan_init(&plan, request, first, size, error);
+        fc_buffer_add_text(lines, first ? "\n" : "");
+        fc_quote_words(lines, plan.command.items);
+        fc_launch_plan_release(&plan);
+    }
+    return planned;
+}
+
+char *farcall_pool_launch_command(const farcall_options *options, farcall_error **error) {
+    struct fc_request request;
+    struct fc_buffer line = {0};
+    char *text = NULL;
+    farcall_options *dry = farcall_options_copy(options);
+    farcall_options_set(dry, "dry-run", NULL, NULL); /* it claims no ranks and needs no programs */
+    if (fc_request_init(&request, dry ? dry : options, error) &&
+        add_launch_lines(&request, &line, error)) {
+        if (!(text = fc_buffer_take(&line)))
+            fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    }
+    fc_buffer_release(&line);
+    fc_request_release(&request);
+    farcall_options_free(dry);
+    return text;
 }

@@ -20,7 +20,7 @@ enum fc_device_policy {
 struct fc_request {
     farcall_options *options;
     struct fc_words environment; /* as it was when the pool was opened */
-    const struct fc_launcher *launcher;
+    const struct fc_provider *provider;
     char *worker_program;
     char job_name[32]; /* unique, so that Slurm can be asked before it has told the job's id */
 
@@ -55,8 +55,9 @@ void fc_request_release(struct fc_request *request);
 /* From its environment; 0 where that has none. */
 unsigned fc_request_number(const struct fc_request *request, const char *variable);
 
-/* How many of the pool's first workers, from this one on, are started by one command. */
-unsigned fc_request_launch_size(const struct fc_request *request, unsigned first_worker);
+/* How many of the `left` workers from this one on are started by one command. */
+unsigned fc_request_launch_size(const struct fc_request *request, unsigned first_worker,
+                                unsigned left);
 
 /* The settings for an executor. `why_cpu`, if not NULL, overrides the device. */
 farcall_value *fc_request_settings(const struct fc_request *request, const char *why_cpu);
@@ -71,27 +72,12 @@ struct fc_launch_plan {
     const char *ticket_variable; /* for a command that cannot pass its input on; else NULL */
 };
 
-struct fc_launcher {
-    const char *name;
-    const char *program; /* that must be on PATH; NULL where workers stay on this machine */
-
-    /* Writes the words before the worker's own, and adjusts the rest of the plan. */
-    void (*plan)(const struct fc_request *request, struct fc_launch_plan *plan);
-
-    /* Optional: changes the command once it is whole. */
-    void (*wrap)(const struct fc_request *request, struct fc_launch_plan *plan);
-    bool is_slurms; /* its workers are the tasks of an srun */
-};
-
-extern const struct fc_launcher fc_local_launcher, fc_srun_launcher, fc_sbatch_launcher,
-    fc_mpi_launcher;
-
 /* A plan that fails must still be released. */
 bool fc_launch_plan_init(struct fc_launch_plan *plan, const struct fc_request *request,
                          unsigned first_worker, unsigned workers, farcall_error **error);
 void fc_launch_plan_release(struct fc_launch_plan *plan);
 
-/* Its absolute path, for the caller to free. */
-char *fc_find_worker_program(const struct fc_words *environment, farcall_error **error);
+/* Whether this process runs in a batch system's allocation. */
+bool fc_is_in_allocation(void);
 
 #endif

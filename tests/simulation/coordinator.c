@@ -1,196 +1,228 @@
-/* What a pool does around the scheduler, less the sockets. */
+/* What launcher/coordinator does, less the sockets: messages become the core's events, and its
+ * actions become messages. */
 #include "tests/simulation/world.h"
 
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-static struct worker *worker_of(struct fc_seat *seat) {
-    return FC_CONTAINER_OF(seat, struct worker, seat);
+static void tell_supervisor(struct fc_worker *worker, struct message message) {
+    message.line = worker_of(worker)->supervisor_line;
+    if (message.line && !world.is_restarting)
+        post(worker_of(worker)->node, TO_SUPERVISOR, message);
 }
 
-static struct job *job_of(struct fc_job *job) {
-    return FC_CONTAINER_OF(job, struct job, scheduled);
+static void tell_executor(struct fc_worker *worker, struct message message) {
+    message.line = worker_of(worker)->executor_line;
+    if (!world.is_restarting)
+        post(worker_of(worker)->node, TO_EXECUTOR, message);
 }
 
-static farcall_error *error_of(farcall_status status) {
-    farcall_error *error = NULL;
-    fc_error_set(&error, status, "%s", farcall_status_name(status));
-    return error;
+static void send_task(struct fc_worker *worker, const struct fc_task *task) {
+    struct job *job = job_of(task->job);
+    expect(!job->settled, "a job that has settled sends no task");
+    expect(job->pinned_to < 0 || (size_t)job->pinned_to == worker->id,
+           "a job for one worker runs only there");
+    expect(worker_of(worker)->executor_line, "tasks go to living executors");
+    expect(!worker->is_leaving, "a worker that is leaving gets no task");
+    for (size_t i = 0; i < job->need_count; i++)
+        expect(job->needs[i]->settled && job->needs[i]->status == FARCALL_OK,
+               "a job starts only after those that it needs have succeeded");
+    tell_executor(worker, (struct message){.kind = TASK,
+                                           .task = task->number,
+                                           .job = job,
+                                           .first = task->first,
+                                           .count = task->count,
+                                           .is_short = task->is_short,
+                                           .may_stop = task->is_whole});
 }
 
-static void send_task(struct fc_seat *seat, const struct fc_task *task) {
-    expect(!job_of(task->job)->settled, "a job that has settled sends no task");
-    expect(!task->job->only || task->job->only == seat, "a job for one worker runs only there");
-    expect(!worker_of(seat)->closed && !worker_of(seat)->gone && !worker_of(seat)->absent,
-           "tasks go to living executors");
-    if (world.planted != LOST_TASK || chance() > 0.01)
-        post(worker_of(seat), TO_EXECUTOR,
-             (struct message){.kind = TASK,
-                              .task = task->number,
-                              .job = job_of(task->job),
-                              .first = task->first,
-                              .count = task->count,
-                              .is_short = task->is_short,
-                              .may_stop = task->is_whole});
+static void take_back(struct fc_worker *worker, uint64_t last) {
+    tell_supervisor(worker, (struct message){.kind = TAKE_BACK, .task = last});
 }
 
-static void take_back(struct fc_seat *seat, uint64_t last) {
-    post(worker_of(seat), TO_SUPERVISOR, (struct message){.kind = TAKE_BACK, .task = last});
+static void abort_task(struct fc_worker *worker, uint64_t task, double grace) {
+    tell_supervisor(worker, (struct message){.kind = ABORT, .task = task, .seconds = grace});
 }
 
-static void abort_task(struct fc_seat *seat, uint64_t task, double grace) {
-    post(worker_of(seat), TO_SUPERVISOR,
-         (struct message){.kind = ABORT, .task = task, .seconds = grace});
+static void settle_job(struct fc_scheduler *scheduler, struct fc_job *job,
+                       const farcall_error *error) {
+    (void)scheduler;
+    if (!world.is_restarting)
+        job_settle(job_of(job), farcall_error_status(error));
 }
 
-static void settle(struct fc_job *job, const farcall_error *error) {
-    if (world.is_restarting)
+static bool admit_job(struct fc_core *core, struct fc_job *job) {
+    (void)core, (void)job;
+    return true;
+}
+
+static struct fc_worker *new_worker(struct fc_core *core) {
+    (void)core;
+    return &((struct worker *)allocate(sizeof(struct worker)))->core;
+}
+
+static void free_worker(struct fc_worker *worker) {
+    worker_of(worker)->node->worker = NULL;
+    free(worker_of(worker));
+}
+
+static void start_executor(struct fc_worker *worker) {
+    tell_supervisor(worker, (struct message){.kind = START,
+                                             .task = worker->last_number,
+                                             .other = worker->quarantine.fault != NULL});
+}
+
+static void close_executor(struct fc_worker *worker) {
+    tell_executor(worker, (struct message){.kind = CLOSED});
+    worker_of(worker)->executor_line = 0;
+}
+
+static void dismiss_supervisor(struct fc_worker *worker) {
+    tell_supervisor(worker, (struct message){.kind = DISMISS});
+}
+
+static void close_supervisor(struct fc_worker *worker) {
+    tell_supervisor(worker, (struct message){.kind = CLOSED});
+    worker_of(worker)->supervisor_line = 0;
+}
+
+static void check_departure(struct fc_worker *worker) {
+    if (worker->state != FC_GONE || world.is_restarting)
         return;
-    job_of(job)->settled++;
-    job_of(job)->status = farcall_error_status(error);
-}
-
-const struct fc_actions actions = {
-    .send = send_task, .take_back = take_back, .abort = abort_task, .settle = settle};
-
-static void absorb(struct job *job, const struct fc_task *task, uint64_t result) {
-    expect(fc_ranges_add(&job->progress.ranges, task->first, task->count),
-           "a result has each unit once");
-    job->progress.result += result;
-    if (chance() < (job->progress.ranges.units == job->scheduled.plan.units ? 0.9 : 0.2))
-        journal_progress(job);
-}
-
-static void take_answer(struct worker *worker, const struct message *answer) {
-    struct fc_task *task = fc_scheduler_find_task(&worker->seat, answer->task);
-    farcall_error *failure = answer->kind == FAILED ? error_of(FARCALL_TASK_FAILED) : NULL;
-    if (!task)
-        mishaps[answer->is_repeat ? REPEATED_ANSWER : LATE_ANSWER]++;
-    if (task && !failure && answer->undone) {
-        mishaps[EARLY_STOP]++;
-        fc_scheduler_shorten_task(&world.scheduler, task, answer->undone, answer->seconds);
+    if (farcall_error_status(worker->cause) == FARCALL_GPU_BROKEN) {
+        mishaps[GPU_TAKEN_OUT]++;
+        expect(worker_of(worker)->node->faults, "a GPU that is sound is never taken out");
     }
-    if (task && task->job && !failure)
-        absorb(job_of(task->job), task, answer->other);
-    else if (!task && world.planted == DOUBLE_COUNT)
-        answer->job->progress.result += answer->other;
-    if (task)
-        fc_scheduler_task_ended(&world.scheduler, &worker->seat, task, answer->seconds, failure,
-                                world.now);
+    if (strstr(farcall_error_message(worker->cause), "farcall scale")) {
+        mishaps[SHRINKING]++;
+        expect(!worker->task_count, "a worker finishes its tasks before it is given back");
+    }
+}
+
+static void explain_silence(struct fc_core *core, const struct fc_allocation *allocation,
+                            struct fc_buffer *text) {
+    (void)core, (void)allocation;
+    fc_buffer_add_text(text, "is silent");
+}
+
+static void explain_failure(struct fc_core *core, const struct fc_allocation *allocation,
+                            struct fc_buffer *text, farcall_status *status) {
+    (void)core, (void)allocation, (void)text;
+    *status = FARCALL_WORKERS_LOST;
+}
+
+static bool review_workers(struct fc_core *core) {
+    (void)core;
+    return false;
+}
+
+static void give_notice(struct fc_core *core, farcall_level level, const char *text) {
+    (void)core, (void)level;
+    trace(NULL, text);
+}
+
+void coordinator_start(const struct fc_policy *policy) {
+    static const struct fc_actions actions = {
+        .tasks = {send_task, take_back, abort_task, settle_job},
+        .admit = admit_job,
+        .new_worker = new_worker,
+        .free_worker = free_worker,
+        .start_executor = start_executor,
+        .close_executor = close_executor,
+        .dismiss_supervisor = dismiss_supervisor,
+        .close_supervisor = close_supervisor,
+        .note_state = check_departure,
+        .request_workers = provider_request_workers,
+        .give_back = provider_give_back,
+        .explain_silence = explain_silence,
+        .explain_failure = explain_failure,
+        .review_workers = review_workers,
+        .notice = give_notice};
+    fc_core_init(&world.core, policy, &actions);
+}
+
+/* As if it were killed: nobody hears a word. The calls only free its memory. */
+void coordinator_stop(void) {
+    world.is_restarting = true;
+    fc_error_set(&world.core.failure, FARCALL_CANCELLED, "it was killed");
+    fc_core_end_jobs(&world.core);
+    fc_core_shut_down(&world.core, true);
+    fc_core_release(&world.core);
+    world.is_restarting = false;
+}
+
+static void take_supervisor(struct worker *worker, const struct message *join) {
+    bool is_same = worker->last_join && join->line > worker->last_join;
+    if (!fc_core_admit_supervisor(&world.core, &worker->core, is_same)) {
+        post(worker->node, TO_SUPERVISOR, (struct message){.kind = DISMISS, .line = join->line});
+        return;
+    }
+    mishaps[RECONNECTION] += is_same;
+    worker->supervisor_line = worker->last_join = join->line;
+    worker->core.facts.host = worker->core.facts.node = "a node";
+    fc_core_supervisor_joined(&world.core, &worker->core);
+}
+
+static void hear_supervisor(struct fc_worker *worker, const struct message *message) {
+    struct fc_core *core = &world.core;
+    fc_core_supervisor_heard(worker);
+    if (message->kind == LEAVING || message->kind == RESET)
+        fc_core_supervisor_lost(core, worker, message->kind == LEAVING, "its connection ended");
+    else if (worker->state == FC_GONE)
+        return;
+    else if (message->kind == HEARTBEAT)
+        tell_supervisor(worker, *message);
+    else if (message->kind == TAKEN_BACK)
+        fc_scheduler_taken_back(&core->scheduler, worker, message->task, message->other);
+    else
+        fc_core_executor_died(core, worker, message->task, (farcall_status)message->other,
+                              "it died");
+}
+
+static void take_executor(struct worker *worker, const struct message *ready) {
+    if (!fc_worker_awaits_executor(&worker->core)) {
+        post(worker->node, TO_EXECUTOR, (struct message){.kind = CLOSED, .line = ready->line});
+        return;
+    }
+    worker->executor_line = ready->line;
+    worker->core.facts.gpu_uuid = worker->node->has_gpu ? "GPU-0" : NULL;
+    worker->core.facts.joins = worker->node->has_gpu;
+    fc_core_executor_ready(&world.core, &worker->core, chance() < 0.2 ? 64 : 1, world.now);
+}
+
+static void take_answer(struct fc_worker *worker, const struct message *answer) {
+    struct fc_task *task = fc_scheduler_find_task(worker, answer->task);
+    farcall_error *failure = NULL;
+    if (!task) {
+        mishaps[REPEATED_ANSWER]++;
+        return;
+    }
+    if (answer->kind == FAILED) {
+        fc_error_set(&failure, FARCALL_TASK_FAILED, "it failed");
+    } else if (answer->undone) {
+        mishaps[EARLY_STOP]++;
+        fc_scheduler_shorten_task(&world.core.scheduler, task, answer->undone, answer->seconds);
+    }
+    if (task->job && !failure)
+        job_absorb(job_of(task->job), task, answer->other);
+    fc_core_task_ended(&world.core, worker, task, answer->seconds, failure, world.now);
     farcall_error_free(failure);
 }
 
-static void start_executor(struct worker *worker) {
-    worker->closed = worker->died = false;
-    discard(&worker->wires[TO_EXECUTOR]);
-    post(worker, TO_SUPERVISOR, (struct message){.kind = START, .task = worker->seat.last_number});
-}
-
-static void replace_executor(struct worker *worker) {
-    farcall_error *cause = error_of(worker->cause);
-    fc_scheduler_seat_stopped(&world.scheduler, &worker->seat,
-                              worker->cause == FARCALL_CRASHED ? worker->blamed : 0, cause);
-    farcall_error_free(cause);
-    start_executor(worker);
-}
-
-static void release_tasks(struct worker *worker) {
-    worker->tasks_released = INFINITY;
-    fc_scheduler_seat_stopped(&world.scheduler, &worker->seat, 0, NULL);
-}
-
-static void take_back_in(struct worker *worker) {
-    mishaps[RECONNECTION]++;
-    worker->absent = false;
-    release_tasks(worker);
-    fc_scheduler_taken_back(&world.scheduler, &worker->seat, 0, 0);
-    start_executor(worker);
-}
-
-/* A pool would not even read the answers that were on their way. Here they arrive, late. */
-void coordinator_disconnect(struct worker *worker) {
-    struct fc_list *answers = &worker->wires[FROM_EXECUTOR];
-    node_kill_executor(worker, FARCALL_CANCELLED);
-    for (int wire = 0; wire < FROM_EXECUTOR; wire++)
-        discard(&worker->wires[wire]);
-    for (struct fc_list *at = answers->next; at != answers;) {
-        struct message *message = message_at(at);
-        at = at->next;
-        if (message->kind != DONE && message->kind != FAILED) {
-            fc_list_remove(&message->link);
-            free(message);
-        }
-    }
-    worker->absent = true;
-    worker->lease_ends = worker->tasks_released = INFINITY;
-    post(worker, FROM_SUPERVISOR, (struct message){.kind = JOIN});
-}
-
-double coordinator_next_time(const struct worker *worker) {
-    return fmin(worker->lease_ends, worker->tasks_released);
-}
-
-void coordinator_advance(struct worker *worker) {
-    if (worker->lease_ends <= world.now) {
-        trace(worker, "is absent");
-        coordinator_disconnect(worker);
-        fc_scheduler_pause_seat(&world.scheduler, &worker->seat);
-        worker->tasks_released = world.now + (chance() < 0.5 ? 0 : 0.3 * chance());
-    } else {
-        trace(worker, "loses its tasks");
-        release_tasks(worker);
-    }
-}
-
-void coordinator_receive(struct worker *worker, const struct message *message) {
-    if (message->kind == READY) {
-        fc_scheduler_seat_ready(&world.scheduler, &worker->seat, chance() < 0.2 ? 64 : 1);
-    } else if (message->kind == TAKEN_BACK) {
-        fc_scheduler_taken_back(&world.scheduler, &worker->seat, message->task, message->other);
-    } else if (message->kind == JOIN) {
-        take_back_in(worker);
-    } else if (message->kind == CLOSED) {
-        worker->closed = true;
-        fc_scheduler_pause_seat(&world.scheduler, &worker->seat);
-    } else if (message->kind == DIED) {
-        worker->died = true;
-        worker->blamed = message->task;
-        worker->cause = (farcall_status)message->other;
-    } else {
-        take_answer(worker, message);
-    }
-    if (worker->closed && worker->died && !worker->absent)
-        replace_executor(worker);
-}
-
-void coordinator_add_worker(void) {
-    struct worker *worker = &world.workers[world.worker_count];
-    *worker = (struct worker){
-        .speed = pow(30, chance()), .ends = INFINITY, .flushes = INFINITY, .doom = INFINITY};
-    worker->lease_ends = worker->tasks_released = INFINITY;
-    for (int wire = 0; wire < WIRES; wire++)
-        fc_list_init(&worker->wires[wire]);
-    fc_list_init(&worker->inbox);
-    fc_list_init(&worker->held);
-    fc_scheduler_add_seat(&world.scheduler, &worker->seat, world.worker_count++);
-    worker->seat.joins = chance() < 0.5;
-    start_executor(worker);
-}
-
-void coordinator_lose_worker(struct worker *worker) {
-    farcall_error *cause = error_of(FARCALL_WORKERS_LOST);
-    node_kill_executor(worker, FARCALL_CANCELLED);
-    for (int wire = 0; wire < WIRES; wire++)
-        discard(&worker->wires[wire]);
-    worker->gone = true;
-    fc_scheduler_remove_seat(&world.scheduler, &worker->seat, cause);
-    farcall_error_free(cause);
-}
-
-void coordinator_cancel(struct job *job) {
-    farcall_error *cause = error_of(FARCALL_CANCELLED);
-    mishaps[CANCEL]++;
-    job->cancelled = true;
-    fc_scheduler_end_job(&world.scheduler, &job->scheduled, cause);
-    farcall_error_free(cause);
+void coordinator_receive(struct node *node, enum wire wire, const struct message *message) {
+    struct worker *worker = node->worker;
+    if (!worker)
+        return;
+    if (message->kind == JOIN)
+        take_supervisor(worker, message);
+    else if (message->kind == READY)
+        take_executor(worker, message);
+    else if (wire == FROM_SUPERVISOR && message->line == worker->supervisor_line)
+        hear_supervisor(&worker->core, message);
+    else if (wire == FROM_SUPERVISOR || message->line != worker->executor_line)
+        return; /* that connection has been closed */
+    else if (message->kind == CLOSED)
+        fc_core_executor_closed(&world.core, &worker->core);
+    else
+        take_answer(&worker->core, message);
 }

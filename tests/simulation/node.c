@@ -5,117 +5,237 @@
 #include <stdlib.h>
 
 #define LONGEST_HOLD 0.004
+#define LONGEST_TASK 3.0 /* so that none outlasts a whole allocation */
 
-static void keep(struct fc_list *list, struct message message) {
-    struct message *kept = malloc(sizeof *kept);
-    if (!kept)
-        abort();
+static void choose_gpu(struct node *node) {
+    node->has_gpu = world.is_calm || chance() < 0.7;
+    if (world.is_calm)
+        node->faults_left = world.nodes_made == 0 ? UINT32_MAX : 0;
+    else if (node->has_gpu && chance() < 0.1)
+        node->faults_left = 1 + (unsigned)one_of(5);
+    node->fails_examination = node->faults_left && chance() < 0.3;
+}
+
+struct node *node_new(double boots) {
+    struct node *node = allocate(sizeof *node);
+    node->boots = boots;
+    node->speed = pow(30, chance());
+    node->lease_ends = node->beats = node->doom = node->ends = node->flushes = INFINITY;
+    choose_gpu(node);
+    for (int wire = 0; wire < WIRES; wire++)
+        fc_list_init(&node->wires[wire]);
+    fc_list_init(&node->inbox);
+    fc_list_init(&node->held);
+    fc_list_push_back(&world.nodes, &node->link);
+    world.nodes_made++;
+    return node;
+}
+
+static void say_as_supervisor(struct node *node, struct message message) {
+    message.line = node->supervisor_line;
+    post(node, FROM_SUPERVISOR, message);
+}
+
+static void say_as_executor(struct node *node, struct message message) {
+    message.line = node->executor_line;
+    post(node, FROM_EXECUTOR, message);
+}
+
+static void keep_message(struct fc_list *list, struct message message) {
+    struct message *kept = allocate(sizeof *kept);
     *kept = message;
     kept->link = (struct fc_list){0};
     fc_list_push_back(list, &kept->link);
 }
 
-static void flush(struct worker *worker) {
-    for (struct fc_list *link; (link = fc_list_pop_front(&worker->held));) {
-        post(worker, FROM_EXECUTOR, *message_at(link));
-        if ((message_at(link)->is_repeat = chance() < 0.02))
-            post(worker, FROM_EXECUTOR, *message_at(link));
-        free(message_at(link));
+static void flush_answers(struct node *node) {
+    for (struct fc_list *link; (link = fc_list_pop_front(&node->held));) {
+        struct message *answer = message_at(link);
+        say_as_executor(node, *answer);
+        answer->is_repeat = chance() < 0.02;
+        if (answer->is_repeat)
+            say_as_executor(node, *answer);
+        free(answer);
     }
-    worker->flushes = INFINITY;
+    node->flushes = INFINITY;
 }
 
-static void start_next_task(struct worker *worker) {
-    for (struct fc_list *link; !worker->running && (link = fc_list_pop_front(&worker->inbox));) {
+static void end_task(struct node *node) {
+    if (node->running)
+        node->running->job->copies_running--;
+    free(node->running);
+    node->running = NULL;
+    node->ends = INFINITY;
+}
+
+static void end_executor(struct node *node) {
+    end_task(node);
+    node->has_executor = false;
+    node->flushes = node->doom = INFINITY;
+    discard(&node->inbox);
+    discard(&node->held);
+}
+
+void node_kill_executor(struct node *node, farcall_status cause) {
+    if (!node->has_executor)
+        return;
+    uint64_t running = node->running ? node->running->task : 0;
+    end_executor(node);
+    say_as_executor(node, (struct message){.kind = CLOSED});
+    say_as_supervisor(node, (struct message){.kind = DIED, .task = running, .other = cause});
+}
+
+static void begin_task(struct node *node, struct message *task) {
+    struct job *job = task->job;
+    double luck = chance() < 0.02 && task->count == 1 ? 300 : 0.5 + chance();
+    node->claimed = task->task;
+    node->running = task;
+    job->copies_running++;
+    expect(job->copies_running == 1 || !job->plan.has_effects, "a task never runs twice at once");
+    if (task->may_stop && chance() < 0.5) {
+        task->undone = (uint64_t)(chance() * (double)(task->count - 1));
+        task->count -= task->undone;
+    }
+    double seconds = luck * (double)task->count * job->unit_seconds / node->speed;
+    task->seconds = 1e-6 + fmin(seconds, LONGEST_TASK);
+    node->ends = job->nature == HANGS ? INFINITY : world.now + task->seconds;
+}
+
+static void start_next_task(struct node *node) {
+    for (struct fc_list *link; !node->running && (link = fc_list_pop_front(&node->inbox));) {
         struct message *task = message_at(link);
         if (!task->is_short)
-            flush(worker);
-        if (task->task <= worker->claimed) {
+            flush_answers(node);
+        if (task->task <= node->claimed)
             free(task);
-            continue;
-        }
-        double luck = chance() < 0.02 && task->count == 1 ? 300 : 0.5 + chance();
-        worker->claimed = task->task;
-        worker->running = task;
-        expect(!task->job->copies_running++ || task->job->scheduled.plan.first_chunk,
-               "a task never runs twice at once");
-        if (task->may_stop && chance() < 0.5) {
-            task->undone = (uint64_t)(chance() * (double)(task->count - 1));
-            task->count -= task->undone;
-        }
-        task->seconds = 1e-6 + luck * (double)task->count * task->job->unit_seconds / worker->speed;
-        worker->ends = task->job->nature == HANGS ? INFINITY : world.now + task->seconds;
+        else
+            begin_task(node, task);
     }
-    if (!worker->running)
-        flush(worker);
-}
-
-static void end_task(struct worker *worker) {
-    if (worker->running)
-        worker->running->job->copies_running--;
-    free(worker->running);
-    worker->running = NULL;
-}
-
-void node_kill_executor(struct worker *worker, farcall_status cause) {
-    if (!worker->alive)
+    if (node->running)
         return;
-    uint64_t running = worker->running ? worker->running->task : 0;
-    end_task(worker);
-    worker->alive = false;
-    worker->ends = worker->flushes = worker->doom = INFINITY;
-    discard(&worker->inbox);
-    discard(&worker->held);
-    post(worker, FROM_EXECUTOR, (struct message){.kind = CLOSED});
-    post(worker, FROM_SUPERVISOR, (struct message){.kind = DIED, .task = running, .other = cause});
+    flush_answers(node);
+    if (node->was_hung_up_on) /* which it notices only when it next reads */
+        node_kill_executor(node, FARCALL_UNREACHABLE);
 }
 
-static void finish_task(struct worker *worker) {
-    struct message answer = *worker->running;
-    if (answer.job->nature == CRASHES) {
-        node_kill_executor(worker, FARCALL_CRASHED);
+static void finish_task(struct node *node) {
+    struct message answer = *node->running;
+    enum nature nature = answer.job->nature;
+    if (node->faults_left) {
+        node->faults_left--;
+        node->faults++;
+        nature = FAULTS;
+    }
+    if (nature == CRASHES || nature == FAULTS) {
+        node_kill_executor(node,
+                           nature == FAULTS && node->has_gpu ? FARCALL_GPU_FAULT : FARCALL_CRASHED);
         return;
     }
-    answer.kind = answer.job->nature == FAILS ? FAILED : DONE;
+    answer.kind = nature == FAILS ? FAILED : DONE;
     answer.other = result_up_to(answer.first + answer.count) - result_up_to(answer.first);
-    keep(&worker->held, answer);
-    end_task(worker);
-    worker->ends = INFINITY;
-    worker->flushes = fmin(worker->flushes, world.now + LONGEST_HOLD);
-    start_next_task(worker);
+    keep_message(&node->held, answer);
+    end_task(node);
+    node->flushes = fmin(node->flushes, world.now + LONGEST_HOLD);
+    start_next_task(node);
 }
 
-void node_receive(struct worker *worker, const struct message *message) {
-    if (message->kind == START) {
-        expect(!worker->alive, "a supervisor has one executor at a time");
-        worker->alive = true;
-        worker->claimed = message->task;
-        post(worker, FROM_EXECUTOR, (struct message){.kind = READY});
-    } else if (message->kind == TAKE_BACK) {
-        post(worker, FROM_SUPERVISOR,
-             (struct message){.kind = TAKEN_BACK, .task = worker->claimed, .other = message->task});
-        worker->claimed = message->task > worker->claimed ? message->task : worker->claimed;
-    } else if (message->kind == ABORT && worker->alive) {
-        worker->doomed = message->task;
-        worker->doom = world.now + message->seconds;
-    } else if (message->kind == TASK && worker->alive) {
-        keep(&worker->inbox, *message);
-        start_next_task(worker);
+/* A supervisor ends its tasks before it dials again. */
+static void dial(struct node *node) {
+    if (node->has_executor)
+        say_as_executor(node, (struct message){.kind = CLOSED});
+    end_executor(node);
+    node->supervisor_line++;
+    node->lease_ends = world.now + LEASE;
+    node->beats = world.now + LEASE / 4;
+    say_as_supervisor(node, (struct message){.kind = JOIN});
+}
+
+void node_die(struct node *node, enum kind last_sign) {
+    if (node->is_dead)
+        return;
+    if (node->has_executor && last_sign != KINDS)
+        say_as_executor(node, (struct message){.kind = CLOSED});
+    end_executor(node);
+    if (node->supervisor_line && last_sign != KINDS)
+        say_as_supervisor(node, (struct message){.kind = last_sign});
+    node->is_dead = true;
+    node->boots = node->lease_ends = node->beats = INFINITY;
+}
+
+static void start_executor(struct node *node, const struct message *start) {
+    expect(!node->has_executor, "a supervisor has one executor at a time");
+    bool is_examined = start->other;
+    if (is_examined && node->fails_examination) {
+        say_as_supervisor(node, (struct message){.kind = DIED, .other = FARCALL_GPU_BROKEN});
+        return;
+    }
+    node->has_executor = true;
+    node->was_hung_up_on = false;
+    node->executor_line++;
+    node->claimed = start->task;
+    say_as_executor(node, (struct message){.kind = READY});
+}
+
+static void hear_as_supervisor(struct node *node, const struct message *message) {
+    switch (message->kind) {
+    case START:
+        start_executor(node, message);
+        break;
+    case TAKE_BACK:
+        say_as_supervisor(
+            node,
+            (struct message){.kind = TAKEN_BACK, .task = node->claimed, .other = message->task});
+        if (message->task > node->claimed)
+            node->claimed = message->task;
+        break;
+    case ABORT:
+        node->doomed = message->task;
+        node->doom = node->has_executor ? world.now + message->seconds : INFINITY;
+        break;
+    case HEARTBEAT:
+        node->lease_ends = message->seconds + LEASE;
+        break;
+    case DISMISS:
+        node_die(node, LEAVING);
+        break;
+    default:
+        dial(node);
     }
 }
 
-double node_next_time(const struct worker *worker) {
-    return fmin(worker->ends, fmin(worker->flushes, worker->doom));
+void node_receive(struct node *node, enum wire wire, const struct message *message) {
+    if (node->is_dead)
+        return;
+    if (wire == TO_SUPERVISOR && message->line == node->supervisor_line) {
+        hear_as_supervisor(node, message);
+    } else if (wire == TO_EXECUTOR && node->has_executor && message->line == node->executor_line) {
+        if (message->kind == TASK)
+            keep_message(&node->inbox, *message);
+        else
+            node->was_hung_up_on = true;
+        start_next_task(node);
+    }
 }
 
-void node_advance(struct worker *worker) {
-    if (worker->ends <= world.now) {
-        finish_task(worker);
-    } else if (worker->flushes <= world.now) {
-        flush(worker);
-    } else if (worker->doom <= world.now) {
-        worker->doom = INFINITY;
-        if (worker->running && worker->running->task == worker->doomed)
-            node_kill_executor(worker, FARCALL_CANCELLED);
+double node_next_time(const struct node *node) {
+    double supervisor = fmin(fmin(node->boots, node->beats), node->lease_ends + KILLING_TIME);
+    return fmin(fmin(supervisor, node->doom), fmin(node->ends, node->flushes));
+}
+
+void node_advance(struct node *node) {
+    if (node->ends <= world.now) {
+        finish_task(node);
+    } else if (node->flushes <= world.now) {
+        flush_answers(node);
+    } else if (node->doom <= world.now) {
+        node->doom = INFINITY;
+        if (!node->doomed || (node->running && node->running->task == node->doomed))
+            node_kill_executor(node, FARCALL_CANCELLED);
+    } else if (node->beats <= world.now) {
+        node->beats = world.now + LEASE / 4;
+        say_as_supervisor(node, (struct message){.kind = HEARTBEAT, .seconds = world.now});
+    } else {
+        node->boots = INFINITY;
+        dial(node);
     }
 }

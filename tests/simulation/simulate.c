@@ -1,5 +1,5 @@
-/* simulate FIRST_SEED RUNS [trace] [double-count|lost-task|stale-journal]: stops at the first run
- * that breaks a promise, and prints its seed. */
+/* simulate FIRST_SEED RUNS [trace]: stops at the first run that breaks a promise, and prints its
+ * seed. */
 #include "tests/simulation/world.h"
 
 #include "kernels/philox.h"
@@ -11,9 +11,10 @@
 #include <string.h>
 
 /* In virtual seconds. Jobs arrive and faults strike early on; all must then settle. */
-#define STORMY_UNTIL 2.0
-#define GIVE_UP_AT 2000.0
-#define LEASE 0.3
+#define STORMY_UNTIL 3.0
+#define GIVE_UP_AT 1000.0
+
+#define MOST_WORKERS 6
 
 struct world world;
 uint64_t mishaps[MISHAPS];
@@ -27,7 +28,7 @@ double chance(void) {
     return fc_philox(world.seed, world.draws++, 1).w0 * 0x1p-32;
 }
 
-static size_t one_of(size_t count) {
+size_t one_of(size_t count) {
     return (size_t)(chance() * (double)count);
 }
 
@@ -36,26 +37,29 @@ void expect(bool holds, const char *promise) {
         world.violation = promise;
 }
 
-void trace(const struct worker *worker, const char *event) {
-    if (world.tracing && worker)
-        printf("%12.6f  worker %-2zu %s\n", world.now, worker->seat.id, event);
-    else if (world.tracing)
-        printf("%12.6f  the coordinator %s\n", world.now, event);
+void trace(const struct node *node, const char *event) {
+    if (world.tracing && node && node->worker)
+        printf("%12.6f  worker %-2zu %s\n", world.now, node->worker->core.id, event);
+    else if (world.tracing && !node)
+        printf("%12.6f  coordinator: %s\n", world.now, event);
+}
+
+void *allocate(size_t size) {
+    void *memory = calloc(1, size);
+    if (!memory)
+        abort();
+    return memory;
 }
 
 /* Each wire keeps its order, but nothing orders one against another. */
-void post(struct worker *worker, enum wire wire, struct message message) {
-    if (worker->absent && wire < FROM_SUPERVISOR)
-        return;
-    bool is_delayed = chance() < 0.03;
+void post(struct node *node, enum wire wire, struct message message) {
+    bool is_delayed = !world.is_calm && chance() < 0.03;
     mishaps[DELAY] += is_delayed;
-    struct message *sent = malloc(sizeof *sent);
-    if (!sent)
-        abort();
+    struct message *sent = allocate(sizeof *sent);
     *sent = message;
     sent->link = (struct fc_list){0};
     sent->arrival = world.now + world.latency * (is_delayed ? 200 * chance() : chance());
-    fc_list_push_back(&worker->wires[wire], &sent->link);
+    fc_list_push_back(&node->wires[wire], &sent->link);
 }
 
 void discard(struct fc_list *messages) {
@@ -63,214 +67,246 @@ void discard(struct fc_list *messages) {
         free(message_at(link));
 }
 
-static struct worker *any_worker(void) {
-    size_t at = one_of(world.worker_count);
-    while (world.workers[at].gone)
-        at = (at + 1) % world.worker_count;
-    return &world.workers[at];
+static struct fc_policy choose_policy(void) {
+    struct fc_policy policy = {.tick_seconds = LEASE / 8,
+                               .heartbeat_timeout = LEASE,
+                               .reconnect_timeout = chance() < 0.2 ? LEASE / 4 : 3 * LEASE,
+                               .start_timeout = 5,
+                               .killing_seconds = KILLING_TIME,
+                               .idle_timeout = INFINITY,
+                               .growth = FC_BY_WORKER,
+                               .workers = 2 + (unsigned)one_of(MOST_WORKERS - 1),
+                               .allocation_workers = 1,
+                               .allocation_noun = "allocation"};
+    policy.max_workers = policy.workers;
+    if (world.is_calm || chance() < 0.5)
+        return policy;
+    policy.growth = FC_BY_ALLOCATION;
+    policy.workers = 1 + (unsigned)one_of(policy.max_workers);
+    policy.keeps_ceiling = true;
+    policy.allocation_workers = 1 + (unsigned)one_of(3);
+    policy.idle_timeout = chance() < 0.5 ? chance() : INFINITY;
+    return policy;
 }
 
-static void submit(bool is_split, uint64_t duration_key) {
-    struct job *job = &world.jobs[world.job_count++];
-    struct fc_plan plan = {.units = 1, .duration_key = duration_key, .crash_retries = 1000};
-    *job = (struct job){.nature = chance() < 0.9 ? SOUND : (enum nature)(1 + one_of(3))};
-    job->unit_seconds = pow(10, (double)duration_key - 6);
-    if (is_split) {
-        plan.units = 1 + (uint64_t)pow(1e12, chance());
-        job->unit_seconds = chance() / (double)plan.units;
-        plan.first_chunk = 1 + plan.units / (1 + one_of(500));
-        plan.fixed_chunk = chance() < 0.3 ? 1 + plan.units / (1 + one_of(60)) : 0;
-        plan.launch_key = one_of(3);
-        plan.launch_size = 2 + one_of(63);
-    }
-    if (job->nature == CRASHES)
-        plan.crash_retries = 2;
-    plan.failure_retries = (unsigned)one_of(3);
-    plan.timeout = job->nature == HANGS ? 0.01 + chance() : 0;
-    job->scheduled =
-        (struct fc_job){.plan = plan, .only = chance() < 0.1 ? &any_worker()->seat : NULL};
-    fc_scheduler_add_job(&world.scheduler, &job->scheduled);
+static void restart_coordinator(bool keeps_workers) {
+    struct fc_policy policy = world.core.policy;
+    trace(NULL, "restarts");
+    mishaps[RESTART]++;
+    coordinator_stop();
+    coordinator_start(&policy);
+    provider_hand_over(keeps_workers);
+    fc_core_start(&world.core, NULL);
+    jobs_resume();
 }
 
-static void partition(struct worker *worker, double seconds) {
-    trace(worker, "is cut off");
+static void cut_off(struct node *node, double seconds) {
+    trace(node, "is cut off");
     mishaps[PARTITION]++;
-    worker->cut_until = fmax(worker->cut_until, world.now + seconds);
-    if (seconds > LEASE)
-        worker->lease_ends = fmin(worker->lease_ends, world.now + LEASE);
+    node->cut_until = fmax(node->cut_until, world.now + seconds);
 }
 
-static void lose(struct worker *worker) {
-    trace(worker, "is lost");
-    mishaps[LOST_WORKER]++;
-    coordinator_lose_worker(worker);
-}
-
-static void stir(void) {
+static void strike_node(struct node *node) {
+    static const enum kind last_signs[] = {LEAVING, RESET, KINDS};
     double roll = chance();
-    struct worker *worker = any_worker();
-    if (roll < 0.5) {
-        bool is_split = roll < 0.15;
-        uint64_t duration_key = one_of(5);
-        size_t most = is_split ? 4 : 20;
-        for (size_t n = 1 + one_of(most); n && world.job_count < MOST_JOBS; n--)
-            submit(is_split, duration_key);
-    } else if (roll < 0.65 && world.job_count) {
+    if (roll < 0.4) {
+        mishaps[CRASH] += node->has_executor;
+        node_kill_executor(node, FARCALL_CRASHED);
+    } else if (roll < 0.7) {
+        cut_off(node, 2.5 * pow(chance(), 2));
+    } else if (roll < 0.8) {
+        /* A firewall on the way resets the connection, and the node does not hear of that. */
+        coordinator_receive(node, FROM_SUPERVISOR,
+                            &(struct message){.kind = RESET, .line = node->supervisor_line});
+        cut_off(node, chance());
+    } else if (roll < 0.9 && node->grant && !node->grant->is_over) {
+        provider_preempt(node->grant);
+    } else {
+        trace(node, "is lost");
+        mishaps[LOST_NODE]++;
+        node_die(node, last_signs[one_of(3)]);
+    }
+}
+
+static void stir_things_up(void) {
+    struct fc_core *core = &world.core;
+    struct node *node = worker_of(core->workers[one_of(core->worker_count)])->node;
+    double roll = world.is_calm ? 0.5 * chance() : chance();
+    if (roll < 0.15) {
+        jobs_submit(1 + one_of(4), true);
+    } else if (roll < 0.5) {
+        jobs_submit(1 + one_of(20), false);
+    } else if (roll < 0.6 && world.job_count) {
         struct job *job = &world.jobs[world.job_count - 1 - one_of(world.job_count) / 4];
         if (!job->settled)
-            coordinator_cancel(job);
-    } else if (roll < 0.78) {
-        mishaps[CRASH] += worker->alive;
-        node_kill_executor(worker, FARCALL_CRASHED);
-    } else if (roll < 0.88) {
-        partition(worker, pow(chance(), 2));
-    } else if (roll < 0.91) {
-        restart_coordinator();
-    } else if (world.worker_count < MOST_WORKERS) {
-        coordinator_add_worker();
-        if (chance() < 0.8)
-            lose(worker);
+            job_cancel(job);
+    } else if (roll < 0.64) {
+        restart_coordinator(true);
+    } else if (roll < 0.72 && core->opening.is_open) {
+        trace(NULL, "scales");
+        fc_core_scale(core, 1 + (unsigned)one_of(MOST_WORKERS), NULL);
+    } else if (node->supervisor_line && !node->is_dead) {
+        strike_node(node);
     }
 }
 
 struct event {
     double time;
-    struct worker *worker;
+    struct node *node;
     enum wire wire; /* WIRES for something that no message brings */
 };
 
 static struct event next_event(void) {
     struct event next = {.time = INFINITY};
-    for (struct worker *worker = world.workers; worker < world.workers + world.worker_count;
-         worker++) {
-        for (enum wire wire = 0; !worker->gone && wire <= WIRES; wire++) {
-            double time = INFINITY;
-            if (wire == WIRES)
-                time = fmin(node_next_time(worker), coordinator_next_time(worker));
-            else if (!fc_list_is_empty(&worker->wires[wire]))
-                time = fmax(message_at(worker->wires[wire].next)->arrival, worker->cut_until);
+    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next) {
+        struct node *node = node_at(at);
+        for (enum wire wire = 0; wire < WIRES; wire++) {
+            if (fc_list_is_empty(&node->wires[wire]))
+                continue;
+            double time = fmax(message_at(node->wires[wire].next)->arrival, node->cut_until);
             if (time < next.time)
-                next = (struct event){time, worker, wire};
+                next = (struct event){time, node, wire};
         }
+        double time = node->is_dead ? INFINITY : node_next_time(node);
+        if (time < next.time)
+            next = (struct event){time, node, WIRES};
     }
     return next;
 }
 
-static void happen(struct event event) {
-    static const char *const names[] = {"task",       "take back", "abort",  "start",
-                                        "ready",      "done",      "failed", "closed",
-                                        "taken back", "died",      "join"};
-    struct fc_list *link =
-        event.wire < WIRES ? fc_list_pop_front(&event.worker->wires[event.wire]) : NULL;
-    if (!link) {
-        (node_next_time(event.worker) <= world.now ? node_advance
-                                                   : coordinator_advance)(event.worker);
-        return;
+static void deliver_message(struct node *node, enum wire wire) {
+    static const char *const names[KINDS] = {"task",       "take back", "abort", "start", "dismiss",
+                                             "heartbeat",  "closed",    "reset", "join",  "leaving",
+                                             "taken back", "died",      "ready", "done",  "failed"};
+    struct message *message = message_at(fc_list_pop_front(&node->wires[wire]));
+    if (world.tracing && message->kind != HEARTBEAT) {
+        char text[96];
+        snprintf(text, sizeof text, "%s %-10s line %u task %-5" PRIu64 " job %td",
+                 wire < FROM_SUPERVISOR ? "<-" : "->", names[message->kind], message->line,
+                 message->task, message->job ? message->job - world.jobs : -1);
+        trace(node, text);
     }
-    struct message *message = message_at(link);
-    if (world.tracing)
-        printf("%12.6f  worker %-2zu %-10s task %-5" PRIu64 " job %td\n", world.now,
-               event.worker->seat.id, names[message->kind], message->task,
-               message->job ? message->job - world.jobs : -1);
-    (event.wire < FROM_SUPERVISOR ? node_receive : coordinator_receive)(event.worker, message);
+    if (wire < FROM_SUPERVISOR)
+        node_receive(node, wire, message);
+    else
+        coordinator_receive(node, wire, message);
     free(message);
 }
 
-static void play(void) {
-    double stirs = 0, ticks = INFINITY;
-    while (!world.violation) {
-        struct event event = next_event();
-        double time = fmin(event.time, fmin(stirs, ticks));
-        if (time > GIVE_UP_AT)
-            return;
-        world.now = fmax(world.now, time);
-        if (time == ticks) {
-            ticks = INFINITY;
-            fc_scheduler_tick(&world.scheduler, world.now);
-        } else if (time == stirs) {
-            stir();
-            stirs = world.now < STORMY_UNTIL ? world.now + 0.3 * pow(chance(), 4) : INFINITY;
-        } else if (event.worker) {
-            happen(event);
-        }
-        fc_scheduler_dispatch(&world.scheduler, world.now);
-        ticks = fmin(ticks, world.now + fc_scheduler_patience(&world.scheduler));
-    }
+/* The user then runs the same command again. */
+static void outlive_failure(void) {
+    const struct fc_core *core = &world.core;
+    trace(NULL, farcall_error_message(core->failure));
+    expect(core->gone == core->worker_count || core->elastic.failures,
+           "a pool fails only for want of workers");
+    restart_coordinator(false);
 }
 
-static void judge(struct job *job) {
-    static const farcall_status natural[] = {FARCALL_OK, FARCALL_TASK_FAILED, FARCALL_CRASHED,
-                                             FARCALL_TIMED_OUT};
-    const struct fc_seat *only = job->scheduled.only;
-    bool lost_its_worker =
-        only && world.workers[only->id].gone && job->status == FARCALL_WORKERS_LOST;
-    expect(job->settled == 1, "each job settles once");
-    expect(job->status == (job->cancelled ? FARCALL_CANCELLED : natural[job->nature]) ||
-               lost_its_worker,
-           "a job fails only for its own reasons");
-    expect(job->status ||
-               job->progress.result == result_up_to(job->scheduled.plan.units) - result_up_to(0),
-           "a result has each unit once");
-    fc_ranges_release(&job->progress.ranges);
-    fc_ranges_release(&job->journalled.ranges);
+static void take_turn(void) {
+    do {
+        jobs_advance();
+        fc_core_advance(&world.core, world.now);
+        if (world.core.failure)
+            outlive_failure();
+    } while (!fc_list_is_empty(&world.moving));
 }
 
-static void run(uint64_t seed, enum planted planted, bool tracing) {
-    world = (struct world){.seed = seed, .planted = planted, .tracing = tracing};
-    world.latency = 1e-5 * pow(300, chance());
-    fc_scheduler_init(&world.scheduler, &actions);
-    for (size_t n = 1 + one_of(6); n; n--)
-        coordinator_add_worker();
-    play();
+static bool is_all_over(void) {
     for (size_t i = 0; i < world.job_count; i++)
-        judge(&world.jobs[i]);
-    expect(isinf(fc_scheduler_patience(&world.scheduler)), "an idle scheduler needs no ticks");
-    for (struct worker *worker = world.workers; worker < world.workers + world.worker_count;
-         worker++) {
-        if (worker->gone)
-            continue;
-        expect(worker->seat.ready && !worker->seat.task_count && !worker->running,
-               "every worker is free in the end");
-        coordinator_lose_worker(worker);
+        if (!world.jobs[i].settled)
+            return false;
+    for (size_t i = 0; i < world.core.worker_count; i++) {
+        const struct fc_worker *worker = world.core.workers[i];
+        if (worker->task_count || (worker->is_leaving && worker->state != FC_GONE))
+            return false;
     }
+    return world.now > STORMY_UNTIL;
+}
+
+static void play_run(void) {
+    double stirs = 0, ticks = 0, scheduler_ticks = INFINITY;
+    while (!world.violation && world.now < GIVE_UP_AT) {
+        struct event event = next_event();
+        double time = fmin(fmin(event.time, stirs), fmin(ticks, scheduler_ticks));
+        world.now = fmax(world.now, time);
+        if (time == scheduler_ticks) {
+            scheduler_ticks = INFINITY;
+            fc_scheduler_tick(&world.core.scheduler, world.now);
+        } else if (time == ticks) {
+            ticks = world.now + world.core.policy.tick_seconds;
+            if (is_all_over())
+                return;
+            fc_core_tick(&world.core, world.now);
+            provider_poll();
+        } else if (time == stirs) {
+            stir_things_up();
+            stirs = world.now + 0.3 * pow(chance(), 4);
+            stirs = stirs < STORMY_UNTIL ? stirs : INFINITY;
+        } else if (event.wire < WIRES) {
+            deliver_message(event.node, event.wire);
+        } else {
+            node_advance(event.node);
+        }
+        take_turn();
+        scheduler_ticks =
+            fmin(scheduler_ticks, world.now + fc_scheduler_patience(&world.core.scheduler));
+    }
+}
+
+static void run_seed(uint64_t seed, bool tracing) {
+    world = (struct world){.seed = seed, .tracing = tracing};
+    world.latency = 1e-5 * pow(300, chance());
+    world.is_calm = chance() < 0.1;
+    fc_list_init(&world.nodes);
+    fc_list_init(&world.grants);
+    fc_list_init(&world.moving);
+    struct fc_policy policy = choose_policy();
+    coordinator_start(&policy);
+    fc_core_start(&world.core, NULL);
+    play_run();
+    for (size_t i = 0; i < world.job_count; i++)
+        job_judge(&world.jobs[i]);
+    expect(is_all_over(), "every worker is free in the end");
+    expect(isinf(fc_scheduler_patience(&world.core.scheduler)), "an idle scheduler needs no ticks");
+    coordinator_stop();
+    provider_release();
 }
 
 static void print_mishaps(void) {
-    static const char *const names[MISHAPS] = {"delays",
-                                               "crashes",
-                                               "lost workers",
-                                               "partitions",
-                                               "reconnections",
-                                               "repeated answers",
-                                               "late answers",
-                                               "cancels",
-                                               "coordinator restarts",
-                                               "jobs resumed in part",
-                                               "whole tasks stopped early"};
+    static const char *const names[MISHAPS] = {[DELAY] = "delays",
+                                               [CRASH] = "crashes",
+                                               [LOST_NODE] = "lost nodes",
+                                               [PARTITION] = "partitions",
+                                               [RECONNECTION] = "reconnections",
+                                               [REPEATED_ANSWER] = "repeated answers",
+                                               [CANCEL] = "cancels",
+                                               [RESTART] = "coordinator restarts",
+                                               [INHERITED_LEASE] =
+                                                   "allocations taken back while running",
+                                               [RESUMED_JOB] = "jobs resumed in part",
+                                               [EARLY_STOP] = "whole tasks stopped early",
+                                               [SKIPPED_JOB] = "jobs skipped",
+                                               [GPU_TAKEN_OUT] = "GPUs taken out",
+                                               [SHRINKING] = "workers given back by scaling",
+                                               [PREEMPTION] = "preemptions",
+                                               [GIVEN_BACK] = "allocations ended"};
     for (int i = 0; i < MISHAPS; i++)
         printf("%12" PRIu64 " %s\n", mishaps[i], names[i]);
 }
 
 int main(int argc, char **argv) {
-    static const char *const bugs[] = {"", "double-count", "lost-task", "stale-journal"};
-    bool tracing = argc > 3 && strcmp(argv[3], "trace") == 0;
-    const char *bug = argc > 3 + tracing ? argv[3 + tracing] : "";
-    enum planted planted = STALE_JOURNAL;
-    while (planted && strcmp(bug, bugs[planted]) != 0)
-        planted--;
-    if (argc < 3 || (*bug && !planted)) {
-        fputs("usage: simulate FIRST_SEED RUNS [trace] [double-count|lost-task|stale-journal]\n",
-              stderr);
+    bool tracing = argc == 4 && strcmp(argv[3], "trace") == 0;
+    if (argc != 3 + tracing) {
+        fputs("usage: simulate FIRST_SEED RUNS [trace]\n", stderr);
         return 2;
     }
     uint64_t first = strtoull(argv[1], NULL, 10), runs = strtoull(argv[2], NULL, 10), jobs = 0;
     for (uint64_t seed = first; seed < first + runs; seed++) {
-        run(seed, planted, tracing);
+        run_seed(seed, tracing);
         jobs += world.job_count;
         if (world.violation) {
-            printf("seed %" PRIu64 " breaks the promise that %s\nreplay: %s %" PRIu64
-                   " 1 trace %s\n",
-                   seed, world.violation, argv[0], seed, bug);
+            printf("seed %" PRIu64 " breaks the promise that %s\nreplay: %s %" PRIu64 " 1 trace\n",
+                   seed, world.violation, argv[0], seed);
             return 1;
         }
     }

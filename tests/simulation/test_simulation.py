@@ -1,31 +1,33 @@
-"""The scheduler under delays, crashes, partitions, late answers, cancels and restarts."""
+"""The core's policy under delays, crashes, partitions, faulty GPUs, scaling and restarts."""
 
 import pytest
 
-from support import BUILD
+from support import BUILD, ROOT
 
-SIMULATE = BUILD / "tests/simulation/simulate"
+PROGRAMS = BUILD / "tests/simulation"
 RUNS = 2000
+BROKEN_PROMISES = {
+    "leases.reset": "a task never runs twice at once",
+    "leases.inherited": "a task never runs twice at once",
+    "quarantine.never": "a job fails only for its own reasons",
+    "quarantine.hasty": "a GPU that is sound is never taken out",
+    "dependencies.failed": "a job starts only after those that it needs have succeeded",
+    "scaling.busy": "a worker finishes its tasks before it is given back",
+    "scheduler.overlap": "a result has each unit once",
+}
 
 
 def test_every_job_settles_once_with_the_right_result(machine):
-    verdict, *mishaps = machine.output([SIMULATE, 0, RUNS]).splitlines()
+    verdict, *mishaps = machine.output([PROGRAMS / "simulate", 0, RUNS]).splitlines()
     assert verdict.startswith(f"{RUNS} runs")
-    assert len(mishaps) == 11
+    assert len(mishaps) == 16
     assert not [line for line in mishaps if int(line.split()[0]) < RUNS // 10]
 
 
-@pytest.mark.parametrize(
-    ("bug", "promise"),
-    [
-        ("double-count", "each unit once"),
-        ("lost-task", "settles once"),
-        ("stale-journal", "each unit once"),
-    ],
-)
-def test_a_planted_bug_is_caught_and_replays(machine, bug, promise):
-    caught = machine.run([SIMULATE, 0, RUNS, bug])
-    assert (caught.returncode, promise in caught.stdout) == (1, True), caught.stdout
+@pytest.mark.parametrize("bug", sorted(p.stem for p in ROOT.glob("tests/simulation/bugs/*.sed")))
+def test_a_bug_that_is_planted_in_the_core_is_caught_and_replays(machine, bug):
+    caught = machine.run([PROGRAMS / f"with-{bug}", 0, RUNS])
+    assert (caught.returncode, BROKEN_PROMISES[bug] in caught.stdout) == (1, True), caught.stdout
     first, second = (machine.run(caught.stdout.split("replay: ")[1].split()) for _ in range(2))
     assert first.stdout.endswith(caught.stdout)
     assert (first.stdout, "worker 0" in first.stdout) == (second.stdout, True)

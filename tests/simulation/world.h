@@ -1,33 +1,43 @@
-/* The real scheduler among modelled workers and wires, on a virtual clock. A seed fixes a run. */
+/* The product's own core among modelled nodes, wires, a provider and a journal, on a virtual clock.
+ * A seed fixes a run. Nothing here decides what the pool does: the models only carry the core's
+ * actions out, bring it events, and check what it promises. */
 #ifndef FC_TESTS_SIMULATION_WORLD_H
 #define FC_TESTS_SIMULATION_WORLD_H
 
-#include "launcher/core/scheduler.h"
+#include "launcher/core/core.h"
+#include "launcher/core/dependencies.h"
 
-enum {
-    MOST_WORKERS = 24,
-    MOST_JOBS = 120
-};
+#define MOST_JOBS 120
+
+/* In virtual seconds. */
+#define LEASE 0.4
+#define KILLING_TIME 0.05
 
 enum kind {
     TASK,
     TAKE_BACK,
     ABORT,
     START,
+    DISMISS,
+    HEARTBEAT,
+    CLOSED,
+    RESET,
+    JOIN,
+    LEAVING,
+    TAKEN_BACK,
+    DIED,
     READY,
     DONE,
     FAILED,
-    CLOSED,
-    TAKEN_BACK,
-    DIED,
-    JOIN
+    KINDS
 };
 
 struct message {
     struct fc_list link;
     double arrival;
     enum kind kind;
-    uint64_t task, other; /* `other` is a result, a second task, or a status */
+    unsigned line;        /* which of the node's successive connections carries it */
+    uint64_t task, other; /* `other` is a result, a second task, a status or a flag */
     struct job *job;
     uint64_t first, count, undone;
     double seconds;
@@ -42,34 +52,53 @@ enum wire {
     WIRES
 };
 
-struct worker {
-    struct fc_seat seat;
+/* A machine with one worker's processes. */
+struct node {
+    struct fc_list link;
+    struct worker *worker; /* by which the present coordinator knows it; or NULL */
+    struct grant *grant;   /* or NULL */
     struct fc_list wires[WIRES];
-    double cut_until, speed;
-    bool gone;
+    double boots, cut_until, speed;
+    bool has_gpu, is_dead;
 
-    /* A partition that outlasts the lease makes it absent until it has joined again. */
-    double lease_ends, tasks_released;
-    bool absent;
+    /* Its GPU ends so many more tasks in a fault. */
+    unsigned faults_left, faults;
+    bool fails_examination;
 
-    /* On its node. */
-    bool alive;
-    struct fc_list inbox, held;
-    struct message *running;
-    double ends, flushes, doom;
+    /* The supervisor. */
+    unsigned supervisor_line, executor_line;
+    double lease_ends, beats, doom;
     uint64_t claimed, doomed;
 
-    /* What the coordinator has heard of its executor's end. */
-    bool closed, died;
-    uint64_t blamed;
-    farcall_status cause;
+    /* The executor. */
+    bool has_executor, was_hung_up_on;
+    struct fc_list inbox, held;
+    struct message *running;
+    double ends, flushes;
+};
+
+/* The coordinator's end of a node. A line is 0 while it is closed. */
+struct worker {
+    struct fc_worker core;
+    struct node *node;
+    unsigned supervisor_line, executor_line, last_join;
+};
+
+/* The provider's record of an allocation. */
+struct grant {
+    struct fc_allocation allocation;
+    struct fc_list link;
+    double starts, ends;
+    bool is_over;
 };
 
 enum nature {
     SOUND,
     FAILS,
     CRASHES,
-    HANGS
+    FAULTS,
+    HANGS,
+    NATURES
 };
 
 struct progress {
@@ -77,88 +106,119 @@ struct progress {
     uint64_t result;
 };
 
+#define MOST_NEEDS 3
+
 struct job {
-    struct fc_job scheduled;
+    struct fc_job core;
+    struct fc_node node;
+    struct fc_list in_moving;
+    struct fc_plan plan;
+    int64_t pinned_to;
+    struct job *needs[MOST_NEEDS];
+    size_t need_count;
     enum nature nature;
     double unit_seconds;
+
     struct progress progress, journalled;
     unsigned settled, copies_running;
-    bool cancelled;
+    bool is_with_core, is_cancelled;
     farcall_status status;
-};
-
-/* Mistakes that a coordinator could make, to show that the checks would notice. */
-enum planted {
-    NO_BUG,
-    DOUBLE_COUNT,
-    LOST_TASK,
-    STALE_JOURNAL
 };
 
 /* What is counted over all runs, to show that they do meet it. */
 enum mishap {
     DELAY,
     CRASH,
-    LOST_WORKER,
+    LOST_NODE,
     PARTITION,
     RECONNECTION,
     REPEATED_ANSWER,
-    LATE_ANSWER,
     CANCEL,
     RESTART,
+    INHERITED_LEASE,
     RESUMED_JOB,
     EARLY_STOP,
+    SKIPPED_JOB,
+    GPU_TAKEN_OUT,
+    SHRINKING,
+    PREEMPTION,
+    GIVEN_BACK,
     MISHAPS
 };
 extern uint64_t mishaps[MISHAPS];
 
 extern struct world {
     uint64_t seed, draws;
-    enum planted planted;
     bool tracing, is_restarting;
+    bool is_calm; /* nothing goes wrong, but for one GPU that always faults */
     const char *violation;
     double now, latency;
-    struct fc_scheduler scheduler;
-    struct worker workers[MOST_WORKERS];
+    struct fc_core core;
+    struct fc_list nodes, grants, moving;
     struct job jobs[MOST_JOBS];
-    size_t worker_count, job_count;
+    size_t job_count, nodes_made;
 } world;
 
+/* simulate.c */
 double chance(void); /* in [0, 1) */
+size_t one_of(size_t count);
 void expect(bool holds, const char *promise);
-void trace(const struct worker *worker, const char *event); /* NULL for the coordinator */
+void trace(const struct node *node, const char *event); /* NULL for the coordinator */
+void *allocate(size_t size);                            /* zeros */
 
 /* What the units before `end` add up to. A range's result is a difference of two of these, so any
  * gap or overlap changes the job's. */
 uint64_t result_up_to(uint64_t end);
 
-void post(struct worker *worker, enum wire wire, struct message message);
+void post(struct node *node, enum wire wire, struct message message);
 void discard(struct fc_list *messages);
 
 static inline struct message *message_at(struct fc_list *link) {
     return FC_CONTAINER_OF(link, struct message, link);
 }
 
+static inline struct node *node_at(struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct node, link);
+}
+
+static inline struct worker *worker_of(struct fc_worker *worker) {
+    return FC_CONTAINER_OF(worker, struct worker, core);
+}
+
+static inline struct job *job_of(struct fc_job *job) {
+    return FC_CONTAINER_OF(job, struct job, core);
+}
+
 /* node.c */
-void node_receive(struct worker *worker, const struct message *message);
-void node_kill_executor(struct worker *worker, farcall_status cause);
-double node_next_time(const struct worker *worker);
-void node_advance(struct worker *worker);
+struct node *node_new(double boots);
+void node_receive(struct node *node, enum wire wire, const struct message *message);
+void node_kill_executor(struct node *node, farcall_status cause);
+void node_die(struct node *node, enum kind last_sign); /* KINDS for none */
+double node_next_time(const struct node *node);
+void node_advance(struct node *node);
 
 /* coordinator.c */
-extern const struct fc_actions actions;
-void coordinator_receive(struct worker *worker, const struct message *message);
-void coordinator_add_worker(void);
-void coordinator_lose_worker(struct worker *worker);
-void coordinator_cancel(struct job *job);
+void coordinator_start(const struct fc_policy *policy);
+void coordinator_receive(struct node *node, enum wire wire, const struct message *message);
+void coordinator_stop(void);
 
-/* Kills its executor and closes its connections. Its supervisor then joins again, when it can. */
-void coordinator_disconnect(struct worker *worker);
-double coordinator_next_time(const struct worker *worker);
-void coordinator_advance(struct worker *worker);
+/* provider.c */
+bool provider_request_workers(struct fc_core *core, unsigned count, farcall_error **error);
+void provider_give_back(struct fc_core *core, struct fc_allocation *allocation);
+void provider_poll(void);
+void provider_preempt(struct grant *grant);
 
-/* restart.c */
-void journal_progress(struct job *job);
-void restart_coordinator(void);
+/* For a new coordinator: takes back what can be, and ends the rest. */
+void provider_hand_over(bool keeps_any);
+void provider_release(void);
+
+/* jobs.c */
+void jobs_submit(size_t count, bool are_split);
+void jobs_advance(void);
+void jobs_resume(void);
+void job_absorb(struct job *job, const struct fc_task *task, uint64_t result);
+void job_settle(struct job *job, farcall_status status);
+void job_cancel(struct job *job);
+void job_judge(struct job *job);
 
 #endif

@@ -5,48 +5,50 @@
 #include <string.h>
 
 enum {
-    SEATS = 3
+    WORKERS = 3
 };
 
 /* A scheduler whose actions are only written down. */
 static struct {
     struct fc_scheduler scheduler;
-    struct fc_seat seats[SEATS];
+    struct fc_worker workers[WORKERS];
     double now;
     unsigned settled;
     farcall_status status;
-    uint64_t asked_back[SEATS], aborted[SEATS];
+    uint64_t asked_back[WORKERS], aborted[WORKERS];
 } world;
 
-static void on_send(struct fc_seat *seat, const struct fc_task *task) {
-    assert_true(seat->ready);
+static void on_send(struct fc_worker *worker, const struct fc_task *task) {
+    assert_true(worker->ready);
     assert_true(task->count > 0 && task->first + task->count <= task->job->plan.units);
 }
 
-static void on_take_back(struct fc_seat *seat, uint64_t last) {
-    world.asked_back[seat->id] = last;
+static void on_take_back(struct fc_worker *worker, uint64_t last) {
+    world.asked_back[worker->id] = last;
 }
 
-static void on_abort(struct fc_seat *seat, uint64_t task, double grace) {
+static void on_abort(struct fc_worker *worker, uint64_t task, double grace) {
     (void)grace;
-    world.aborted[seat->id] = task;
+    world.aborted[worker->id] = task;
 }
 
-static void on_settle(struct fc_job *job, const farcall_error *error) {
+static void on_settle(struct fc_scheduler *scheduler, struct fc_job *job,
+                      const farcall_error *error) {
+    (void)scheduler;
     (void)job;
     world.settled++;
     world.status = farcall_error_status(error);
 }
 
 static void start(size_t ready) {
-    static const struct fc_actions actions = {
+    static const struct fc_scheduler_actions actions = {
         .send = on_send, .take_back = on_take_back, .abort = on_abort, .settle = on_settle};
     memset(&world, 0, sizeof world);
     fc_scheduler_init(&world.scheduler, &actions);
-    for (size_t i = 0; i < SEATS; i++) {
-        fc_scheduler_add_seat(&world.scheduler, &world.seats[i], i);
+    for (size_t i = 0; i < WORKERS; i++) {
+        fc_scheduler_add_worker(&world.scheduler, &world.workers[i], i);
         if (i < ready)
-            fc_scheduler_seat_ready(&world.scheduler, &world.seats[i], 1);
+            fc_scheduler_worker_ready(&world.scheduler, &world.workers[i], 1);
     }
 }
 
@@ -56,57 +58,57 @@ static void add(struct fc_job *job, struct fc_plan plan) {
     fc_scheduler_dispatch(&world.scheduler, world.now);
 }
 
-static struct fc_task *first_task(size_t seat) {
-    return world.seats[seat].task_count
-               ? FC_CONTAINER_OF(world.seats[seat].tasks.next, struct fc_task, link)
+static struct fc_task *first_task(size_t worker) {
+    return world.workers[worker].task_count
+               ? FC_CONTAINER_OF(world.workers[worker].tasks.next, struct fc_task, link)
                : NULL;
 }
 
-static void answer(size_t seat, double seconds) {
-    fc_scheduler_task_ended(&world.scheduler, &world.seats[seat], first_task(seat), seconds, NULL,
-                            world.now);
+static void answer(size_t worker, double seconds) {
+    fc_scheduler_task_ended(&world.scheduler, &world.workers[worker], first_task(worker), seconds,
+                            NULL, world.now);
     fc_scheduler_dispatch(&world.scheduler, world.now);
 }
 
-/* Plays seats of these speeds until all are idle. Returns the number of tasks. */
-static unsigned play(const double rates[SEATS], double finished[SEATS]) {
+/* Plays workers of these speeds until all are idle. Returns the number of tasks. */
+static unsigned play(const double rates[WORKERS], double finished[WORKERS]) {
     for (unsigned tasks = 0;; tasks++) {
-        size_t next = SEATS;
+        size_t next = WORKERS;
         double soonest = INFINITY;
-        for (size_t i = 0; i < SEATS; i++) {
+        for (size_t i = 0; i < WORKERS; i++) {
             double end = first_task(i)
-                             ? world.seats[i].busy_since + (double)first_task(i)->count / rates[i]
+                             ? world.workers[i].busy_since + (double)first_task(i)->count / rates[i]
                              : INFINITY;
             if (end < soonest)
                 soonest = end, next = i;
         }
-        if (next == SEATS)
+        if (next == WORKERS)
             return tasks;
         finished[next] = world.now = soonest;
         answer(next, (double)first_task(next)->count / rates[next]);
     }
 }
 
-static void seats_of_any_speed_finish_together(void **state) {
+static void workers_of_any_speed_finish_together(void **state) {
     (void)state;
-    const double rates[SEATS] = {1e12, 4e9, 1e8};
-    double finished[SEATS] = {0};
+    const double rates[WORKERS] = {1e12, 4e9, 1e8};
+    double finished[WORKERS] = {0};
     struct fc_job job;
-    start(SEATS);
+    start(WORKERS);
     add(&job, (struct fc_plan){.units = 10041000000000, .first_chunk = 1 << 20});
     unsigned tasks = play(rates, finished);
     assert_int_equal(job.done, job.plan.units);
     assert_int_equal(world.settled, 1);
     assert_in_range(tasks, 500, 700); /* ten seconds of twenty tasks a second, three times */
-    for (size_t i = 0; i < SEATS; i++)
+    for (size_t i = 0; i < WORKERS; i++)
         assert_float_equal(finished[i], 10, 0.11);
 }
 
-static void a_few_heavy_units_spread_over_all_seats(void **state) {
+static void a_few_heavy_units_spread_over_all_workers(void **state) {
     (void)state;
-    double finished[SEATS] = {0};
+    double finished[WORKERS] = {0};
     struct fc_job job;
-    start(SEATS);
+    start(WORKERS);
     add(&job, (struct fc_plan){.units = 6, .first_chunk = 1});
     assert_int_equal(play((double[]){0.1, 0.1, 0.1}, finished), 6);
     assert_float_equal(world.now, 20, 1e-9);
@@ -123,17 +125,17 @@ static void a_small_job_does_not_wait_for_a_huge_one(void **state) {
         answer(0, 0.04);
     assert_int_equal(small.done, 1);
     fc_scheduler_end_job(&world.scheduler, &huge, NULL);
-    fc_scheduler_seat_stopped(&world.scheduler, &world.seats[0], 0, NULL);
+    fc_scheduler_worker_stopped(&world.scheduler, &world.workers[0], 0, NULL);
 }
 
-static void a_lost_seats_range_runs_elsewhere(void **state) {
+static void a_lost_workers_range_runs_elsewhere(void **state) {
     (void)state;
     struct fc_job job;
     start(2);
     add(&job, (struct fc_plan){.units = 20, .first_chunk = 1, .fixed_chunk = 10});
     uint64_t lost_first = first_task(1)->first, lost_number = first_task(1)->number;
-    fc_scheduler_remove_seat(&world.scheduler, &world.seats[1], NULL);
-    assert_null(fc_scheduler_find_task(&world.seats[1], lost_number));
+    fc_scheduler_remove_worker(&world.scheduler, &world.workers[1], NULL);
+    assert_null(fc_scheduler_find_task(&world.workers[1], lost_number));
     answer(0, 1);
     assert_int_equal(first_task(0)->first, lost_first);
     assert_int_equal(world.settled, 0);
@@ -148,17 +150,17 @@ static void short_tasks_go_ahead_and_come_back_from_behind_a_slow_one(void **sta
     start(1);
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         add(&jobs[i], (struct fc_plan){.units = 1, .duration_key = 7});
-    assert_int_equal(world.seats[0].task_count, 1);
+    assert_int_equal(world.workers[0].task_count, 1);
     answer(0, 1e-6);
-    assert_int_equal(world.seats[0].task_count, 4);
+    assert_int_equal(world.workers[0].task_count, 4);
 
-    fc_scheduler_seat_ready(&world.scheduler, &world.seats[1], 1);
+    fc_scheduler_worker_ready(&world.scheduler, &world.workers[1], 1);
     world.now += fc_scheduler_patience(&world.scheduler);
     fc_scheduler_tick(&world.scheduler, world.now);
     assert_int_equal(world.asked_back[0], 5);
-    fc_scheduler_taken_back(&world.scheduler, &world.seats[0], 2, 5);
+    fc_scheduler_taken_back(&world.scheduler, &world.workers[0], 2, 5);
     fc_scheduler_dispatch(&world.scheduler, world.now);
-    assert_int_equal(world.seats[0].task_count, 1);
+    assert_int_equal(world.workers[0].task_count, 1);
     for (size_t i = 2; i < COUNT_OF(jobs); i++) {
         assert_ptr_equal(first_task(1)->job, &jobs[i]);
         answer(1, 1e-6);
@@ -176,7 +178,7 @@ static void a_task_past_its_timeout_is_aborted(void **state) {
     assert_int_equal(world.settled, 0);
     fc_scheduler_tick(&world.scheduler, 5);
     assert_int_equal(world.status, FARCALL_TIMED_OUT);
-    fc_scheduler_taken_back(&world.scheduler, &world.seats[0], 1, 1);
+    fc_scheduler_taken_back(&world.scheduler, &world.workers[0], 1, 1);
     assert_int_equal(world.aborted[0], 1);
     answer(0, 5.1);
     assert_int_equal(world.settled, 1);
@@ -194,8 +196,9 @@ static void only_the_running_task_is_blamed_for_a_crash(void **state) {
     answer(0, 1e-6);
     for (int crashes = 0; crashes < 3; crashes++) {
         assert_ptr_equal(first_task(0)->job, &jobs[1]);
-        fc_scheduler_seat_stopped(&world.scheduler, &world.seats[0], first_task(0)->number, crash);
-        fc_scheduler_seat_ready(&world.scheduler, &world.seats[0], 1);
+        fc_scheduler_worker_stopped(&world.scheduler, &world.workers[0], first_task(0)->number,
+                                    crash);
+        fc_scheduler_worker_ready(&world.scheduler, &world.workers[0], 1);
         fc_scheduler_dispatch(&world.scheduler, world.now);
     }
     assert_int_equal(world.status, FARCALL_CRASHED);
@@ -231,29 +234,29 @@ static void a_resumed_job_runs_each_missing_unit_once(void **state) {
     }
 }
 
-static void parties_share_seats_however_many_jobs_each_has(void **state) {
+static void submitters_share_workers_however_many_jobs_each_has(void **state) {
     (void)state;
-    struct fc_party parties[SEATS] = {0};
-    struct fc_job jobs[SEATS][100];
-    start(SEATS);
-    for (size_t p = 0; p < SEATS; p++) {
-        fc_list_init(&parties[p].jobs);
+    struct fc_submitter submitters[WORKERS] = {0};
+    struct fc_job jobs[WORKERS][100];
+    start(WORKERS);
+    for (size_t p = 0; p < WORKERS; p++) {
+        fc_list_init(&submitters[p].jobs);
         for (size_t i = 0; i < (p ? 10 : 100); i++) {
-            jobs[p][i] = (struct fc_job){.plan.units = 1, .party = &parties[p]};
+            jobs[p][i] = (struct fc_job){.plan.units = 1, .submitter = &submitters[p]};
             fc_scheduler_add_job(&world.scheduler, &jobs[p][i]);
         }
         fc_scheduler_dispatch(&world.scheduler, 0);
     }
-    assert_int_equal(parties[0].seats_held, SEATS);
-    for (size_t turn = 0; turn < (size_t)5 * SEATS; turn++) {
-        answer(turn % SEATS, 60);
-        for (size_t p = 0; turn && p < SEATS; p++)
-            assert_int_equal(parties[p].seats_held, 1);
+    assert_int_equal(submitters[0].workers_held, WORKERS);
+    for (size_t turn = 0; turn < (size_t)5 * WORKERS; turn++) {
+        answer(turn % WORKERS, 60);
+        for (size_t p = 0; turn && p < WORKERS; p++)
+            assert_int_equal(submitters[p].workers_held, 1);
     }
     while (world.settled < 120)
-        for (size_t seat = 0; seat < SEATS; seat++)
-            if (first_task(seat))
-                answer(seat, 60);
+        for (size_t worker = 0; worker < WORKERS; worker++)
+            if (first_task(worker))
+                answer(worker, 60);
 }
 
 #define WIDTH 1000
@@ -261,8 +264,8 @@ static void parties_share_seats_however_many_jobs_each_has(void **state) {
 static void start_gpus(size_t ready) {
     start(0);
     for (size_t i = 0; i < ready; i++) {
-        world.seats[i].joins = true;
-        fc_scheduler_seat_ready(&world.scheduler, &world.seats[i], WIDTH);
+        world.workers[i].facts.joins = true;
+        fc_scheduler_worker_ready(&world.scheduler, &world.workers[i], WIDTH);
     }
 }
 
@@ -271,9 +274,9 @@ static void slow_units_go_out_in_whole_widths(void **state) {
     const uint64_t counts[] = {3 * WIDTH - 90, 10 * WIDTH + 1, 40 * WIDTH + WIDTH / 2};
     const unsigned tasks[] = {3, 10, 41};
     for (size_t i = 0; i < 3; i++) {
-        double finished[SEATS];
+        double finished[WORKERS];
         struct fc_job job;
-        start_gpus(SEATS);
+        start_gpus(WORKERS);
         add(&job, (struct fc_plan){.units = counts[i], .first_chunk = 1});
         assert_int_equal(play((double[]){WIDTH, WIDTH, WIDTH}, finished), tasks[i]);
         assert_int_equal(job.done, counts[i]);
@@ -294,12 +297,12 @@ static const struct fc_plan point = {
 static void small_jobs_go_whole_and_ahead(void **state) {
     (void)state;
     static struct fc_job jobs[300];
-    double finished[SEATS];
+    double finished[WORKERS];
     start_gpus(1);
     add_points(jobs, 300, point);
-    assert_int_equal(world.seats[0].task_count, 1);
+    assert_int_equal(world.workers[0].task_count, 1);
     answer(0, 1e-4);
-    assert_int_equal(world.seats[0].task_count, 128);
+    assert_int_equal(world.workers[0].task_count, 128);
     assert_int_equal(first_task(0)->launch_key, point.launch_key);
     assert_int_equal(play((double[]){1e9, 0, 0}, finished), 299);
     assert_int_equal(world.settled, 300);
@@ -308,29 +311,29 @@ static void small_jobs_go_whole_and_ahead(void **state) {
 static void only_two_launches_of_slow_points_wait_on_a_gpu(void **state) {
     (void)state;
     static struct fc_job jobs[40];
-    double finished[SEATS];
+    double finished[WORKERS];
     struct fc_plan slow = point;
     slow.units = 4;
     slow.launch_size = 7;
     start_gpus(1);
     add_points(jobs, 40, slow);
     answer(0, 1);
-    assert_int_equal(world.seats[0].task_count, 14);
+    assert_int_equal(world.workers[0].task_count, 14);
     assert_int_equal(play((double[]){4, 0, 0}, finished), 39);
 }
 
 static void a_whole_task_that_stops_early_leaves_the_rest_to_all(void **state) {
     (void)state;
     struct fc_job jobs[4];
-    double finished[SEATS] = {0};
+    double finished[WORKERS] = {0};
     start_gpus(1);
     add_points(jobs, 4, point);
     assert_true(first_task(0)->is_whole);
-    for (size_t i = 1; i < SEATS; i++)
-        fc_scheduler_seat_ready(&world.scheduler, &world.seats[i], WIDTH);
+    for (size_t i = 1; i < WORKERS; i++)
+        fc_scheduler_worker_ready(&world.scheduler, &world.workers[i], WIDTH);
     fc_scheduler_shorten_task(&world.scheduler, first_task(0), point.units - WIDTH, 1);
     answer(0, 1);
-    for (size_t i = 0; i < SEATS; i++)
+    for (size_t i = 0; i < WORKERS; i++)
         assert_int_equal(first_task(i)->count, WIDTH);
     assert_int_equal(play((double[]){WIDTH, WIDTH, WIDTH}, finished), 4 * 100 - 1);
     for (size_t i = 0; i < 4; i++)
@@ -340,12 +343,12 @@ static void a_whole_task_that_stops_early_leaves_the_rest_to_all(void **state) {
 static void a_lone_kernel_is_split_though_the_last_was_quick(void **state) {
     (void)state;
     struct fc_job job;
-    double finished[SEATS];
-    start_gpus(SEATS);
+    double finished[WORKERS];
+    start_gpus(WORKERS);
     add(&job, point);
     play((double[]){1e12, 1e12, 1e12}, finished);
     add(&job, point);
-    for (size_t i = 0; i < SEATS; i++)
+    for (size_t i = 0; i < WORKERS; i++)
         assert_int_equal(first_task(i)->count, WIDTH);
     play((double[]){1e12, 1e12, 1e12}, finished);
 }
@@ -353,14 +356,14 @@ static void a_lone_kernel_is_split_though_the_last_was_quick(void **state) {
 static void a_cancelled_point_ends_the_launch_that_it_is_in(void **state) {
     (void)state;
     struct fc_job jobs[5];
-    double finished[SEATS];
+    double finished[WORKERS];
     farcall_error *cancel = NULL;
     fc_error_set(&cancel, FARCALL_CANCELLED, "no more");
     start_gpus(1);
     add_points(jobs, 5, point);
     answer(0, 1e-4);
     fc_scheduler_end_job(&world.scheduler, &jobs[2], cancel);
-    fc_scheduler_taken_back(&world.scheduler, &world.seats[0], 5, 5);
+    fc_scheduler_taken_back(&world.scheduler, &world.workers[0], 5, 5);
     assert_int_equal(world.aborted[0], 3);
     play((double[]){1e9, 0, 0}, finished);
     farcall_error_free(cancel);
@@ -368,15 +371,15 @@ static void a_cancelled_point_ends_the_launch_that_it_is_in(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(seats_of_any_speed_finish_together),
-        cmocka_unit_test(a_few_heavy_units_spread_over_all_seats),
+        cmocka_unit_test(workers_of_any_speed_finish_together),
+        cmocka_unit_test(a_few_heavy_units_spread_over_all_workers),
         cmocka_unit_test(a_small_job_does_not_wait_for_a_huge_one),
-        cmocka_unit_test(a_lost_seats_range_runs_elsewhere),
+        cmocka_unit_test(a_lost_workers_range_runs_elsewhere),
         cmocka_unit_test(short_tasks_go_ahead_and_come_back_from_behind_a_slow_one),
         cmocka_unit_test(a_task_past_its_timeout_is_aborted),
         cmocka_unit_test(only_the_running_task_is_blamed_for_a_crash),
         cmocka_unit_test(a_resumed_job_runs_each_missing_unit_once),
-        cmocka_unit_test(parties_share_seats_however_many_jobs_each_has),
+        cmocka_unit_test(submitters_share_workers_however_many_jobs_each_has),
         cmocka_unit_test(slow_units_go_out_in_whole_widths),
         cmocka_unit_test(small_jobs_go_whole_and_ahead),
         cmocka_unit_test(only_two_launches_of_slow_points_wait_on_a_gpu),

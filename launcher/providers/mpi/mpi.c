@@ -158,4 +158,8 @@ static void plan_mpi(const struct fc_request *request, struct fc_launch_plan *pl
     fc_words_set_variable(&plan->environment, "PRTE_MCA_state_base_error_non_zero_exit", "0");
 }
 
-const struct fc_launcher fc_mpi_launcher = {.name = "mpi", .program = "mpirun", .plan = plan_mpi};
+const struct fc_provider fc_mpi_provider = {.name = "mpi",
+                                            .program = "mpirun",
+                                            .allocation_noun = FC_SLURM_JOB,
+                                            .calls = &fc_step_calls,
+                                            .plan = plan_mpi};

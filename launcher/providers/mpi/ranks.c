@@ -1,5 +1,7 @@
 #include "launcher/providers/mpi/ranks.h"
 
+#include "launcher/process/child.h"
+#include "launcher/providers/slurm/slurm.h"
 #include "proto/support/system.h"
 
 #include <errno.h>
@@ -165,8 +167,11 @@ static void plan_ranks(const struct fc_request *request, struct fc_launch_plan *
         ranks.waiting = false;
 }
 
-static const struct fc_launcher ranks_launcher = {
-    .name = "ranks", .program = "farcall-mpi", .plan = plan_ranks};
+static const struct fc_provider ranks_provider = {.name = "ranks",
+                                                  .program = "farcall-mpi",
+                                                  .allocation_noun = FC_SLURM_JOB,
+                                                  .calls = &fc_step_calls,
+                                                  .plan = plan_ranks};
 
 static bool slurm_binds_gpus(void) {
     const char *binding = fc_variable("SLURM_GPU_BIND");
@@ -197,7 +202,7 @@ bool fc_ranks_adjust(struct fc_request *request, farcall_error **error) {
     if (!fc_option_text(request->options, FC_OPT_DRY_RUN) &&
         !atomic_exchange(&ranks.available, false))
         return true;
-    request->launcher = &ranks_launcher;
+    request->provider = &ranks_provider;
     request->workers = (unsigned)ranks.size;
     request->submits = request->one_per_gpu = false;
     request->own_gpu = slurm_binds_gpus();

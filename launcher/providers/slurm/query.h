@@ -3,7 +3,7 @@
 #define FC_PROVIDERS_SLURM_QUERY_H
 
 #include "launcher/process/child.h"
-#include "launcher/providers/request.h"
+#include "launcher/providers/provider.h"
 #include "launcher/providers/slurm/output.h"
 
 typedef void fc_query_answer(void *context, const char *output, int status);

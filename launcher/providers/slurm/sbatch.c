@@ -1,29 +1,10 @@
 /* Workers as batch jobs, each of which runs one srun. A job reads its ticket from a file in a
  * private folder and writes its output beside it. */
-#include "launcher/providers/slurm/slurm.h"
+#include "launcher/providers/slurm/state.h"
 
-#include "launcher/state/home.h"
 #include "proto/handover.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-char *fc_batch_folder(const struct fc_request *request, farcall_error **error) {
-    char entry[sizeof request->job_name + 8], path[PATH_MAX], *copy = NULL;
-    snprintf(entry, sizeof entry, "batch/%s", request->job_name);
-    if (fc_home_path(path, entry, error) && !(copy = strdup(path)))
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
-    return copy;
-}
-
-char *fc_batch_file(const struct fc_request *request, uint64_t files, const char *kind) {
-    char *path;
-    return asprintf(&path, "%s/%" PRIu64 ".%s", request->batch_folder, files, kind) < 0 ? NULL
-                                                                                        : path;
-}
 
 static void plan_step(const struct fc_request *request, struct fc_launch_plan *plan) {
     unsigned cpus = (unsigned)fc_option_whole(request->options, FC_OPT_CPUS_PER_TASK);
@@ -75,8 +56,17 @@ static void wrap_in_sbatch(const struct fc_request *request, struct fc_launch_pl
     fc_buffer_release(&script);
 }
 
-const struct fc_launcher fc_sbatch_launcher = {.name = "sbatch",
+static unsigned size_of_job(const struct fc_request *request, unsigned first_worker) {
+    (void)first_worker;
+    return request->job_workers;
+}
+
+const struct fc_provider fc_sbatch_provider = {.name = "sbatch",
                                                .program = "sbatch",
+                                               .growth = FC_BY_ALLOCATION,
+                                               .allocation_noun = FC_SLURM_JOB,
+                                               .calls = &fc_batch_calls,
+                                               .launch_size = size_of_job,
                                                .plan = plan_step,
                                                .wrap = wrap_in_sbatch,
                                                .is_slurms = true};

@@ -88,7 +88,7 @@ static bool pairs_tasks_with_gpus(const struct fc_request *request) {
         return request->device == FC_NEED_GPU;
     return total && !strchr(total, ',') && !option(request, FC_OPT_GPUS_PER_TASK) &&
            !gpus_per_node_asked(request) && !passes_gpus_through(request) &&
-           (needed == gpus || (needed > 1 && needed < gpus && request->launcher->is_slurms));
+           (needed == gpus || (needed > 1 && needed < gpus && request->provider->is_slurms));
 }
 
 bool fc_slurm_binds_gpus(const struct fc_request *request) {
@@ -108,7 +108,7 @@ unsigned fc_slurm_siblings(const struct fc_request *request) {
 unsigned fc_slurm_tasks(const struct fc_request *request, unsigned workers) {
     unsigned siblings = fc_slurm_siblings(request);
     if (pairs_tasks_with_gpus(request) && option(request, FC_OPT_GPUS) &&
-        request->launcher->is_slurms)
+        request->provider->is_slurms)
         return fc_count_gpus(option(request, FC_OPT_GPUS), false);
     return (workers + siblings - 1) / siblings;
 }

@@ -2,7 +2,7 @@
 #ifndef FC_PROVIDERS_SLURM_SLURM_H
 #define FC_PROVIDERS_SLURM_SLURM_H
 
-#include "launcher/providers/request.h"
+#include "launcher/providers/provider.h"
 
 /* Adds the flags that srun, salloc and sbatch share, clears inherited variables that would change
  * their meaning, and plans the cancelling of a new allocation. */
@@ -17,6 +17,11 @@ void fc_slurm_add_cancel(const struct fc_request *request, struct fc_words *comm
 
 /* srun with the flags that every step of workers needs. */
 void fc_slurm_add_srun(struct fc_words *command);
+
+/* Whether the workers run in a Slurm job, the present one or a new one. */
+static inline bool fc_slurm_runs_workers(const struct fc_request *request) {
+    return request->provider->program && (request->submits || request->in_allocation);
+}
 
 /* How many workers the user's Slurm options have room for in one job. */
 unsigned fc_slurm_workers_per_job(const struct fc_request *request);
@@ -52,7 +57,13 @@ void fc_slurm_leave_job(struct fc_words *environment);
 /* Asks Slurm what the present allocation holds, and fits the request's workers to it. */
 bool fc_slurm_fit_allocation(struct fc_request *request, farcall_error **error);
 
-/* sbatch.c */
+/* step.c: for workers that one command starts, and that live as long as it does. If that happens
+ * in a Slurm job, the job is watched. */
+extern const struct fc_provider_calls fc_step_calls;
+
+#define FC_SLURM_JOB "Slurm job"
+
+/* batch_folder.c */
 
 /* The exit status of a worker job that never saw its key file. */
 #define FC_KEY_NOT_VISIBLE 97

@@ -48,5 +48,14 @@ static void plan_srun(const struct fc_request *request, struct fc_launch_plan *p
     fc_slurm_ask(request, plan);
 }
 
-const struct fc_launcher fc_srun_launcher = {
-    .name = "srun", .program = "srun", .plan = plan_srun, .is_slurms = true};
+static unsigned size_of_step(const struct fc_request *request, unsigned first_worker) {
+    return fc_grant_step(&request->grant, first_worker).workers;
+}
+
+const struct fc_provider fc_srun_provider = {.name = "srun",
+                                             .program = "srun",
+                                             .launch_size = size_of_step,
+                                             .allocation_noun = FC_SLURM_JOB,
+                                             .calls = &fc_step_calls,
+                                             .plan = plan_srun,
+                                             .is_slurms = true};

@@ -1,0 +1,128 @@
+/* A pool, as its program sees it: futures over a backend (coordinator/backend.h).
+ *
+ * Each pool has one thread, which runs a libuv loop and owns nearly everything. Other threads touch
+ * only the parts marked as shared, under the lock, and wake the loop. Once a turn the loop takes
+ * what they left, moves each future on, flushes the backend, and publishes what has finished. */
+#ifndef FC_CLIENT_POOL_H
+#define FC_CLIENT_POOL_H
+
+#include "launcher/client/recording.h"
+#include "launcher/client/spin.h"
+#include "launcher/coordinator/backend.h"
+#include "launcher/core/dependencies.h"
+#include "launcher/jobs/job.h"
+#include "launcher/state/record.h"
+
+#include <pthread.h>
+
+enum fc_stage {
+    FC_SUBMITTED,
+    FC_BLOCKED, /* by other futures */
+    FC_WITH_BACKEND,
+    FC_SAVING, /* it has ended, and its journal is being written */
+    FC_SETTLED
+};
+
+/* Where a job runs, besides on one worker. */
+enum {
+    FC_ANY_WORKER = -1,
+    FC_ALL_WORKERS = -2
+};
+
+struct farcall_future {
+    /* The pool's thread's, and anyone's to read once finished. */
+    struct fc_submission submission;
+    enum fc_stage stage;
+    struct fc_run run;
+    struct fc_recording *recording; /* NULL without a journal */
+    farcall_error *error;
+    struct fc_node node;
+
+    atomic_uint references;
+    farcall_pool *pool;
+    farcall_job *job;
+    struct fc_list link; /* in the one of the pool's lists that says where it is */
+    void *_Atomic context;
+
+    /* Shared. */
+    struct fc_list in_cancelled;
+    bool abandoned;
+    atomic_bool finished;   /* set under the lock, and never cleared */
+    atomic_bool can_report; /* then the run's state changes only under the lock */
+    _Atomic uint64_t units_done;
+    _Atomic double started;
+    farcall_finish_callback *callback;
+    void *callback_context;
+};
+
+struct farcall_pool {
+    atomic_uint references; /* the caller's, and one for each future */
+    pthread_t thread;
+    int wake_file;
+
+    /* Shared. */
+    pthread_mutex_t lock;
+    pthread_cond_t progressed;
+    struct fc_list submitted, cancelled, finished;
+    size_t unfinished;
+    struct fc_spin spin;
+    int descriptor; /* -1 until it is asked for */
+    bool close_asked, handover_asked, wake_sent;
+
+    /* The thread's. */
+    farcall_options *options; /* which never change */
+    struct fc_backend *backend;
+    uv_loop_t loop;
+    uv_poll_t wake;
+    uv_prepare_t turn;
+    struct fc_list moving, with_backend, settled; /* futures */
+    struct fc_recorder recorder;
+};
+
+/* pool.c. It takes over the backend, which may be NULL after a failure. */
+farcall_pool *fc_pool_start(struct fc_backend *backend, bool is_attached, farcall_error **error);
+
+/* remote.c. It takes over the line, and takes NULL for no options. */
+struct fc_backend *fc_remote_new(const struct fc_record *record, struct fc_line *line,
+                                 const farcall_options *options, farcall_error **error);
+
+/* wake.c */
+int fc_wake_init(farcall_pool *pool);  /* gives a status of libuv's */
+void fc_pool_wake(farcall_pool *pool); /* from any thread */
+
+/* After leaving a request. In that order, or the thread would wake only to wait for the lock. */
+void fc_pool_unlock_and_wake(farcall_pool *pool);
+
+/* runs.c */
+
+/* Takes what other threads have left. True if the pool is to close. */
+bool fc_runs_take_requests(farcall_pool *pool);
+void fc_runs_advance(farcall_pool *pool);
+void fc_run_settle(farcall_future *future, const farcall_error *cause);
+void fc_run_end(farcall_future *future, const farcall_error *cause); /* at any stage */
+
+/* future.c */
+
+/* With one reference, the pool's. */
+farcall_future *fc_future_new(farcall_pool *pool, const farcall_job *job, int64_t worker);
+void fc_future_release(farcall_future *future);
+void fc_pool_release(farcall_pool *pool);
+void fc_futures_publish(farcall_pool *pool);
+
+/* A waiter holds a reference to each future that it needs, until it drops them. */
+void fc_future_add_need(farcall_future *waiter, farcall_future *needed);
+void fc_future_drop_needs(farcall_future *waiter);
+
+static inline farcall_future *fc_future_at(struct fc_list *link) {
+    return FC_CONTAINER_OF(link, farcall_future, link);
+}
+
+static inline farcall_future *fc_future_of(const struct fc_node *node) {
+    return FC_CONTAINER_OF(node, farcall_future, node);
+}
+
+static inline bool fc_future_is_for_all(const farcall_future *future) {
+    return future->node.awaits_all;
+}
+
+#endif

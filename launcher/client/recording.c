@@ -1,0 +1,299 @@
+#include "launcher/client/pool.h"
+
+#include "proto/support/clock.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    SAVE_MILLISECONDS = 500,
+
+    /* A slow disk, or a large state, is given this many times its last write's duration to rest. */
+    REST_FACTOR = 4
+};
+
+struct fc_recording {
+    struct fc_claim claim;
+    farcall_future *future;
+    struct fc_list in_unsaved;
+    struct fc_ranges done;
+    uint64_t earlier_retries;
+    unsigned rounds_writing, rounds_to_rest;
+    bool was_looked_up, is_recalled;
+    bool has_lost_track; /* for want of memory, so that only its result can be saved */
+};
+
+static void on_written(void *context, bool has_failed) {
+    farcall_pool *pool = context;
+    if (has_failed)
+        pool->recorder.has_failure = true;
+    fc_pool_wake(pool);
+}
+
+bool fc_recorder_enter(farcall_pool *pool, farcall_error **error) {
+    struct fc_journal *journal;
+    if (!fc_journal_of_options(pool->options, &journal, error))
+        return false;
+    if (!journal)
+        return true;
+    bool is_alone = false; /* among this process's pools */
+    if (!fc_journal_enter(journal, pool->options, &is_alone, error))
+        return false;
+    pool->recorder.author = (struct fc_author){journal, on_written, pool, 0};
+    pool->backend->may_need_no_workers = fc_journal_has_past(journal);
+    if (is_alone) {
+        pool->backend->handover.author = &pool->recorder.author;
+        fc_words_add_all(&pool->backend->handover.environment, environ);
+    }
+    return true;
+}
+
+static void send_earlier_workers_away(farcall_pool *pool) {
+    const char *news = fc_handover_decline(&pool->backend->handover, &pool->loop);
+    if (news)
+        fc_backend_notice(pool->backend, FARCALL_NOTE, "%s", news);
+}
+
+void fc_recorder_leave(farcall_pool *pool) {
+    if (pool->recorder.author.journal)
+        fc_journal_leave(pool->recorder.author.journal);
+    pool->recorder.author.journal = NULL;
+}
+
+/* What runs on every worker sets those workers up, and a later run has others. */
+bool fc_recording_open(farcall_future *future, farcall_error **error) {
+    farcall_pool *pool = future->pool;
+    const farcall_job *job = future->job;
+    struct fc_journal *journal = job->journal ? job->journal : pool->recorder.author.journal;
+    if (!journal || !job->kind->identify || fc_future_is_for_all(future))
+        return true;
+    struct fc_recording *recording = malloc(sizeof *recording);
+    if (!recording)
+        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    *recording =
+        (struct fc_recording){.claim.author = {journal, on_written, pool, 0}, .future = future};
+    if (fc_claim_take(&recording->claim, fc_job_for_journal(job), pool->options, error))
+        future->recording = recording;
+    else
+        free(recording);
+    return future->recording != NULL;
+}
+
+static void release_recording(farcall_future *future, bool has_succeeded) {
+    fc_claim_release(&future->recording->claim, has_succeeded);
+    fc_ranges_release(&future->recording->done);
+    free(future->recording);
+    future->recording = NULL;
+}
+
+void fc_recording_abandon(farcall_future *future) {
+    if (future->recording)
+        release_recording(future, false);
+}
+
+static const farcall_error *failure_of(const farcall_future *future) {
+    return future->recording ? fc_journal_failure(future->recording->claim.author.journal) : NULL;
+}
+
+static farcall_value *stamp_of(const farcall_job *job) {
+    return job->kind->stamp ? job->kind->stamp(job) : farcall_value_nil();
+}
+
+static void look_up(farcall_future *future) {
+    struct fc_recording *recording = future->recording;
+    struct fc_buffer summary = {0};
+    if (fc_journal_take_summary(recording->claim.author.journal, &summary))
+        fc_backend_notice(future->pool->backend, FARCALL_NOTE, "%s", fc_buffer_text(&summary));
+    fc_buffer_release(&summary);
+    recording->was_looked_up = true;
+    future->pool->recorder.has_met_job = true;
+    if (future->pool->recorder.uses_no_workers)
+        send_earlier_workers_away(future->pool);
+    if (recording->claim.found != FC_RECORD_RESULT)
+        return;
+    farcall_value *record = fc_claim_read(&recording->claim, &future->error);
+    farcall_value *stamp = stamp_of(future->job);
+    if (farcall_value_at(record, 0) && farcall_value_equal(farcall_value_at(record, 1), stamp))
+        future->run.output = fc_value_share(farcall_value_at(record, 0));
+    recording->is_recalled = future->run.output != NULL;
+    farcall_value_free(stamp);
+    farcall_value_free(record);
+}
+
+bool fc_recording_recall(farcall_future *future) {
+    struct fc_recording *recording = future->recording;
+    if (failure_of(future))
+        fc_error_copy(&future->error, failure_of(future));
+    else if (!recording->was_looked_up)
+        look_up(future);
+    if (future->error || recording->is_recalled)
+        return true;
+    fc_claim_begin(&recording->claim);
+    return false;
+}
+
+static bool read_ranges(struct fc_ranges *done, const farcall_value *array, uint64_t units) {
+    const struct fc_range *ranges = farcall_value_data(array);
+    if (farcall_value_type(array) != FARCALL_ARRAY || farcall_value_dtype(array) != FARCALL_U64)
+        return false;
+    for (size_t i = 0; i < farcall_value_length(array) / 2; i++)
+        if (ranges[i].end > units ||
+            !fc_ranges_add(done, ranges[i].first, ranges[i].end - ranges[i].first))
+            return false;
+    return done->units && done->units < units;
+}
+
+static void take_up(farcall_future *future, const farcall_value *progress) {
+    struct fc_recording *recording = future->recording;
+    future->submission.job.plan.units = fc_get_count(progress, "units");
+    future->submission.job.done_before = &recording->done;
+    recording->earlier_retries = fc_get_count(progress, "retries");
+    pthread_mutex_lock(&future->pool->lock);
+    future->units_done = recording->done.units;
+    future->submission.earlier_seconds = fmax(fc_get_real(progress, "seconds"), 0);
+    pthread_mutex_unlock(&future->pool->lock);
+}
+
+bool fc_recording_resume(farcall_future *future) {
+    struct fc_recording *recording = future->recording;
+    const struct fc_job_kind *kind = future->job->kind;
+    bool has_progress = recording->claim.found == FC_RECORD_PROGRESS;
+    farcall_value *progress =
+        has_progress ? fc_claim_read(&recording->claim, &future->error) : NULL;
+    struct fc_saved saved = {farcall_value_get(progress, "state"), &recording->done,
+                             fc_get_count(progress, "units")};
+    if (!read_ranges(&recording->done, farcall_value_get(progress, "done"), saved.units))
+        saved.state = NULL;
+    bool has_begun = !future->error && kind->resume(&future->run, &saved, &future->error);
+    if (has_begun && saved.state)
+        take_up(future, progress);
+    else
+        fc_ranges_release(&recording->done);
+    if (has_begun && has_progress && !saved.state)
+        fc_backend_notice(
+            future->pool->backend, FARCALL_WARNING,
+            "what an earlier run had done of `%s` is gone or has changed, so it starts "
+            "again",
+            future->job->title);
+    farcall_value_free(progress);
+    return has_begun;
+}
+
+static void save_progress(struct fc_recording *recording) {
+    farcall_future *future = recording->future;
+    const struct fc_job *job = &future->submission.job;
+    int data_file = -1;
+    fc_list_remove(&recording->in_unsaved);
+    if (recording->has_lost_track || recording->done.units >= job->plan.units)
+        return;
+    pthread_mutex_lock(&future->pool->lock);
+    farcall_value *state = future->job->kind->save(&future->run, &data_file);
+    pthread_mutex_unlock(&future->pool->lock);
+    if (!state) /* what was saved before still holds */
+        return;
+    farcall_value *progress = farcall_value_map();
+    farcall_value_put(progress, "done",
+                      farcall_value_array(FARCALL_U64, 2, (uint64_t[]){recording->done.count, 2},
+                                          recording->done.items));
+    fc_put_count(progress, "units", job->plan.units);
+    fc_put_real(progress, "seconds", future->submission.earlier_seconds + fc_now() - job->started);
+    fc_put_count(progress, "retries", recording->earlier_retries + job->retries);
+    farcall_value_put(progress, "state", state);
+    fc_claim_write(&recording->claim, FC_RECORD_PROGRESS, progress, data_file);
+}
+
+static void save_if_due(struct fc_recording *recording) {
+    if (!fc_author_is_done(&recording->claim.author)) {
+        recording->rounds_to_rest = REST_FACTOR * ++recording->rounds_writing;
+    } else if (recording->rounds_to_rest) {
+        recording->rounds_to_rest--;
+    } else {
+        recording->rounds_writing = 0;
+        save_progress(recording);
+    }
+}
+
+static void on_timer(uv_timer_t *timer) {
+    struct fc_list *unsaved = &FC_CONTAINER_OF(timer, struct fc_recorder, timer)->unsaved;
+    for (struct fc_list *at = unsaved->next, *next; at != unsaved; at = next) {
+        next = at->next;
+        save_if_due(FC_CONTAINER_OF(at, struct fc_recording, in_unsaved));
+    }
+    if (fc_list_is_empty(unsaved))
+        uv_timer_stop(timer);
+}
+
+void fc_recording_note_task(farcall_future *future, const struct fc_task *task) {
+    struct fc_recording *recording = future->recording;
+    struct fc_recorder *recorder = &future->pool->recorder;
+    if (!future->job->kind->save)
+        return;
+    recording->has_lost_track |= !fc_ranges_add(&recording->done, task->first, task->count);
+    if (!fc_list_is_linked(&recording->in_unsaved))
+        fc_list_push_back(&recorder->unsaved, &recording->in_unsaved);
+    if (!uv_is_active((uv_handle_t *)&recorder->timer))
+        uv_timer_start(&recorder->timer, on_timer, SAVE_MILLISECONDS, SAVE_MILLISECONDS);
+}
+
+static void save_result(farcall_future *future) {
+    farcall_value *result = future->run.output, *record = farcall_value_list();
+    if (future->job->kind->save) {
+        fc_put_real(result, "seconds",
+                    future->submission.earlier_seconds + fc_get_real(result, "seconds"));
+        fc_put_count(result, "retries",
+                     future->recording->earlier_retries + fc_get_count(result, "retries"));
+    }
+    farcall_value_append(record, fc_value_share(result));
+    farcall_value_append(record, stamp_of(future->job));
+    fc_claim_write(&future->recording->claim, FC_RECORD_RESULT, record, -1);
+}
+
+/* A result that its journal may lack is not given out. */
+static void finish_recording(farcall_future *future) {
+    if (failure_of(future) && !future->recording->is_recalled)
+        fc_error_copy(&future->error, failure_of(future));
+    release_recording(future, !future->error);
+}
+
+bool fc_recording_conclude(farcall_future *future) {
+    struct fc_recording *recording = future->recording;
+    if (future->error && fc_list_is_linked(&recording->in_unsaved))
+        save_progress(recording);
+    else if (!future->error && !recording->is_recalled)
+        save_result(future);
+    fc_list_remove(&recording->in_unsaved);
+    if (!fc_author_is_done(&recording->claim.author))
+        return true;
+    finish_recording(future);
+    return false;
+}
+
+/* Going on would only do work that is lost. Those that are blocked find out later. */
+static void end_those_with_no_journal(farcall_pool *pool) {
+    for (struct fc_list *at = pool->with_backend.next, *next; at != &pool->with_backend;
+         at = next) {
+        next = at->next;
+        if (failure_of(fc_future_at(at)))
+            fc_run_end(fc_future_at(at), failure_of(fc_future_at(at)));
+    }
+}
+
+void fc_recorder_collect(farcall_pool *pool, bool is_last) {
+    struct fc_recorder *recorder = &pool->recorder;
+    if (recorder->has_failure && atomic_exchange(&recorder->has_failure, false))
+        end_those_with_no_journal(pool);
+    while (!fc_list_is_empty(&recorder->saving)) {
+        farcall_future *future = fc_future_at(recorder->saving.next);
+        if (is_last)
+            fc_author_await(&future->recording->claim.author);
+        if (!fc_author_is_done(&future->recording->claim.author))
+            return;
+        finish_recording(future);
+        fc_run_settle(future, future->error);
+    }
+    if (is_last && recorder->has_met_job) /* the journal may have had every result */
+        send_earlier_workers_away(pool);
+    if (is_last && recorder->author.journal)
+        fc_author_await(&recorder->author);
+}

@@ -1,0 +1,46 @@
+/* A pool's jobs in their journals: results that are there already, progress on its way to the disk,
+ * and results that are held back until they have reached it. */
+#ifndef FC_CLIENT_RECORDING_H
+#define FC_CLIENT_RECORDING_H
+
+#include "launcher/jobs/job.h"
+
+#include <uv.h>
+
+struct fc_recorder {
+    struct fc_author author; /* in the journal of the pool's own options; with none, all zero */
+    uv_timer_t timer;
+    struct fc_list saving;  /* futures that have ended, in the order of their last writes */
+    struct fc_list unsaved; /* recordings with progress that their journal lacks */
+    atomic_bool has_failure;
+    bool uses_no_workers; /* of its own, so that any which the journal has must be sent away */
+    bool has_met_job;
+};
+
+/* The first is for the thread that opens the pool, and waits for the journal if it must. */
+bool fc_recorder_enter(farcall_pool *pool, farcall_error **error);
+void fc_recorder_leave(farcall_pool *pool);
+
+/* Settles the futures whose writes are done. With `is_last` it waits for all writes. */
+void fc_recorder_collect(farcall_pool *pool, bool is_last);
+
+/* Gives the future a recording if its job or its pool has a journal. For the submitting thread,
+ * which abandons it if the future is then not submitted. */
+bool fc_recording_open(farcall_future *future, farcall_error **error);
+void fc_recording_abandon(farcall_future *future);
+
+/* The rest are for a future that has a recording. */
+
+/* True if the job need not or cannot run; the future then has its result or its error. */
+bool fc_recording_recall(farcall_future *future);
+
+/* In place of `begin`, for a kind that resumes. It tells the submission what need not run. */
+bool fc_recording_resume(farcall_future *future);
+
+void fc_recording_note_task(farcall_future *future, const struct fc_task *task);
+
+/* For a job that has ended, while its run has its state. True if the future must wait in `saving`;
+ * otherwise it has no recording any more. */
+bool fc_recording_conclude(farcall_future *future);
+
+#endif

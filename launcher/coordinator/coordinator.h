@@ -1,0 +1,96 @@
+/* The coordinator drives the core (core/core.h) with libuv. It turns what workers, providers and
+ * attached processes say into the core's events, and the core's actions into messages. It holds no
+ * policy of its own. From the bottom up:
+ *
+ *     roster.c, meter.c, status.c   workers and jobs as plain data
+ *     questions.c, jobs.c           submissions, and their tasks
+ *     peers.c, compiling.c          workers' connections
+ *     server.h                      attached processes
+ *     actions.c, coordinator.c      its beginning, its turn and its end */
+#ifndef FC_COORDINATOR_COORDINATOR_H
+#define FC_COORDINATOR_COORDINATOR_H
+
+#include "launcher/coordinator/backend.h"
+#include "launcher/coordinator/meter.h"
+
+#define FC_USUAL_SHARES 2
+
+/* A worker's connections, and what has come through them. */
+struct fc_peer {
+    struct fc_worker worker;
+    struct fc_coordinator *coordinator;
+    struct fc_connection *supervisor, *executor;
+    uint64_t joins; /* as its supervisor counts them */
+    bool is_direct; /* no proxy stands between, so what TCP tells is true of the supervisor */
+    farcall_value *place, *device; /* as it described them; NULL until then */
+    farcall_value *assets;         /* the hashes of those that its executor has been sent */
+    farcall_value *usual_shares[FC_USUAL_SHARES]; /* see roster.c */
+    struct fc_meter meter;
+};
+
+struct fc_coordinator {
+    struct fc_core core;
+    struct fc_fleet fleet;
+    bool has_launched, has_shut_down;
+    double opened;
+    uv_timer_t ticker, scheduler_timer;
+    double scheduler_due;
+
+    struct fc_list questions;                    /* that wait for something to happen */
+    struct fc_compile_request *compile_requests; /* the first is being served */
+    struct fc_child *compiler;
+    struct fc_server *server;        /* NULL unless the pool has a name */
+    const struct fc_worker *speaker; /* whose prints are being passed on */
+    struct fc_backend backend;
+};
+
+static inline struct fc_peer *fc_peer_of(const struct fc_worker *worker) {
+    return FC_CONTAINER_OF(worker, struct fc_peer, worker);
+}
+
+static inline struct fc_coordinator *fc_coordinator_of(const struct fc_connection *connection) {
+    return FC_CONTAINER_OF(connection->net, struct fc_coordinator, backend.net);
+}
+
+/* roster.c */
+farcall_value *fc_roster_devices(const struct fc_coordinator *coordinator,
+                                 const struct fc_submitter *submitter);
+farcall_value *fc_roster_shares(const struct fc_core *core, const struct fc_job *job);
+void fc_roster_forget_shares(struct fc_peer *peer); /* when its device changes */
+void fc_roster_count_workers(const struct fc_core *core, farcall_value *map);
+
+/* status.c */
+farcall_value *fc_describe_status(struct fc_coordinator *coordinator);
+
+/* questions.c: answers those whose time has come. */
+void fc_questions_answer(struct fc_coordinator *coordinator);
+
+/* jobs.c */
+void fc_jobs_submit(struct fc_coordinator *coordinator, struct fc_submission *submission);
+void fc_jobs_take_answer(struct fc_peer *peer, const struct fc_message *answer);
+bool fc_jobs_admit(struct fc_core *core, struct fc_job *job);
+void fc_jobs_send_task(struct fc_worker *worker, const struct fc_task *task);
+void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job, const farcall_error *cause);
+
+/* assets.c */
+void fc_peer_provide(struct fc_peer *peer, farcall_value *asset);
+
+/* peers.c. The rest of them are the core's actions. */
+extern const struct fc_net_handlers fc_peer_handlers;
+struct fc_worker *fc_peer_new(struct fc_core *core);
+void fc_peer_free(struct fc_worker *worker);
+void fc_peer_take_back(struct fc_worker *worker, uint64_t last);
+void fc_peer_abort(struct fc_worker *worker, uint64_t task, double grace);
+void fc_peer_start_executor(struct fc_worker *worker);
+void fc_peer_close_executor(struct fc_worker *worker);
+void fc_peer_dismiss_supervisor(struct fc_worker *worker);
+void fc_peer_close_supervisor(struct fc_worker *worker);
+
+/* actions.c */
+extern const struct fc_actions fc_coordinator_actions;
+
+/* compiling.c */
+bool fc_compiling_take_request(struct fc_connection *connection, const struct fc_message *message);
+void fc_compiling_forget(const struct fc_connection *connection);
+
+#endif

@@ -1,0 +1,146 @@
+/* Submissions on their way through the core: their tasks going out, and the answers coming back. */
+#include "launcher/coordinator/server.h"
+
+#include "proto/support/clock.h"
+
+#include <assert.h>
+#include <math.h>
+
+void fc_jobs_submit(struct fc_coordinator *coordinator, struct fc_submission *submission) {
+    assert(!submission->task != !submission->question);
+    submission->job.plan.awaits_every_worker = submission->question == FC_ASK_DEVICES;
+    if (submission->task || submission->question == FC_ASK_DEVICES)
+        fc_core_submit(&coordinator->core, &submission->job);
+    else
+        fc_list_push_back(&coordinator->questions, &submission->job.in_pool);
+}
+
+bool fc_jobs_admit(struct fc_core *core, struct fc_job *job) {
+    struct fc_submission *submission = fc_submission_of(job);
+    struct fc_client *client = fc_client_of(job);
+    farcall_error *error = NULL;
+    bool may_run = !client || fc_client_may_run(client, job, &error);
+    if (may_run && submission->task)
+        return true;
+    if (may_run)
+        submission->output =
+            fc_roster_devices(FC_CONTAINER_OF(core, struct fc_coordinator, core), job->submitter);
+    fc_core_end_job(core, job, error);
+    farcall_error_free(error);
+    return false;
+}
+
+static uint64_t flags_of(const struct fc_task *task) {
+    uint64_t flags = 0;
+    if (task->is_short)
+        flags |= FC_TASK_IS_SHORT;
+    if (task->is_whole)
+        flags |= FC_TASK_MAY_STOP;
+    if (task->launch_key)
+        flags |= FC_TASK_MAY_JOIN;
+    return flags;
+}
+
+void fc_jobs_send_task(struct fc_worker *worker, const struct fc_task *task) {
+    const struct fc_submission *submission = fc_submission_of(task->job);
+    struct fc_peer *peer = fc_peer_of(worker);
+    fc_meter_task_sent(worker);
+    if (submission->asset)
+        fc_peer_provide(peer, submission->asset);
+    struct fc_message message = {FC_TASK,
+                                 {task->number, submission->task,
+                                  submission->first_unit + task->first, task->count,
+                                  flags_of(task)},
+                                 submission->spec};
+    fc_connection_post(peer->executor, &message);
+}
+
+/* Among thousands of short tasks, a submission has left the cache by the time of its answer. So
+ * this fetches that of a later answer, and the future around it. */
+static void prefetch_later_job(const struct fc_worker *worker) {
+    enum {
+        FUTURE_BYTES = 512,
+        CACHE_LINE = 64
+    };
+    if (worker->task_count < 6)
+        return;
+    const struct fc_task *later =
+        FC_CONTAINER_OF(worker->tasks.next->next->next->next->next, struct fc_task, link);
+    __builtin_prefetch(later->link.next);
+    for (size_t offset = 0; later->job && offset < FUTURE_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)later->job + offset);
+}
+
+static void keep_output(struct fc_task *task, const farcall_value *output) {
+    struct fc_submission *submission = fc_submission_of(task->job);
+    farcall_value_free(submission->output); /* of an earlier try */
+    submission->output = fc_value_share(output);
+}
+
+static void take_failure(const struct fc_worker *worker, struct fc_task *task,
+                         const struct fc_message *answer, farcall_error **failure) {
+    const farcall_value *cause = answer->body;
+    if (farcall_value_type(answer->body) == FARCALL_LIST) {
+        cause = farcall_value_at(answer->body, 0);
+        if (task->job)
+            keep_output(task, farcall_value_at(answer->body, 1));
+    }
+    fc_worker_blame(worker, failure, (farcall_status)answer->fields[1], fc_text_of(cause));
+}
+
+static void take_result(const struct fc_worker *worker, struct fc_task *task,
+                        const farcall_value *result, farcall_error **failure) {
+    struct fc_submission *submission = fc_submission_of(task->job);
+    farcall_error *cause = NULL;
+    if (!task->is_split) {
+        keep_output(task, result);
+        return;
+    }
+    if (submission->calls->take_result(submission, task, result, &cause))
+        return;
+    /* A full disk here, say, is not the worker's doing. */
+    if (farcall_error_status(cause) == FARCALL_PROTOCOL)
+        fc_worker_blame(worker, failure, FARCALL_PROTOCOL, farcall_error_message(cause));
+    else
+        fc_error_copy(failure, cause);
+    farcall_error_free(cause);
+}
+
+void fc_jobs_take_answer(struct fc_peer *peer, const struct fc_message *answer) {
+    struct fc_core *core = &peer->coordinator->core;
+    struct fc_worker *worker = &peer->worker;
+    struct fc_task *task = fc_scheduler_find_task(worker, answer->fields[0]);
+    farcall_error *failure = NULL;
+    if (!task)
+        return;
+    prefetch_later_job(worker);
+    double seconds = 0;
+    if (answer->type == FC_FAILED) {
+        take_failure(worker, task, answer, &failure);
+    } else {
+        uint64_t undone = answer->fields[2];
+        seconds = 1e-9 * (double)answer->fields[1];
+        if (task->is_whole && undone > 0 && undone < task->count)
+            fc_scheduler_shorten_task(&core->scheduler, task, undone, seconds);
+        if (task->job)
+            take_result(worker, task, answer->body, &failure);
+    }
+    fc_meter_task_ended(worker, task, !failure, seconds);
+    fc_core_task_ended(core, worker, task, seconds, failure,
+                       peer->coordinator->backend.net.read_at);
+    farcall_error_free(failure);
+}
+
+void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job,
+                    const farcall_error *cause) {
+    struct fc_submission *submission = fc_submission_of(job);
+    struct fc_outcome outcome = {cause, submission->output, 0, job->retries};
+    submission->output = NULL;
+    if (!cause && job->plan.first_chunk) {
+        farcall_value_free(outcome.output);
+        outcome.output =
+            fc_roster_shares(FC_CONTAINER_OF(scheduler, struct fc_core, scheduler), job);
+        outcome.seconds = round(1e9 * (fc_now() - job->started)) / 1e9;
+    }
+    submission->calls->end(submission, outcome);
+}

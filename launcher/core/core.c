@@ -1,0 +1,154 @@
+/* The core's beginning and end, a job's way to the scheduler, and the order of a turn and a tick.
+ */
+#include "launcher/core/inside.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static struct fc_job *job_at(struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_job, in_pool);
+}
+
+void fc_core_init(struct fc_core *core, const struct fc_policy *policy,
+                  const struct fc_actions *actions) {
+    assert(policy->tick_seconds > 0);
+    *core = (struct fc_core){.actions = actions, .policy = *policy};
+    fc_scheduler_init(&core->scheduler, &actions->tasks);
+    fc_list_init(&core->departed);
+    fc_list_init(&core->allocations);
+    fc_list_init(&core->held);
+}
+
+bool fc_core_start(struct fc_core *core, farcall_error **error) {
+    unsigned wanted = core->policy.workers, inherited = (unsigned)core->worker_count;
+    core->opening.has_started = true;
+    return wanted <= inherited || core->actions->request_workers(core, wanted - inherited, error);
+}
+
+void fc_core_end_job(struct fc_core *core, struct fc_job *job, const farcall_error *cause) {
+    if (job->is_scheduled) {
+        fc_scheduler_end_job(&core->scheduler, job, cause);
+        return;
+    }
+    fc_list_remove(&job->in_pool);
+    core->actions->tasks.settle(&core->scheduler, job, cause);
+}
+
+static bool must_hold(const struct fc_core *core, const struct fc_plan *plan) {
+    if (plan->awaits_every_worker && core->reported < core->worker_count)
+        return true;
+    if (plan->has_effects && core->inherited_lease_seconds > 0)
+        return true;
+    return !core->opening.is_open;
+}
+
+static bool find_chosen_worker(struct fc_core *core, struct fc_job *job, farcall_error **error) {
+    if (job->worker < 0)
+        return true;
+    if ((uint64_t)job->worker >= core->worker_count)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "--on %" PRId64 ": there is no such worker; the last is %zu", job->worker,
+                       core->worker_count - 1);
+    job->only = core->workers[job->worker];
+    if (job->only->state == FC_GONE)
+        fc_error_copy(error, job->only->cause);
+    return job->only->state != FC_GONE;
+}
+
+static bool schedule_job(struct fc_core *core, struct fc_job *job, farcall_error **error) {
+    if (!find_chosen_worker(core, job, error))
+        return false;
+    if (job->done_before)
+        return fc_scheduler_resume_job(&core->scheduler, job, job->done_before) ||
+               fc_fail(error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+    fc_scheduler_add_job(&core->scheduler, job);
+    return true;
+}
+
+static void start_job(struct fc_core *core, struct fc_job *job) {
+    farcall_error *error = NULL;
+    fc_list_remove(&job->in_pool);
+    if (core->actions->admit(core, job) && !schedule_job(core, job, &error))
+        fc_core_end_job(core, job, error);
+    farcall_error_free(error);
+}
+
+void fc_core_submit(struct fc_core *core, struct fc_job *job) {
+    assert(!job->is_scheduled && !job->number);
+    if (!job->plan.awaits_every_worker)
+        job->number = ++core->last_job_number;
+    job->started = -1;
+    if (core->failure)
+        fc_core_end_job(core, job, core->failure);
+    else if (core->held_may_move || must_hold(core, &job->plan)) /* so that it overtakes none */
+        fc_list_push_back(&core->held, &job->in_pool);
+    else
+        start_job(core, job);
+}
+
+static void release_held_jobs(struct fc_core *core) {
+    core->held_may_move = false;
+    for (struct fc_list *at = core->held.next, *next; at != &core->held; at = next) {
+        next = at->next;
+        if (!must_hold(core, &job_at(at)->plan))
+            start_job(core, job_at(at));
+    }
+}
+
+void fc_core_advance(struct fc_core *core, double now) {
+    fc_opening_advance(core);
+    if (core->failure)
+        return;
+    if (core->held_may_move)
+        release_held_jobs(core);
+    fc_scheduler_dispatch(&core->scheduler, now);
+}
+
+void fc_core_tick(struct fc_core *core, double now) {
+    if (core->failure || !core->opening.has_started)
+        return;
+    fc_workers_tick(core);
+    fc_opening_tick(core);
+    fc_allocations_tick(core);
+    fc_leases_tick_inherited(core);
+
+    /* Workers that have just gone must not be replaced before their allocation has been judged. */
+    fc_opening_advance(core);
+    if (fc_core_is_elastic(core) && !core->failure)
+        fc_elastic_tick(core, now);
+    fc_scaling_release_leavers(core);
+}
+
+void fc_core_end_jobs(struct fc_core *core) {
+    assert(core->failure);
+    while (!fc_list_is_empty(&core->scheduler.all_jobs))
+        fc_core_end_job(core, job_at(core->scheduler.all_jobs.next), core->failure);
+    while (!fc_list_is_empty(&core->held))
+        fc_core_end_job(core, job_at(core->held.next), core->failure);
+}
+
+void fc_core_shut_down(struct fc_core *core, bool leaves_workers) {
+    assert(fc_list_is_empty(&core->scheduler.all_jobs));
+    for (size_t i = 0; i < core->worker_count; i++) {
+        struct fc_worker *worker = core->workers[i];
+        if (leaves_workers)
+            fc_lease_close_supervisor(core, worker);
+        fc_core_retire_worker(core, worker, FARCALL_CANCELLED, "the pool has ended");
+        fc_core_supervisor_lost(core, worker, true, ""); /* nothing waits for its lease now */
+    }
+}
+
+void fc_core_release(struct fc_core *core) {
+    for (size_t i = 0; i < core->worker_count; i++) {
+        struct fc_worker *worker = core->workers[i];
+        assert(worker->state == FC_GONE && !worker->task_count);
+        farcall_error_free(worker->cause);
+        farcall_error_free(worker->quarantine.fault);
+        free(worker->why_cpu);
+        core->actions->free_worker(worker);
+    }
+    free(core->workers);
+    farcall_error_free(core->elastic.last_failure);
+    farcall_error_free(core->failure);
+}

@@ -1,0 +1,229 @@
+/* How many allocations a pool keeps: it grows with its backlog, gives idle ones back, replaces
+ * those whose time is up, and stops trying when they keep failing. */
+#include "launcher/core/inside.h"
+
+#include <stdio.h>
+
+enum {
+    MOST_FAILURES = 3
+};
+
+/* In seconds. */
+#define BACKLOG_PATIENCE 1.0
+#define PAUSE_PER_FAILURE 2.0
+#define CONFIRM_DEADLINE 15.0 /* before it, in case it has been moved */
+
+/* Workers, counted. */
+struct census {
+    unsigned alive, coming, busy, declining;
+    uint64_t tasks, answers;
+};
+
+static void count_workers(const struct fc_core *core, const struct fc_allocation *allocation,
+                          struct census *census) {
+    if (allocation->stage == FC_ALLOCATION_ENDED)
+        return;
+    for (unsigned i = 0; i < allocation->workers; i++) {
+        const struct fc_worker *worker = fc_worker_in(core, allocation, i);
+        /* None is replaced until it is known why it went. */
+        census->alive += worker->state != FC_GONE || allocation->stage == FC_ALLOCATION_LOST;
+        census->coming += !fc_worker_has_reported(worker);
+        census->busy += worker->task_count > 0;
+        census->declining += worker->has_declined;
+        census->tasks += worker->last_number;
+        census->answers += worker->answers;
+    }
+}
+
+static struct census count_all_workers(const struct fc_core *core) {
+    struct census total = {0};
+    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
+        count_workers(core, fc_allocation_at(at), &total);
+    return total;
+}
+
+/* Until some worker has started, an allocation that failed shows what the next would do. */
+static bool may_submit(const struct fc_core *core) {
+    return core->elastic.failures < (core->opening.any_ready ? MOST_FAILURES : 1);
+}
+
+static void give_up_submitting(struct fc_core *core) {
+    const farcall_error *last = core->elastic.last_failure;
+    struct fc_buffer text = {0};
+    if (core->elastic.failures >= MOST_FAILURES)
+        fc_buffer_printf(&text, "%u %ss in a row have failed, so no more are submitted. The last: ",
+                         core->elastic.failures, core->policy.allocation_noun);
+    fc_buffer_add_text(&text, farcall_error_message(last));
+    if (!count_all_workers(core).alive || !core->opening.any_ready)
+        fc_error_set(&core->failure, farcall_error_status(last), "%s", fc_buffer_text(&text));
+    else
+        fc_core_notice(core, FARCALL_WARNING, "%s", fc_buffer_text(&text));
+    fc_buffer_release(&text);
+}
+
+static void allow_one_more_try(struct fc_elastic *elastic) {
+    if (elastic->failures >= MOST_FAILURES)
+        elastic->failures = MOST_FAILURES - 1;
+}
+
+void fc_elastic_note_failure(struct fc_core *core, farcall_status status, const char *cause,
+                             bool is_excused) {
+    struct fc_elastic *elastic = &core->elastic;
+    if (is_excused) {
+        allow_one_more_try(elastic);
+    } else {
+        farcall_error_free(elastic->last_failure);
+        elastic->last_failure = NULL;
+        fc_error_set(&elastic->last_failure, status, "%s", cause);
+        elastic->failures++;
+        elastic->seconds_to_wait = PAUSE_PER_FAILURE * elastic->failures;
+    }
+    if (elastic->failures == MOST_FAILURES || (!may_submit(core) && !count_all_workers(core).alive))
+        give_up_submitting(core);
+    else
+        fc_core_notice(core, FARCALL_WARNING, "%s", cause);
+}
+
+static void give_back(struct fc_core *core, struct fc_allocation *allocation, const char *why) {
+    char text[256];
+    snprintf(text, sizeof text, "%s %s %s", core->policy.allocation_noun, allocation->id, why);
+    fc_core_notice(core, FARCALL_NOTE, "%s", text);
+    if (allocation->ready_at) /* a limit on a user's jobs may have been what failed the others */
+        allow_one_more_try(&core->elastic);
+    fc_core_end_allocation(core, allocation, FARCALL_CANCELLED, text);
+}
+
+static void expire_allocation(struct fc_core *core, struct fc_allocation *allocation, double now) {
+    farcall_error *too_long = NULL;
+    fc_error_set(&too_long, FARCALL_TIMED_OUT,
+                 "the task outlasts a whole allocation: it was still running after %.0f s, when "
+                 "%s %s reached its time limit, so it is not tried again. Ask for more --time",
+                 now - allocation->ready_at, core->policy.allocation_noun, allocation->id);
+    for (unsigned i = 0; i < allocation->workers; i++) {
+        struct fc_worker *worker = fc_worker_in(core, allocation, i);
+        if (worker->state != FC_GONE && !allocation->is_inherited) /* which had time before */
+            fc_scheduler_worker_expired(&core->scheduler, worker, too_long, now);
+    }
+    farcall_error_free(too_long);
+    give_back(core, allocation, "reached its time limit");
+}
+
+static void watch_deadline(struct fc_core *core, struct fc_allocation *allocation, double now) {
+    if (!allocation->ready_at)
+        return;
+    for (unsigned i = 0; i < allocation->workers; i++)
+        fc_scheduler_set_deadline(&core->scheduler, fc_worker_in(core, allocation, i),
+                                  allocation->ready_at, allocation->deadline);
+    if (!allocation->deadline || now < allocation->deadline - CONFIRM_DEADLINE)
+        return;
+    core->wants_news |= !allocation->is_deadline_confirmed;
+    allocation->is_deadline_confirmed = true;
+    if (now >= allocation->deadline)
+        expire_allocation(core, allocation, now);
+}
+
+static bool has_idled(const struct fc_core *core, struct fc_allocation *allocation,
+                      struct census census, size_t demand) {
+    bool is_wanted = demand && !census.declining;
+    if (census.busy || census.tasks != allocation->tasks_seen || is_wanted)
+        allocation->seconds_idle = 0;
+    else
+        allocation->seconds_idle += core->policy.tick_seconds;
+    allocation->tasks_seen = census.tasks;
+    return allocation->seconds_idle > core->policy.idle_timeout;
+}
+
+/* `unserved` counts the waiting tasks that no running or coming worker will take. */
+static void review_allocation(struct fc_core *core, struct fc_allocation *allocation, size_t demand,
+                              long *unserved, double now) {
+    struct census census = {0};
+    count_workers(core, allocation, &census);
+    if (census.answers && !allocation->has_answered)
+        core->elastic.failures = 0;
+    allocation->has_answered = census.answers > 0;
+    if (census.declining && !census.busy && *unserved > 0 && may_submit(core)) {
+        *unserved -= census.alive;
+        give_back(core, allocation, "has too little time left for the next task");
+    } else if (has_idled(core, allocation, census, demand)) {
+        give_back(core, allocation, "was idle, so it is given back");
+    } else {
+        watch_deadline(core, allocation, now);
+    }
+}
+
+/* Jobs that are held wait for the first worker, or for all that are coming. */
+static size_t find_demand(const struct fc_core *core) {
+    size_t most = core->policy.max_workers;
+    size_t demand = fc_scheduler_demand(&core->scheduler, core->policy.workers, most);
+    for (struct fc_list *at = core->held.next; at != &core->held && demand < most; at = at->next)
+        demand++;
+    return demand;
+}
+
+/* An allocation's GPUs are paid for together, so it is filled. After a failure one tries alone. */
+static unsigned workers_to_request(const struct fc_core *core, size_t demand, unsigned alive) {
+    size_t each = core->policy.allocation_workers, room = core->policy.max_workers - alive;
+    size_t allocations = core->elastic.failures ? 1 : (demand - alive + each - 1) / each;
+    return (unsigned)(allocations * each < room ? allocations * each : room);
+}
+
+static void grow_to_demand(struct fc_core *core) {
+    struct fc_elastic *elastic = &core->elastic;
+    struct census total = count_all_workers(core);
+    size_t demand = find_demand(core);
+    if (demand <= total.alive) {
+        elastic->seconds_of_backlog = 0;
+        return;
+    }
+    elastic->seconds_of_backlog += core->policy.tick_seconds;
+    bool may_pass =
+        total.alive >= core->policy.workers && elastic->seconds_of_backlog <= BACKLOG_PATIENCE;
+    if (may_pass || elastic->seconds_to_wait > 0)
+        return;
+    if (!may_submit(core) && !total.alive)
+        give_up_submitting(core);
+    else if (may_submit(core) && !(elastic->failures && total.coming))
+        core->actions->request_workers(core, workers_to_request(core, demand, total.alive),
+                                       &core->failure);
+}
+
+/* A job for all workers, such as `devices`, would keep those that have started idle for as long as
+ * the others queue, which is for ever if they wait for the same GPUs or the same quota. */
+static void stop_awaiting_the_queue(struct fc_core *core) {
+    struct census total = count_all_workers(core);
+    bool are_jobs_held = core->opening.is_open && core->inherited_lease_seconds <= 0 &&
+                         !fc_list_is_empty(&core->held);
+    if (!are_jobs_held || total.busy || total.alive <= total.coming || core->policy.awaits_queue) {
+        core->elastic.seconds_kept_idle = 0;
+        return;
+    }
+    core->elastic.seconds_kept_idle += core->policy.tick_seconds;
+    if (core->elastic.seconds_kept_idle <= core->policy.start_timeout)
+        return;
+    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+        struct fc_allocation *allocation = fc_allocation_at(at);
+        char cause[400];
+        if (allocation->stage != FC_ALLOCATION_SUBMITTED || allocation->has_joined ||
+            allocation->has_started || allocation->news != FC_IN_QUEUE)
+            continue;
+        snprintf(cause, sizeof cause,
+                 "%s %s was still in the queue (%s) when the other workers had waited for "
+                 "--start-timeout, so it is cancelled",
+                 core->policy.allocation_noun, allocation->id, allocation->queue_reason);
+        fc_core_notice(core, FARCALL_WARNING, "%s", cause);
+        fc_core_end_allocation(core, allocation, FARCALL_LAUNCH_FAILED, cause);
+    }
+}
+
+void fc_elastic_tick(struct fc_core *core, double now) {
+    struct fc_list *all = &core->allocations;
+    struct census total = count_all_workers(core);
+    size_t demand = find_demand(core);
+    long unserved = (long)demand - total.busy - total.coming;
+    core->elastic.seconds_to_wait -= core->policy.tick_seconds;
+    for (struct fc_list *at = all->next; at != all; at = at->next)
+        if (fc_allocation_at(at)->stage == FC_ALLOCATION_SUBMITTED)
+            review_allocation(core, fc_allocation_at(at), demand, &unserved, now);
+    stop_awaiting_the_queue(core);
+    grow_to_demand(core);
+}

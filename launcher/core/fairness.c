@@ -1,0 +1,109 @@
+/* Sharing workers between submitters. A free worker goes to the submitter that holds the fewest
+ * others, and among those to the one that has had the least time. */
+#include "launcher/core/load.h"
+
+#include <math.h>
+
+static struct fc_submitter *submitter_at(struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_submitter, link);
+}
+
+static struct fc_job *job_at(struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_job, in_queue);
+}
+
+void fc_scheduler_remove_submitter(struct fc_scheduler *scheduler, struct fc_submitter *submitter) {
+    struct fc_list *workers = &scheduler->workers;
+    for (struct fc_list *at = workers->next; submitter->workers_held && at != workers;
+         at = at->next)
+        if (FC_CONTAINER_OF(at, struct fc_worker, in_workers)->holder == submitter)
+            fc_worker_set_holder(FC_CONTAINER_OF(at, struct fc_worker, in_workers), NULL);
+}
+
+void fc_scheduler_pause_submitter(struct fc_scheduler *scheduler, struct fc_submitter *submitter,
+                                  bool pauses) {
+    struct fc_list *workers = &scheduler->workers;
+    bool resumes = submitter->is_paused && !pauses;
+    submitter->is_paused = pauses;
+    for (struct fc_list *at = workers->next; resumes && at != workers; at = at->next)
+        if (!fc_list_is_empty(&FC_CONTAINER_OF(at, struct fc_worker, in_workers)->own_jobs))
+            fc_worker_changed(scheduler, FC_CONTAINER_OF(at, struct fc_worker, in_workers));
+}
+
+void fc_worker_set_holder(struct fc_worker *worker, struct fc_submitter *submitter) {
+    if (worker->holder)
+        worker->holder->workers_held--;
+    if (submitter)
+        submitter->workers_held++;
+    worker->holder = submitter;
+}
+
+/* A submitter saves up no time while it has no jobs. Its first job goes before others' on one
+ * worker. */
+void fc_submitter_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
+    struct fc_list *submitters = &scheduler->submitters;
+    double least = fc_list_is_empty(submitters) ? 0 : INFINITY;
+    if (job->submitter->job_count++)
+        return;
+    for (struct fc_list *at = submitters->next; at != submitters; at = at->next)
+        least = fmin(least, submitter_at(at)->seconds);
+    job->submitter->seconds = least;
+    fc_list_push_front(submitters, &job->submitter->link);
+    fc_list_push_front(fc_queue_of(scheduler, job), &job->in_queue);
+}
+
+void fc_submitter_remove_job(struct fc_submitter *submitter) {
+    if (!--submitter->job_count)
+        fc_list_remove(&submitter->link);
+}
+
+static bool is_waiting(const struct fc_submitter *submitter) {
+    return !submitter->is_paused && !fc_list_is_empty(&submitter->jobs);
+}
+
+bool fc_submitters_are_waiting(const struct fc_scheduler *scheduler) {
+    for (struct fc_list *at = scheduler->submitters.next; at != &scheduler->submitters;
+         at = at->next)
+        if (is_waiting(submitter_at(at)))
+            return true;
+    return false;
+}
+
+bool fc_submitter_has_idle_worker(const struct fc_scheduler *scheduler,
+                                  const struct fc_submitter *submitter) {
+    for (struct fc_list *at = scheduler->idle.next; at != &scheduler->idle; at = at->next)
+        if (fc_submitter_may_use(submitter, FC_CONTAINER_OF(at, struct fc_worker, in_available)))
+            return !submitter || !submitter->is_paused;
+    return false;
+}
+
+static bool precedes(const struct fc_submitter *one, const struct fc_submitter *other,
+                     const struct fc_worker *worker) {
+    size_t ones = one->workers_held - (worker->holder == one);
+    size_t others = other->workers_held - (worker->holder == other);
+    return ones != others ? ones < others : one->seconds < other->seconds;
+}
+
+/* Puts first, and returns, one of the worker's own jobs that may go on. */
+static const struct fc_job *find_own_job(struct fc_worker *worker) {
+    for (struct fc_list *at = worker->own_jobs.next; at != &worker->own_jobs; at = at->next) {
+        if (!job_at(at)->submitter || !job_at(at)->submitter->is_paused) {
+            fc_list_push_front(&worker->own_jobs, at);
+            return job_at(at);
+        }
+    }
+    return NULL;
+}
+
+struct fc_list *fc_submitters_next_queue(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+    const struct fc_job *own = find_own_job(worker);
+    struct fc_submitter *next = NULL;
+    for (struct fc_list *at = scheduler->submitters.next; at != &scheduler->submitters;
+         at = at->next)
+        if (is_waiting(submitter_at(at)) && fc_submitter_may_use(submitter_at(at), worker) &&
+            (!next || precedes(submitter_at(at), next, worker)))
+            next = submitter_at(at);
+    if (own && !(next && own->submitter && precedes(next, own->submitter, worker)))
+        return &worker->own_jobs;
+    return next ? &next->jobs : NULL;
+}

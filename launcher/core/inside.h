@@ -1,0 +1,66 @@
+/* What the files of the core share, above the scheduler. From the bottom up they are:
+ *
+ *     workers.c, leases.c, quarantine.c   one worker's life
+ *     allocations.c, elastic.c            one allocation's life, and how many there are
+ *     scaling.c, opening.c                the pool's size on request; its beginning and its end
+ *     core.c                              jobs, and the order in which all of this happens
+ *
+ * A part never calls one that is higher. A worker that is retired is put on the list `departed`. */
+#ifndef FC_CORE_INSIDE_H
+#define FC_CORE_INSIDE_H
+
+#include "launcher/core/core.h"
+
+/* workers.c */
+void fc_worker_start_executor(struct fc_core *core, struct fc_worker *worker);
+
+/* Hears no more of its executor, and puts the worker in this state. */
+void fc_worker_drop_executor(struct fc_core *core, struct fc_worker *worker,
+                             enum fc_worker_state state);
+void fc_workers_tick(struct fc_core *core);
+
+/* leases.c */
+void fc_lease_close_supervisor(struct fc_core *core, struct fc_worker *worker);
+
+/* For a worker that has just been retired: sends its supervisor away and frees its tasks. */
+void fc_lease_dismiss_worker(struct fc_core *core, struct fc_worker *worker);
+void fc_lease_tick(struct fc_core *core, struct fc_worker *worker);
+void fc_leases_tick_inherited(struct fc_core *core);
+
+/* quarantine.c */
+
+/* Keeps the worker's tasks until its next executor is ready or has failed. */
+void fc_quarantine_suspect(struct fc_core *core, struct fc_worker *worker,
+                           const farcall_error *fault);
+
+/* After the scheduler has been told that it is ready. */
+void fc_quarantine_executor_ready(struct fc_core *core, struct fc_worker *worker);
+void fc_quarantine_task_succeeded(struct fc_core *core, struct fc_worker *worker,
+                                  const struct fc_task *task);
+void fc_quarantine_tick(struct fc_core *core, struct fc_worker *worker);
+
+/* allocations.c */
+
+/* True if the worker's end is reported as part of its allocation's. */
+bool fc_allocation_worker_gone(struct fc_core *core, struct fc_worker *worker);
+void fc_allocations_tick(struct fc_core *core);
+
+/* elastic.c */
+void fc_elastic_tick(struct fc_core *core, double now);
+
+/* Unless `is_excused`, the failure of an allocation counts towards giving up. */
+void fc_elastic_note_failure(struct fc_core *core, farcall_status status, const char *cause,
+                             bool is_excused);
+
+/* scaling.c */
+void fc_scaling_release_leavers(struct fc_core *core);
+
+/* opening.c */
+void fc_opening_tick(struct fc_core *core);
+void fc_opening_advance(struct fc_core *core);
+
+static inline bool fc_core_is_elastic(const struct fc_core *core) {
+    return core->policy.growth == FC_BY_ALLOCATION;
+}
+
+#endif

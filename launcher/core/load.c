@@ -1,0 +1,91 @@
+#include "launcher/core/load.h"
+
+#include <assert.h>
+
+/* Enough short tasks to cover a round trip, and no more than are cheap to take back. */
+#define AHEAD_SECONDS 0.004
+#define AHEAD_TASKS 2048
+#define AHEAD_LAUNCHES 2 /* one that runs, and one that waits */
+
+void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                        struct fc_task *task) {
+    assert(worker->ready && task->job && task->count > 0);
+    fc_list_push_back(&worker->tasks, &task->link);
+    task->number = ++worker->last_number;
+    task->job->tasks_out++;
+    if (worker->holder != task->job->submitter)
+        fc_worker_set_holder(worker, task->job->submitter);
+    scheduler->tasks_ahead += worker->task_count++ > 0;
+    if (task->is_short)
+        worker->short_seconds += task->estimate;
+    else
+        worker->long_tasks++;
+}
+
+void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                           struct fc_task *task) {
+    assert(worker->task_count > 0);
+    fc_list_remove(&task->link);
+    if (task->job)
+        task->job->tasks_out--;
+    scheduler->tasks_ahead -= worker->task_count > 1;
+    if (task->is_short)
+        worker->short_seconds -= task->estimate;
+    else
+        worker->long_tasks--;
+    if (--worker->task_count)
+        return;
+    worker->short_seconds = 0;
+    fc_worker_set_holder(worker, NULL);
+}
+
+void fc_worker_begin_first_task(struct fc_worker *worker, double now) {
+    worker->busy_since = now;
+    struct fc_job *job = worker->task_count ? fc_task_at(worker->tasks.next)->job : NULL;
+    if (job && job->started < 0)
+        job->started = now;
+}
+
+/* Tasks that run together are wanted until they fill the GPU, and keep it busy for a while. */
+static bool has_room_to_join(const struct fc_worker *worker) {
+    const struct fc_task *last = fc_task_at(worker->tasks.previous);
+    if (!last->launch_key || !last->job ||
+        worker->task_count >= (size_t)AHEAD_LAUNCHES * last->job->plan.launch_size)
+        return false;
+    return worker->short_seconds < FC_TARGET_SECONDS ||
+           last->count < worker->width / worker->task_count;
+}
+
+bool fc_worker_has_room(const struct fc_worker *worker) {
+    if (!worker->ready || worker->taking_back)
+        return false;
+    if (!worker->long_tasks && worker->short_seconds < AHEAD_SECONDS)
+        return worker->task_count < AHEAD_TASKS;
+    if (!worker->long_tasks)
+        return has_room_to_join(worker);
+    /* One task may wait behind a long one only if the scheduler chose that one's length. */
+    const struct fc_task *first = fc_task_at(worker->tasks.next);
+    return worker->task_count == 1 && first->job && first->is_split && first->estimate >= 0 &&
+           first->estimate <= 2 * FC_TARGET_SECONDS;
+}
+
+void fc_worker_classify(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+    if (!fc_worker_has_room(worker))
+        fc_list_remove(&worker->in_available);
+    else
+        fc_list_push_back(worker->task_count ? &scheduler->with_room : &scheduler->idle,
+                          &worker->in_available);
+}
+
+void fc_worker_changed(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+    if (fc_list_is_empty(&worker->own_jobs))
+        fc_worker_classify(scheduler, worker);
+    else
+        fc_list_push_back(&scheduler->changed, &worker->in_available);
+}
+
+struct fc_list *fc_queue_of(struct fc_scheduler *scheduler, struct fc_job *job) {
+    if (job->only)
+        return &job->only->own_jobs;
+    return job->submitter ? &job->submitter->jobs : &scheduler->jobs;
+}

@@ -1,0 +1,49 @@
+/* What the scheduler's own files share: the bookkeeping of a worker's tasks. */
+#ifndef FC_CORE_LOAD_H
+#define FC_CORE_LOAD_H
+
+#include "launcher/core/scheduler.h"
+
+/* Long enough that a round trip costs under 1%, short enough that other jobs get their turn. */
+#define FC_TARGET_SECONDS 0.05
+
+/* A task under this is short: it is sent ahead, and its result may wait for the next one's. */
+#define FC_SHORT_SECONDS 0.001
+
+static inline struct fc_task *fc_task_at(struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_task, link);
+}
+
+void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                        struct fc_task *task);
+void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                           struct fc_task *task);
+
+/* Starts the clocks of the task that is now first. */
+void fc_worker_begin_first_task(struct fc_worker *worker, double now);
+
+/* Whether a task may be sent to it now. */
+bool fc_worker_has_room(const struct fc_worker *worker);
+
+/* Whether it has the time for a task. `tried` is NULL for one that is still to be cut. */
+bool fc_worker_can_finish(const struct fc_worker *worker, const struct fc_task *tried,
+                          double estimate, double now);
+
+/* Files the worker by what it can take, after any change to it. */
+void fc_worker_changed(struct fc_scheduler *scheduler, struct fc_worker *worker);
+void fc_worker_classify(struct fc_scheduler *scheduler, struct fc_worker *worker);
+
+struct fc_list *fc_queue_of(struct fc_scheduler *scheduler, struct fc_job *job);
+
+/* fairness.c */
+void fc_submitter_add_job(struct fc_scheduler *scheduler, struct fc_job *job);
+void fc_submitter_remove_job(struct fc_submitter *submitter);
+void fc_worker_set_holder(struct fc_worker *worker, struct fc_submitter *submitter);
+bool fc_submitters_are_waiting(const struct fc_scheduler *scheduler);
+bool fc_submitter_has_idle_worker(const struct fc_scheduler *scheduler,
+                                  const struct fc_submitter *submitter);
+
+/* The queue whose turn it is on this worker, which may be the worker's own; or NULL. */
+struct fc_list *fc_submitters_next_queue(struct fc_scheduler *scheduler, struct fc_worker *worker);
+
+#endif

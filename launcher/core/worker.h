@@ -1,0 +1,91 @@
+/* A worker, as the core knows it. Its life is
+ *
+ *     EXPECTED --joins--> STARTING --is ready--> WORKING --> STOPPING --> STARTING again
+ *
+ * and from any of those to GONE, or to ABSENT until its supervisor joins again. Others may read all
+ * of it, but change only its `facts`. */
+#ifndef FC_CORE_WORKER_H
+#define FC_CORE_WORKER_H
+
+#include "proto/error.h"
+#include "proto/support/list.h"
+
+#include <stdint.h>
+
+enum fc_worker_state {
+    FC_EXPECTED, /* launched, but not heard from */
+    FC_STARTING, /* its supervisor is starting an executor */
+    FC_WORKING,
+    FC_STOPPING, /* of its executor's end, only the connection or only the supervisor has told */
+    FC_ABSENT,   /* its supervisor is out of reach, and may yet reconnect */
+    FC_GONE
+};
+
+/* What it has said of itself. The texts belong to the caller, and are NULL until then. */
+struct fc_worker_facts {
+    const char *host, *node; /* the second is the provider's name for it, or empty */
+    const char *gpu_uuid;    /* NULL on a CPU */
+    bool joins;              /* it runs successive tasks of one launch key together */
+};
+
+/* See leases.c. */
+struct fc_worker_lease {
+    bool is_connected; /* its supervisor */
+    bool may_be_running, holds_tasks;
+    bool is_inherited;   /* from an earlier coordinator, and it has not joined this one */
+    double seconds_left; /* once it is absent or gone, until it cannot be running */
+    double silent_seconds;
+    char why_absent[120];
+};
+
+/* See quarantine.c. */
+struct fc_quarantine {
+    unsigned faults_in_a_row;
+    farcall_error *fault; /* set while the GPU is being examined */
+    uint64_t faulted_task;
+    uint64_t awaited_job, awaited_unit; /* the job's number is 0 unless the worker sits out */
+};
+
+struct fc_worker {
+    size_t id;
+    struct fc_worker_facts facts;
+
+    /* The scheduler's part. */
+    uint64_t width; /* units that it works on at once */
+    bool ready, taking_back;
+    struct fc_list in_workers, in_available;
+    struct fc_list tasks, own_jobs;
+    size_t task_count, long_tasks;
+    double short_seconds; /* estimated, in its short tasks */
+    double busy_since;    /* on its first task */
+    uint64_t last_number, answers;
+    struct fc_submitter *holder;  /* of its last task, while it has any */
+    double deadline, fresh_until; /* 0 for a worker that has no time limit */
+    bool has_declined;            /* waiting work, for lack of time */
+
+    /* Its life. */
+    struct fc_allocation *allocation; /* NULL if it has none */
+    enum fc_worker_state state;
+    double seconds_in_state;
+    bool has_executor;          /* whose connection is open */
+    bool has_worked;            /* it has had one that was ready */
+    bool is_leaving;            /* the pool is being made smaller */
+    char *why_cpu;              /* set when it has fallen back from a GPU */
+    unsigned failed_restarts;   /* in a row */
+    uint64_t blamed_task;       /* for its executor's end */
+    farcall_error *cause;       /* of its executor's end, or of its own */
+    struct fc_list in_departed; /* from its end until the pool has drawn the consequences */
+    struct fc_worker_lease lease;
+    struct fc_quarantine quarantine;
+};
+
+/* Whether it is known how its start has gone. */
+static inline bool fc_worker_has_reported(const struct fc_worker *worker) {
+    return worker->has_worked || worker->state == FC_GONE;
+}
+
+static inline const char *fc_worker_host(const struct fc_worker *worker) {
+    return worker->facts.host ? worker->facts.host : "";
+}
+
+#endif

@@ -1,0 +1,136 @@
+/* The files of a pool's batch jobs: a key file that each reads, and a log that each writes. Only
+ * their owner can enter the folder, and the janitor removes it. */
+#include "launcher/providers/slurm/state.h"
+
+#include "launcher/state/home.h"
+#include "proto/support/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    KEPT_OUTPUT = 4096
+};
+
+char *fc_batch_folder(const struct fc_request *request, farcall_error **error) {
+    char entry[sizeof request->job_name + 8], path[PATH_MAX], *copy = NULL;
+    snprintf(entry, sizeof entry, "batch/%s", request->job_name);
+    if (fc_home_path(path, entry, error) && !(copy = strdup(path)))
+        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    return copy;
+}
+
+char *fc_batch_file(const struct fc_request *request, uint64_t files, const char *kind) {
+    char *path;
+    return asprintf(&path, "%s/%" PRIu64 ".%s", request->batch_folder, files, kind) < 0 ? NULL
+                                                                                        : path;
+}
+
+static bool fail_to_write(const char *path, int failure, farcall_error **error) {
+    return fc_fail(error, FARCALL_LAUNCH_FAILED,
+                   "cannot write %s: %s. Set FARCALL_HOME to a folder of yours that the compute "
+                   "nodes can see",
+                   path, strerror(failure));
+}
+
+bool fc_batch_make_folder(const struct fc_fleet *fleet, farcall_error **error) {
+    const char *path = fleet->request.batch_folder;
+    fc_make_parents(path);
+    return mkdir(path, 0700) == 0 || fail_to_write(path, errno, error);
+}
+
+/* Returns an errno. */
+static int write_private(const char *path, const char *text) {
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (file < 0)
+        return errno;
+    int failure = fc_write_at(file, text, strlen(text), 0) ? 0 : errno;
+    return close(file) && !failure ? errno : failure;
+}
+
+bool fc_batch_write_key(struct fc_fleet *fleet, struct fc_slurm_allocation *allocation,
+                        farcall_error **error) {
+    char ticket[FC_TICKET_BYTES];
+    char *path = fc_batch_file(&fleet->request, allocation->files, "key");
+    fleet->ticket.first_worker = allocation->base.first_worker;
+    fc_ticket_write(&fleet->ticket, ticket);
+    int failure = path ? write_private(path, ticket) : ENOMEM;
+    sodium_memzero(ticket, sizeof ticket);
+    if (fleet->request.grace_seconds && !allocation->base.ticket_file)
+        allocation->base.ticket_file = path;
+    else
+        free(path);
+    return !failure || fail_to_write(fleet->request.batch_folder, failure, error);
+}
+
+bool fc_batch_write_file(const struct fc_request *request, const char *name, const char *text,
+                         farcall_error **error) {
+    char path[PATH_MAX];
+    int failure = snprintf(path, sizeof path, "%s/%s", request->batch_folder, name) < PATH_MAX
+                      ? write_private(path, text)
+                      : ENAMETOOLONG;
+    return !failure || fail_to_write(request->batch_folder, failure, error);
+}
+
+void fc_batch_remove_files(const struct fc_request *request, uint64_t files) {
+    static const char *const kinds[] = {"key", "log"};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        char *path = fc_batch_file(request, files, kinds[i]);
+        if (path)
+            unlink(path);
+        free(path);
+    }
+}
+
+void fc_batch_read_log(const struct fc_fleet *fleet, const struct fc_slurm_allocation *allocation,
+                       struct fc_buffer *text) {
+    char data[KEPT_OUTPUT];
+    char *path = fc_batch_file(&fleet->request, allocation->files, "log");
+    int file = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    free(path);
+    if (file < 0)
+        return;
+    off_t end = lseek(file, 0, SEEK_END);
+    ssize_t size = pread(file, data, sizeof data, end > KEPT_OUTPUT ? end - KEPT_OUTPUT : 0);
+    close(file);
+    if (size > 0)
+        fc_buffer_add(text, data, (size_t)size);
+}
+
+bool fc_batch_file_is_missing(const struct fc_request *request, uint64_t files, const char *kind) {
+    char *path = fc_batch_file(request, files, kind);
+    bool missing = path && access(path, F_OK) && errno == ENOENT;
+    free(path);
+    return missing;
+}
+
+static bool is_awaited(const struct fc_slurm_allocation *allocation) {
+    return allocation->base.stage == FC_ALLOCATION_SUBMITTED && !allocation->base.has_joined;
+}
+
+/* A file server is spared a look at each job's files unless the folder has changed. */
+void fc_batch_look_at_folder(struct fc_fleet *fleet) {
+    struct timespec *known = &fc_slurm_of(fleet)->batch.folder_changed;
+    struct stat folder;
+    if (fleet->core->reported == fleet->core->worker_count || fc_slurm_of(fleet)->batch.sbatch ||
+        stat(fleet->request.batch_folder, &folder) ||
+        (folder.st_mtim.tv_sec == known->tv_sec && folder.st_mtim.tv_nsec == known->tv_nsec))
+        return;
+    *known = folder.st_mtim;
+    for (struct fc_list *at = fleet->core->allocations.next; at != &fleet->core->allocations;
+         at = at->next) {
+        struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(at);
+        if (!is_awaited(allocation) ||
+            fc_batch_file_is_missing(&fleet->request, allocation->files, "log"))
+            continue;
+        allocation->has_log = allocation->base.has_started = true;
+        if (fc_batch_file_is_missing(&fleet->request, allocation->files, "key"))
+            allocation->base.stage = FC_ALLOCATION_LOST;
+    }
+}

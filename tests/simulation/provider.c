@@ -1,0 +1,157 @@
+/* A provider: nodes that start at once, or a batch system with a queue, time limits and preemption.
+ */
+#include "tests/simulation/world.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static struct grant *grant_at(struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct grant, link);
+}
+
+static void add_worker_for(struct node *node) {
+    if (!fc_core_add_workers(&world.core, 1))
+        abort();
+    node->worker = worker_of(world.core.workers[world.core.worker_count - 1]);
+    node->worker->node = node;
+}
+
+static void add_allocation(struct grant *grant, size_t first_worker, bool is_inherited) {
+    grant->allocation = (struct fc_allocation){.stage = FC_ALLOCATION_SUBMITTED,
+                                               .id = "1",
+                                               .queue_reason = "Priority",
+                                               .is_inherited = is_inherited};
+    fc_core_add_allocation(&world.core, &grant->allocation, (unsigned)first_worker);
+}
+
+static void submit_allocation(unsigned workers) {
+    size_t first = world.core.worker_count;
+    struct grant *grant = allocate(sizeof *grant);
+    grant->starts = world.now + pow(chance(), 3);
+    grant->ends = chance() < 0.5 ? grant->starts + 12 + 8 * chance() : INFINITY;
+    fc_list_push_back(&world.grants, &grant->link);
+    for (unsigned i = 0; i < workers; i++) {
+        struct node *node = node_new(grant->starts + 0.05 * chance());
+        node->grant = grant;
+        add_worker_for(node);
+    }
+    add_allocation(grant, first, false);
+}
+
+bool provider_request_workers(struct fc_core *core, unsigned count, farcall_error **error) {
+    (void)error;
+    expect(count > 0 && fc_core_count_staying(core) + count <= core->policy.max_workers,
+           "a pool asks for no more workers than it may have");
+    for (unsigned size; count; count -= size) {
+        size = count < core->policy.allocation_workers ? count : core->policy.allocation_workers;
+        if (core->policy.growth == FC_BY_ALLOCATION)
+            submit_allocation(size);
+        else
+            add_worker_for(node_new(world.now + 0.05 * chance()));
+    }
+    return true;
+}
+
+/* The batch system cannot reach a node that is cut off either. */
+static bool end_nodes(const struct grant *grant) {
+    bool are_all_dead = true;
+    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next) {
+        struct node *node = node_at(at);
+        if (node->grant == grant && node->cut_until <= world.now)
+            node_die(node, LEAVING);
+        are_all_dead &= node->grant != grant || node->is_dead;
+    }
+    return are_all_dead;
+}
+
+void provider_give_back(struct fc_core *core, struct fc_allocation *allocation) {
+    struct grant *grant = FC_CONTAINER_OF(allocation, struct grant, allocation);
+    (void)core;
+    mishaps[GIVEN_BACK]++;
+    grant->ends = fmin(grant->ends, world.now + chance());
+}
+
+void provider_preempt(struct grant *grant) {
+    mishaps[PREEMPTION]++;
+    grant->is_over = true;
+    grant->allocation.news = end_nodes(grant) ? FC_PREEMPTED : FC_NODE_LOST;
+}
+
+static void update_allocation(struct grant *grant) {
+    struct fc_allocation *allocation = &grant->allocation;
+    if (grant->is_over) {
+        end_nodes(grant);
+    } else if (world.now >= grant->ends) {
+        grant->is_over = true;
+        allocation->news = end_nodes(grant) ? FC_FINISHED : FC_NODE_LOST;
+    } else if (world.now >= grant->starts) {
+        allocation->news = FC_RUNNING;
+        allocation->has_started = true;
+        allocation->deadline = isinf(grant->ends) ? 0 : grant->ends - 2;
+    } else {
+        allocation->news = FC_IN_QUEUE;
+    }
+}
+
+void provider_poll(void) {
+    for (struct fc_list *at = world.grants.next; at != &world.grants; at = at->next) {
+        struct grant *grant = grant_at(at);
+        enum fc_allocation_stage stage = grant->allocation.stage;
+        update_allocation(grant);
+        bool needs_explaining =
+            stage == FC_ALLOCATION_LOST || (stage == FC_ALLOCATION_SUBMITTED && grant->is_over);
+        if (needs_explaining && !world.core.failure)
+            fc_core_fail_allocation(&world.core, &grant->allocation, FARCALL_WORKERS_LOST,
+                                    "it ended");
+    }
+}
+
+static void inherit_grant(struct grant *grant) {
+    size_t first = world.core.worker_count;
+    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next)
+        if (node_at(at)->grant == grant)
+            add_worker_for(node_at(at));
+    add_allocation(grant, first, true);
+    if (world.now >= grant->starts) {
+        mishaps[INHERITED_LEASE]++;
+        fc_core_inherit_leases(&world.core, &grant->allocation, LEASE);
+    }
+}
+
+/* Nodes that are not taken back are taken to be dead before the next coordinator starts. */
+void provider_hand_over(bool keeps_any) {
+    for (struct fc_list *at = world.grants.next; at != &world.grants; at = at->next) {
+        struct grant *grant = grant_at(at);
+        size_t room = world.core.policy.max_workers - world.core.worker_count;
+        bool is_kept = keeps_any && grant->allocation.stage == FC_ALLOCATION_SUBMITTED &&
+                       grant->allocation.workers <= room;
+        if (is_kept) {
+            inherit_grant(grant);
+        } else {
+            grant->is_over = true;
+            grant->allocation.stage = FC_ALLOCATION_ENDED;
+        }
+    }
+    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next) {
+        struct node *node = node_at(at);
+        discard(&node->wires[FROM_SUPERVISOR]);
+        discard(&node->wires[FROM_EXECUTOR]);
+        if (!node->worker)
+            node_die(node, KINDS);
+        else if (node->supervisor_line && chance() < 0.5) /* a host that dies sends no reset */
+            post(node, TO_SUPERVISOR,
+                 (struct message){.kind = RESET, .line = node->supervisor_line});
+    }
+}
+
+void provider_release(void) {
+    for (struct fc_list *link; (link = fc_list_pop_front(&world.nodes));) {
+        struct node *node = node_at(link);
+        node_die(node, KINDS);
+        for (int wire = 0; wire < WIRES; wire++)
+            discard(&node->wires[wire]);
+        free(node);
+    }
+    for (struct fc_list *link; (link = fc_list_pop_front(&world.grants));)
+        free(grant_at(link));
+}
