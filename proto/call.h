@@ -1,6 +1,6 @@
 /* What a call task and its library look like on the wire.
  *
- *     the library, as an asset    [hash, path, contents]
+ *     the library's asset         has the shared object as its contents, and its path
  *     the task                    target, or [target, arguments]
  *     from an attached process    [target, arguments or nil, its number, its directory]
  *
@@ -8,12 +8,13 @@
 #ifndef FC_PROTO_CALL_H
 #define FC_PROTO_CALL_H
 
-#define FC_HASH_BYTES 16
+#include "proto/asset.h"
 
 enum {
-    FC_ASSET_HASH,
-    FC_ASSET_PATH,
-    FC_ASSET_CONTENTS
+    FC_CALL_TARGET,
+    FC_CALL_ARGUMENTS,
+    FC_CALL_CLIENT,
+    FC_CALL_DIRECTORY
 };
 
 #endif

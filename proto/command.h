@@ -1,14 +1,13 @@
 /* What a command and its environment look like on the wire.
  *
- *     the environment, as an asset    [hash, nil, NAME=VALUE entries that each end with a NUL]
+ *     the environment's asset         has NAME=VALUE entries that each end with a NUL
  *     the task                        a list of the fields below
  *     the answer                      [result], or [result, status, cause] if it failed */
 #ifndef FC_PROTO_COMMAND_H
 #define FC_PROTO_COMMAND_H
 
-#include "proto/call.h"
+#include "proto/asset.h"
 #include "proto/support/words.h"
-#include "proto/value.h"
 
 enum {
     FC_COMMAND_ENVIRONMENT, /* its hash */

@@ -33,10 +33,9 @@ enum fc_message_type {
     FC_DISMISS,    /* leave, and do not dial again */
 
     /* executor to coordinator */
-    FC_READY =
-        32,    /* worker id, samples that it works on at once, whether it joins tasks; its device */
-    FC_DONE,   /* task, nanoseconds, units that it left undone; the result */
-    FC_FAILED, /* task, status; the cause */
+    FC_READY = 32, /* worker id, samples in work at once, whether it batches tasks; its device */
+    FC_DONE,       /* task, nanoseconds, units that it left undone; the result */
+    FC_FAILED,     /* task, status; the cause, or [cause, output] if the task left output */
 
     /* on a connection of their own: executor to coordinator, and back */
     FC_ORDER = 80, /* ; a form of `farcall-worker --compile`, two words for the target, the text */
@@ -44,7 +43,8 @@ enum fc_message_type {
 
     /* coordinator to executor */
     FC_TASK = 48, /* task, kind, first unit, units, fc_task_flags; what to do */
-    FC_ASSET,     /* ; what later tasks will name by its hash (proto/call.h, command.h) */
+    FC_ASSET,     /* ; what later tasks will name by its hash (proto/asset.h) */
+    FC_FORGET,    /* an asset's type; its hash */
 
     /* An attached process to its pool. The first four begin a connection, and stay as they are in
      * all versions, so that any version can list and end any pool. */

@@ -15,7 +15,7 @@ struct fc_board {
     _Atomic uint64_t joined;  /* how many of the tasks after that one run together with it */
     _Atomic double lease_end; /* see supervisor/lease.h */
 
-    atomic_bool has_plugins; /* whose state is destroyed when the connection closes */
+    atomic_bool needs_finishing; /* tasks have left state to destroy when the connection closes */
 
     /* See executor/prints.h. */
     atomic_bool has_unmarked_prints;

@@ -10,7 +10,6 @@
 #include <limits.h>
 #include <math.h>
 #include <pthread.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -122,16 +121,11 @@ static farcall_value *read_image(const char *path, struct library *library, farc
 
 static void describe(struct library *library, const char *path, const farcall_value *image,
                      const farcall_value *symbols) {
-    uint8_t hash[FC_HASH_BYTES];
-    if (sodium_init() < 0)
-        return;
-    crypto_generichash(hash, sizeof hash, (const uint8_t *)image->data, image->size, NULL, 0);
     char *full_path = realpath(path, NULL);
-    library->asset = farcall_value_list();
-    farcall_value_append(library->asset, farcall_value_bytes(hash, sizeof hash));
-    farcall_value_append(library->asset, farcall_value_string(full_path ? full_path : path));
-    farcall_value_append(library->asset, fc_value_share(image));
-    library->targets = fc_targets_new(hash, symbols);
+    library->asset = fc_asset_new(FC_ASSET_LIBRARY, image, full_path ? full_path : path);
+    if (library->asset)
+        library->targets = fc_targets_new(
+            farcall_value_data(farcall_value_at(library->asset, FC_ASSET_HASH)), symbols);
     free(full_path);
 }
 

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,18 +16,6 @@ enum {
      * worker that cannot. */
     TIMEOUT_MARGIN_SECONDS = 10
 };
-
-static farcall_value *make_asset(farcall_value *contents) {
-    uint8_t hash[FC_HASH_BYTES];
-    farcall_value *asset = farcall_value_list();
-    crypto_generichash(hash, sizeof hash, (const uint8_t *)contents->data, contents->size, NULL, 0);
-    farcall_value_append(asset, farcall_value_bytes(hash, sizeof hash));
-    farcall_value_append(asset, farcall_value_nil());
-    if (farcall_value_append(asset, fc_value_share(contents)) && !asset->incomplete)
-        return asset;
-    farcall_value_free(asset);
-    return NULL;
-}
 
 static pthread_mutex_t last_lock = PTHREAD_MUTEX_INITIALIZER;
 static farcall_value *last_environment;
@@ -51,7 +38,7 @@ static farcall_value *take_environment(void) {
     pthread_mutex_lock(&last_lock);
     if (!farcall_value_equal(farcall_value_at(last_environment, FC_ASSET_CONTENTS), contents)) {
         farcall_value_free(last_environment);
-        last_environment = sodium_init() < 0 ? NULL : make_asset(contents);
+        last_environment = fc_asset_new(FC_ASSET_ENVIRONMENT, contents, "");
     }
     farcall_value *asset = fc_value_share(last_environment);
     pthread_mutex_unlock(&last_lock);

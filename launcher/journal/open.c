@@ -208,8 +208,8 @@ bool fc_store_open(struct fc_journal *journal, const farcall_options *options,
         return false;
     }
     /* A run that ended with nothing done, as after a typing mistake, does not bind the next. */
-    store->has_past =
-        store->index.count || (was_killed && store->index.singles[FC_RECORD_FIRST_JOB]->kind);
+    store->has_past = store->index.by_key.count ||
+                      (was_killed && store->index.singles[FC_RECORD_FIRST_JOB]->kind);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #define FC_JOURNAL_STORE_H
 
 #include "launcher/journal/journal.h"
+#include "proto/hash_table.h"
 #include "proto/support/files.h"
 
 #include <limits.h>
@@ -17,7 +18,8 @@
 
 /* The last record about a subject. Entries stay until the file is closed. */
 struct fc_entry {
-    struct fc_entry *next_in_bucket, *older;
+    struct fc_hash_link link; /* first, so that a link that was found is its entry */
+    struct fc_entry *older;
     struct fc_subject subject;
     struct fc_extent extent;
     enum fc_record_kind kind;
@@ -26,9 +28,9 @@ struct fc_entry {
 };
 
 struct fc_index {
-    struct fc_entry **buckets, *newest;
-    size_t bucket_count, count;
-    struct fc_entry *singles[FC_RECORD_PROGRESS]; /* by kind; they are in no bucket */
+    struct fc_hash_table by_key;
+    struct fc_entry *newest;
+    struct fc_entry *singles[FC_RECORD_PROGRESS]; /* by kind; they have no key */
     uint64_t live_bytes;
 };
 

@@ -1,15 +1,10 @@
-/* An asset is what many tasks need and an executor is sent only once. */
+/* Sends an executor what its store decides. */
 #include "launcher/pool/pool.h"
 
-#include "proto/call.h"
+static void send_to_executor(void *connection, const struct fc_message *message) {
+    fc_worker_send(connection, message);
+}
 
 void fc_worker_provide(struct fc_worker *worker, farcall_value *asset) {
-    const farcall_value *hash = farcall_value_at(asset, FC_ASSET_HASH);
-    for (size_t i = farcall_value_length(worker->assets); i--;)
-        if (worker->assets->items[i] == hash || farcall_value_equal(worker->assets->items[i], hash))
-            return;
-    if (!worker->assets)
-        worker->assets = farcall_value_list();
-    farcall_value_append(worker->assets, fc_value_share(hash));
-    fc_worker_send(worker->executor, &(struct fc_message){FC_ASSET, {0}, asset});
+    fc_store_provide(&worker->assets, &asset, 1, send_to_executor, worker->executor);
 }

@@ -15,6 +15,7 @@
 #include "launcher/pool/spin.h"
 #include "launcher/pool/trace.h"
 #include "launcher/providers/request.h"
+#include "launcher/store/store.h"
 #include "proto/ticket.h"
 
 #include <pthread.h>
@@ -38,8 +39,8 @@ struct fc_worker {
     bool has_reported; /* it has been working, or is gone */
     bool is_leaving;   /* the pool is being made smaller */
     struct fc_connection *supervisor, *executor;
-    farcall_value *place, *device; /* as it described them; NULL until then */
-    farcall_value *assets;         /* the hashes of those that its executor has been sent */
+    farcall_value *place, *device;                /* as it described them; NULL until then */
+    struct fc_store assets;                       /* those that its executor holds */
     farcall_value *usual_shares[FC_USUAL_SHARES]; /* see roster.c */
     char *why_cpu;                                /* set when it has fallen back from a GPU */
 

@@ -32,6 +32,7 @@ bool fc_workers_expect(farcall_pool *pool, unsigned count) {
         if (!worker)
             return false;
         worker->pool = pool;
+        fc_store_init(&worker->assets, FC_EXECUTOR_BUDGET);
         fc_scheduler_add_seat(&pool->scheduler, &worker->seat, pool->worker_count);
     }
     return true;
@@ -41,7 +42,7 @@ void fc_workers_free(farcall_pool *pool) {
     for (size_t i = 0; i < pool->worker_count; i++) {
         struct fc_worker *worker = pool->workers[i];
         farcall_value_free(worker->place);
-        farcall_value_free(worker->assets);
+        fc_store_release(&worker->assets);
         farcall_value_free(worker->device);
         farcall_error_free(worker->cause);
         fc_health_release(&worker->health);
@@ -236,8 +237,7 @@ static void take_executor(struct fc_worker *worker, const struct fc_message *rea
     farcall_value_free(worker->device);
     worker->device = fc_value_share(ready->body);
     fc_roster_forget_shares(worker);
-    farcall_value_free(worker->assets);
-    worker->assets = NULL;
+    fc_store_release(&worker->assets);
     worker->has_reported = true;
     worker->pool->reported += is_first;
     worker->failed_restarts = 0;

@@ -1,6 +1,6 @@
 #include "worker/call/loader.h"
 
-#include "proto/call.h"
+#include "proto/asset.h"
 #include "proto/support/system.h"
 #include "worker/cuda/toolkit.h"
 
@@ -19,26 +19,34 @@
 #define OWN_MACHINE EM_X86_64
 #endif
 
-static struct fc_plugin *plugins;
-static struct fc_callee *callees;
+static struct fc_plugin *loaded;
 
-bool fc_loader_receive(const farcall_value *asset) {
+void *fc_loader_receive(const farcall_value *asset) {
     const farcall_value *hash = farcall_value_at(asset, FC_ASSET_HASH);
     const farcall_value *path = farcall_value_at(asset, FC_ASSET_PATH);
     const farcall_value *contents = farcall_value_at(asset, FC_ASSET_CONTENTS);
-    if (farcall_value_type(hash) != FARCALL_BYTES || hash->size != FC_HASH_BYTES ||
-        !farcall_value_as_string(path) || farcall_value_type(contents) != FARCALL_BYTES ||
+    if (!farcall_value_as_string(path) || farcall_value_type(contents) != FARCALL_BYTES ||
         contents->size < sizeof(Elf64_Ehdr))
-        return false;
+        return NULL;
+    for (struct fc_plugin *at = loaded; at; at = at->next)
+        if (farcall_value_equal(at->hash, hash))
+            return at;
     struct fc_plugin *plugin = malloc(sizeof *plugin);
-    if (!plugin)
-        return false;
-    *plugin = (struct fc_plugin){.next = plugins,
-                                 .hash = fc_value_share(hash),
-                                 .path = fc_value_share(path),
-                                 .contents = fc_value_share(contents)};
-    plugins = plugin;
-    return true;
+    if (plugin)
+        *plugin = (struct fc_plugin){.hash = fc_value_share(hash),
+                                     .path = fc_value_share(path),
+                                     .contents = fc_value_share(contents)};
+    return plugin;
+}
+
+void fc_loader_forget(void *held) {
+    struct fc_plugin *plugin = held;
+    if (plugin->handle)
+        return;
+    farcall_value_free(plugin->hash);
+    farcall_value_free(plugin->path);
+    farcall_value_free(plugin->contents);
+    free(plugin);
 }
 
 /* A file in memory needs no folder that is shared, writable or mounted with exec. */
@@ -93,8 +101,8 @@ static void *open_file(int file, const char *path, const char *cuda_home, farcal
 
 /* Or each rebuild would leave another copy of its tables on the GPU. */
 static void clear_earlier_builds(const struct fc_plugin *newest) {
-    for (struct fc_plugin *at = plugins; at; at = at->next)
-        if (at != newest && farcall_value_equal(at->path, newest->path))
+    for (struct fc_plugin *at = loaded; at; at = at->next)
+        if (farcall_value_equal(at->path, newest->path))
             fc_state_clear(&at->states);
 }
 
@@ -117,48 +125,40 @@ static bool load(struct fc_plugin *plugin, const char *cuda_home, farcall_error 
     farcall_value_free(plugin->contents);
     plugin->contents = NULL;
     clear_earlier_builds(plugin);
+    plugin->next = loaded;
+    loaded = plugin;
     return true;
 }
 
-const struct fc_callee *fc_loader_recall(const farcall_value *target) {
-    struct fc_callee *callee = callees;
-    while (callee && !farcall_value_equal(callee->target, target))
+const struct fc_callee *fc_loader_recall(const struct fc_plugin *plugin, const char *symbol) {
+    struct fc_callee *callee = plugin->callees;
+    while (callee && strcmp(callee->symbol, symbol) != 0)
         callee = callee->next;
     return callee;
 }
 
-static struct fc_plugin *plugin_for(const farcall_value *target, farcall_error **error) {
-    bool is_target = farcall_value_type(target) == FARCALL_BYTES && target->size > FC_HASH_BYTES &&
-                     strchr(target->data + FC_HASH_BYTES, '_');
-    for (struct fc_plugin *at = plugins; is_target && at; at = at->next)
-        if (memcmp(at->hash->data, target->data, FC_HASH_BYTES) == 0)
-            return at;
-    fc_error_set(error, FARCALL_PROTOCOL, "a call came before its library");
-    return NULL;
-}
-
-const struct fc_callee *fc_loader_find(const farcall_value *target, const char *cuda_home,
-                                       farcall_error **error) {
-    struct fc_plugin *plugin = plugin_for(target, error);
-    if (!plugin || (!plugin->handle && !load(plugin, cuda_home, error)))
+const struct fc_callee *fc_loader_find(struct fc_plugin *plugin, const char *symbol,
+                                       const char *cuda_home, farcall_error **error) {
+    if (!plugin->handle && !load(plugin, cuda_home, error))
         return NULL;
-    const char *symbol = target->data + FC_HASH_BYTES;
     farcall_function *function = (farcall_function *)dlsym(plugin->handle, symbol);
-    if (!function) {
+    if (!function || !strchr(symbol, '_')) {
         fc_error_set(error, FARCALL_TASK_FAILED, "%s does not export %s", plugin->path->data,
                      symbol);
         return NULL;
     }
-    struct fc_callee *callee = malloc(sizeof *callee);
+    struct fc_callee *callee = malloc(sizeof *callee + strlen(symbol) + 1);
     if (!callee)
         return NULL;
-    *callee = (struct fc_callee){callees, fc_value_share(target), strchr(symbol, '_') + 1, plugin,
-                                 function};
-    return callees = callee;
+    *callee = (struct fc_callee){.next = plugin->callees, .plugin = plugin, .function = function};
+    stpcpy(callee->symbol, symbol);
+    callee->name = strchr(callee->symbol, '_') + 1;
+    plugin->callees = callee;
+    return callee;
 }
 
 void fc_loader_finish(void) {
-    for (struct fc_plugin *at = plugins; at; at = at->next)
+    for (struct fc_plugin *at = loaded; at; at = at->next)
         fc_state_clear(&at->states);
     fflush(NULL);
 }

@@ -1,5 +1,6 @@
 /* Users' libraries in an executor. None is ever unloaded: its threads, exit handlers and kernels
- * may be known to others. */
+ * may be known to others. So forgetting one that is loaded frees nothing, and it keeps its state
+ * for when it is received again. Only the bytes of one that was never loaded are freed. */
 #ifndef FC_WORKER_LOADER_H
 #define FC_WORKER_LOADER_H
 
@@ -10,28 +11,31 @@
 #include <farcall/plugin.h>
 
 struct fc_plugin {
-    struct fc_plugin *next;
+    struct fc_plugin *next; /* among those that are loaded */
     farcall_value *hash, *path;
     farcall_value *contents; /* until it is loaded */
     void *handle;
     struct fc_state *states;
+    struct fc_callee *callees;
 };
 
 struct fc_callee {
     struct fc_callee *next;
-    farcall_value *target;
-    const char *name;
+    const char *name; /* the end of the symbol */
     struct fc_plugin *plugin;
     farcall_function *function;
+    char symbol[];
 };
 
-/* Only stores it. Loading runs the user's code, for which a task must take the blame. */
-bool fc_loader_receive(const farcall_value *asset);
+/* An asset's handler, which makes a struct fc_plugin. It does not load the library: that runs the
+ * user's code, for which a task must take the blame. */
+void *fc_loader_receive(const farcall_value *asset);
+void fc_loader_forget(void *held);
 
-/* Both take a target of proto/call.h. The first gives NULL until the second has found it. */
-const struct fc_callee *fc_loader_recall(const farcall_value *target);
-const struct fc_callee *fc_loader_find(const farcall_value *target, const char *cuda_home,
-                                       farcall_error **error);
+/* The first gives NULL until the second has loaded the library and found the function. */
+const struct fc_callee *fc_loader_recall(const struct fc_plugin *plugin, const char *symbol);
+const struct fc_callee *fc_loader_find(struct fc_plugin *plugin, const char *symbol,
+                                       const char *cuda_home, farcall_error **error);
 
 /* Destroys every library's state, and writes out the files that they left open. */
 void fc_loader_finish(void);

@@ -23,7 +23,7 @@ static bool measure(const struct fc_hardware *hardware, farcall_value *rows,
            fc_bench_cpu_kernels(hardware->simd, add_row, rows, error);
 }
 
-farcall_value *fc_task_bench(struct fc_work *work, farcall_error **error) {
+static farcall_value *run_bench(struct fc_work *work, farcall_error **error) {
     farcall_value *reply = farcall_value_map(), *rows = farcall_value_list();
     bool measured = measure(work->hardware, rows, error);
     if (farcall_value_put(reply, "rows", rows) && measured)
@@ -31,3 +31,5 @@ farcall_value *fc_task_bench(struct fc_work *work, farcall_error **error) {
     farcall_value_free(reply);
     return NULL;
 }
+
+const struct fc_task_handler fc_bench_handler = {.run = run_bench};

@@ -1,3 +1,4 @@
+#include "proto/call.h"
 #include "proto/support/clock.h"
 #include "worker/call/host.h"
 #include "worker/call/memory.h"
@@ -31,10 +32,16 @@ static void tidy_up(void) {
 
 static const struct fc_callee *find_callee(struct fc_work *work, const farcall_value *target,
                                            farcall_error **error) {
-    const struct fc_callee *callee = fc_loader_recall(target);
+    struct fc_plugin *plugin = fc_held_asset_find(fc_asset_key(FC_ASSET_LIBRARY, target));
+    if (!plugin || target->size <= FC_HASH_BYTES) {
+        fc_error_set(error, FARCALL_PROTOCOL, "a call came before its library");
+        return NULL;
+    }
+    const char *symbol = target->data + FC_HASH_BYTES;
+    const struct fc_callee *callee = fc_loader_recall(plugin, symbol);
     if (callee)
         return callee;
-    callee = fc_loader_find(target, work->hardware->cuda_home, error);
+    callee = fc_loader_find(plugin, symbol, work->hardware->cuda_home, error);
     tidy_up();
     work->started = fc_now();
     return callee;
@@ -61,39 +68,44 @@ static bool blame(const struct fc_callee *callee, struct fc_device *device, farc
 static void enter_directory_of(const farcall_value *spec) {
     static uint64_t last_client;
     static char *first_directory;
-    uint64_t client = farcall_value_as_uint(farcall_value_at(spec, 2));
+    uint64_t client = farcall_value_as_uint(farcall_value_at(spec, FC_CALL_CLIENT));
     if (client == last_client)
         return;
     if (!first_directory)
         first_directory = get_current_dir_name();
-    const char *directory = client ? fc_text_of(farcall_value_at(spec, 3)) : first_directory;
+    const char *directory =
+        client ? fc_text_of(farcall_value_at(spec, FC_CALL_DIRECTORY)) : first_directory;
     if ((directory && !chdir(directory)) || !chdir("/"))
         last_client = client;
 }
 
-farcall_value *fc_task_call(struct fc_work *work, farcall_error **error) {
+static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
     static farcall_value *empty;
     const struct fc_hardware *hardware = work->hardware;
     struct fc_caller caller = {hardware->gpu ? fc_gpu_device(hardware->gpu) : NULL,
                                hardware->worker, hardware->threads, hardware->has_restarted};
-    bool has_arguments = farcall_value_length(farcall_value_at(work->spec, 1)) > 0;
+    const farcall_value *arguments = farcall_value_at(work->spec, FC_CALL_ARGUMENTS);
+    if (!empty && !(empty = farcall_value_list()))
+        return NULL;
     /* Plug-ins leave memory and modules in the context, so from the first call on it is kept. */
-    if ((!empty && !(empty = farcall_value_list())) ||
-        (caller.device && !fc_device_hold(caller.device, error)))
+    if (caller.device && !fc_device_hold(caller.device, error))
         return NULL;
     if (hardware->gpu)
         fc_gpu_make_room(hardware->gpu);
-    const farcall_value *target = farcall_value_at(work->spec, 0);
+    const farcall_value *target = farcall_value_at(work->spec, FC_CALL_TARGET);
     enter_directory_of(work->spec);
     const struct fc_callee *callee = find_callee(work, target ? target : work->spec, error);
     if (!callee)
         return NULL;
     farcall_error *failure = NULL;
     farcall_value *result = fc_host_call(
-        &caller, callee, has_arguments ? farcall_value_at(work->spec, 1) : empty, &failure);
+        &caller, callee, farcall_value_length(arguments) ? arguments : empty, &failure);
     tidy_up();
     if (!blame(callee, caller.device, failure, error))
         return result;
     farcall_value_free(result);
     return NULL;
 }
+
+const struct fc_task_handler fc_call_handler = {.run = run_call, .finish = fc_loader_finish};
+const struct fc_asset_handler fc_library_handler = {fc_loader_receive, fc_loader_forget};

@@ -111,7 +111,7 @@ static void check_cache(farcall_value *checks) {
             "XDG_CACHE_HOME at a folder that workers can write");
 }
 
-farcall_value *fc_task_checkup(struct fc_work *work, farcall_error **error) {
+static farcall_value *run_checkup(struct fc_work *work, farcall_error **error) {
     farcall_value *checks = farcall_value_list();
     (void)error;
     check_nvrtc(checks, work->hardware);
@@ -121,3 +121,5 @@ farcall_value *fc_task_checkup(struct fc_work *work, farcall_error **error) {
     check_cache(checks);
     return checks;
 }
+
+const struct fc_task_handler fc_checkup_handler = {.run = run_checkup};

@@ -12,27 +12,29 @@
 #include <unistd.h>
 
 struct environment {
-    struct environment *next;
-    farcall_value *asset;
+    farcall_value *packed;
     struct fc_words merged; /* empty until a command needs it */
 };
 
-static struct environment *environments;
+static void *receive_environment(const farcall_value *asset) {
+    struct environment *environment = calloc(1, sizeof *environment);
+    if (environment)
+        environment->packed = fc_value_share(farcall_value_at(asset, FC_ASSET_CONTENTS));
+    return environment;
+}
 
-bool fc_exec_receive(const farcall_value *asset) {
-    struct environment *environment = malloc(sizeof *environment);
-    if (!environment)
-        return false;
-    *environment = (struct environment){.next = environments, .asset = fc_value_share(asset)};
-    environments = environment;
-    return true;
+static void forget_environment(void *held) {
+    struct environment *environment = held;
+    farcall_value_free(environment->packed);
+    fc_words_release(&environment->merged);
+    free(environment);
 }
 
 static void merge(struct environment *environment, const struct fc_hardware *hardware) {
     struct fc_environments sources = {.has_gpu = hardware->gpu != NULL,
                                       .cuda_home = hardware->cuda_home};
     char worker[16];
-    fc_unpack_words(&sources.submitter, farcall_value_at(environment->asset, FC_ASSET_CONTENTS));
+    fc_unpack_words(&sources.submitter, environment->packed);
     fc_unpack_words(&sources.launch, hardware->launch_environment);
     fc_words_add_all(&sources.worker, environ);
     fc_words_release(&environment->merged);
@@ -42,13 +44,6 @@ static void merge(struct environment *environment, const struct fc_hardware *har
     fc_words_release(&sources.submitter);
     fc_words_release(&sources.launch);
     fc_words_release(&sources.worker);
-}
-
-static struct environment *find_environment(const farcall_value *hash) {
-    struct environment *at = environments;
-    while (at && !farcall_value_equal(farcall_value_at(at->asset, FC_ASSET_HASH), hash))
-        at = at->next;
-    return at;
 }
 
 static void set_own_variables(struct fc_words *environment, const farcall_value *spec) {
@@ -91,9 +86,10 @@ static farcall_value *run(const struct fc_command *command, uint32_t worker) {
     return answer;
 }
 
-farcall_value *fc_task_exec(struct fc_work *work, farcall_error **error) {
+static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
     const farcall_value *spec = work->spec;
-    struct environment *base = find_environment(farcall_value_at(spec, FC_COMMAND_ENVIRONMENT));
+    struct environment *base = fc_held_asset_find(
+        fc_asset_key(FC_ASSET_ENVIRONMENT, farcall_value_at(spec, FC_COMMAND_ENVIRONMENT)));
     struct fc_words arguments = {0}, environment = {0};
     farcall_value *answer = NULL;
     if (!base) {
@@ -117,3 +113,6 @@ farcall_value *fc_task_exec(struct fc_work *work, farcall_error **error) {
     fc_words_release(&environment);
     return answer;
 }
+
+const struct fc_task_handler fc_exec_handler = {.run = run_exec};
+const struct fc_asset_handler fc_environment_handler = {receive_environment, forget_environment};

@@ -1,15 +1,13 @@
 #include "worker/executor/executor.h"
 
 #include "kernels/user/limits.h"
-#include "proto/call.h"
-#include "proto/sampling.h"
 #include "proto/support/clock.h"
-#include "worker/call/loader.h"
 #include "worker/executor/orders.h"
 #include "worker/executor/prints.h"
 #include "worker/executor/replies.h"
 #include "worker/executor/task.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -20,9 +18,9 @@ struct executor {
     struct fc_hardware hardware;
     struct fc_board *board;
 
-    /* Successive tasks that are points of one sweep, and wait for more to run with. */
-    struct fc_message points[FC_MAX_POINTS];
-    unsigned point_count;
+    /* Successive tasks that wait for more to run with, such as the points of a sweep. */
+    struct fc_message batch[FC_MAX_POINTS];
+    unsigned batch_size;
 };
 
 /* The supervisor passes the cause on. No exit handlers run: a broken driver's can hang. */
@@ -34,40 +32,31 @@ static _Noreturn void leave(struct executor *executor, const farcall_error *caus
     _exit(cause != NULL);
 }
 
-static fc_task_function *function_for(uint64_t kind) {
-    switch (kind) {
-    case FC_TASK_REDUCE:
-        return fc_task_reduce;
-    case FC_TASK_EXEC:
-        return fc_task_exec;
-    case FC_TASK_CALL:
-        return fc_task_call;
-    case FC_TASK_SAMPLE:
-        return fc_task_sample;
-    case FC_TASK_CHECKUP:
-        return fc_task_checkup;
-    case FC_TASK_BENCH:
-        return fc_task_bench;
-    default:
-        return NULL;
-    }
-}
-
 static bool ends_executor(const farcall_error *cause) {
     farcall_status status = farcall_error_status(cause);
     return status == FARCALL_NO_GPU || status == FARCALL_GPU_BROKEN ||
            status == FARCALL_GPU_FAULT || status == FARCALL_CANCELLED;
 }
 
-static void report_failure(struct executor *executor, uint64_t task, farcall_error *cause) {
+/* Takes over the cause and the output. An output that cannot be sent is left out. */
+static void report_failure(struct executor *executor, uint64_t task, farcall_error *cause,
+                           farcall_value *output) {
     fc_error_set(&cause, FARCALL_NO_MEMORY, "out of memory");
     if (ends_executor(cause))
         leave(executor, cause);
-    struct fc_message failed = {FC_FAILED,
-                                {task, farcall_error_status(cause)},
-                                farcall_value_string(farcall_error_message(cause))};
-    if (!fc_replies_add(&executor->replies, failed, NULL))
-        leave(executor, cause);
+    struct fc_message failed = {FC_FAILED, {task, farcall_error_status(cause)}, NULL};
+    bool is_queued = false;
+    if (output) {
+        failed.body = farcall_value_list();
+        farcall_value_append(failed.body, farcall_value_string(farcall_error_message(cause)));
+        farcall_value_append(failed.body, output);
+        is_queued = failed.body && fc_replies_add(&executor->replies, failed, NULL);
+    }
+    if (!is_queued) {
+        failed.body = farcall_value_string(farcall_error_message(cause));
+        if (!fc_replies_add(&executor->replies, failed, NULL))
+            leave(executor, cause);
+    }
     farcall_error_free(cause);
 }
 
@@ -92,17 +81,21 @@ static void report_result(struct executor *executor, const struct fc_message *ta
         fc_error_set(&error, FARCALL_TASK_FAILED, "its result cannot be sent: %s",
                      farcall_error_message(refusal));
     farcall_error_free(refusal);
-    report_failure(executor, number, error);
+    report_failure(executor, number, error, NULL);
 }
 
-static void run_task(struct executor *executor, const struct fc_message *task) {
+static void run_task(struct executor *executor, const struct fc_task_handler *handler,
+                     const struct fc_message *task) {
     struct fc_work work = work_of(executor, task);
     farcall_error *error = NULL;
-    farcall_value *result = function_for(task->fields[1])(&work, &error);
+    if (handler->finish)
+        atomic_store_explicit(&executor->board->needs_finishing, true, memory_order_relaxed);
+    farcall_value *result = handler->run(&work, &error);
+    assert(!result || !work.output);
     if (result)
         report_result(executor, task, &work, fc_now() - work.started, result);
     else
-        report_failure(executor, task->fields[0], error);
+        report_failure(executor, task->fields[0], error, work.output);
 }
 
 static void name_running(struct executor *executor, uint64_t task, unsigned joined) {
@@ -111,15 +104,16 @@ static void name_running(struct executor *executor, uint64_t task, unsigned join
 }
 
 /* False if one of them has failed, which none but a run of its own can tell. */
-static bool run_together(struct executor *executor, const struct fc_message *tasks,
-                         unsigned count) {
+static bool run_together(struct executor *executor, const struct fc_task_handler *handler,
+                         const struct fc_message *tasks, unsigned count) {
     const farcall_value *specs[FC_MAX_POINTS];
     farcall_value *results[FC_MAX_POINTS];
     for (unsigned k = 0; k < count; k++)
         specs[k] = tasks[k].body;
     struct fc_work work = work_of(executor, tasks);
     farcall_error *error = NULL;
-    bool done = fc_task_reduce_points(&work, specs, count, results, &error);
+    bool done = handler->run_batch(&work, specs, count, results, &error);
+    assert(!work.output);
     if (ends_executor(error))
         leave(executor, error);
     farcall_error_free(error);
@@ -130,73 +124,81 @@ static bool run_together(struct executor *executor, const struct fc_message *tas
 }
 
 /* Runs those of some successive tasks that the supervisor has not taken back. */
-static void run_tasks(struct executor *executor, const struct fc_message *tasks, unsigned count) {
+static void run_tasks(struct executor *executor, const struct fc_task_handler *handler,
+                      const struct fc_message *tasks, unsigned count) {
     if (tasks->fields[4] & FC_TASK_IS_SHORT)
         fc_replies_hold(&executor->replies);
     else
         fc_replies_flush(&executor->replies);
-    /* Named before they are claimed, so that the supervisor never sees a claimed task as finished.
-     */
+    /* Named first, so that the supervisor never sees a claimed task as finished. */
     name_running(executor, tasks->fields[0], count - 1);
     uint64_t taken_back = fc_board_claim(executor->board, tasks[count - 1].fields[0]);
     for (; count && tasks->fields[0] <= taken_back; count--)
         tasks++;
-    if (count < 2 || !run_together(executor, tasks, count)) {
+    if (count < 2 || !run_together(executor, handler, tasks, count)) {
         for (unsigned k = 0; k < count; k++) {
             name_running(executor, tasks[k].fields[0], 0);
-            run_task(executor, &tasks[k]);
+            run_task(executor, handler, &tasks[k]);
         }
     }
     name_running(executor, 0, 0);
 }
 
-static void run_points(struct executor *executor) {
-    if (!executor->point_count)
+static void run_batch(struct executor *executor) {
+    if (!executor->batch_size)
         return;
-    run_tasks(executor, executor->points, executor->point_count);
-    for (unsigned k = 0; k < executor->point_count; k++)
-        farcall_value_free(executor->points[k].body);
-    executor->point_count = 0;
+    run_tasks(executor, fc_task_handler_of(executor->batch->fields[1]), executor->batch,
+              executor->batch_size);
+    for (unsigned k = 0; k < executor->batch_size; k++)
+        farcall_value_free(executor->batch[k].body);
+    executor->batch_size = 0;
 }
 
-static bool is_point(const struct fc_message *task) {
-    return task->fields[1] == FC_TASK_REDUCE && (task->fields[4] & FC_TASK_MAY_JOIN);
-}
-
-static bool is_same_sweep(const struct fc_message *a, const struct fc_message *b) {
-    return a->fields[2] == b->fields[2] && a->fields[3] == b->fields[3] &&
-           a->fields[4] == b->fields[4] && fc_specs_are_points(a->body, b->body);
+/* All but their numbers must be the same: the kind, the units and the flags. */
+static bool can_batch(const struct fc_task_handler *handler, const struct fc_message *first,
+                      const struct fc_message *task) {
+    return memcmp(&first->fields[1], &task->fields[1], 4 * sizeof *task->fields) == 0 &&
+           handler->can_batch(first->body, task->body);
 }
 
 static void take_task(struct executor *executor, const struct fc_message *task) {
-    if (executor->point_count && !(is_point(task) && is_same_sweep(executor->points, task)))
-        run_points(executor);
-    if (!is_point(task)) {
-        run_tasks(executor, task, 1);
+    const struct fc_task_handler *handler = fc_task_handler_of(task->fields[1]);
+    if (executor->batch_size && !can_batch(handler, executor->batch, task))
+        run_batch(executor);
+    if (!(task->fields[4] & FC_TASK_MAY_JOIN) || !handler->run_batch) {
+        run_tasks(executor, handler, task, 1);
         return;
     }
-    struct fc_message *point = &executor->points[executor->point_count++];
-    *point = *task;
-    point->body = fc_value_share(task->body);
-    if (executor->point_count == fc_task_most_points(&executor->hardware, task->body))
-        run_points(executor);
+    assert(executor->batch_size < FC_MAX_POINTS);
+    executor->batch[executor->batch_size++] = *task;
+    fc_value_share(task->body);
+    if (executor->batch_size >= handler->batch_limit(&executor->hardware, task->body))
+        run_batch(executor);
 }
 
-static bool receive_asset(struct executor *executor, const farcall_value *asset) {
-    if (!farcall_value_as_string(farcall_value_at(asset, FC_ASSET_PATH)))
-        return fc_exec_receive(asset);
-    atomic_store(&executor->board->has_plugins, true);
-    return fc_loader_receive(asset);
+/* One of an unknown type is dropped, and the tasks that need it fail. */
+static bool take_asset(const farcall_value *asset) {
+    uint64_t type = farcall_value_as_uint(farcall_value_at(asset, FC_ASSET_TYPE));
+    const struct fc_asset_handler *handler = fc_asset_handler_of(type);
+    struct fc_hash_key key = fc_asset_key(type, farcall_value_at(asset, FC_ASSET_HASH));
+    return !handler || fc_held_asset_add(handler, key, asset);
 }
 
 static bool handle_message(void *context, const struct fc_message *message) {
     struct executor *executor = context;
-    if (message->type == FC_ASSET)
-        return receive_asset(executor, message->body);
-    if (message->type != FC_TASK || !function_for(message->fields[1]))
+    switch (message->type) {
+    case FC_TASK:
+        take_task(executor, message);
+        return true;
+    case FC_ASSET:
+        return take_asset(message->body);
+    case FC_FORGET:
+        run_batch(executor); /* whose tasks came first, and may need it */
+        fc_held_asset_remove(fc_asset_key(message->fields[0], message->body));
+        return true;
+    default:
         return false;
-    take_task(executor, message);
-    return true;
+    }
 }
 
 /* While it waits, a GPU is rid of what only the last job needed. */
@@ -209,8 +211,8 @@ static void await_input(struct executor *executor) {
 
 static void serve(struct executor *executor, farcall_error **error) {
     while (fc_link_receive(&executor->link, handle_message, executor, error)) {
-        if (executor->point_count && !fc_link_await(&executor->link, 0))
-            run_points(executor);
+        if (executor->batch_size && !fc_link_await(&executor->link, 0))
+            run_batch(executor);
         fc_replies_flush(&executor->replies);
         await_input(executor);
     }
@@ -236,6 +238,6 @@ void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
         fc_hardware_describe(&executor.hardware)};
     if (fc_link_send(&executor.link, ready))
         serve(&executor, &error);
-    fc_loader_finish();
+    fc_task_handlers_finish();
     leave(&executor, error);
 }

@@ -1,34 +1,43 @@
-/* The kinds of task, one function each. A function returns the result, or NULL with an error whose
- * status decides what follows: FARCALL_NO_GPU and FARCALL_GPU_BROKEN take the worker out,
- * FARCALL_GPU_FAULT replaces the executor, FARCALL_CANCELLED does so without blaming the task, and
- * any other fails the task. */
+/* What a kind of task is to the executor. Each kind is a file that defines one handler, and a line
+ * in handlers.c. Handlers run one at a time, on the executor's own thread. */
 #ifndef FC_WORKER_TASK_H
 #define FC_WORKER_TASK_H
 
+#include "worker/executor/assets.h"
 #include "worker/executor/hardware.h"
 
 struct fc_work {
     struct fc_hardware *hardware;
-    const farcall_value *spec;
-    uint64_t first, count; /* the units of the job that this task covers */
-    double started;        /* a task moves this on to leave one-time set-up out of its timing */
+    const farcall_value *spec; /* as it came from the wire */
+    uint64_t first, count;     /* the units of the job that this task covers */
+    double started;            /* a task moves this on to leave one-time set-up out of its timing */
     bool may_stop; /* early, if it proves long. It then lowers `count` to what it has done */
+    farcall_value *output; /* a task that fails may leave one, which the executor takes over */
 };
 
-typedef farcall_value *fc_task_function(struct fc_work *work, farcall_error **error);
+struct fc_task_handler {
+    /* Returns the result, or NULL with an error whose status decides what follows. FARCALL_NO_GPU
+     * and FARCALL_GPU_BROKEN take the worker out, FARCALL_GPU_FAULT replaces the executor, and
+     * FARCALL_CANCELLED does so without blaming the task. Any other fails the task, and only then
+     * is its output sent. No error at all means that memory ran out. */
+    farcall_value *(*run)(struct fc_work *work, farcall_error **error);
 
-fc_task_function fc_task_reduce, fc_task_call, fc_task_bench;
-fc_task_function fc_task_reduce_curand, fc_task_sample;
-fc_task_function fc_task_exec, fc_task_checkup;
+    /* These three are for a kind whose successive tasks, over the same units, can run as a batch.
+     * The limit is from 1 to FC_MAX_POINTS. `run_batch` gives a result for each spec or for none,
+     * and after a failure each task runs alone. */
+    unsigned (*batch_limit)(const struct fc_hardware *hardware, const farcall_value *spec);
+    bool (*can_batch)(const farcall_value *first_spec, const farcall_value *spec);
+    bool (*run_batch)(struct fc_work *work, const farcall_value *const *specs, unsigned count,
+                      farcall_value **results, farcall_error **error);
 
-/* How many reductions with this spec, but for their parameters, can run together. */
-unsigned fc_task_most_points(const struct fc_hardware *hardware, const farcall_value *spec);
+    /* Optional: frees what tasks have left behind, when the pool closes. It has a moment for that.
+     */
+    void (*finish)(void);
+};
 
-/* Runs so many, and gives a result for each or for none. The work stands for them all. */
-bool fc_task_reduce_points(struct fc_work *work, const farcall_value *const *specs, unsigned points,
-                           farcall_value **results, farcall_error **error);
-
-/* Stores an environment that later commands name. */
-bool fc_exec_receive(const farcall_value *asset);
+/* handlers.c. An unknown kind has a handler that fails its tasks, and an unknown type has NULL. */
+const struct fc_task_handler *fc_task_handler_of(uint64_t kind);
+const struct fc_asset_handler *fc_asset_handler_of(uint64_t type);
+void fc_task_handlers_finish(void);
 
 #endif

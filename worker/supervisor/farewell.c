@@ -24,7 +24,7 @@ static void await_child(void) {
 
 void fc_end_executor(pid_t executor, const struct fc_board *board) {
     double deadline = fc_now() + FAREWELL_SECONDS;
-    while (atomic_load(&board->has_plugins) && !atomic_load(&board->running) &&
+    while (atomic_load(&board->needs_finishing) && !atomic_load(&board->running) &&
            !has_ended(executor) && fc_now() < deadline)
         await_child();
     kill(executor, SIGKILL);
