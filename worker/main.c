@@ -1,7 +1,7 @@
 #include "proto/support/clock.h"
 #include "worker/janitor/janitor.h"
 #include "worker/kernel/service.h"
-#include "worker/siblings.h"
+#include "worker/providers/place.h"
 #include "worker/supervisor/supervisor.h"
 
 #include <fcntl.h>
@@ -40,8 +40,8 @@ static int join(const char *launcher, char **sharing) {
     int code = 0;
     bool has_ticket = fc_place_find(&place, launcher, &error) && take_ticket(&ticket, &error);
     if (has_ticket && sharing &&
-        !fc_siblings_fork(&place, (unsigned)strtoul(sharing[0], NULL, 10),
-                          (unsigned)strtoul(sharing[1], NULL, 10), &code))
+        !fc_place_fork(&place, (unsigned)strtoul(sharing[0], NULL, 10),
+                       (unsigned)strtoul(sharing[1], NULL, 10), &code))
         return code;
     if (has_ticket && fc_supervisor_run(&ticket, &place, &error))
         return 0;

@@ -1,6 +1,7 @@
 #include "worker/command/environment.h"
 
 #include "worker/cuda/toolkit.h"
+#include "worker/providers/place.h"
 
 #include <fnmatch.h>
 #include <limits.h>
@@ -8,55 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-/* These describe a host or an allocation, so only the worker's own count. */
-static const char *const node_facts[] = {"SLURM_*",
-                                         "SLURMD_*",
-                                         "TMPDIR=*",
-                                         "CUDA_VISIBLE_DEVICES=*",
-                                         "CUDA_DEVICE_ORDER=*",
-                                         "GPU_DEVICE_ORDINAL=*",
-                                         NULL};
-
-/* With these, Lightning, JAX or MPI_Init would take a command for one rank of the workers' step and
- * wait for the others. What tunes MPI, such as OMPI_MCA_btl, stays; so does SLURM_TASKS_PER_NODE,
- * without which mpirun fails. */
-static const char *const rank_variables[] = {"SLURM_PROCID=*",
-                                             "SLURM_LOCALID=*",
-                                             "SLURM_NODEID=*",
-                                             "SLURM_GTIDS=*",
-                                             "SLURM_NTASKS*",
-                                             "SLURM_NPROCS=*",
-                                             "SLURM_TASK_PID=*",
-                                             "SLURM_STEP*",
-                                             "SLURM_SRUN_COMM_*",
-                                             "SLURM_LAUNCH_NODE_*",
-                                             "SLURM_CPU_BIND*",
-                                             "SLURM_MPI_TYPE=*",
-                                             "SLURM_PMI*",
-                                             "PMI_*",
-                                             "PMIX_[!M]*",
-                                             "PRTE_LAUNCHED=*",
-                                             "OMPI_COMM_WORLD_*",
-                                             "OMPI_WORLD_*",
-                                             "OMPI_UNIVERSE_SIZE=*",
-                                             "OMPI_NUM_APP_CTX=*",
-                                             "OMPI_APP_CTX_*",
-                                             "OMPI_FIRST_RANKS=*",
-                                             "OMPI_COMMAND=*",
-                                             "OMPI_ARGV=*",
-                                             "OMPI_FILE_LOCATION=*",
-                                             "OMPI_MCA_ess*",
-                                             "OMPI_MCA_orte_*",
-                                             "OMPI_MCA_pmix=*",
-                                             "OMPI_MCA_num_procs=*",
-                                             "OMPI_MCA_initial_wdir=*",
-                                             "OMPI_MCA_hwloc_base_binding_policy=*",
-                                             "PRTE_MCA_state_base_error_nonzero_exit=*",
-                                             "FARCALL_RANK=*",
-                                             "FARCALL_LOCAL_*",
-                                             "FARCALL_LAUNCH=*",
-                                             NULL};
 
 /* Unlike fc_words_variable, this tells an empty variable from one that is unset. */
 static const char *value_of(const struct fc_words *environment, const char *name) {
@@ -70,12 +22,6 @@ static const char *value_of(const struct fc_words *environment, const char *name
 
 static bool is_same(const char *a, const char *b) {
     return a && b && strcmp(a, b) == 0;
-}
-
-static bool matches_any(const char *const *patterns, const char *variable) {
-    while (*patterns && fnmatch(*patterns, variable, 0) != 0)
-        patterns++;
-    return *patterns != NULL;
 }
 
 static const char *next_folder(const char *list) {
@@ -145,8 +91,8 @@ static void merge_names_of(struct fc_words *merged, const struct fc_environments
     for (size_t i = 0; i < environment->count; i++) {
         const char *variable = environment->items[i];
         char *name = strndup(variable, strcspn(variable, "="));
-        if (name && !matches_any(rank_variables, variable))
-            merge_variable(merged, sources, name, matches_any(node_facts, variable));
+        if (name && !fc_is_rank_variable(variable))
+            merge_variable(merged, sources, name, fc_is_node_variable(variable));
         merged->failed |= !name;
         free(name);
     }

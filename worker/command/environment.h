@@ -1,5 +1,5 @@
 /* A command's environment. It is the submitter's, with all that has changed between the pool's
- * launch and this process applied on top: what Slurm, --setup and --worker-prefix did. */
+ * launch and this process applied on top: what the provider, --setup and --worker-prefix did. */
 #ifndef FC_COMMAND_ENVIRONMENT_H
 #define FC_COMMAND_ENVIRONMENT_H
 

@@ -5,7 +5,7 @@
 
 #include "proto/ticket.h"
 #include "worker/board.h"
-#include "worker/place.h"
+#include "worker/providers/place.h"
 
 _Noreturn void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
                                const farcall_value *settings, struct fc_board *board);

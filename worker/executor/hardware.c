@@ -17,7 +17,7 @@ static unsigned count_threads(const farcall_value *settings, const struct fc_pla
     return cap && cap < place->cpus ? (unsigned)cap : place->cpus;
 }
 
-/* Where Slurm gave each task its own GPU, that is the first, whatever the task's rank. */
+/* Where the provider gave each worker its own GPU, that is the first, whatever its rank. */
 static unsigned choose_slot(const farcall_value *settings, const struct fc_place *place) {
     uint64_t sharing = fc_get_count(settings, "workers_per_gpu");
     if (fc_get_count(settings, "own_gpu"))
@@ -39,7 +39,7 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
     hardware->cpu = fc_cpu_open(hardware->threads, hardware->simd, error);
     if (!hardware->cpu)
         return false;
-    if (strcmp(policy, "cpu") == 0 || (strcmp(policy, "granted") == 0 && !fc_slurm_granted_gpus()))
+    if (strcmp(policy, "cpu") == 0 || (strcmp(policy, "granted") == 0 && !place->has_granted_gpus))
         return true;
     struct fc_gpu_request request = {.slot = choose_slot(settings, place),
                                      .cuda_home = hardware->cuda_home};

@@ -5,7 +5,7 @@
 #include "proto/value.h"
 #include "worker/cpu/cpu.h"
 #include "worker/cuda/gpu.h"
-#include "worker/place.h"
+#include "worker/providers/place.h"
 
 struct fc_hardware {
     struct fc_cpu *cpu;
@@ -23,7 +23,7 @@ struct fc_hardware {
 /* The settings must outlive the device. Their "device" is one of:
  *   cpu      the CUDA driver is never opened; "reason" says why
  *   gpu      a GPU or failure
- *   granted  as gpu where Slurm granted this worker GPUs, else as cpu */
+ *   granted  as gpu where this worker was granted GPUs, else as cpu */
 bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *settings,
                       const struct fc_place *place, farcall_error **error);
 

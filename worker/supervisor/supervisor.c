@@ -268,7 +268,7 @@ static bool prepare(struct supervisor *supervisor, farcall_error **error) {
 static bool join(struct supervisor *supervisor) {
     farcall_value *place = farcall_value_map();
     fc_put_text(place, "host", supervisor->place->host);
-    fc_put_text(place, "node", getenv("SLURMD_NODENAME"));
+    fc_put_text(place, "node", supervisor->place->node);
     fc_put_count(place, "pid", (uint64_t)getpid());
     uint64_t id = (uint64_t)supervisor->ticket->first_worker + supervisor->place->rank;
     supervisor->has_terms = false;

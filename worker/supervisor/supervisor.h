@@ -4,7 +4,7 @@
 #define FC_WORKER_SUPERVISOR_SUPERVISOR_H
 
 #include "proto/ticket.h"
-#include "worker/place.h"
+#include "worker/providers/place.h"
 
 /* Forks off from its watchdog and joins the pool, again whenever it has been cut off. Returns when
  * it is dismissed, when the coordinator stays away, or when a signal ends the worker. */

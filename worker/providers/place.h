@@ -1,0 +1,53 @@
+/* Where a worker stands: its rank, its neighbours on the node, and what it was granted there. A
+ * provider, such as Slurm, tells it that in variables, which only this folder knows. */
+#ifndef FC_WORKER_PLACE_H
+#define FC_WORKER_PLACE_H
+
+#include "proto/error.h"
+
+#include <stddef.h>
+
+struct fc_place {
+    unsigned rank, local_rank, local_size;
+    unsigned cpus; /* its share of the node's */
+    char host[256];
+
+    /* From the allocation that it is in, whichever provider started it. All zero outside one. */
+    const char *node; /* the batch system's name for the host */
+    unsigned granted_cpus;
+    bool has_granted_gpus;
+};
+
+/* Takes the ranks only from the provider that is named. The others' may be inherited from an outer
+ * job, and be the same for every worker. */
+bool fc_place_find(struct fc_place *place, const char *provider_name, farcall_error **error);
+
+/* Workers that share a GPU are started as one rank, which a provider can bind to that GPU. This
+ * makes each rank `siblings` workers, as far as the launch's `total` goes. It returns true in each
+ * worker's process, with its own place. Otherwise the rank is over, with this exit code. */
+bool fc_place_fork(struct fc_place *place, unsigned siblings, unsigned total, int *exit_code);
+
+/* Both take NAME=VALUE. A node's variable describes a host or an allocation, so a command gets only
+ * the worker's own. A command gets no rank's variable: Lightning, JAX or MPI_Init would take it for
+ * one rank of the workers' launch, and wait for the others. */
+bool fc_is_node_variable(const char *variable);
+bool fc_is_rank_variable(const char *variable);
+
+/* All that a worker knows of a provider. Each is a file here, and a line in place.c. */
+struct fc_place_provider {
+    const char *name; /* as `farcall-worker --join` is given it */
+
+    /* The names of variables. Without the last, `read_share` sets local_size and cpus. */
+    const char *rank, *local_rank, *local_size;
+    void (*read_share)(struct fc_place *place);
+
+    /* These are optional, and count whichever provider started the worker. The lists are of shell
+     * patterns, and end with NULL. */
+    void (*read_allocation)(struct fc_place *place);
+    const char *const *node_variables, *const *rank_variables;
+};
+
+/* For providers. False, and nothing is changed, unless the variable is a whole number. */
+bool fc_place_read_number(const char *name, unsigned *number);
+
+#endif
