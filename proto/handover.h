@@ -14,6 +14,6 @@
 #define FC_GRACE_VARIABLE "FARCALL_GRACE"
 
 /* Begins a line for the janitor: the seconds of grace, a space and the owner's line. */
-#define FC_GRACE_ORDER '+'
+#define FC_GRACE_PREFIX '+'
 
 #endif

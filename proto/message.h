@@ -38,8 +38,9 @@ enum fc_message_type {
     FC_FAILED,     /* task, status; the cause, or [cause, output] if the task left output */
 
     /* on a connection of their own: executor to coordinator, and back */
-    FC_ORDER = 80, /* ; a form of `farcall-worker --compile`, two words for the target, the text */
-    FC_CODE,       /* status; the code, or the cause */
+    FC_COMPILE =
+        80,  /* ; a form of `farcall-worker --compile`, two words for the target, the text */
+    FC_CODE, /* status; the code, or the cause */
 
     /* coordinator to executor */
     FC_TASK = 48, /* task, kind, first unit, units, fc_task_flags; what to do */

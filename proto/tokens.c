@@ -139,3 +139,7 @@ struct fc_token fc_lexer_next(struct fc_lexer *lexer) {
     }
     return token;
 }
+
+bool fc_lexer_next_is(struct fc_lexer lexer, const char *text) {
+    return fc_span_is(fc_lexer_next(&lexer).span, text);
+}

@@ -5,9 +5,12 @@
 #define FC_WORKER_BOARD_H
 
 #include <farcall/error.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#define FC_MARK_SIGNAL SIGURG
 
 struct fc_board {
     _Atomic uint64_t claimed; /* tasks up to this one have been started or taken back */
@@ -17,7 +20,7 @@ struct fc_board {
 
     atomic_bool needs_finishing; /* tasks have left state to destroy when the connection closes */
 
-    /* See executor/prints.h. */
+    /* See executor/replies.h. */
     atomic_bool has_unmarked_prints;
     _Atomic uint64_t mark_asked, mark_seen;
 

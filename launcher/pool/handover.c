@@ -215,7 +215,7 @@ static bool take_ownership(farcall_pool *pool, farcall_error **error) {
     if (!fc_batch_write_file(request, FC_OWNER_FILE, owner, error))
         return false;
     remove_file(request->batch_folder, FC_AWAY_FILE);
-    snprintf(order, sizeof order, "%c%.0f %s", FC_GRACE_ORDER, request->grace_seconds, owner);
+    snprintf(order, sizeof order, "%c%.0f %s", FC_GRACE_PREFIX, request->grace_seconds, owner);
     fc_child_tell(pool->batch.janitor, order);
     pool->batch.is_noted = true;
     fc_handover_note_jobs(pool);
@@ -267,7 +267,7 @@ void fc_handover_offer(farcall_pool *pool) {
 
 void fc_handover_end(farcall_pool *pool) {
     if (pool->batch.janitor)
-        fc_child_hang_up(pool->batch.janitor, (char[]){FC_GRACE_ORDER, '0', '\n', '\0'});
+        fc_child_hang_up(pool->batch.janitor, (char[]){FC_GRACE_PREFIX, '0', '\n', '\0'});
     if (pool->batch.is_noted)
         fc_journal_write_workers(&pool->recorder.author, farcall_value_nil());
     pool->batch.is_noted = false;

@@ -271,8 +271,8 @@ static bool adopt(struct fc_connection *connection, const struct fc_message *mes
 static bool on_message(struct fc_connection *connection, const struct fc_message *message) {
     struct fc_worker *worker = connection->owner;
     if (!worker)
-        return message->type == FC_ORDER ? fc_orders_take(connection, message)
-                                         : adopt(connection, message);
+        return message->type == FC_COMPILE ? fc_orders_take(connection, message)
+                                           : adopt(connection, message);
     if (connection == worker->supervisor) {
         worker->silent_seconds = 0;
         return hear_supervisor(worker, message);

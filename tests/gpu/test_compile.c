@@ -2,7 +2,7 @@
 #include "launcher/kernel/source.h"
 #include "tests/gpu/support.h"
 #include "worker/bench/array_sum.h"
-#include "worker/bench/by_hand.h"
+#include "worker/bench/bench.h"
 #include "worker/kernel/build.h"
 #include "worker/stored/bay.h"
 
@@ -257,8 +257,8 @@ static void a_loop_that_draws_normals_is_unrolled(void **state) {
 
 static void a_source_error_names_its_file_and_line(void **state) {
     const struct fc_nvrtc *nvrtc = *state;
-    struct fc_source header = {"mine.h", "\n\nint broken = nowhere;\n"};
-    struct fc_cuda_program program = {{"main.cu", "#include \"mine.h\"\n"}, &header, 1, false};
+    struct fc_cuda_program program = {
+        .main = {"main.cu", "#line 1 \"mine.h\"\n\n\nint broken = nowhere;\n"}};
     struct fc_cuda_code code;
     farcall_error *error = NULL;
     assert_false(fc_cuda_compile(nvrtc, &program, (struct fc_cuda_target){nvrtc->archs[0], true},

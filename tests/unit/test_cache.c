@@ -1,7 +1,5 @@
 #include "worker/cache/cache.h"
 
-#include "worker/cache/trim.h"
-
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>

@@ -1,5 +1,4 @@
 #include "worker/kernel/lint.h"
-#include "worker/kernel/syntax.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

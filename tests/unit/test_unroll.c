@@ -1,4 +1,4 @@
-#include "worker/kernel/unroll.h"
+#include "worker/kernel/unit.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

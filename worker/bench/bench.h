@@ -2,6 +2,7 @@
 #ifndef FC_WORKER_BENCH_H
 #define FC_WORKER_BENCH_H
 
+#include "worker/cuda/compile.h"
 #include "worker/cuda/gpu.h"
 
 /* Rates are samples a second: the median of runs that alternate between the two sides. */
@@ -27,6 +28,8 @@ bool fc_bench_cpu_kernels(const char *simd, fc_bench_report *report, void *conte
 /* The streams and the example kernels, beside CUDA that was written by hand. */
 bool fc_bench_gpu(struct fc_gpu *gpu, const char *simd, fc_bench_report *report, void *context,
                   farcall_error **error);
+
+extern const struct fc_cuda_program fc_by_hand_program;
 
 /* --engine curand, beside cuRAND's device generator and a plain sum. */
 bool fc_bench_gpu_curand(struct fc_gpu *gpu, const char *cuda_home, fc_bench_report *report,

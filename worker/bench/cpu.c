@@ -1,7 +1,7 @@
 /* The CPU back end against cuRAND's host generator and a sum, each on one core. */
 #include "worker/bench/bench.h"
 
-#include "worker/bench/product.h"
+#include "worker/bench/race.h"
 #include "worker/cpu/cpu.h"
 #include "worker/stored/tap.h"
 

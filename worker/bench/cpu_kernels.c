@@ -1,7 +1,7 @@
 /* The example kernels, through the runner, against their plain loops on one core. */
 #include "worker/bench/bench.h"
 
-#include "worker/bench/product.h"
+#include "worker/bench/race.h"
 
 #include <math.h>
 

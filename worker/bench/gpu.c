@@ -1,8 +1,9 @@
 /* The fused kernel and the example kernels, against the same work in hand-written CUDA. */
 #include "worker/bench/bench.h"
 
-#include "worker/bench/by_hand.h"
-#include "worker/bench/product.h"
+#include "worker/bench/race.h"
+#include "worker/cuda/backend.h"
+#include "worker/cuda/entry.h"
 
 #include <math.h>
 
@@ -13,6 +14,71 @@
  * errors. Sums of floats add an error of their own. */
 #define MOST_STANDARD_ERRORS 8
 #define FLOAT_SUM_ERROR 1e-3
+
+/* The host's side of kernels/gpu/by_hand.cu. */
+struct by_hand {
+    const struct fc_device *device;
+    struct fc_module module;
+    fc_cu_pointer totals;
+
+    struct fc_entry entry; /* as choose_by_hand left it */
+    double mean;           /* of the last run */
+};
+
+const struct fc_cuda_program fc_by_hand_program = {
+    .main = {"built-in-by-hand.cu", "#include \"kernels/gpu/by_hand.cu\"\n"}, .may_contract = true};
+
+/* Release it whether or not this succeeds. */
+static bool open_by_hand(struct by_hand *by_hand, struct fc_gpu *gpu, farcall_error **error) {
+    const struct fc_device *device = fc_gpu_device(gpu);
+    *by_hand = (struct by_hand){.device = device};
+    return fc_gpu_load(gpu, &fc_by_hand_program, &by_hand->module, error) &&
+           fc_device_check(device, device->driver.allocate(&by_hand->totals, 2 * sizeof(double)),
+                           "allocating memory", error);
+}
+
+static void close_by_hand(struct by_hand *by_hand) {
+    if (by_hand->totals)
+        by_hand->device->driver.deallocate(by_hand->totals);
+    if (by_hand->module.handle)
+        by_hand->device->driver.module_unload(by_hand->module.handle);
+}
+
+static uint64_t samples_of_round(const struct fc_entry *entry, const struct fc_bench_work *work) {
+    return (uint64_t)entry->wave_blocks * entry->threads * work->round_samples;
+}
+
+static bool run_by_hand(void *state, const struct fc_bench_work *work, uint64_t count,
+                        farcall_error **error) {
+    struct by_hand *by_hand = state;
+    const struct fc_device *device = by_hand->device;
+    const struct fc_entry *entry = &by_hand->entry;
+    uint64_t generator[] = {FC_BENCH_SEED, 0};
+    uint32_t rounds = (uint32_t)(count / samples_of_round(entry, work));
+    void *arguments[] = {generator, &rounds, (void *)work->params, &by_hand->totals};
+    struct fc_grid grid = {entry->wave_blocks, 1, entry->threads};
+    double totals[2];
+    if (!fc_device_check(device, device->driver.fill(by_hand->totals, 0, sizeof totals),
+                         "clearing memory", error) ||
+        !fc_entry_launch(entry, device, grid, arguments, error) ||
+        !fc_device_check(device,
+                         device->driver.copy_to_host(totals, by_hand->totals, sizeof totals),
+                         "running a kernel", error))
+        return false;
+    by_hand->mean = totals[0] / (double)count;
+    return true;
+}
+
+static bool choose_by_hand(struct by_hand *by_hand, const struct fc_bench_work *work,
+                           struct fc_racer *racer, farcall_error **error) {
+    struct fc_entry *entry = &by_hand->entry;
+    if (!fc_entry_find(entry, by_hand->device, by_hand->module.handle, work->by_hand, error) ||
+        !fc_entry_fit(entry, by_hand->device, 0, error))
+        return false;
+    *racer = (struct fc_racer){
+        .run = run_by_hand, .state = by_hand, .step = samples_of_round(entry, work)};
+    return true;
+}
 
 static bool run_stream(void *gpu, const struct fc_bench_work *work, uint64_t count,
                        farcall_error **error) {
@@ -25,7 +91,7 @@ static bool run_stream(void *gpu, const struct fc_bench_work *work, uint64_t cou
 /* What the hand-written kernel should have found: from Farcall's run, or for a stream in theory. */
 static bool does_same_work(const struct fc_bench_work *work, const struct fc_racer racers[2],
                            farcall_error **error) {
-    const struct fc_by_hand *by_hand = racers[1].state;
+    const struct by_hand *by_hand = racers[1].state;
     struct fc_statistics expected = {.mean = work->reduction.stream.dist == FC_UNIFORM ? 0.5 : 0,
                                      .std = 1};
     if (work->file)
@@ -41,7 +107,7 @@ static bool does_same_work(const struct fc_bench_work *work, const struct fc_rac
 struct bench {
     struct fc_gpu *gpu;
     struct fc_kernel_side kernels;
-    struct fc_by_hand by_hand;
+    struct by_hand by_hand;
     farcall_error *no_baseline;
     fc_bench_report *report;
     void *context;
@@ -53,7 +119,7 @@ static bool measure(struct bench *bench, const struct fc_bench_work *work, farca
         racers[0] =
             (struct fc_racer){.run = fc_race_kernel, .state = &bench->kernels, .step = STEP};
     bool has_baseline = !bench->no_baseline;
-    if (has_baseline && !fc_by_hand_choose(&bench->by_hand, work, &racers[1], error))
+    if (has_baseline && !choose_by_hand(&bench->by_hand, work, &racers[1], error))
         return false;
     if (!fc_race(racers, 1 + has_baseline, work, FC_WALL_CLOCK, error))
         return false;
@@ -75,13 +141,13 @@ bool fc_bench_gpu(struct fc_gpu *gpu, const char *simd, fc_bench_report *report,
     struct fc_cpu *cpu = fc_cpu_open(1, simd, error);
     bench.kernels.runner = cpu ? fc_runner_create(cpu, gpu) : NULL;
     bool ran = bench.kernels.runner || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-    fc_by_hand_init(&bench.by_hand, gpu, &bench.no_baseline);
+    open_by_hand(&bench.by_hand, gpu, &bench.no_baseline);
     for (size_t k = 0; ran && k < FC_BENCH_STREAMS; k++)
         ran = measure(&bench, &fc_bench_streams[k], error);
     for (size_t k = 0; ran && k < FC_BENCH_KERNELS; k++)
         ran = measure(&bench, &fc_bench_kernels[k], error);
     farcall_error_free(bench.no_baseline);
-    fc_by_hand_release(&bench.by_hand);
+    close_by_hand(&bench.by_hand);
     fc_runner_destroy(bench.kernels.runner);
     fc_cpu_close(cpu);
     return ran;

@@ -2,7 +2,7 @@
 #include "worker/bench/bench.h"
 
 #include "worker/bench/array_sum.h"
-#include "worker/bench/product.h"
+#include "worker/bench/race.h"
 #include "worker/cuda/curand.h"
 
 #include <math.h>

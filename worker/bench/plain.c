@@ -1,4 +1,4 @@
-#include "worker/bench/plain.h"
+#include "worker/bench/race.h"
 
 #include "kernels/philox.h"
 

@@ -1,4 +1,4 @@
-#include "worker/bench/works.h"
+#include "worker/bench/race.h"
 
 #define SUM_OF(dist, dtype)                                                                        \
     { .stream = {FC_BENCH_SEED, dist, dtype, 0, 1}, .wants = FC_WANT_SUM }

@@ -2,9 +2,10 @@
  * The checksum covers what a rename cannot: a host that dies before its writes reach the server. */
 #include "worker/cache/cache.h"
 
+#include "proto/support/buffer.h"
 #include "proto/support/system.h"
-#include "worker/cache/trim.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
@@ -18,6 +19,8 @@
 
 #define MAX_PAYLOAD (1 << 28)
 #define CHECKSUM_SIZE sizeof(struct fc_cache_key)
+#define NAME_LENGTH (2 * sizeof(struct fc_cache_key))
+#define STALE_DRAFT_SECONDS 86400
 
 /* Both spare a shared file system: a use is noted once in this time, and the folder is listed
  * after one write in this many, which the key picks. */
@@ -74,15 +77,15 @@ static bool is_own_entry(const struct stat *status) {
            status->st_size <= (off_t)(MAX_PAYLOAD + CHECKSUM_SIZE);
 }
 
-static void *read_entry(FILE *file, const struct fc_cache_key *key, size_t *size) {
+static void *read_entry(int file, const struct fc_cache_key *key, size_t *size) {
     struct stat status;
-    if (fstat(fileno(file), &status) != 0 || !is_own_entry(&status))
+    if (fstat(file, &status) != 0 || !is_own_entry(&status))
         return NULL;
     if (status.st_mtime < time(NULL) - NOTED_SECONDS)
-        futimens(fileno(file), NULL);
+        futimens(file, NULL);
     *size = (size_t)status.st_size - CHECKSUM_SIZE;
     unsigned char *bytes = malloc((size_t)status.st_size);
-    if (bytes && fread(bytes, (size_t)status.st_size, 1, file) == 1) {
+    if (bytes && fc_read_at(file, bytes, (size_t)status.st_size, 0)) {
         struct fc_cache_key expected = checksum(key, bytes, *size);
         if (memcmp(bytes + *size, expected.hash, CHECKSUM_SIZE) == 0)
             return bytes;
@@ -93,26 +96,63 @@ static void *read_entry(FILE *file, const struct fc_cache_key *key, size_t *size
 
 void *fc_cache_read(const struct fc_cache_key *key, size_t *size) {
     char path[PATH_MAX];
-    FILE *file = entry_path(key, "", path) ? fopen(path, "rbe") : NULL;
-    if (!file)
+    int file = entry_path(key, "", path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
         return NULL;
     void *bytes = read_entry(file, key, size);
-    fclose(file);
+    close(file);
     return bytes;
 }
 
-/* Closes the descriptor. NFS reports a full disk only then. */
-static bool write_entry(int descriptor, const struct fc_cache_key *key, const void *bytes,
-                        size_t size) {
-    FILE *file = fdopen(descriptor, "wb");
-    if (!file) {
-        close(descriptor);
-        return false;
+struct entry {
+    time_t used;
+    uint64_t bytes;
+    char name[NAME_LENGTH + 1];
+};
+
+static void look_at(int folder, const char *name, struct fc_buffer *entries) {
+    struct stat status;
+    if (strspn(name, "0123456789abcdef") != NAME_LENGTH ||
+        fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_uid != geteuid())
+        return;
+    const char *suffix = name + NAME_LENGTH;
+    if (*suffix == '.' && strlen(suffix) == strlen(".XXXXXX") &&
+        status.st_mtime < time(NULL) - STALE_DRAFT_SECONDS)
+        unlinkat(folder, name, 0);
+    if (*suffix || !(status.st_mode & S_IWUSR))
+        return;
+    struct entry entry = {.used = status.st_mtime, .bytes = (uint64_t)status.st_size};
+    memcpy(entry.name, name, NAME_LENGTH);
+    fc_buffer_add(entries, &entry, sizeof entry);
+}
+
+static int latest_first(const void *a, const void *b) {
+    const struct entry *first = a, *second = b;
+    return (first->used < second->used) - (first->used > second->used);
+}
+
+static void evict(int folder, struct entry *entries, size_t count, struct fc_cache_limits limits) {
+    uint64_t bytes = 0;
+    qsort(entries, count, sizeof *entries, latest_first);
+    for (size_t k = 0; k < count; k++) {
+        bytes += entries[k].bytes;
+        if (bytes > limits.bytes || k >= limits.entries)
+            unlinkat(folder, entries[k].name, 0);
     }
-    struct fc_cache_key sum = checksum(key, bytes, size);
-    bool written =
-        fwrite(bytes, size, 1, file) == 1 && fwrite(sum.hash, CHECKSUM_SIZE, 1, file) == 1;
-    return fclose(file) == 0 && written;
+}
+
+void fc_cache_trim(const char *folder, struct fc_cache_limits limits) {
+    struct fc_buffer entries = {0};
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *file; (file = readdir(listing));)
+        look_at(dirfd(listing), file->d_name, &entries);
+    if (entries.size)
+        evict(dirfd(listing), (void *)entries.data, entries.size / sizeof(struct entry), limits);
+    closedir(listing);
+    fc_buffer_release(&entries);
 }
 
 static bool store(const struct fc_cache_key *key, const void *bytes, size_t size, mode_t mode) {
@@ -123,7 +163,10 @@ static bool store(const struct fc_cache_key *key, const void *bytes, size_t size
     int descriptor = mkostemp(draft, O_CLOEXEC);
     if (descriptor < 0)
         return false;
-    bool written = write_entry(descriptor, key, bytes, size);
+    struct fc_cache_key sum = checksum(key, bytes, size);
+    bool written = fc_write_at(descriptor, bytes, size, 0) &&
+                   fc_write_at(descriptor, sum.hash, CHECKSUM_SIZE, size);
+    written &= close(descriptor) == 0; /* NFS reports a full disk only now */
     chmod(draft, mode);
     if (!written || rename(draft, path) != 0) {
         unlink(draft);

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Starts as all zero bytes. */
 struct fc_cache_key {
@@ -28,5 +29,15 @@ bool fc_cache_write(const struct fc_cache_key *key, const void *bytes, size_t si
 
 /* The same for an entry that is never evicted, as those who need it cannot make it again. */
 bool fc_cache_keep(const struct fc_cache_key *key, const void *bytes, size_t size);
+
+struct fc_cache_limits {
+    uint64_t bytes;
+    size_t entries;
+};
+
+/* Removes the entries that were unused for longest until the rest fit, and drafts that a killed
+ * process left. An entry's modification time is that of its last use, and one that its owner cannot
+ * write to stays. Files with other names or owners are neither counted nor touched. */
+void fc_cache_trim(const char *folder, struct fc_cache_limits limits);
 
 #endif

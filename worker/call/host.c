@@ -1,7 +1,6 @@
 #include "worker/call/host.h"
 
 #include "worker/call/memory.h"
-#include "worker/call/unpack.h"
 
 #include <stdio.h>
 #include <string.h>

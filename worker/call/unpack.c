@@ -1,4 +1,4 @@
-#include "worker/call/unpack.h"
+#include "worker/call/host.h"
 
 #include <string.h>
 

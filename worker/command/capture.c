@@ -1,6 +1,7 @@
 #include "worker/command/capture.h"
 
 #include "proto/error.h"
+#include "proto/support/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,16 +17,10 @@ enum {
     MOST_WITHOUT_FILE = 64 << 20 /* where the directory takes no file */
 };
 
+/* The data are the stream's latest bytes. */
 static void write_to_file(struct fc_capture *capture, const char *data, size_t size) {
-    while (size && !capture->file_failure) {
-        ssize_t written = write(capture->file, data, size);
-        if (written < 0) {
-            capture->file_failure = errno == EINTR ? 0 : errno;
-            continue;
-        }
-        data += written;
-        size -= (size_t)written;
-    }
+    if (!capture->file_failure && !fc_write_at(capture->file, data, size, capture->size - size))
+        capture->file_failure = errno;
 }
 
 static void start_file(struct fc_capture *capture) {

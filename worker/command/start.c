@@ -1,7 +1,7 @@
 /* posix_spawn cannot change the directory before glibc 2.29, search another environment's PATH, or
  * tie the child's life to ours. So this shares memory with the child as that does, which keeps the
  * cost apart from the executor's size. */
-#include "worker/command/start.h"
+#include "worker/command/command.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 #include "worker/cpu/cpu.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "worker/cpu/path.h"
 #include "worker/cpu/team.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
 
 /* Tens of microseconds of a stream, which is about what it costs to wake a thread. */
 #define STREAM_GRAIN ((uint64_t)64 * FC_BATCH)

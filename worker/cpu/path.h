@@ -7,15 +7,31 @@
 #ifndef FC_WORKER_CPU_PATH_H
 #define FC_WORKER_CPU_PATH_H
 
-#include <stddef.h>
-
 #include "kernels/summary.h"
+#include "kernels/user/supply.h"
 #include "proto/error.h"
-#include "worker/cpu/script.h"
+
+#include <stddef.h>
 
 /* The samples that a path takes at a time: few enough to stay in the first-level cache. */
 #define FC_BATCH_BITS 11
 #define FC_BATCH (1 << FC_BATCH_BITS)
+
+/* A table of this many rows takes 2.3 MB for each thread. */
+#define FC_SCRIPT_DRAWS 4096
+
+/* A step takes the next words of each sample and fills one row, or two for a pair of normals. */
+struct fc_script_step {
+    enum fc_draw draw;
+    uint16_t row;
+    uint16_t spare_row; /* 0 where no draw takes the pair's second half */
+};
+
+/* The draws of a kernel that makes the same ones in every sample. */
+struct fc_script {
+    unsigned rows, step_count;
+    struct fc_script_step steps[FC_SCRIPT_DRAWS];
+};
 
 struct fc_path {
     const char *name;

@@ -2,11 +2,15 @@
 #ifndef FC_WORKER_BACKEND_H
 #define FC_WORKER_BACKEND_H
 
+#include "proto/support/list.h"
 #include "worker/cuda/compile.h"
 #include "worker/cuda/results.h"
 
 /* Its context exists from fc_gpu_prepare until fc_gpu_release_context. */
 struct fc_device *fc_gpu_device(struct fc_gpu *gpu);
+
+/* All zero for NULL, which stands for any GPU. */
+struct fc_cuda_platform fc_gpu_platform(const struct fc_gpu *gpu);
 
 /* For one round of launches at a time. */
 struct fc_results *fc_gpu_results(struct fc_gpu *gpu);
@@ -17,12 +21,11 @@ struct fc_gpu_tenant {
     void *context;
 
     double leaves_at; /* 0 for one that stays as long as the context */
-    struct fc_gpu_tenant *next;
+    struct fc_list link;
 };
 
-/* The tenant stays where it is until it is removed. */
+/* The tenant stays where it is until fc_list_remove takes its link. */
 void fc_gpu_add_tenant(struct fc_gpu *gpu, struct fc_gpu_tenant *tenant);
-void fc_gpu_remove_tenant(struct fc_gpu *gpu, const struct fc_gpu_tenant *tenant);
 
 /* For a tenant that takes much memory, after each use: fc_gpu_tidy moves it out unless it is used
  * again soon. */

@@ -1,7 +1,7 @@
-#include "worker/cuda/check.h"
+#include "worker/cuda/fused.h"
 
 #include "worker/cpu/cpu.h"
-#include "worker/cuda/library.h"
+#include "worker/cuda/toolkit.h"
 
 struct trial {
     double mean, stddev;

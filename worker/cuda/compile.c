@@ -1,14 +1,16 @@
 #include "worker/cuda/compile.h"
 
 #include "worker/cache/cache.h"
-#include "worker/cuda/library.h"
+#include "worker/cache/remote.h"
+#include "worker/cuda/toolkit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 enum {
-    OPTION_COUNT = 10
+    OPTION_COUNT = 10,
+    OLDEST_CUDA_MAJOR = 11
 };
 
 struct options {
@@ -33,26 +35,17 @@ static void choose_options(struct options *options, const struct fc_cuda_program
              target.ptx ? "compute" : "sm", target.arch);
 }
 
-static size_t header_count(const struct fc_cuda_program *program) {
-    return fc_embedded_source_count + program->header_count;
-}
-
-static struct fc_source header_at(const struct fc_cuda_program *program, size_t i) {
-    return i < fc_embedded_source_count ? fc_embedded_sources[i]
-                                        : program->headers[i - fc_embedded_source_count];
-}
-
 /* NULL when out of memory. */
 static fc_nvrtc_program create(const struct fc_nvrtc *nvrtc,
                                const struct fc_cuda_program *program) {
-    size_t count = header_count(program);
+    size_t count = fc_embedded_source_count;
     const char **names = calloc(2 * count, sizeof *names);
     if (!names)
         return NULL;
     const char **texts = names + count;
     for (size_t i = 0; i < count; i++) {
-        names[i] = header_at(program, i).name;
-        texts[i] = header_at(program, i).text;
+        names[i] = fc_embedded_sources[i].name;
+        texts[i] = fc_embedded_sources[i].text;
     }
     fc_nvrtc_program handle = NULL;
     unsigned result =
@@ -118,9 +111,9 @@ struct fc_cache_key fc_cuda_content_key(const struct fc_cuda_program *program) {
     for (int i = 0; i < OPTION_COUNT; i++)
         fc_cache_key_add_text(&key, options.list[i]);
     fc_cache_key_add_source(&key, program->main.text);
-    for (size_t i = 0; i < header_count(program); i++) {
-        fc_cache_key_add_text(&key, header_at(program, i).name);
-        fc_cache_key_add_text(&key, header_at(program, i).text);
+    for (size_t i = 0; i < fc_embedded_source_count; i++) {
+        fc_cache_key_add_text(&key, fc_embedded_sources[i].name);
+        fc_cache_key_add_text(&key, fc_embedded_sources[i].text);
     }
     return key;
 }
@@ -159,4 +152,53 @@ void fc_cuda_code_release(struct fc_cuda_code *code) {
     free(code->bytes);
     free(code->log);
     *code = (struct fc_cuda_code){0};
+}
+
+static struct fc_cache_key key_for(struct fc_cache_key content, int arch, int cuda_major) {
+    char target[64];
+    snprintf(target, sizeof target, "prebuilt sm_%d cuda %d", arch, cuda_major);
+    fc_cache_key_add_text(&content, target);
+    return content;
+}
+
+bool fc_prebuilt_make(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program *program, int arch,
+                      farcall_error **error) {
+    struct fc_cuda_code code;
+    if (!fc_cuda_compile_cached(nvrtc, program, (struct fc_cuda_target){arch, false}, &code, error))
+        return false;
+    struct fc_cache_key key = key_for(fc_cuda_content_key(program), arch, nvrtc->version / 1000);
+    bool stored = fc_cache_keep(&key, code.bytes, code.size);
+    fc_cuda_code_release(&code);
+    return stored || fc_fail(error, FARCALL_TASK_FAILED,
+                             "cannot store the compiled code in $XDG_CACHE_HOME/farcall (by "
+                             "default ~/.cache/farcall). Set XDG_CACHE_HOME to the absolute path "
+                             "of a folder that has room and that you may write to");
+}
+
+/* A cubin runs on later GPUs of its major version, and on drivers of its CUDA major or later. */
+bool fc_prebuilt_find(const struct fc_cuda_program *program, struct fc_cuda_platform platform,
+                      struct fc_cuda_code *code) {
+    struct fc_cache_key content = fc_cuda_content_key(program);
+    *code = (struct fc_cuda_code){0};
+    for (int arch = platform.arch; arch >= platform.arch / 10 * 10; arch--)
+        for (int major = platform.driver_version / 1000; major >= OLDEST_CUDA_MAJOR; major--) {
+            struct fc_cache_key key = key_for(content, arch, major);
+            code->bytes = fc_cache_read(&key, &code->size);
+            if (code->bytes)
+                return true;
+        }
+    return false;
+}
+
+bool fc_prebuilt_obtain(const struct fc_cuda_program *program, struct fc_cuda_platform platform,
+                        const farcall_error *lack, struct fc_cuda_code *code,
+                        farcall_error **error) {
+    if (fc_prebuilt_find(program, platform, code))
+        return true;
+    char arch[16], driver[16];
+    snprintf(arch, sizeof arch, "%d", platform.arch);
+    snprintf(driver, sizeof driver, "%d", platform.driver_version);
+    struct fc_compile_request request = {"gpu", {arch, driver}, program->main.text};
+    code->bytes = fc_remote_compile(&request, lack, &code->size, error);
+    return code->bytes != NULL;
 }

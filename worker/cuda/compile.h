@@ -8,10 +8,8 @@
 #include "worker/cuda/nvrtc.h"
 
 struct fc_cuda_program {
-    struct fc_source main;
-    const struct fc_source *headers; /* what it may include beside the embedded sources */
-    size_t header_count;
-    bool may_contract; /* a * b + c into one operation, which no result of Farcall's allows */
+    struct fc_source main; /* it may include the embedded sources */
+    bool may_contract;     /* a * b + c into one operation, which no result of Farcall's allows */
 };
 
 struct fc_cuda_code {
@@ -35,5 +33,20 @@ bool fc_cuda_compile_cached(const struct fc_nvrtc *nvrtc, const struct fc_cuda_p
 struct fc_cache_key fc_cuda_content_key(const struct fc_cuda_program *program);
 
 void fc_cuda_code_release(struct fc_cuda_code *code);
+
+/* Cubins that are built ahead of time are in the cache under a name that leaves the compiler out,
+ * so that a host without one can find them. The architecture is one that this NVRTC knows. */
+bool fc_prebuilt_make(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program *program, int arch,
+                      farcall_error **error);
+
+/* False where there is none that runs on the platform. */
+bool fc_prebuilt_find(const struct fc_cuda_program *program, struct fc_cuda_platform platform,
+                      struct fc_cuda_code *code);
+
+/* For a host that has no NVRTC, for the reason `lack`: a prebuilt cubin, or else code from the
+ * coordinator's host. */
+bool fc_prebuilt_obtain(const struct fc_cuda_program *program, struct fc_cuda_platform platform,
+                        const farcall_error *lack, struct fc_cuda_code *code,
+                        farcall_error **error);
 
 #endif

@@ -1,6 +1,5 @@
 #include "worker/cuda/curand.h"
 
-#include "worker/cuda/library.h"
 #include "worker/cuda/toolkit.h"
 
 #include <dlfcn.h>

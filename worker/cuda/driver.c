@@ -1,6 +1,6 @@
 #include "worker/cuda/driver.h"
 
-#include "worker/cuda/library.h"
+#include "worker/cuda/toolkit.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

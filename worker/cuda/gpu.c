@@ -2,11 +2,13 @@
 
 #include "proto/support/clock.h"
 #include "worker/cuda/backend.h"
-#include "worker/cuda/check.h"
-#include "worker/cuda/library.h"
-#include "worker/cuda/prebuilt.h"
+#include "worker/cuda/compile.h"
+#include "worker/cuda/fused.h"
+#include "worker/cuda/toolkit.h"
 
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,10 +27,12 @@ struct fc_gpu {
     farcall_error *nvrtc_problem;
     struct fc_results results;
     struct kernel kernels[FC_VARIANT_NUMBERS];
-    struct fc_gpu_tenant *tenants;
+    struct fc_list tenants;
 };
 
-static struct fc_cuda_platform platform_of(const struct fc_gpu *gpu) {
+struct fc_cuda_platform fc_gpu_platform(const struct fc_gpu *gpu) {
+    if (!gpu)
+        return (struct fc_cuda_platform){0};
     const struct fc_gpu_info *info = &gpu->device.info;
     return (struct fc_cuda_platform){info->compute_major * 10 + info->compute_minor,
                                      info->driver_version};
@@ -44,8 +48,9 @@ struct fc_gpu *fc_gpu_open(const struct fc_gpu_request *request, farcall_error *
         free(gpu);
         return NULL;
     }
+    fc_list_init(&gpu->tenants);
     struct fc_gpu_info *info = &gpu->device.info;
-    gpu->nvrtc = fc_nvrtc_open(request->cuda_home, platform_of(gpu), &gpu->nvrtc_problem);
+    gpu->nvrtc = fc_nvrtc_open(request->cuda_home, fc_gpu_platform(gpu), &gpu->nvrtc_problem);
     if (gpu->nvrtc) {
         info->nvrtc_path = gpu->nvrtc->path;
         info->nvrtc_version = gpu->nvrtc->version;
@@ -77,15 +82,7 @@ struct fc_results *fc_gpu_results(struct fc_gpu *gpu) {
 }
 
 void fc_gpu_add_tenant(struct fc_gpu *gpu, struct fc_gpu_tenant *tenant) {
-    tenant->next = gpu->tenants;
-    gpu->tenants = tenant;
-}
-
-void fc_gpu_remove_tenant(struct fc_gpu *gpu, const struct fc_gpu_tenant *tenant) {
-    struct fc_gpu_tenant **at = &gpu->tenants;
-    while (*at != tenant)
-        at = &(*at)->next;
-    *at = tenant->next;
+    fc_list_push_front(&gpu->tenants, &tenant->link);
 }
 
 void fc_gpu_keep_briefly(struct fc_gpu_tenant *tenant) {
@@ -98,10 +95,12 @@ static void move_out(struct fc_gpu *gpu, struct fc_gpu_tenant *tenant) {
     tenant->leaves_at = 0;
 }
 
-double fc_gpu_tidy(struct fc_gpu *gpu) {
+/* Frees the brief resources that expire by this time, and returns when the next does. */
+static double free_expired(struct fc_gpu *gpu, double time) {
     double next = INFINITY;
-    for (struct fc_gpu_tenant *tenant = gpu->tenants; tenant; tenant = tenant->next) {
-        if (tenant->leaves_at && tenant->leaves_at <= fc_now())
+    for (struct fc_list *link = gpu->tenants.next; link != &gpu->tenants; link = link->next) {
+        struct fc_gpu_tenant *tenant = FC_CONTAINER_OF(link, struct fc_gpu_tenant, link);
+        if (tenant->leaves_at && tenant->leaves_at <= time)
             move_out(gpu, tenant);
         if (tenant->leaves_at)
             next = fmin(next, tenant->leaves_at);
@@ -109,10 +108,12 @@ double fc_gpu_tidy(struct fc_gpu *gpu) {
     return next;
 }
 
+double fc_gpu_tidy(struct fc_gpu *gpu) {
+    return free_expired(gpu, fc_now());
+}
+
 void fc_gpu_make_room(struct fc_gpu *gpu) {
-    for (struct fc_gpu_tenant *tenant = gpu->tenants; tenant; tenant = tenant->next)
-        if (tenant->leaves_at)
-            move_out(gpu, tenant);
+    free_expired(gpu, INFINITY);
 }
 
 static bool is_refusal_of_code(fc_cu_result result) {
@@ -121,59 +122,46 @@ static bool is_refusal_of_code(fc_cu_result result) {
            result == FC_CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
 }
 
-/* The compiler inlines nearly all that it can, so a call that is left probably recurses. A cubin
- * carries its PTX. */
-static fc_cu_result load_module(const struct fc_device *device, const struct fc_cuda_code *code,
-                                struct fc_module *module) {
-    module->may_recurse = memmem(code->bytes, code->size, ".func ", strlen(".func ")) != NULL;
-    return device->driver.module_load(&module->handle, code->bytes);
-}
-
-static bool load_code(struct fc_gpu *gpu, const struct fc_cuda_code *code,
-                      struct fc_cuda_target target, struct fc_module *module,
-                      farcall_error **error) {
+static bool fail_for_refused_code(const struct fc_gpu *gpu, fc_cu_result result,
+                                  farcall_error **error) {
     const struct fc_driver *driver = &gpu->device.driver;
-    fc_cu_result result = load_module(&gpu->device, code, module);
-    if (!is_refusal_of_code(result))
-        return fc_device_check(&gpu->device, result, "loading a kernel", error);
+    char code[PATH_MAX + 64] = "code that was compiled on another host";
+    if (gpu->nvrtc) {
+        struct fc_cuda_target target = fc_nvrtc_target(gpu->nvrtc, fc_gpu_platform(gpu));
+        snprintf(code, sizeof code, "the %s that NVRTC %d.%d (%s) made for sm_%d",
+                 target.ptx ? "PTX" : "cubin", FC_VERSION_PARTS(gpu->nvrtc->version),
+                 gpu->nvrtc->path, target.arch);
+    }
     return fc_fail(error, FARCALL_NO_GPU,
-                   "the NVIDIA driver %s, for CUDA %d.%d, refuses the %s that NVRTC %d.%d (%s) "
-                   "made for sm_%d: error %u (%s). Name a toolkit of the driver's version with "
-                   "--cuda-home, or use --device cpu",
-                   driver->path, FC_VERSION_PARTS(driver->version), target.ptx ? "PTX" : "cubin",
-                   FC_VERSION_PARTS(gpu->nvrtc->version), gpu->nvrtc->path, target.arch, result,
+                   "the NVIDIA driver %s, for CUDA %d.%d, refuses %s: error %u (%s). Name a "
+                   "toolkit of the driver's version with --cuda-home, or use --device cpu",
+                   driver->path, FC_VERSION_PARTS(driver->version), code, result,
                    fc_driver_error_name(driver, result));
 }
 
-static bool load_prebuilt(struct fc_gpu *gpu, const struct fc_cuda_program *program,
-                          struct fc_module *module, farcall_error **error) {
-    struct fc_cuda_code code;
-    if (!fc_prebuilt_obtain(program, platform_of(gpu), gpu->nvrtc_problem, &code, error))
-        return false;
-    const struct fc_driver *driver = &gpu->device.driver;
-    bool entered = fc_device_enter(&gpu->device, error);
-    fc_cu_result result = entered ? load_module(&gpu->device, &code, module) : 0;
-    fc_cuda_code_release(&code);
+/* The compiler inlines nearly all that it can, so a call that is left probably recurses. A cubin
+ * carries its PTX. */
+static bool load_module(const struct fc_gpu *gpu, const struct fc_cuda_code *code,
+                        struct fc_module *module, farcall_error **error) {
+    module->may_recurse = memmem(code->bytes, code->size, ".func ", strlen(".func ")) != NULL;
+    fc_cu_result result = gpu->device.driver.module_load(&module->handle, code->bytes);
     if (is_refusal_of_code(result))
-        return fc_fail(error, FARCALL_NO_GPU,
-                       "the NVIDIA driver %s, for CUDA %d.%d, refuses code that was compiled on "
-                       "another host: error %u (%s). Name a toolkit of the driver's version with "
-                       "--cuda-home, or use --device cpu",
-                       driver->path, FC_VERSION_PARTS(driver->version), result,
-                       fc_driver_error_name(driver, result));
-    return entered && fc_device_check(&gpu->device, result, "loading a kernel", error);
+        return fail_for_refused_code(gpu, result, error);
+    return fc_device_check(&gpu->device, result, "loading a kernel", error);
 }
 
 bool fc_gpu_load(struct fc_gpu *gpu, const struct fc_cuda_program *program,
                  struct fc_module *module, farcall_error **error) {
-    if (!gpu->nvrtc)
-        return load_prebuilt(gpu, program, module, error);
-    struct fc_cuda_target target = fc_nvrtc_target(gpu->nvrtc, platform_of(gpu));
-    struct fc_cuda_code code;
-    if (!fc_device_enter(&gpu->device, error) ||
-        !fc_cuda_compile_cached(gpu->nvrtc, program, target, &code, error))
-        return false;
-    bool loaded = load_code(gpu, &code, target, module, error);
+    struct fc_cuda_platform platform = fc_gpu_platform(gpu);
+    struct fc_cuda_code code = {0};
+    bool has_code;
+    if (gpu->nvrtc)
+        has_code = fc_cuda_compile_cached(gpu->nvrtc, program,
+                                          fc_nvrtc_target(gpu->nvrtc, platform), &code, error);
+    else
+        has_code = fc_prebuilt_obtain(program, platform, gpu->nvrtc_problem, &code, error);
+    bool loaded =
+        has_code && fc_device_enter(&gpu->device, error) && load_module(gpu, &code, module, error);
     fc_cuda_code_release(&code);
     return loaded;
 }
@@ -249,8 +237,8 @@ void fc_gpu_release_context(struct fc_gpu *gpu) {
     if (!device->context)
         return;
     fc_device_enter(device, NULL);
-    for (struct fc_gpu_tenant *tenant = gpu->tenants; tenant; tenant = tenant->next)
-        move_out(gpu, tenant);
+    for (struct fc_list *link = gpu->tenants.next; link != &gpu->tenants; link = link->next)
+        move_out(gpu, FC_CONTAINER_OF(link, struct fc_gpu_tenant, link));
     for (size_t i = 0; i < FC_VARIANT_NUMBERS; i++) {
         if (gpu->kernels[i].module)
             device->driver.module_unload(gpu->kernels[i].module);

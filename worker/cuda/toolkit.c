@@ -1,7 +1,9 @@
 #include "worker/cuda/toolkit.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -148,4 +150,20 @@ bool fc_toolkit_search(const char *cuda_home, const char *const *names, fc_toolk
            search_root(&search, getenv("CUDA_PATH")) || search_root(&search, getenv("CUDA_ROOT")) ||
            search_beside(&search, "nvcc") || search_install_folders(&search) ||
            search_python_environments(&search);
+}
+
+const char *fc_library_bind(void *library, const struct fc_symbol *symbols, void *table) {
+    const char *missing = NULL;
+    for (; symbols->name; symbols++) {
+        void *function = dlsym(library, symbols->name);
+        memcpy((char *)table + symbols->offset, &function, sizeof function);
+        if (!function && !missing)
+            missing = symbols->name;
+    }
+    return missing;
+}
+
+const char *fc_library_path(void *library) {
+    struct link_map *map = NULL;
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "an unknown path";
 }

@@ -1,8 +1,7 @@
 /* What a worker can find out about its own node, for `farcall doctor`. */
-#include "worker/cache/cache.h"
+#include "worker/cuda/backend.h"
 #include "worker/cuda/curand.h"
-#include "worker/cuda/library.h"
-#include "worker/cuda/nvrtc.h"
+#include "worker/cuda/toolkit.h"
 #include "worker/executor/task.h"
 #include "worker/kernel/cc.h"
 
@@ -27,13 +26,9 @@ static __attribute__((format(printf, 4, 5))) void add(farcall_value *checks, con
 
 /* Lacking a compiler is only a warning, since the coordinator's host may compile instead. */
 static void check_nvrtc(farcall_value *checks, const struct fc_hardware *hardware) {
-    const struct fc_gpu_info *gpu = hardware->gpu ? fc_gpu_describe(hardware->gpu) : NULL;
-    struct fc_cuda_platform platform = {0};
     farcall_error *error = NULL;
-    if (gpu)
-        platform = (struct fc_cuda_platform){gpu->compute_major * 10 + gpu->compute_minor,
-                                             gpu->driver_version};
-    struct fc_nvrtc *nvrtc = fc_nvrtc_open(hardware->cuda_home, platform, &error);
+    struct fc_nvrtc *nvrtc =
+        fc_nvrtc_open(hardware->cuda_home, fc_gpu_platform(hardware->gpu), &error);
     if (nvrtc)
         add(checks, "nvrtc", "ok", "%d.%d, %s", FC_VERSION_PARTS(nvrtc->version), nvrtc->path);
     else
@@ -45,7 +40,7 @@ static void check_nvrtc(farcall_value *checks, const struct fc_hardware *hardwar
 static void check_curand(farcall_value *checks, const struct fc_hardware *hardware) {
     struct fc_curand curand;
     farcall_error *error = NULL;
-    int driver = hardware->gpu ? fc_gpu_describe(hardware->gpu)->driver_version : 0;
+    int driver = fc_gpu_platform(hardware->gpu).driver_version;
     if (fc_curand_load(&curand, hardware->cuda_home, driver, &error))
         add(checks, "curand", "ok", "%d.%d, %s", curand.version / 1000, curand.version % 1000 / 100,
             curand.path);

@@ -2,8 +2,7 @@
 
 #include "kernels/user/limits.h"
 #include "proto/support/clock.h"
-#include "worker/executor/orders.h"
-#include "worker/executor/prints.h"
+#include "worker/cache/remote.h"
 #include "worker/executor/replies.h"
 #include "worker/executor/task.h"
 
@@ -224,9 +223,8 @@ void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
     farcall_error *error = NULL;
     uint64_t id = (uint64_t)ticket->first_worker + place->rank;
     setvbuf(stdout, NULL, _IOLBF, 0);
-    fc_shipping_use(fc_order_from_coordinator, ticket);
-    fc_prints_init(board);
-    fc_replies_init(&executor.replies, &executor.link);
+    fc_remote_enable(ticket);
+    fc_replies_init(&executor.replies, &executor.link, board);
     if (!fc_hardware_open(&executor.hardware, settings, place, &error) ||
         !fc_link_dial(&executor.link, ticket, &error))
         leave(&executor, error);

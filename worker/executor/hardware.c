@@ -25,6 +25,22 @@ static unsigned choose_slot(const farcall_value *settings, const struct fc_place
     return place->local_rank / (sharing ? (unsigned)sharing : 1);
 }
 
+/* The first thing that an executor does after a GPU fault ended the one before. */
+static bool examine_gpu(struct fc_hardware *hardware, farcall_error **error) {
+    const struct fc_reduction sum = {{.dist = FC_UNIFORM, .dtype = FC_F32}, .wants = FC_WANT_SUM};
+    farcall_error *cause = NULL;
+    fc_gpu_prepare(hardware->gpu, &sum, &cause);
+    farcall_status status = farcall_error_status(cause);
+    /* Any other failure, such as having no compiler, says nothing about the GPU. */
+    bool is_broken = status == FARCALL_GPU_FAULT || status == FARCALL_GPU_BROKEN;
+    if (is_broken)
+        fc_error_set(error, FARCALL_GPU_BROKEN,
+                     "its GPU is taken out: after a fault it failed Farcall's own test too. %s",
+                     farcall_error_message(cause));
+    farcall_error_free(cause);
+    return !is_broken;
+}
+
 bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *settings,
                       const struct fc_place *place, farcall_error **error) {
     const char *policy = fc_get_text(settings, "device");
@@ -44,8 +60,7 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
     struct fc_gpu_request request = {.slot = choose_slot(settings, place),
                                      .cuda_home = hardware->cuda_home};
     hardware->gpu = fc_gpu_open(&request, error);
-    return hardware->gpu &&
-           (!fc_get_count(settings, "examine") || fc_hardware_examine(hardware, error));
+    return hardware->gpu && (!fc_get_count(settings, "examine") || examine_gpu(hardware, error));
 }
 
 static farcall_value *describe_library(const char *path, int version) {

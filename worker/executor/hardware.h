@@ -27,9 +27,6 @@ struct fc_hardware {
 bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *settings,
                       const struct fc_place *place, farcall_error **error);
 
-/* Runs the known-answer check, and fails with FARCALL_GPU_BROKEN if the GPU does. */
-bool fc_hardware_examine(struct fc_hardware *hardware, farcall_error **error);
-
 /* Plain data for the coordinator: the keys that `farcall devices` prints. */
 farcall_value *fc_hardware_describe(const struct fc_hardware *hardware);
 

@@ -1,24 +1,48 @@
 #include "worker/executor/replies.h"
 
-#include "worker/executor/prints.h"
+#include "proto/support/clock.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 enum {
     BATCH = 256,
-    LONGEST_HOLD_MILLISECONDS = 2
+    LONGEST_HOLD_MILLISECONDS = 2,
+    MARK_PATIENCE_SECONDS = 5,
+    LONGEST_NAP_MICROSECONDS = 10000
 };
 
-void fc_replies_init(struct fc_replies *replies, struct fc_link *link) {
-    *replies = (struct fc_replies){.link = link};
+void fc_replies_init(struct fc_replies *replies, struct fc_link *link, struct fc_board *board) {
+    *replies = (struct fc_replies){.link = link, .board = board};
+    replies->prints = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     pthread_mutex_init(&replies->lock, NULL);
     pthread_cond_init(&replies->holding, NULL);
+}
+
+/* Costs one system call when nothing was printed, and else a round trip. */
+static void await_prints(const struct fc_replies *replies) {
+    struct fc_board *board = replies->board;
+    int unread = 0;
+    /* In this order, because the supervisor sets the flag before it reads. */
+    if (ioctl(replies->prints, FIONREAD, &unread) ||
+        (!unread && !atomic_load(&board->has_unmarked_prints)))
+        return;
+    uint64_t mark = atomic_fetch_add(&board->mark_asked, 1) + 1;
+    double deadline = fc_now() + MARK_PATIENCE_SECONDS;
+    kill(getppid(), FC_MARK_SIGNAL);
+    for (unsigned nap = 20; atomic_load(&board->mark_seen) < mark && fc_now() < deadline;) {
+        usleep(nap);
+        if (nap < LONGEST_NAP_MICROSECONDS)
+            nap += nap / 4;
+    }
 }
 
 /* A coordinator that is gone shows at the next read. */
 static void flush(struct fc_replies *replies) {
     if (replies->held)
-        fc_prints_await();
+        await_prints(replies);
     fc_link_flush(replies->link);
     replies->held = 0;
     replies->flushes++;

@@ -4,9 +4,9 @@
 #include "proto/support/clock.h"
 #include "proto/support/words.h"
 #include "proto/ticket.h"
-#include "worker/janitor/grace.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
@@ -28,9 +28,8 @@ enum {
     CLEAN_UP = 30
 };
 
-enum {
-    CLEAN_UP_TRIES = 3
-};
+#define CLEAN_UP_TRIES 3
+#define SECONDS_BETWEEN_LOOKS 0.25
 
 /* Copies of one command, each the leader of a process group. */
 struct brood {
@@ -239,8 +238,48 @@ static void remove_folder(const char *path) {
     rmdir(path);
 }
 
+enum owner {
+    UNCHANGED,
+    ANOTHER,
+    NOBODY
+};
+
+/* A file that cannot be read, or is just being written, says nothing. */
+static enum owner find_owner(int folder, const char *own) {
+    char line[64] = "";
+    int file = openat(folder, FC_OWNER_FILE, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno == ENOENT || errno == ESTALE ? NOBODY : UNCHANGED;
+    ssize_t size = read(file, line, sizeof line - 1);
+    close(file);
+    return size > 0 && line[size - 1] == '\n' && strcmp(line, own) != 0 ? ANOTHER : UNCHANGED;
+}
+
+/* `grace` is the coordinator's last line with FC_GRACE_PREFIX, or empty. Waits until that period is
+ * over, a signal comes or the folder loses its owner. True if another coordinator has the jobs. */
+static bool await_successor(const char *path, const char *grace, int signals) {
+    char *own;
+    double seconds = strtod(grace + (*grace != '\0'), &own), end = fc_now() + seconds;
+    int folder = seconds > 0 && *own++ ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0)
+        return false;
+    struct pollfd watched = {.fd = signals, .events = POLLIN};
+    enum owner owner = find_owner(folder, own);
+    int away = owner == UNCHANGED ? openat(folder, FC_AWAY_FILE, O_WRONLY | O_CREAT, 0600) : -1;
+    if (away >= 0)
+        close(away);
+    while (owner == UNCHANGED && fc_now() < end && !watched.revents) {
+        poll(&watched, 1, fc_milliseconds_until(fmin(end, fc_now() + SECONDS_BETWEEN_LOOKS)));
+        owner = find_owner(folder, own);
+    }
+    if (owner == ANOTHER && away >= 0)
+        unlinkat(folder, FC_AWAY_FILE, 0); /* it may have come just after the successor looked */
+    close(folder);
+    return owner == ANOTHER;
+}
+
 int fc_janitor_hold(int argc, char **argv) {
-    char line[FC_TICKET_BYTES], last[FC_TICKET_BYTES] = "", order[FC_TICKET_BYTES] = "";
+    char line[FC_TICKET_BYTES], last[FC_TICKET_BYTES] = "", grace[FC_TICKET_BYTES] = "";
     struct fc_words cleaner = {0};
     if (argc < 2)
         return 2;
@@ -250,11 +289,11 @@ int fc_janitor_hold(int argc, char **argv) {
                                {.fd = STDIN_FILENO, .events = POLLIN}};
     while (poll(watched, 2, -1) > 0 && !watched[0].revents &&
            fc_ticket_read_line(STDIN_FILENO, INFINITY, line))
-        if (*line == FC_GRACE_ORDER)
-            memcpy(order, line, sizeof order);
+        if (*line == FC_GRACE_PREFIX)
+            memcpy(grace, line, sizeof grace);
         else
             snprintf(last, sizeof last, "%.*s", (int)strcspn(line, "\n"), line);
-    if (fc_await_successor(argv[0], order, signals))
+    if (await_successor(argv[0], grace, signals))
         return 0;
     /* First, so that a job that starts even now finds no key. It may still write a log. */
     remove_folder(argv[0]);

@@ -1,11 +1,10 @@
 #include "worker/kernel/build.h"
 
-#include "worker/cache/shipping.h"
+#include "worker/cache/remote.h"
 #include "worker/cuda/variant.h"
 #include "worker/kernel/cc.h"
 #include "worker/kernel/lint.h"
 #include "worker/kernel/object.h"
-#include "worker/kernel/syntax.h"
 #include "worker/kernel/unit.h"
 
 #include <stdlib.h>
@@ -77,8 +76,9 @@ void *fc_obtain_for_cpu(const char *source, const char *simd, size_t *size, farc
     farcall_error *cause = NULL;
     void *object = fc_build_for_cpu(source, simd, size, &cause);
     if (farcall_error_status(cause) == FARCALL_LAUNCH_FAILED)
-        object = fc_shipping_order(
-            &(struct fc_compile_order){"cpu", {simd, fc_cc_machine()}, source}, cause, size, error);
+        object =
+            fc_remote_compile(&(struct fc_compile_request){"cpu", {simd, fc_cc_machine()}, source},
+                              cause, size, error);
     else if (cause)
         fc_error_copy(error, cause);
     farcall_error_free(cause);

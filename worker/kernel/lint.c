@@ -2,7 +2,9 @@
 
 #include "proto/tokens.h"
 
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_NESTING 256
 #define DRAWS "farcall_u32 farcall_uniform farcall_uniformf farcall_normal farcall_normalf"
@@ -51,17 +53,21 @@ static void learn(struct lint *lint, struct fc_span name, bool is_called) {
     lint->learned = true;
 }
 
-static void refuse(struct lint *lint, struct fc_token token, const char *problem) {
+static bool refuse_token(struct fc_token token, const char *problem, farcall_error **error) {
+    return fc_fail(error, FARCALL_BAD_INPUT, "%.*s:%u: %s", FC_SPAN_PARTS(token.file), token.line,
+                   problem);
+}
+
+static void fail_lint(struct lint *lint, struct fc_token token, const char *problem) {
     lint->failed = true;
-    fc_error_set(lint->error, FARCALL_BAD_INPUT, "%.*s:%u: %s", FC_SPAN_PARTS(token.file),
-                 token.line, problem);
+    refuse_token(token, problem, lint->error);
 }
 
 static void note_draw(struct lint *lint, struct group *group, struct fc_token token) {
     if (group->operand || group->unordered)
-        refuse(lint, token,
-               "two draws in one expression. C leaves their order open, and compilers for CPUs "
-               "and GPUs choose differently. Put each draw in a variable of its own first");
+        fail_lint(lint, token,
+                  "two draws in one expression. C leaves their order open, and compilers for CPUs "
+                  "and GPUs choose differently. Put each draw in a variable of its own first");
     group->any = group->operand = true;
 }
 
@@ -78,11 +84,6 @@ static void note_punctuation(struct group *group, struct fc_span mark) {
         group->operand = false;
 }
 
-static bool next_is(const struct lint *lint, const char *text) {
-    struct fc_lexer ahead = lint->lexer;
-    return fc_span_is(fc_lexer_next(&ahead).span, text);
-}
-
 static bool read_group(struct lint *lint, bool is_arguments, int depth);
 
 static void read_macro(struct lint *lint, int depth) {
@@ -94,17 +95,18 @@ static void read_macro(struct lint *lint, int depth) {
 
 /* A name and, if it is called or is a keyword such as `if`, what follows it in parentheses. */
 static void read_name(struct lint *lint, struct group *group, struct fc_token name, int depth) {
-    if (fc_span_is(name.span, "long") && next_is(lint, "double"))
-        refuse(lint, name, "a GPU has no long double. Use double");
+    if (fc_span_is(name.span, "long") && fc_lexer_next_is(lint->lexer, "double"))
+        fail_lint(lint, name, "a GPU has no long double. Use double");
     const struct drawer *drawer = find_drawer(lint, name.span);
-    bool is_called = !fc_span_is_among(name.span, "return else do") && next_is(lint, "(");
+    bool is_called =
+        !fc_span_is_among(name.span, "return else do") && fc_lexer_next_is(lint->lexer, "(");
     bool draws = drawer && (is_called || !drawer->is_called);
     bool is_control = fc_span_is_among(name.span, "if while for switch");
     if (is_called) {
         fc_lexer_next(&lint->lexer);
         draws |= read_group(lint, !is_control, depth + 1);
     }
-    if (is_called && depth == 0 && next_is(lint, "{")) {
+    if (is_called && depth == 0 && fc_lexer_next_is(lint->lexer, "{")) {
         fc_lexer_next(&lint->lexer);
         if (read_group(lint, false, depth + 1))
             learn(lint, name.span, true);
@@ -124,7 +126,7 @@ static bool read_group(struct lint *lint, bool is_arguments, int depth) {
         if (token.kind == FC_TOKEN_END || (closes && depth > 0))
             break;
         if (depth > MAX_NESTING)
-            refuse(lint, token, "brackets are nested over 256 deep");
+            fail_lint(lint, token, "brackets are nested over 256 deep");
         else if (token.kind == FC_TOKEN_DEFINE)
             read_macro(lint, depth);
         else if (token.kind == FC_TOKEN_NAME)
@@ -149,4 +151,81 @@ bool fc_lint(const char *source, farcall_error **error) {
     } while (lint.learned && !lint.failed);
     free(lint.drawers);
     return !lint.failed;
+}
+
+/* `ahead` is just past `token`, which starts an item of a list. */
+static bool is_designator(struct fc_token token, struct fc_lexer ahead) {
+    struct fc_token next = fc_lexer_next(&ahead);
+    if (fc_span_is(token.span, "["))
+        return !fc_span_is(next.span, "[");
+    return fc_span_is(token.span, ".") && next.kind == FC_TOKEN_NAME &&
+           fc_span_is(fc_lexer_next(&ahead).span, "=");
+}
+
+/* Other parentheses before a brace belong to a function, a macro or a keyword such as `if`. */
+static bool may_precede_a_cast(struct fc_token token) {
+    return token.kind == FC_TOKEN_NAME ? fc_span_is(token.span, "return")
+                                       : !fc_span_is(token.span, ")");
+}
+
+bool fc_syntax_suits_gpu(const char *source, farcall_error **error) {
+    struct fc_lexer lexer = fc_lexer_start(source);
+    struct fc_token before = {.span = {source, 0}}, token;
+    uint64_t casts = 0; /* a bit for each open parenthesis, the innermost lowest */
+    for (bool after_cast = false; (token = fc_lexer_next(&lexer)).kind != FC_TOKEN_END;) {
+        if (after_cast && fc_span_is(token.span, "{"))
+            return refuse_token(
+                token,
+                "a GPU's compiler has no compound literals. For (vec){x, y}, declare a "
+                "variable: vec v = {x, y};",
+                error);
+        if (fc_span_is_among(before.span, "{ ,") && is_designator(token, lexer))
+            return refuse_token(
+                token,
+                "a GPU's compiler has no designated initialisers. Give the values in "
+                "order, or assign them afterwards",
+                error);
+        after_cast = fc_span_is(token.span, ")") && (casts & 1);
+        if (fc_span_is(token.span, "("))
+            casts = casts << 1 | may_precede_a_cast(before);
+        else if (fc_span_is(token.span, ")"))
+            casts >>= 1;
+        before = token;
+    }
+    return true;
+}
+
+/* Each branch of an #if may open the same block, and then counting says nothing. */
+static bool has_branches(const char *source) {
+    for (const char *mark = source; (mark = strchr(mark, '#'));) {
+        mark += 1 + strspn(mark + 1, " \t");
+        if (strncmp(mark, "el", 2) == 0)
+            return true;
+    }
+    return false;
+}
+
+void fc_syntax_blame_open_brace(const char *source, farcall_error **error) {
+    if (!error || farcall_error_status(*error) != FARCALL_BAD_INPUT)
+        return;
+    struct fc_lexer lexer = fc_lexer_start(source);
+    struct fc_token outermost = {0}, token;
+    unsigned depth = 0;
+    while ((token = fc_lexer_next(&lexer)).kind != FC_TOKEN_END) {
+        if (fc_span_is(token.span, "{") && !lexer.in_define && depth++ == 0)
+            outermost = token;
+        if (fc_span_is(token.span, "}") && !lexer.in_define && depth > 0)
+            depth--;
+    }
+    if (!depth)
+        return;
+    farcall_error *compilers = *error;
+    bool is_unsure = has_branches(source);
+    *error = NULL;
+    fc_error_set(error, FARCALL_BAD_INPUT,
+                 "%.*s:%u: the '{' here is never closed, so a '}' is missing after it%s%s",
+                 FC_SPAN_PARTS(outermost.file), outermost.line,
+                 is_unsure ? ", unless an #if hides it; " : "",
+                 is_unsure ? farcall_error_message(compilers) : "");
+    farcall_error_free(compilers);
 }

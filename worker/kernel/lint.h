@@ -9,4 +9,11 @@
 /* Fails with FARCALL_BAD_INPUT, naming the file and line. */
 bool fc_lint(const char *source, farcall_error **error);
 
+/* Refuses the forms of C that NVRTC lacks and that no C compiler warns of. */
+bool fc_syntax_suits_gpu(const char *source, farcall_error **error);
+
+/* Compilers miss a '}' only in the code that Farcall puts after the source. If *error is a
+ * compiler's refusal and a '{' is still open at the end, this names that instead. */
+void fc_syntax_blame_open_brace(const char *source, farcall_error **error);
+
 #endif

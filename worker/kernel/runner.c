@@ -85,8 +85,8 @@ void fc_runner_destroy(struct fc_runner *runner) {
         close_kernel(runner->kernels[k]);
     if (runner->gpu) {
         return_stack(runner->gpu);
-        fc_gpu_remove_tenant(runner->gpu, &runner->modules);
-        fc_gpu_remove_tenant(runner->gpu, &runner->stack);
+        fc_list_remove(&runner->modules.link);
+        fc_list_remove(&runner->stack.link);
     }
     free(runner);
 }

@@ -1,12 +1,12 @@
 #include "worker/kernel/service.h"
 
 #include "worker/cpu/path.h"
-#include "worker/cuda/library.h"
-#include "worker/cuda/prebuilt.h"
+#include "worker/cuda/compile.h"
+#include "worker/cuda/toolkit.h"
 #include "worker/cuda/variant.h"
 #include "worker/kernel/build.h"
 #include "worker/kernel/cc.h"
-#include "worker/kernel/syntax.h"
+#include "worker/kernel/lint.h"
 #include "worker/kernel/trial.h"
 #include "worker/stored/bay.h"
 

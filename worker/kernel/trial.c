@@ -2,7 +2,7 @@
 
 #include "kernels/streams.h"
 #include "worker/cuda/backend.h"
-#include "worker/cuda/check.h"
+#include "worker/cuda/fused.h"
 #include "worker/kernel/on_gpu.h"
 
 #define SEED 0x0123456789ABCDEF

@@ -2,7 +2,6 @@
 
 #include "proto/support/buffer.h"
 #include "worker/cache/sources.h"
-#include "worker/kernel/unroll.h"
 
 #include <stdlib.h>
 #include <string.h>

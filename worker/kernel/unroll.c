@@ -1,4 +1,4 @@
-#include "worker/kernel/unroll.h"
+#include "worker/kernel/unit.h"
 
 #include "proto/support/buffer.h"
 #include "proto/tokens.h"
@@ -40,14 +40,10 @@ static unsigned factor_of(const struct helpers *helpers, struct fc_span name) {
     return 0;
 }
 
-static bool next_is(struct fc_lexer lexer, const char *text) {
-    return fc_span_is(fc_lexer_next(&lexer).span, text);
-}
-
 /* Reads a group in brackets if one comes next, and else a statement. False if it does not end. */
 static bool read_part(struct fc_lexer *lexer, const struct helpers *helpers,
                       struct contents *contents) {
-    bool is_group = next_is(*lexer, "(") || next_is(*lexer, "{");
+    bool is_group = fc_lexer_next_is(*lexer, "(") || fc_lexer_next_is(*lexer, "{");
     for (int depth = 0; contents->tokens++ < MOST_LOOP_TOKENS;) {
         struct fc_token token = fc_lexer_next(lexer);
         if (token.kind != FC_TOKEN_NAME && token.kind != FC_TOKEN_OTHER)
@@ -68,8 +64,8 @@ static bool read_part(struct fc_lexer *lexer, const struct helpers *helpers,
 /* The lexer stands after a name outside all brackets. */
 static void learn_if_helper(struct fc_lexer lexer, struct fc_span name, struct helpers *helpers) {
     struct contents body = {0};
-    bool is_function = next_is(lexer, "(") && read_part(&lexer, helpers, &body) &&
-                       next_is(lexer, "{") && read_part(&lexer, helpers, &body);
+    bool is_function = fc_lexer_next_is(lexer, "(") && read_part(&lexer, helpers, &body) &&
+                       fc_lexer_next_is(lexer, "{") && read_part(&lexer, helpers, &body);
     if (is_function && body.factor && !body.has_loop && helpers->count < MOST_HELPERS)
         helpers->items[helpers->count++] = (struct helper){name, body.factor};
 }
@@ -78,9 +74,9 @@ static void learn_if_helper(struct fc_lexer lexer, struct fc_span name, struct h
  * may unroll all of it to keep an array in registers. */
 static unsigned factor_of_loop(struct fc_lexer lexer, const struct helpers *helpers) {
     struct contents loop = {0};
-    if (!next_is(lexer, "(") || !read_part(&lexer, helpers, &loop))
+    if (!fc_lexer_next_is(lexer, "(") || !read_part(&lexer, helpers, &loop))
         return 0;
-    bool may_end_a_do = next_is(lexer, ";");
+    bool may_end_a_do = fc_lexer_next_is(lexer, ";");
     if (may_end_a_do || !read_part(&lexer, helpers, &loop) || loop.has_loop || loop.has_subscript)
         return 0;
     return loop.factor;

@@ -46,7 +46,7 @@ void fc_bay_init(struct fc_bay *bay, struct fc_gpu *gpu, const struct fc_curand 
 
 void fc_bay_release(struct fc_bay *bay) {
     move_out(bay);
-    fc_gpu_remove_tenant(bay->gpu, &bay->tenant);
+    fc_list_remove(&bay->tenant.link);
 }
 
 static bool load_kernel(struct fc_bay *bay, struct fc_variant variant, farcall_error **error) {

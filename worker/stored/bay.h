@@ -4,10 +4,11 @@
 #ifndef FC_WORKER_STORED_BAY_H
 #define FC_WORKER_STORED_BAY_H
 
+#include "worker/cpu/cpu.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/entry.h"
 #include "worker/cuda/variant.h"
-#include "worker/stored/order.h"
+#include "worker/stored/stored.h"
 #include "worker/stored/tap.h"
 
 /* What cuRAND's trial takes in one call. */
@@ -54,5 +55,18 @@ bool fc_bay_reduce(struct fc_bay *bay, uint64_t first, uint64_t count, struct fc
 /* Brings those samples to the host. */
 bool fc_bay_fetch(struct fc_bay *bay, uint64_t first, uint64_t count, void *into,
                   farcall_error **error);
+
+/* A jump and a second call both continue what one call gives, uniforms are the host generator's,
+ * and the bay reduces as the CPU does. The bay is prepared for an order of cuRAND's. */
+bool fc_trial_pass(struct fc_bay *bay, const struct fc_cpu *cpu, farcall_error **error);
+
+/* `taps` has one for each of the back end's threads. They start with only `curand` set, and keep
+ * their places and buffers from one order to the next. */
+bool fc_stored_on_cpu(struct fc_cpu *cpu, struct fc_tap *taps, unsigned threads,
+                      const struct fc_stored_order *order, farcall_error **error);
+
+/* Adds values of the reduction's type, which are samples first .. first + count - 1. */
+void fc_stored_add(const struct fc_cpu *cpu, const struct fc_reduction *reduction, uint64_t first,
+                   const void *values, size_t count, struct fc_summary *summary);
 
 #endif

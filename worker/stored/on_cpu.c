@@ -1,4 +1,4 @@
-#include "worker/stored/on_cpu.h"
+#include "worker/stored/bay.h"
 
 #include "worker/cpu/path.h"
 #include "worker/cpu/team.h"

@@ -4,8 +4,7 @@
 #include "worker/cpu/path.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/variant.h"
-#include "worker/stored/on_cpu.h"
-#include "worker/stored/trial.h"
+#include "worker/stored/bay.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -114,7 +113,7 @@ static bool curand_on_gpu(struct fc_stored *stored, const struct fc_stored_order
 bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_order *order, double *started,
                    farcall_error **error) {
     if (order->engine != FC_FUSED && !stored->has_curand) {
-        int driver = stored->gpu ? fc_gpu_describe(stored->gpu)->driver_version : 0;
+        int driver = fc_gpu_platform(stored->gpu).driver_version;
         stored->has_curand = fc_curand_load(&stored->curand, stored->cuda_home, driver, error);
         *started = fc_now();
         if (!stored->has_curand)

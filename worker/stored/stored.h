@@ -3,9 +3,20 @@
 #ifndef FC_WORKER_STORED_H
 #define FC_WORKER_STORED_H
 
+#include "kernels/summary.h"
+#include "proto/engine.h"
 #include "worker/cpu/cpu.h"
 #include "worker/cuda/gpu.h"
-#include "worker/stored/order.h"
+
+/* Elements first .. first + count - 1 are added to `summary` or, if that is NULL, written to
+ * `values`, which is host memory. */
+struct fc_stored_order {
+    enum fc_engine engine;
+    struct fc_reduction reduction;
+    uint64_t first, count;
+    struct fc_summary *summary;
+    void *values;
+};
 
 struct fc_stored;
 

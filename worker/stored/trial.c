@@ -1,6 +1,4 @@
-#include "worker/stored/trial.h"
-
-#include "worker/stored/on_cpu.h"
+#include "worker/stored/bay.h"
 
 #include <stdlib.h>
 #include <string.h>

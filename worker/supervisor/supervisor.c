@@ -1,10 +1,9 @@
 #include "worker/supervisor/supervisor.h"
 
 #include "proto/support/clock.h"
+#include "worker/board.h"
 #include "worker/executor/executor.h"
-#include "worker/executor/prints.h"
 #include "worker/supervisor/descendants.h"
-#include "worker/supervisor/farewell.h"
 #include "worker/supervisor/lease.h"
 #include "worker/supervisor/watchdog.h"
 
@@ -20,12 +19,14 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/types.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    LONGEST_LINE = 16384
-};
+#define LONGEST_LINE 16384
+
+/* For an idle executor to destroy state. It is less than the janitor grants the supervisor. */
+#define FINISH_SECONDS 2.0
 
 struct supervisor {
     struct fc_link link;
@@ -279,9 +280,34 @@ static bool join(struct supervisor *supervisor) {
             FC_JOIN, {id, ++supervisor->joins, fc_link_port(&supervisor->link)}, place});
 }
 
+static bool has_ended(pid_t child) {
+    siginfo_t end = {0};
+    return waitid(P_PID, (id_t)child, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid;
+}
+
+/* The supervisor has that signal blocked. */
+static void await_child(void) {
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = 50000000});
+}
+
+/* An idle one first gets a moment to notice that its own connection has closed, and to finish. */
+static void end_executor(pid_t executor, const struct fc_board *board) {
+    double deadline = fc_now() + FINISH_SECONDS;
+    while (atomic_load(&board->needs_finishing) && !atomic_load(&board->running) &&
+           !has_ended(executor) && fc_now() < deadline)
+        await_child();
+    kill(executor, SIGKILL);
+    /* Or every supervisor of a node would search all of its processes for a dying executor. */
+    while (!has_ended(executor) && fc_now() < deadline)
+        await_child();
+}
+
 static void end_tasks(struct supervisor *supervisor) {
     if (supervisor->executor && (supervisor->is_leaving || supervisor->link.was_closed))
-        fc_end_executor(supervisor->executor, supervisor->board);
+        end_executor(supervisor->executor, supervisor->board);
     else if (supervisor->executor)
         kill(supervisor->executor, SIGKILL);
     fc_end_descendants();
