@@ -14,7 +14,7 @@ struct scaled {
     int exponent;
 };
 
-static struct scaled decompose(double x) {
+static struct scaled decompose_double(double x) {
     uint64_t bits = fc_bits(x);
     int field = (int)(bits >> 52 & 0x7ff);
     int64_t integer = (int64_t)(bits & 0xfffffffffffff) | (field ? INT64_C(1) << 52 : 0);
@@ -33,12 +33,12 @@ void fc_exact_add_scaled(struct fc_exact *sum, int64_t integer, int exponent) {
 }
 
 void fc_exact_add(struct fc_exact *sum, double x) {
-    struct scaled term = decompose(x);
+    struct scaled term = decompose_double(x);
     fc_exact_add_scaled(sum, term.integer, term.exponent);
 }
 
 void fc_exact_add_product(struct fc_exact *sum, double x, double y) {
-    struct scaled a = decompose(x), b = decompose(y);
+    struct scaled a = decompose_double(x), b = decompose_double(y);
     __int128 product = (__int128)a.integer * b.integer;
     fc_exact_add_scaled(sum, (int64_t)product & INT64_MAX, a.exponent + b.exponent);
     fc_exact_add_scaled(sum, (int64_t)(product >> 63), a.exponent + b.exponent + 63);

@@ -19,7 +19,7 @@ static void drop_leading_zeros(struct fc_natural *a) {
 }
 
 /* Makes at least the digits low .. high - 1 hold their values. */
-static void widen(struct fc_natural *a, int low, int high) {
+static void widen_digits(struct fc_natural *a, int low, int high) {
     assert(low >= 0 && high <= FC_NATURAL_DIGITS);
     while (a->low > low)
         a->digits[--a->low] = 0;
@@ -64,7 +64,7 @@ bool fc_natural_from_exact(struct fc_natural *out, const struct fc_exact *sum) {
 void fc_natural_multiply(struct fc_natural *out, const struct fc_natural *a,
                          const struct fc_natural *b) {
     make_zero(out, a->low + b->low);
-    widen(out, a->low + b->low, a->high + b->high);
+    widen_digits(out, a->low + b->low, a->high + b->high);
     for (int i = a->low; i < a->high; i++) {
         uint64_t carry = 0;
         for (int j = b->low; j < b->high; j++) {
@@ -78,7 +78,7 @@ void fc_natural_multiply(struct fc_natural *out, const struct fc_natural *a,
 }
 
 bool fc_natural_subtract(struct fc_natural *a, const struct fc_natural *b) {
-    widen(a, b->low, b->high);
+    widen_digits(a, b->low, b->high);
     int64_t carry = 0;
     for (int k = a->low; k < a->high; k++) {
         carry += (int64_t)a->digits[k] - digit_at(b, k);
@@ -92,7 +92,7 @@ bool fc_natural_subtract(struct fc_natural *a, const struct fc_natural *b) {
 /* Once a fraction has been dropped, no lower digit can be known. */
 void fc_natural_divide(struct fc_natural *a, uint64_t divisor) {
     if (!a->inexact)
-        widen(a, a->high > DIVIDED_DIGITS ? a->high - DIVIDED_DIGITS : 0, a->high);
+        widen_digits(a, a->high > DIVIDED_DIGITS ? a->high - DIVIDED_DIGITS : 0, a->high);
     unsigned __int128 rest = 0;
     for (int k = a->high - 1; k >= a->low; k--) {
         rest = rest << 32 | a->digits[k];

@@ -50,7 +50,7 @@ void fc_summary_clear(struct fc_summary *summary) {
         memset(summary->bins, 0, summary->bin_count * sizeof *summary->bins);
 }
 
-static uint64_t earlier(uint64_t a, uint64_t b) {
+static uint64_t earlier_index(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
@@ -78,9 +78,9 @@ void fc_summary_count_slot(struct fc_summary *summary, uint32_t slot, uint64_t c
 }
 
 void fc_summary_count_nonfinite(struct fc_summary *summary, uint64_t index, double x) {
-    summary->first_nonfinite = earlier(summary->first_nonfinite, index);
+    summary->first_nonfinite = earlier_index(summary->first_nonfinite, index);
     if (isnan(x)) {
-        summary->first_nan = earlier(summary->first_nan, index);
+        summary->first_nan = earlier_index(summary->first_nan, index);
         summary->nans++;
     } else if (x > 0) {
         summary->positive_infinities++;
@@ -115,8 +115,8 @@ void fc_summary_merge(struct fc_summary *summary, const struct fc_summary *other
     summary->nans += other->nans;
     summary->positive_infinities += other->positive_infinities;
     summary->negative_infinities += other->negative_infinities;
-    summary->first_nan = earlier(summary->first_nan, other->first_nan);
-    summary->first_nonfinite = earlier(summary->first_nonfinite, other->first_nonfinite);
+    summary->first_nan = earlier_index(summary->first_nan, other->first_nan);
+    summary->first_nonfinite = earlier_index(summary->first_nonfinite, other->first_nonfinite);
     summary->below += other->below;
     summary->above += other->above;
     for (uint32_t k = 0; k < summary->bin_count; k++)

@@ -40,7 +40,7 @@ struct decoder {
 };
 
 /* NULL if the message ends first. */
-static const uint8_t *take(struct decoder *decoder, uint64_t size) {
+static const uint8_t *take_bytes(struct decoder *decoder, uint64_t size) {
     if (size > (size_t)(decoder->end - decoder->at))
         return NULL;
     decoder->at += size;
@@ -62,7 +62,7 @@ static struct header read_long_header(struct decoder *decoder, uint8_t tag) {
         {LIST, 2, 0},       {LIST, 4, 0},      {MAP, 2, 0},       {MAP, 4, 0},
     };
     struct header header = {formats[tag & 31].kind, formats[tag & 31].fixed};
-    const uint8_t *bytes = take(decoder, formats[tag & 31].width);
+    const uint8_t *bytes = take_bytes(decoder, formats[tag & 31].width);
     if (!bytes)
         return (struct header){INVALID, 0};
     if (header.kind == NEGATIVE && *bytes < 0x80)
@@ -87,7 +87,7 @@ static inline struct header read_header(struct decoder *decoder) {
     return tag < 0xe0 ? read_long_header(decoder, tag) : (struct header){NEGATIVE, tag | ~0xffull};
 }
 
-static farcall_value *made(struct decoder *decoder, farcall_value *value) {
+static farcall_value *check_made(struct decoder *decoder, farcall_value *value) {
     decoder->no_memory |= !value;
     return value;
 }
@@ -103,7 +103,7 @@ static farcall_value *await_contents(struct decoder *decoder, farcall_value *blo
     if (fc_value_push(*decoder->trailing, fc_value_share(blob)))
         return blob;
     farcall_value_free(blob);
-    return made(decoder, NULL);
+    return check_made(decoder, NULL);
 }
 
 static farcall_value *read_array(struct decoder *decoder, const uint8_t *data, size_t size) {
@@ -116,7 +116,7 @@ static farcall_value *read_array(struct decoder *decoder, const uint8_t *data, s
     if (!fc_array_size(data[0], rank, shape, &bytes))
         return NULL;
     if (size - start == bytes)
-        return made(decoder, farcall_value_array(data[0], rank, shape, data + start));
+        return check_made(decoder, farcall_value_array(data[0], rank, shape, data + start));
     if (size != start || !may_trail(decoder, bytes))
         return NULL;
     return await_contents(decoder, fc_value_blank_array(data[0], rank, shape));
@@ -124,14 +124,14 @@ static farcall_value *read_array(struct decoder *decoder, const uint8_t *data, s
 
 static farcall_value *read_extension(struct decoder *decoder, uint64_t size) {
     uint64_t word;
-    const uint8_t *type = take(decoder, 1 + size);
+    const uint8_t *type = take_bytes(decoder, 1 + size);
     if (type && *type == FC_EXT_ARRAY)
         return read_array(decoder, type + 1, size);
     if (!type || size != sizeof word)
         return NULL;
     memcpy(&word, type + 1, sizeof word);
     if (*type == FC_EXT_UINT)
-        return made(decoder, farcall_value_uint(word));
+        return check_made(decoder, farcall_value_uint(word));
     bool is_string = *type == FC_EXT_TRAILING_STRING;
     if ((!is_string && *type != FC_EXT_TRAILING_BYTES) || !may_trail(decoder, word))
         return NULL;
@@ -140,11 +140,11 @@ static farcall_value *read_extension(struct decoder *decoder, uint64_t size) {
 }
 
 static farcall_value *read_text(struct decoder *decoder, farcall_type type, uint64_t size) {
-    const uint8_t *data = take(decoder, size);
-    return data ? made(decoder, fc_value_blob(type, data, size)) : NULL;
+    const uint8_t *data = take_bytes(decoder, size);
+    return data ? check_made(decoder, fc_value_blob(type, data, size)) : NULL;
 }
 
-static double real_of(struct header header) {
+static double decode_real(struct header header) {
     float narrow;
     double wide;
     memcpy(&narrow, &header.number, sizeof narrow);
@@ -157,8 +157,8 @@ static farcall_value *read_value(struct decoder *decoder, unsigned depth);
 static farcall_value *read_container(struct decoder *decoder, struct header header,
                                      unsigned depth) {
     bool is_map = header.kind == MAP;
-    farcall_value *container =
-        made(decoder, is_map ? fc_map_with_room(header.number) : fc_list_with_room(header.number));
+    farcall_value *container = check_made(decoder, is_map ? fc_map_with_room(header.number)
+                                                          : fc_list_with_room(header.number));
     bool good = container != NULL;
     for (uint64_t i = 0; good && i < header.number << is_map; i++) {
         farcall_value *item = read_value(decoder, depth + 1);
@@ -178,17 +178,17 @@ static farcall_value *read_value(struct decoder *decoder, unsigned depth) {
         return NULL;
     switch (header.kind) {
     case NIL:
-        return made(decoder, farcall_value_nil());
+        return check_made(decoder, farcall_value_nil());
     case BOOLEAN:
-        return made(decoder, farcall_value_bool(header.number));
+        return check_made(decoder, farcall_value_bool(header.number));
     case WHOLE:
     case NEGATIVE:
         if (header.kind == WHOLE && header.number > INT64_MAX)
             return NULL;
-        return made(decoder, farcall_value_int((int64_t)header.number));
+        return check_made(decoder, farcall_value_int((int64_t)header.number));
     case FLOAT32:
     case FLOAT64:
-        return made(decoder, farcall_value_float(real_of(header)));
+        return check_made(decoder, farcall_value_float(decode_real(header)));
     case STRING:
     case BYTES:
         return read_text(decoder, header.kind == STRING ? FARCALL_STRING : FARCALL_BYTES,

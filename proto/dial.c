@@ -86,7 +86,8 @@ static void answer_challenge(struct attempt *attempt, const uint8_t *key) {
 }
 
 /* Reads what has arrived, and says whether the handshake is complete. */
-static bool advance(struct attempt *attempt, const uint8_t *key, struct fc_channel *channel) {
+static bool advance_handshake(struct attempt *attempt, const uint8_t *key,
+                              struct fc_channel *channel) {
     struct fc_hello *hello = attempt->answered ? &attempt->acceptance : &attempt->challenge;
     ssize_t size = recv(attempt->socket, (char *)hello + attempt->received,
                         sizeof *hello - attempt->received, 0);
@@ -124,7 +125,7 @@ static struct attempt *run_race(struct race *race, const uint8_t *key, struct fc
         if (!any || poll(sockets, race->count, fc_milliseconds_until(deadline)) == 0)
             return NULL;
         for (size_t i = 0; i < race->count; i++)
-            if (sockets[i].revents && advance(&race->attempts[i], key, channel))
+            if (sockets[i].revents && advance_handshake(&race->attempts[i], key, channel))
                 return &race->attempts[i];
     }
 }
@@ -133,7 +134,7 @@ static void set_option(int socket, int level, int name, int value) {
     setsockopt(socket, level, name, &value, sizeof value);
 }
 
-static void tune(int socket) {
+static void tune_socket(int socket) {
     fcntl(socket, F_SETFL, 0);
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     /* Keeps firewalls from forgetting a quiet connection, and notices a host that has vanished. */
@@ -165,7 +166,7 @@ int fc_dial(struct fc_ticket *ticket, struct fc_channel *channel, double deadlin
         describe_failure(&race, report);
         return -1;
     }
-    tune(winner->socket);
+    tune_socket(winner->socket);
     snprintf(ticket->addresses, sizeof ticket->addresses, "%s", winner->address);
     return winner->socket;
 }

@@ -22,7 +22,7 @@ static void pack_word(struct encoder *encoder, enum fc_extension type, uint64_t 
 }
 
 /* Decides whether the value's contents trail, and queues them if so. */
-static bool trails(struct encoder *encoder, const farcall_value *blob) {
+static bool queue_if_trailing(struct encoder *encoder, const farcall_value *blob) {
     bool crowded = encoder->into->size - encoder->start >= FC_INLINE_TOTAL;
     if (blob->size < (crowded ? sizeof(uint64_t) : FC_INLINE_BLOB))
         return false;
@@ -34,7 +34,7 @@ static bool trails(struct encoder *encoder, const farcall_value *blob) {
 
 static void pack_text(struct encoder *encoder, const farcall_value *text) {
     bool is_string = text->type == FARCALL_STRING;
-    if (trails(encoder, text)) {
+    if (queue_if_trailing(encoder, text)) {
         pack_word(encoder, is_string ? FC_EXT_TRAILING_STRING : FC_EXT_TRAILING_BYTES, text->size);
         return;
     }
@@ -46,7 +46,7 @@ static void pack_text(struct encoder *encoder, const farcall_value *text) {
 }
 
 static void pack_array(struct encoder *encoder, const farcall_value *array) {
-    size_t inline_size = trails(encoder, array) ? 0 : array->size;
+    size_t inline_size = queue_if_trailing(encoder, array) ? 0 : array->size;
     size_t shape_size = array->rank * sizeof *array->shape;
     msgpack_pack_ext(&encoder->packer, 2 + shape_size + inline_size, FC_EXT_ARRAY);
     fc_buffer_add(encoder->into, (uint8_t[]){array->dtype, array->rank}, 2);

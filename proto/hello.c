@@ -12,8 +12,8 @@ enum purpose {
     COORDINATOR_KEY
 };
 
-static void derive(uint8_t out[32], enum purpose purpose, const uint8_t key[FC_KEY_BYTES],
-                   const struct fc_hello *challenge, const struct fc_hello *answer) {
+static void derive_secret(uint8_t out[32], enum purpose purpose, const uint8_t key[FC_KEY_BYTES],
+                          const struct fc_hello *challenge, const struct fc_hello *answer) {
     uint8_t input[2 + 2 * sizeof answer->nonce] = {purpose, FC_PROTOCOL_VERSION};
     memcpy(input + 2, challenge->nonce, sizeof challenge->nonce);
     memcpy(input + 2 + sizeof challenge->nonce, answer->nonce, sizeof answer->nonce);
@@ -24,11 +24,11 @@ static bool is_ours(const struct fc_hello *hello) {
     return fc_hello_may_begin(hello, sizeof *hello) && hello->version == FC_PROTOCOL_VERSION;
 }
 
-static bool proves(const struct fc_hello *hello, enum purpose purpose,
-                   const uint8_t key[FC_KEY_BYTES], const struct fc_hello *challenge,
-                   const struct fc_hello *answer) {
+static bool proves_key(const struct fc_hello *hello, enum purpose purpose,
+                       const uint8_t key[FC_KEY_BYTES], const struct fc_hello *challenge,
+                       const struct fc_hello *answer) {
     uint8_t expected[sizeof hello->proof];
-    derive(expected, purpose, key, challenge, answer);
+    derive_secret(expected, purpose, key, challenge, answer);
     return is_ours(hello) && sodium_memcmp(expected, hello->proof, sizeof expected) == 0;
 }
 
@@ -47,28 +47,28 @@ bool fc_hello_answer(const uint8_t key[FC_KEY_BYTES], const struct fc_hello *cha
     if (!is_ours(challenge))
         return false;
     fc_hello_challenge(answer);
-    derive(answer->proof, WORKER_PROOF, key, challenge, answer);
+    derive_secret(answer->proof, WORKER_PROOF, key, challenge, answer);
     return true;
 }
 
 bool fc_hello_accept(const uint8_t key[FC_KEY_BYTES], const struct fc_hello *challenge,
                      const struct fc_hello *answer, struct fc_hello *acceptance,
                      struct fc_channel *channel) {
-    if (!proves(answer, WORKER_PROOF, key, challenge, answer))
+    if (!proves_key(answer, WORKER_PROOF, key, challenge, answer))
         return false;
     *acceptance = *challenge;
-    derive(acceptance->proof, COORDINATOR_PROOF, key, challenge, answer);
-    derive(channel->sending.key, COORDINATOR_KEY, key, challenge, answer);
-    derive(channel->receiving.key, WORKER_KEY, key, challenge, answer);
+    derive_secret(acceptance->proof, COORDINATOR_PROOF, key, challenge, answer);
+    derive_secret(channel->sending.key, COORDINATOR_KEY, key, challenge, answer);
+    derive_secret(channel->receiving.key, WORKER_KEY, key, challenge, answer);
     return true;
 }
 
 bool fc_hello_confirm(const uint8_t key[FC_KEY_BYTES], const struct fc_hello *challenge,
                       const struct fc_hello *answer, const struct fc_hello *acceptance,
                       struct fc_channel *channel) {
-    if (!proves(acceptance, COORDINATOR_PROOF, key, challenge, answer))
+    if (!proves_key(acceptance, COORDINATOR_PROOF, key, challenge, answer))
         return false;
-    derive(channel->sending.key, WORKER_KEY, key, challenge, answer);
-    derive(channel->receiving.key, COORDINATOR_KEY, key, challenge, answer);
+    derive_secret(channel->sending.key, WORKER_KEY, key, challenge, answer);
+    derive_secret(channel->receiving.key, COORDINATOR_KEY, key, challenge, answer);
     return true;
 }

@@ -14,7 +14,7 @@ struct fc_splice {
     struct fc_trail trail;
 };
 
-static size_t smaller(size_t a, size_t b) {
+static size_t min_size(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
@@ -22,7 +22,7 @@ static size_t smaller(size_t a, size_t b) {
 static struct fc_bytes next_piece(struct fc_trail *trail, size_t limit) {
     farcall_value *blob = trail->blobs->items[trail->index];
     struct fc_bytes piece = {(uint8_t *)blob->data + trail->offset,
-                             smaller(limit, blob->size - trail->offset)};
+                             min_size(limit, blob->size - trail->offset)};
     trail->offset += piece.size;
     if (trail->offset == blob->size) {
         trail->index++;
@@ -89,7 +89,7 @@ static size_t take_piece(struct fc_outbox *outbox, uint8_t *into, size_t room) {
             drop_splice(outbox);
         return piece.size;
     }
-    size_t size = smaller(room, (splice ? splice->at : outbox->bytes.size) - outbox->taken);
+    size_t size = min_size(room, (splice ? splice->at : outbox->bytes.size) - outbox->taken);
     memcpy(into, outbox->bytes.data + outbox->taken, size);
     outbox->taken += size;
     return size;
@@ -118,17 +118,17 @@ void fc_outbox_release(struct fc_outbox *outbox) {
     outbox->taken = 0;
 }
 
-static void skip(struct fc_bytes *input, size_t size) {
+static void skip_bytes(struct fc_bytes *input, size_t size) {
     input->data += size;
     input->size -= size;
 }
 
 /* Moves input over until `partial` holds `wanted` bytes, and says whether it does. */
-static bool gather(struct fc_buffer *partial, struct fc_bytes *input, size_t wanted) {
+static bool gather_bytes(struct fc_buffer *partial, struct fc_bytes *input, size_t wanted) {
     if (partial->size < wanted) {
-        size_t size = smaller(input->size, wanted - partial->size);
+        size_t size = min_size(input->size, wanted - partial->size);
         fc_buffer_add(partial, input->data, size);
-        skip(input, size);
+        skip_bytes(input, size);
     }
     return partial->size >= wanted;
 }
@@ -140,15 +140,15 @@ enum fc_cut fc_cut_record(struct fc_buffer *partial, struct fc_bytes *input, siz
         memcpy(&size, input->data, SIZE_BYTES);
         if (size <= limit && size <= input->size - SIZE_BYTES) {
             *record = (struct fc_bytes){input->data + SIZE_BYTES, size};
-            skip(input, SIZE_BYTES + size);
+            skip_bytes(input, SIZE_BYTES + size);
             return FC_CUT_RECORD;
         }
     }
-    if (gather(partial, input, SIZE_BYTES)) {
+    if (gather_bytes(partial, input, SIZE_BYTES)) {
         memcpy(&size, partial->data, SIZE_BYTES);
         if (size > limit)
             return FC_CUT_TOO_LARGE;
-        if (gather(partial, input, SIZE_BYTES + (size_t)size)) {
+        if (gather_bytes(partial, input, SIZE_BYTES + (size_t)size)) {
             *record = (struct fc_bytes){(uint8_t *)partial->data + SIZE_BYTES, size};
             return FC_CUT_RECORD;
         }
@@ -184,7 +184,7 @@ bool fc_inbox_feed(struct fc_inbox *inbox, const uint8_t *data, size_t size, fc_
         } else {
             struct fc_bytes piece = next_piece(&inbox->trail, input.size);
             memcpy(piece.data, input.data, piece.size);
-            skip(&input, piece.size);
+            skip_bytes(&input, piece.size);
         }
         if (trail_is_over(&inbox->trail)) {
             going = deliver(context, &inbox->waiting);

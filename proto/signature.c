@@ -19,8 +19,8 @@ int fc_names_find(const struct fc_names *names, const char *name) {
     return -1;
 }
 
-static bool refuse(struct fc_token token, const struct list *list, const char *problem,
-                   farcall_error **error) {
+static bool refuse_list(struct fc_token token, const struct list *list, const char *problem,
+                        farcall_error **error) {
     return fc_fail(error, FARCALL_BAD_INPUT, "%.*s:%u: %s %s", FC_SPAN_PARTS(token.file),
                    token.line, list->macro, problem);
 }
@@ -35,7 +35,7 @@ static bool add_name(struct list *list, struct fc_token token, farcall_error **e
         snprintf(problem, sizeof problem, "takes at most %u names", list->limit);
     else
         return memcpy(list->names->items[list->names->count++], name, sizeof name);
-    return refuse(token, list, problem, error);
+    return refuse_list(token, list, problem, error);
 }
 
 static bool read_list(struct fc_lexer *lexer, struct list *list, farcall_error **error) {
@@ -43,18 +43,18 @@ static bool read_list(struct fc_lexer *lexer, struct list *list, farcall_error *
     struct fc_token token = fc_lexer_next(lexer);
     list->names->count = 0;
     if (!fc_span_is(token.span, "("))
-        return refuse(token, list, form, error);
+        return refuse_list(token, list, form, error);
     do {
         token = fc_lexer_next(lexer);
         if (!list->names->count && fc_span_is(token.span, ")"))
             return true;
         if (token.kind != FC_TOKEN_NAME)
-            return refuse(token, list, form, error);
+            return refuse_list(token, list, form, error);
         if (!add_name(list, token, error))
             return false;
         token = fc_lexer_next(lexer);
     } while (fc_span_is(token.span, ","));
-    return fc_span_is(token.span, ")") || refuse(token, list, form, error);
+    return fc_span_is(token.span, ")") || refuse_list(token, list, form, error);
 }
 
 /* A header with a guard may be in the source twice, so the same list may be too. */
@@ -67,7 +67,7 @@ static bool read_once(struct fc_lexer *lexer, struct list *list, struct fc_token
     for (unsigned k = 0; same && k < before.count; k++)
         same = strcmp(before.items[k], list->names->items[k]) == 0;
     if (list->seen && !same)
-        return refuse(token, list, "appears twice; list all the names in one", error);
+        return refuse_list(token, list, "appears twice; list all the names in one", error);
     return list->seen = true;
 }
 

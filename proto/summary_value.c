@@ -21,7 +21,7 @@ enum {
     WORDS = sizeof word_offsets / sizeof *word_offsets
 };
 
-static farcall_value *vector(farcall_dtype dtype, uint64_t length, const void *data) {
+static farcall_value *make_vector(farcall_dtype dtype, uint64_t length, const void *data) {
     return farcall_value_array(dtype, 1, &length, data);
 }
 
@@ -38,7 +38,7 @@ static farcall_value *exact_to_value(struct fc_exact *sum) {
     words[0] = range.low;
     for (int k = range.low; k < range.high; k++)
         words[1 + k - range.low] = (int32_t)sum->digits[k];
-    return vector(FARCALL_I32, (uint64_t)1 + range.high - range.low, words);
+    return make_vector(FARCALL_I32, (uint64_t)1 + range.high - range.low, words);
 }
 
 static bool exact_from_value(const farcall_value *value, struct fc_exact *sum) {
@@ -57,10 +57,10 @@ farcall_value *fc_summary_to_value(struct fc_summary *summary) {
     for (size_t i = 0; i < WORDS; i++)
         memcpy(&words[i], (char *)summary + word_offsets[i], sizeof *words);
     farcall_value *list = fc_list_with_room(4);
-    farcall_value_append(list, vector(FARCALL_U64, WORDS, words));
+    farcall_value_append(list, make_vector(FARCALL_U64, WORDS, words));
     farcall_value_append(list, exact_to_value(&summary->sum));
     farcall_value_append(list, exact_to_value(&summary->squares));
-    farcall_value_append(list, vector(FARCALL_U64, summary->bin_count, summary->bins));
+    farcall_value_append(list, make_vector(FARCALL_U64, summary->bin_count, summary->bins));
     return list;
 }
 

@@ -11,7 +11,7 @@ static bool is_counted(const farcall_value *value) {
     return value && atomic_load_explicit(&value->references, memory_order_relaxed) != 0;
 }
 
-static farcall_value *make(farcall_type type, size_t extra) {
+static farcall_value *make_value(farcall_type type, size_t extra) {
     farcall_value *value = malloc(sizeof *value + extra);
     if (!value)
         return NULL;
@@ -21,14 +21,14 @@ static farcall_value *make(farcall_type type, size_t extra) {
 }
 
 static farcall_value *make_scalar(farcall_type type, uint64_t bits) {
-    farcall_value *value = make(type, 0);
+    farcall_value *value = make_value(type, 0);
     if (value)
         value->bits = bits;
     return value;
 }
 
 farcall_value *farcall_value_nil(void) {
-    return make(FARCALL_NIL, 0);
+    return make_value(FARCALL_NIL, 0);
 }
 
 farcall_value *farcall_value_bool(bool truth) {
@@ -50,18 +50,18 @@ farcall_value *farcall_value_uint(uint64_t number) {
 }
 
 farcall_value *farcall_value_float(double number) {
-    farcall_value *value = make(FARCALL_FLOAT, 0);
+    farcall_value *value = make_value(FARCALL_FLOAT, 0);
     if (value)
         value->real = number;
     return value;
 }
 
 farcall_value *farcall_value_list(void) {
-    return make(FARCALL_LIST, 0);
+    return make_value(FARCALL_LIST, 0);
 }
 
 farcall_value *farcall_value_map(void) {
-    return make(FARCALL_MAP, 0);
+    return make_value(FARCALL_MAP, 0);
 }
 
 /* Filling memory a small page at a time takes longer than encrypting it. */
@@ -76,7 +76,8 @@ static void prefer_huge_pages(char *data, size_t size) {
 
 static farcall_value *make_blob(farcall_type type, size_t rank, size_t size) {
     size_t shape_size = (rank + rank % 2) * sizeof(uint64_t); /* keeps the data 16-aligned */
-    farcall_value *value = size <= FARCALL_MAX_BYTES ? make(type, shape_size + size + 1) : NULL;
+    farcall_value *value =
+        size <= FARCALL_MAX_BYTES ? make_value(type, shape_size + size + 1) : NULL;
     if (!value)
         return NULL;
     value->rank = (uint8_t)rank;
@@ -163,7 +164,7 @@ static bool make_room(farcall_value *container) {
 
 static farcall_value *make_with_room(farcall_type type, size_t items) {
     size_t room = items < MOST_ITEMS_WITHIN ? items : MOST_ITEMS_WITHIN;
-    farcall_value *container = make(type, room * sizeof(farcall_value *));
+    farcall_value *container = make_value(type, room * sizeof(farcall_value *));
     if (container && room) {
         container->items = (farcall_value **)container->shape;
         container->capacity = container->room_within = (uint8_t)room;
@@ -179,7 +180,7 @@ farcall_value *fc_map_with_room(size_t entries) {
     return make_with_room(FARCALL_MAP, 2 * entries);
 }
 
-static bool refuse(farcall_value *container, farcall_value *item) {
+static bool refuse_item(farcall_value *container, farcall_value *item) {
     if (is_counted(container))
         container->incomplete = true;
     if (item != container)
@@ -189,20 +190,20 @@ static bool refuse(farcall_value *container, farcall_value *item) {
 
 bool fc_value_push(farcall_value *container, farcall_value *item) {
     if (!container || !item || item == container || !make_room(container))
-        return refuse(container, item);
+        return refuse_item(container, item);
     container->items[container->count++] = item;
     return true;
 }
 
 bool farcall_value_append(farcall_value *list, farcall_value *item) {
     if (farcall_value_type(list) != FARCALL_LIST)
-        return refuse(list, item);
+        return refuse_item(list, item);
     return fc_value_push(list, item);
 }
 
 bool farcall_value_put(farcall_value *map, const char *key, farcall_value *item) {
     if (farcall_value_type(map) != FARCALL_MAP || !key || !item || item == map)
-        return refuse(map, item);
+        return refuse_item(map, item);
     for (size_t i = 0; i + 1 < map->count; i += 2) {
         if (strcmp(map->items[i]->data, key) == 0) {
             farcall_value_free(map->items[i + 1]);
@@ -212,13 +213,13 @@ bool farcall_value_put(farcall_value *map, const char *key, farcall_value *item)
     }
     /* Capacities are even, so where the key fits its item does too. */
     if (!fc_value_push(map, farcall_value_string(key)))
-        return refuse(map, item);
+        return refuse_item(map, item);
     return fc_value_push(map, item);
 }
 
 void fc_map_add(farcall_value *map, const farcall_value *key, farcall_value *item) {
     if (!map || !item || !make_room(map)) {
-        refuse(map, item);
+        refuse_item(map, item);
         return;
     }
     map->items[map->count++] = fc_value_share(key);
@@ -228,7 +229,7 @@ void fc_map_add(farcall_value *map, const farcall_value *key, farcall_value *ite
 farcall_value *farcall_value_copy(const farcall_value *value) {
     if (!value || (value->type != FARCALL_LIST && value->type != FARCALL_MAP))
         return fc_value_share(value); /* no public call can change it */
-    farcall_value *copy = make(value->type, 0);
+    farcall_value *copy = make_value(value->type, 0);
     if (!copy)
         return NULL;
     copy->incomplete = value->incomplete;

@@ -18,16 +18,17 @@ size_t farcall_dtype_size(farcall_dtype dtype) {
     return (unsigned)dtype <= FARCALL_F64 ? dtypes[dtype].size : 0;
 }
 
-static bool is(const farcall_value *value, farcall_type type) {
+static bool has_type(const farcall_value *value, farcall_type type) {
     return value && value->type == type;
 }
 
 static bool is_blob(const farcall_value *value) {
-    return is(value, FARCALL_STRING) || is(value, FARCALL_BYTES) || is(value, FARCALL_ARRAY);
+    return has_type(value, FARCALL_STRING) || has_type(value, FARCALL_BYTES) ||
+           has_type(value, FARCALL_ARRAY);
 }
 
 static bool is_container(const farcall_value *value) {
-    return is(value, FARCALL_LIST) || is(value, FARCALL_MAP);
+    return has_type(value, FARCALL_LIST) || has_type(value, FARCALL_MAP);
 }
 
 farcall_type farcall_value_type(const farcall_value *value) {
@@ -35,41 +36,41 @@ farcall_type farcall_value_type(const farcall_value *value) {
 }
 
 bool farcall_value_as_bool(const farcall_value *value) {
-    return is(value, FARCALL_BOOL) && value->bits;
+    return has_type(value, FARCALL_BOOL) && value->bits;
 }
 
 int64_t farcall_value_as_int(const farcall_value *value) {
-    if (is(value, FARCALL_INT) || (is(value, FARCALL_UINT) && value->bits <= INT64_MAX))
+    if (has_type(value, FARCALL_INT) || (has_type(value, FARCALL_UINT) && value->bits <= INT64_MAX))
         return (int64_t)value->bits;
-    if (!is(value, FARCALL_FLOAT) || !(value->real >= -0x1p63 && value->real < 0x1p63))
+    if (!has_type(value, FARCALL_FLOAT) || !(value->real >= -0x1p63 && value->real < 0x1p63))
         return 0;
     return (double)(int64_t)value->real == value->real ? (int64_t)value->real : 0;
 }
 
 uint64_t farcall_value_as_uint(const farcall_value *value) {
-    if (is(value, FARCALL_UINT) || (is(value, FARCALL_INT) && value->bits <= INT64_MAX))
+    if (has_type(value, FARCALL_UINT) || (has_type(value, FARCALL_INT) && value->bits <= INT64_MAX))
         return value->bits;
-    if (!is(value, FARCALL_FLOAT) || !(value->real >= 0 && value->real < 0x1p64))
+    if (!has_type(value, FARCALL_FLOAT) || !(value->real >= 0 && value->real < 0x1p64))
         return 0;
     return (double)(uint64_t)value->real == value->real ? (uint64_t)value->real : 0;
 }
 
 double farcall_value_as_float(const farcall_value *value) {
-    if (is(value, FARCALL_INT))
+    if (has_type(value, FARCALL_INT))
         return (double)(int64_t)value->bits;
-    if (is(value, FARCALL_UINT))
+    if (has_type(value, FARCALL_UINT))
         return (double)value->bits;
-    return is(value, FARCALL_FLOAT) ? value->real : 0;
+    return has_type(value, FARCALL_FLOAT) ? value->real : 0;
 }
 
 const char *farcall_value_as_string(const farcall_value *value) {
-    return is(value, FARCALL_STRING) ? value->data : NULL;
+    return has_type(value, FARCALL_STRING) ? value->data : NULL;
 }
 
 size_t farcall_value_length(const farcall_value *value) {
     if (is_container(value))
-        return is(value, FARCALL_MAP) ? value->count / 2 : value->count;
-    if (is(value, FARCALL_ARRAY))
+        return has_type(value, FARCALL_MAP) ? value->count / 2 : value->count;
+    if (has_type(value, FARCALL_ARRAY))
         return value->size / dtypes[value->dtype].size;
     return is_blob(value) ? value->size : 0;
 }
@@ -81,15 +82,16 @@ const void *farcall_value_data(const farcall_value *value) {
 const farcall_value *farcall_value_at(const farcall_value *value, size_t index) {
     if (!is_container(value) || index >= farcall_value_length(value))
         return NULL;
-    return value->items[is(value, FARCALL_MAP) ? 2 * index + 1 : index];
+    return value->items[has_type(value, FARCALL_MAP) ? 2 * index + 1 : index];
 }
 
 const char *farcall_value_key(const farcall_value *map, size_t index) {
-    return is(map, FARCALL_MAP) && index < map->count / 2 ? map->items[2 * index]->data : NULL;
+    return has_type(map, FARCALL_MAP) && index < map->count / 2 ? map->items[2 * index]->data
+                                                                : NULL;
 }
 
 const farcall_value *farcall_value_get(const farcall_value *map, const char *key) {
-    if (!is(map, FARCALL_MAP) || !key)
+    if (!has_type(map, FARCALL_MAP) || !key)
         return NULL;
     for (size_t i = 0; i + 1 < map->count; i += 2)
         if (fc_is_same_text(map->items[i]->data, key))
@@ -98,15 +100,15 @@ const farcall_value *farcall_value_get(const farcall_value *map, const char *key
 }
 
 farcall_dtype farcall_value_dtype(const farcall_value *array) {
-    return is(array, FARCALL_ARRAY) ? (farcall_dtype)array->dtype : FARCALL_I8;
+    return has_type(array, FARCALL_ARRAY) ? (farcall_dtype)array->dtype : FARCALL_I8;
 }
 
 size_t farcall_value_rank(const farcall_value *array) {
-    return is(array, FARCALL_ARRAY) ? array->rank : 0;
+    return has_type(array, FARCALL_ARRAY) ? array->rank : 0;
 }
 
 const uint64_t *farcall_value_shape(const farcall_value *array) {
-    return is(array, FARCALL_ARRAY) ? array->shape : NULL;
+    return has_type(array, FARCALL_ARRAY) ? array->shape : NULL;
 }
 
 bool farcall_value_equal(const farcall_value *a, const farcall_value *b) {
@@ -128,8 +130,8 @@ struct totals {
     uint64_t items, bytes;
 };
 
-static bool check(const farcall_value *value, unsigned depth, struct totals *totals,
-                  const char *what, farcall_error **error) {
+static bool check_value(const farcall_value *value, unsigned depth, struct totals *totals,
+                        const char *what, farcall_error **error) {
     if (!value || value->incomplete)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "%s is incomplete: a part of it was NULL, too large, or found no memory",
@@ -147,17 +149,17 @@ static bool check(const farcall_value *value, unsigned depth, struct totals *tot
         return fc_fail(error, FARCALL_BAD_INPUT, "%s nests lists and maps more than %d deep", what,
                        FARCALL_MAX_DEPTH);
     for (size_t i = 0; i < value->count; i++)
-        if (!check(value->items[i], depth + 1, totals, what, error))
+        if (!check_value(value->items[i], depth + 1, totals, what, error))
             return false;
     return true;
 }
 
 bool fc_value_check(const farcall_value *value, const char *what, farcall_error **error) {
-    return check(value, 0, &(struct totals){0}, what, error);
+    return check_value(value, 0, &(struct totals){0}, what, error);
 }
 
 const char *fc_text_of(const farcall_value *value) {
-    return is(value, FARCALL_STRING) ? value->data : "";
+    return has_type(value, FARCALL_STRING) ? value->data : "";
 }
 
 const char *fc_get_text(const farcall_value *map, const char *key) {

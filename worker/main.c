@@ -31,7 +31,7 @@ static bool take_ticket(struct fc_ticket *ticket, farcall_error **error) {
 }
 
 /* `sharing`, unless NULL, is the workers for each task and the workers in all. */
-static int join(const char *launcher, char **sharing) {
+static int join_pool(const char *launcher, char **sharing) {
     struct fc_place place;
     struct fc_ticket ticket;
     farcall_error *error = NULL;
@@ -63,7 +63,7 @@ int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "--compile") == 0 && sodium_init() >= 0)
         return fc_compile_service(argc - 2, argv + 2);
     if ((argc == 3 || argc == 5) && strcmp(argv[1], "--join") == 0 && sodium_init() >= 0)
-        return join(argv[2], argc == 5 ? argv + 3 : NULL);
+        return join_pool(argv[2], argc == 5 ? argv + 3 : NULL);
     fputs(
         "farcall-worker is started by farcall and libfarcall, not by hand. See `farcall --help`.\n",
         stderr);

@@ -34,7 +34,7 @@ bool fc_pace_may_queue(const struct fc_pace *pace) {
     return pace->left && pace->timed && !pace->may_stop && pace->queued < MOST_QUEUED;
 }
 
-static uint64_t piece_for_rate(const struct fc_pace *pace, double rate) {
+static uint64_t choose_piece_size(const struct fc_pace *pace, double rate) {
     const struct fc_pace_limits *limits = &pace->limits;
     double size = fmin(rate * FC_PIECE_SECONDS, (double)pace->piece * limits->growth);
     uint64_t waves = (uint64_t)(size / (double)limits->wave);
@@ -47,7 +47,7 @@ static uint64_t piece_for_rate(const struct fc_pace *pace, double rate) {
 void fc_pace_record(struct fc_pace *pace, double now) {
     double seconds = fmax(now - pace->round_started, 1e-7);
     double rate = (double)(pace->taken - pace->timed) / seconds;
-    pace->piece = piece_for_rate(pace, rate);
+    pace->piece = choose_piece_size(pace, rate);
     pace->timed = pace->taken;
     pace->queued = 0;
     pace->round_started = now;

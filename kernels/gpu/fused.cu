@@ -17,7 +17,7 @@ typedef fc_choose<DIST == FC_UNIFORM, fc_uniform_window<real, SQUARES>,
                   fc_window<real, SQUARES>>::type window;
 typedef fc_tally<real, WANTS, window> stream_tally;
 
-FC_INLINE auto generate(const fc_fused_arguments &job, uint64_t row, uint32_t column) {
+FC_INLINE auto generate_group(const fc_fused_arguments &job, uint64_t row, uint32_t column) {
     if constexpr (DTYPE == FC_F32)
         return fc_group_at(job.keys, DIST, job.meanf, job.stddevf, row, column);
     else
@@ -33,13 +33,13 @@ FC_INLINE void add_row(stream_tally &tally, const fc_fused_arguments &job, uint6
         for (uint32_t leftmost = start; leftmost < stop; leftmost += blockDim.x) {
             uint32_t column = leftmost + threadIdx.x;
             if (column < stop)
-                tally.add(generate(job, row, column).x, 4 * (row_start + column));
+                tally.add(generate_group(job, row, column).x, 4 * (row_start + column));
             __syncwarp();
         }
     } else {
 #pragma unroll 1
         for (uint32_t column = start + threadIdx.x; column < stop; column += blockDim.x)
-            tally.add(generate(job, row, column).x, 4 * (row_start + column));
+            tally.add(generate_group(job, row, column).x, 4 * (row_start + column));
     }
 }
 
@@ -57,7 +57,7 @@ FC_INLINE void add_groups(stream_tally &tally, const fc_fused_arguments &job, ui
 }
 
 FC_INLINE void add_element(stream_tally &tally, const fc_fused_arguments &job, uint64_t index) {
-    auto group = generate(job, index / 4 / FC_SUBSEQUENCES, index / 4 % FC_SUBSEQUENCES);
+    auto group = generate_group(job, index / 4 / FC_SUBSEQUENCES, index / 4 % FC_SUBSEQUENCES);
     real front = index & 1 ? group.x[1] : group.x[0], back = index & 1 ? group.x[3] : group.x[2];
     tally.add(index & 2 ? back : front, index);
 }

@@ -8,8 +8,8 @@
 FC_INLINE void fc_sample(farcall_rng *rng, const double *params, uint64_t params_stride,
                          double *out, uint64_t out_stride);
 
-static __attribute__((flatten)) void fc_run_survey(const double *params, struct fc_survey *survey) {
-    farcall_rng rng = {.source = FC_FROM_SURVEY, .survey = survey};
+static __attribute__((flatten)) void fc_run_dry(const double *params, struct fc_dry_run *dry_run) {
+    farcall_rng rng = {.source = FC_FROM_DRY_RUN, .dry_run = dry_run};
     double ignored;
     fc_sample(&rng, params, 1, &ignored, 0);
 }
@@ -23,17 +23,18 @@ static __attribute__((flatten)) void fc_run_table(const double *restrict params,
     }
 }
 
-static __attribute__((flatten)) uint64_t fc_run_sheets(const double *restrict params,
-                                                       struct fc_supply *supply, uint64_t first,
-                                                       unsigned count, double *restrict out) {
-    uint64_t words = 0, share = supply->share;
-    for (uint64_t n = 0, start = 0; n < count; n++, start = (start + share) % FC_SHEET_WORDS) {
+static __attribute__((flatten)) uint64_t fc_run_buffered(const double *restrict params,
+                                                         struct fc_draw_buffers *buffers,
+                                                         uint64_t first, unsigned count,
+                                                         double *restrict out) {
+    uint64_t words = 0, share = buffers->share;
+    for (uint64_t n = 0, start = 0; n < count; n++, start = (start + share) % FC_BUFFER_WORDS) {
         if (start == 0)
-            supply->deal(supply, first + n);
-        farcall_rng rng = {.source = FC_FROM_SHEETS,
+            buffers->fill_shared(buffers, first + n);
+        farcall_rng rng = {.source = FC_FROM_BUFFERS,
                            .index = first + n,
-                           .supply = supply,
-                           .sheet = &supply->shared,
+                           .buffers = buffers,
+                           .buffer = &buffers->shared,
                            .position = start,
                            .end = start + share,
                            .origin = 0 - start};
@@ -44,6 +45,6 @@ static __attribute__((flatten)) uint64_t fc_run_sheets(const double *restrict pa
 }
 
 __attribute__((visibility("default")))
-const struct fc_entries fc_kernel_entries = {fc_run_survey, fc_run_table, fc_run_sheets};
+const struct fc_entries fc_kernel_entries = {fc_run_dry, fc_run_table, fc_run_buffered};
 
 #endif

@@ -4,7 +4,7 @@
  * before it, so the order of submission does not matter. A journal is of other work if a place
  * holds another job, or if it has never met the first job that is submitted, nor one that was
  * numbered before that. */
-#include "launcher/journal/store.h"
+#include "launcher/journal/internal.h"
 
 #include "proto/support/system.h"
 
@@ -23,8 +23,8 @@ static farcall_value *describe_start(void) {
 }
 
 static bool refuse_as_other(const struct fc_journal *journal, farcall_error **error) {
-    const struct fc_store *store = &journal->store;
-    farcall_value *first = fc_store_read(store, store->index.singles[FC_RECORD_FIRST_JOB]);
+    const struct fc_journal_file *file = &journal->file;
+    farcall_value *first = fc_journal_read_entry(file, file->index.singles[FC_RECORD_FIRST_JOB]);
     const char *command = fc_get_text(first, "command");
     fc_error_set(error, FARCALL_BAD_INPUT,
                  "the journal '%s' is of a different job%s%.400s%s. Resuming needs the same job, "
@@ -56,13 +56,13 @@ static struct fc_key next_free_key(const struct fc_index *index, const uint8_t *
 
 static bool check_place(struct fc_journal *journal, const struct fc_subject *subject,
                         farcall_error **error) {
-    struct fc_store *store = &journal->store;
-    const struct fc_entry *entry = fc_index_find(&store->index, subject->key);
-    const struct fc_entry *first = store->index.singles[FC_RECORD_FIRST_JOB];
+    struct fc_journal_file *file = &journal->file;
+    const struct fc_entry *entry = fc_index_find(&file->index, subject->key);
+    const struct fc_entry *first = file->index.singles[FC_RECORD_FIRST_JOB];
     bool is_there = entry && entry->kind;
     if (is_there && !is_same_job(&entry->subject, subject))
         return refuse_as_other(journal, error);
-    store->is_recognised |= is_there || (first->kind && is_same_job(&first->subject, subject));
+    file->is_recognised |= is_there || (first->kind && is_same_job(&first->subject, subject));
     return true;
 }
 
@@ -77,7 +77,7 @@ static bool check(const farcall_job *job, const farcall_options *options, farcal
     struct fc_subject subject;
     if (!fc_journal_lock_open(journal, options, error))
         return false;
-    bool good = !journal->store.has_past || !job->kind->identify ||
+    bool good = !journal->file.has_past || !job->kind->identify ||
                 (identify(job, &subject, error) && check_place(journal, &subject, error));
     pthread_mutex_unlock(&journal->lock);
     return good;
@@ -108,19 +108,19 @@ farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number, uint3
 
 static bool admit(struct fc_journal *journal, const struct fc_subject *subject,
                   farcall_error **error) {
-    struct fc_store *store = &journal->store;
-    if (store->failure) {
-        fc_error_copy(error, store->failure);
+    struct fc_journal_file *file = &journal->file;
+    if (file->failure) {
+        fc_error_copy(error, file->failure);
         return false;
     }
     if (!check_place(journal, subject, error))
         return false;
-    if (store->has_past && !store->is_recognised)
+    if (file->has_past && !file->is_recognised)
         return refuse_as_other(journal, error);
-    if (!store->is_recognised) {
-        store->index.singles[FC_RECORD_FIRST_JOB]->subject = *subject;
-        store->first_job = describe_start();
-        store->is_recognised = true;
+    if (!file->is_recognised) {
+        file->index.singles[FC_RECORD_FIRST_JOB]->subject = *subject;
+        file->first_job = describe_start();
+        file->is_recognised = true;
     }
     return true;
 }
@@ -128,7 +128,7 @@ static bool admit(struct fc_journal *journal, const struct fc_subject *subject,
 static bool occupy(struct fc_claim *claim, const struct fc_subject *subject,
                    farcall_error **error) {
     struct fc_journal *journal = claim->author.journal;
-    struct fc_entry *entry = fc_index_add(&journal->store.index, subject);
+    struct fc_entry *entry = fc_index_add(&journal->file.index, subject);
     if (!entry)
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     if (entry->is_claimed)
@@ -151,7 +151,7 @@ bool fc_claim_take(struct fc_claim *claim, const farcall_job *job, const farcall
     if (!identify(job, &subject, error) || !fc_journal_lock_open(journal, options, error))
         return false;
     if (!job->is_numbered)
-        subject.key = next_free_key(&journal->store.index, subject.fingerprint);
+        subject.key = next_free_key(&journal->file.index, subject.fingerprint);
     bool good = admit(journal, &subject, error) && occupy(claim, &subject, error);
     pthread_mutex_unlock(&journal->lock);
     return good;
@@ -165,7 +165,7 @@ void fc_claim_release(struct fc_claim *claim, bool has_succeeded) {
     entry->is_claimed = false;
     entry->was_used = has_succeeded;
     struct fc_entry *first = !has_succeeded && key.part >= FC_UNNUMBERED
-                                 ? first_equal(&journal->store.index, key.number)
+                                 ? first_equal(&journal->file.index, key.number)
                                  : NULL;
     if (first && first->next_equal > key.part - FC_UNNUMBERED)
         first->next_equal = key.part - FC_UNNUMBERED;
@@ -176,7 +176,7 @@ void fc_claim_release(struct fc_claim *claim, bool has_succeeded) {
 farcall_value *fc_claim_read(const struct fc_claim *claim, farcall_error **error) {
     struct fc_journal *journal = claim->author.journal;
     pthread_mutex_lock(&journal->lock);
-    farcall_value *body = fc_store_read(&journal->store, claim->entry);
+    farcall_value *body = fc_journal_read_entry(&journal->file, claim->entry);
     pthread_mutex_unlock(&journal->lock);
     if (!body)
         fc_error_set(error, FARCALL_JOURNAL_FAILED,

@@ -1,5 +1,5 @@
 /* A hash of all that decides a job's result. Journals store it, so it must never change. */
-#include "launcher/journal/store.h"
+#include "launcher/journal/internal.h"
 
 #include <sodium.h>
 

@@ -41,7 +41,7 @@ static bool is_sound(const struct head *head) {
            head->kind <= FC_RECORD_RESULT && head->trailing_size <= 2 * FARCALL_MAX_BYTES;
 }
 
-static uint64_t size_of(const struct head *head) {
+static uint64_t measure_record(const struct head *head) {
     return sizeof *head + head->encoded_size + head->trailing_size + CHECKSUM_BYTES;
 }
 
@@ -55,7 +55,7 @@ struct hashing_sink {
     void *context;
 };
 
-static bool put(struct hashing_sink *out, const void *data, size_t size) {
+static bool put_hashed(struct hashing_sink *out, const void *data, size_t size) {
     crypto_generichash_update(&out->hash, data, size);
     return out->sink(out->context, data, size);
 }
@@ -70,9 +70,10 @@ static bool put_record(struct hashing_sink *out, struct head head, const struct 
     make_check(&head, checksum);
     memcpy(head.check, checksum, sizeof head.check);
     crypto_generichash_init(&out->hash, NULL, 0, sizeof checksum);
-    bool good = put(out, &head, sizeof head) && put(out, encoded->data, encoded->size);
+    bool good =
+        put_hashed(out, &head, sizeof head) && put_hashed(out, encoded->data, encoded->size);
     for (size_t i = 0; good && i < count; i++)
-        good = put(out, trailing->items[i]->data, trailing->items[i]->size);
+        good = put_hashed(out, trailing->items[i]->data, trailing->items[i]->size);
     crypto_generichash_final(&out->hash, checksum, sizeof checksum);
     return good && out->sink(out->context, checksum, sizeof checksum);
 }
@@ -114,7 +115,7 @@ farcall_value *fc_record_decode(const uint8_t *data, size_t size) {
         return NULL;
     memcpy(&head, data, sizeof head);
     crypto_generichash(checksum, sizeof checksum, data, size - sizeof checksum, NULL, 0);
-    if (!is_sound(&head) || size_of(&head) != size ||
+    if (!is_sound(&head) || measure_record(&head) != size ||
         memcmp(checksum, data + size - sizeof checksum, sizeof checksum) != 0)
         return NULL;
     struct fc_message message;
@@ -163,7 +164,8 @@ enum finding {
 };
 
 /* After a power cut a file may have its new size without the data, which then reads as zeros. */
-static enum finding judge_mismatch(FILE *stream, const uint8_t *check, size_t size, uint64_t left) {
+static enum finding classify_mismatch(FILE *stream, const uint8_t *check, size_t size,
+                                      uint64_t left) {
     int byte = 0;
     while (left && (byte = getc_unlocked(stream)) == 0)
         left--;
@@ -178,8 +180,8 @@ static enum finding check_record(FILE *stream, uint64_t left, struct head *head)
     if (fread(head, sizeof *head, 1, stream) != 1)
         return UNREADABLE;
     if (!is_sound(head))
-        return judge_mismatch(stream, head->check, sizeof head->check, left - sizeof *head);
-    if (size_of(head) > left)
+        return classify_mismatch(stream, head->check, sizeof head->check, left - sizeof *head);
+    if (measure_record(head) > left)
         return TORN;
     crypto_generichash_init(&hash, NULL, 0, sizeof checksum);
     crypto_generichash_update(&hash, (const uint8_t *)head, sizeof *head);
@@ -194,7 +196,7 @@ static enum finding check_record(FILE *stream, uint64_t left, struct head *head)
         return UNREADABLE;
     return memcmp(piece, checksum, sizeof checksum) == 0
                ? WHOLE
-               : judge_mismatch(stream, piece, sizeof checksum, left - size_of(head));
+               : classify_mismatch(stream, piece, sizeof checksum, left - measure_record(head));
 }
 
 static bool fail_for_damage(uint64_t offset, farcall_error **error) {
@@ -215,8 +217,9 @@ bool fc_journal_scan(FILE *stream, uint64_t size, fc_record_visitor *visit, void
         return false;
     for (*end = strlen(first_line);
          (finding = check_record(stream, size > *end ? size - *end : 0, &head)) == WHOLE;
-         *end += size_of(&head))
-        if (!visit(context, head.kind, &head.subject, (struct fc_extent){*end, size_of(&head)}))
+         *end += measure_record(&head))
+        if (!visit(context, head.kind, &head.subject,
+                   (struct fc_extent){*end, measure_record(&head)}))
             return fc_fail(error, FARCALL_NO_MEMORY, "cannot be read: out of memory");
     return finding == TORN ||
            (finding == DAMAGED ? fail_for_damage(*end, error) : fail_to_read(stream, error));

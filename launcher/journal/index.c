@@ -1,4 +1,4 @@
-#include "launcher/journal/store.h"
+#include "launcher/journal/internal.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,5 @@
 /* The journals that this process has named, and how long each file stays open. */
-#include "launcher/journal/store.h"
-
-#include "launcher/options/options.h"
-#include "proto/support/files.h"
+#include "launcher/journal/internal.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,7 +80,7 @@ void fc_journal_release(struct fc_journal *journal) {
     if (!is_last)
         return;
     pthread_mutex_lock(&journal->lock);
-    fc_store_close(journal);
+    fc_journal_close_file(journal);
     pthread_mutex_unlock(&journal->lock);
     pthread_cond_destroy(&journal->changed);
     pthread_mutex_destroy(&journal->lock);
@@ -93,9 +90,9 @@ void fc_journal_release(struct fc_journal *journal) {
 bool fc_journal_lock_open(struct fc_journal *journal, const farcall_options *options,
                           farcall_error **error) {
     pthread_mutex_lock(&journal->lock);
-    while (journal->store.must_stop)
+    while (journal->file.must_stop)
         pthread_cond_wait(&journal->changed, &journal->lock);
-    if (fc_store_open(journal, options, error))
+    if (fc_journal_open_file(journal, options, error))
         return true;
     pthread_mutex_unlock(&journal->lock);
     return false;
@@ -113,23 +110,23 @@ bool fc_journal_enter(struct fc_journal *journal, const farcall_options *options
 void fc_journal_leave(struct fc_journal *journal) {
     pthread_mutex_lock(&journal->lock);
     if (!--journal->pools && !journal->claims)
-        fc_store_close(journal);
+        fc_journal_close_file(journal);
     pthread_cond_broadcast(&journal->changed);
     pthread_mutex_unlock(&journal->lock);
 }
 
 bool fc_journal_has_past(const struct fc_journal *journal) {
-    return journal->store.has_past;
+    return journal->file.has_past;
 }
 
 bool fc_journal_take_summary(struct fc_journal *journal, struct fc_buffer *text) {
     size_t counts[FC_RECORD_RESULT + 1] = {0};
-    struct fc_store *store = &journal->store;
+    struct fc_journal_file *file = &journal->file;
     pthread_mutex_lock(&journal->lock);
-    for (const struct fc_entry *entry = store->has_told ? NULL : store->index.newest; entry;
+    for (const struct fc_entry *entry = file->has_told ? NULL : file->index.newest; entry;
          entry = entry->older)
         counts[entry->kind]++;
-    store->has_told = true;
+    file->has_told = true;
     pthread_mutex_unlock(&journal->lock);
     size_t finished = counts[FC_RECORD_RESULT], begun = counts[FC_RECORD_PROGRESS];
     if (!finished && !begun)
@@ -144,11 +141,11 @@ bool fc_journal_take_summary(struct fc_journal *journal, struct fc_buffer *text)
 }
 
 const farcall_error *fc_journal_failure(const struct fc_journal *journal) {
-    return journal->store.failure;
+    return journal->file.failure;
 }
 
 bool fc_author_is_done(const struct fc_author *author) {
-    return author->journal->store.written >= author->last_write;
+    return author->journal->file.written >= author->last_write;
 }
 
 void fc_author_await(const struct fc_author *author) {
@@ -159,13 +156,13 @@ void fc_author_await(const struct fc_author *author) {
 }
 
 static farcall_value *path_of(const struct fc_journal *journal) {
-    return farcall_value_bytes(journal->store.path, strlen(journal->store.path));
+    return farcall_value_bytes(journal->file.path, strlen(journal->file.path));
 }
 
 farcall_value *fc_journal_read_workers(struct fc_journal *journal) {
     pthread_mutex_lock(&journal->lock);
     farcall_value *workers =
-        fc_store_read(&journal->store, journal->store.index.singles[FC_RECORD_WORKERS]);
+        fc_journal_read_entry(&journal->file, journal->file.index.singles[FC_RECORD_WORKERS]);
     farcall_value *path = path_of(journal);
     pthread_mutex_unlock(&journal->lock);
     bool is_ours = path && farcall_value_equal(farcall_value_get(workers, "journal"), path);
@@ -182,7 +179,7 @@ void fc_journal_write_workers(struct fc_author *author, farcall_value *workers) 
     if (farcall_value_type(workers) == FARCALL_MAP)
         farcall_value_put(workers, "journal", path_of(journal));
     fc_writer_begin(author);
-    fc_writer_add(author, journal->store.index.singles[FC_RECORD_WORKERS], FC_RECORD_WORKERS,
+    fc_writer_add(author, journal->file.index.singles[FC_RECORD_WORKERS], FC_RECORD_WORKERS,
                   workers, -1);
     pthread_mutex_unlock(&journal->lock);
 }

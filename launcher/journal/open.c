@@ -3,9 +3,8 @@
  * A lock decides, where it can. But a cluster's file system may have no locks, or locks that hold
  * on one host only, and NFS keeps a dead host's for a minute or two. So a writer also names itself
  * in the file and keeps touching it. */
-#include "launcher/journal/store.h"
+#include "launcher/journal/internal.h"
 
-#include "launcher/state/record.h"
 #include "proto/support/clock.h"
 
 #include <errno.h>
@@ -21,7 +20,7 @@
 /* In seconds: for a process that is just ending, for a live writer to show itself, and for a file
  * server to drop the lock of a dead host. */
 #define ENDING_PATIENCE 1.0
-#define SILENCE_OF_THE_DEAD (4.0 * FC_WRITER_PULSE_SECONDS)
+#define DEAD_WRITER_SECONDS (4.0 * FC_WRITER_TOUCH_SECONDS)
 #define STALE_LOCK_PATIENCE 150.0
 
 struct opening {
@@ -32,52 +31,54 @@ struct opening {
     farcall_value *writer; /* that has not signed off, as the file names it */
 };
 
-farcall_value *fc_store_read(const struct fc_store *store, const struct fc_entry *entry) {
+farcall_value *fc_journal_read_entry(const struct fc_journal_file *file,
+                                     const struct fc_entry *entry) {
     uint8_t *data = entry->extent.size ? malloc(entry->extent.size) : NULL;
     farcall_value *body =
-        data && fc_read_at(store->file, data, entry->extent.size, entry->extent.offset)
+        data && fc_read_at(file->descriptor, data, entry->extent.size, entry->extent.offset)
             ? fc_record_decode(data, entry->extent.size)
             : NULL;
     free(data);
     return body;
 }
 
-static bool refuse(const struct opening *opening, const char *why) {
+static bool refuse_path(const struct opening *opening, const char *why) {
     return fc_fail(opening->error, FARCALL_BAD_INPUT,
                    "cannot open the journal '%s': %s. Give --journal another path",
                    opening->journal->name, why);
 }
 
 static bool open_file(struct opening *opening) {
-    struct fc_store *store = &opening->journal->store;
+    struct fc_journal_file *file = &opening->journal->file;
     const char *path = opening->journal->path;
-    struct stat file;
-    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
-        return refuse(opening,
-                      S_ISDIR(file.st_mode) ? "it is a folder" : "it is not a regular file");
-    store->file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    store->was_created = store->file >= 0;
-    if (store->file < 0 && errno != EEXIST)
-        return refuse(opening, errno == ENOENT ? "its folder does not exist" : strerror(errno));
-    if (store->file < 0 && (store->file = open(path, O_RDWR | O_CLOEXEC)) < 0)
-        return refuse(opening, errno == ENOENT ? "it is a link to no file" : strerror(errno));
-    opening->lock = fc_lock_file(store->file);
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return refuse_path(opening,
+                           S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
+    file->descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    file->was_created = file->descriptor >= 0;
+    if (file->descriptor < 0 && errno != EEXIST)
+        return refuse_path(opening,
+                           errno == ENOENT ? "its folder does not exist" : strerror(errno));
+    if (file->descriptor < 0 && (file->descriptor = open(path, O_RDWR | O_CLOEXEC)) < 0)
+        return refuse_path(opening, errno == ENOENT ? "it is a link to no file" : strerror(errno));
+    opening->lock = fc_lock_file(file->descriptor);
     return true;
 }
 
-static bool scan(struct opening *opening, farcall_error **error) {
-    struct fc_store *store = &opening->journal->store;
+static bool scan_file(struct opening *opening, farcall_error **error) {
+    struct fc_journal_file *file = &opening->journal->file;
     farcall_error *cause = NULL;
-    struct stat file;
-    int copy = fcntl(store->file, F_DUPFD_CLOEXEC, 0);
+    struct stat status;
+    int copy = fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0);
     FILE *stream = copy < 0 ? NULL : fdopen(copy, "r");
-    fc_index_release(&store->index);
-    if (!stream || fstat(copy, &file) || !fc_index_init(&store->index))
+    fc_index_release(&file->index);
+    if (!stream || fstat(copy, &status) || !fc_index_init(&file->index))
         fc_error_set(&cause, FARCALL_BAD_INPUT, "cannot be read: %s", strerror(errno));
-    else if (fc_journal_scan(stream, store->size_when_read = (uint64_t)file.st_size, fc_index_visit,
-                             &store->index, &store->end, &cause)) {
+    else if (fc_journal_scan(stream, file->size_when_read = (uint64_t)status.st_size,
+                             fc_index_visit, &file->index, &file->end, &cause)) {
         farcall_value_free(opening->writer);
-        opening->writer = fc_store_read(store, store->index.singles[FC_RECORD_WRITER]);
+        opening->writer = fc_journal_read_entry(file, file->index.singles[FC_RECORD_WRITER]);
     }
     if (stream)
         fclose(stream);
@@ -118,7 +119,7 @@ static void tell_of_wait(const struct opening *opening) {
 }
 
 /* Opening a file makes an NFS client ask the server, and not its cache. */
-static struct timespec last_touched(const char *path) {
+static struct timespec read_touch_time(const char *path) {
     struct stat status = {0};
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file >= 0) {
@@ -130,19 +131,19 @@ static struct timespec last_touched(const char *path) {
 
 static bool await_lock(struct opening *opening) {
     const struct fc_journal *journal = opening->journal;
-    struct timespec before = last_touched(journal->path);
+    struct timespec before = read_touch_time(journal->path);
     double start = fc_now(), waited = 0;
     bool has_told = false;
-    scan(opening, NULL);
+    scan_file(opening, NULL);
     double patience = is_elsewhere(opening->writer) ? STALE_LOCK_PATIENCE : ENDING_PATIENCE;
-    while ((opening->lock = fc_lock_file(journal->store.file)) == FC_LOCK_BUSY) {
-        struct timespec touched = last_touched(journal->path);
+    while ((opening->lock = fc_lock_file(journal->file.descriptor)) == FC_LOCK_BUSY) {
+        struct timespec touched = read_touch_time(journal->path);
         if (waited > patience ||
             (waited > ENDING_PATIENCE && memcmp(&touched, &before, sizeof before) != 0))
             return refuse_as_busy(opening);
-        if (waited > SILENCE_OF_THE_DEAD && !has_told)
+        if (waited > DEAD_WRITER_SECONDS && !has_told)
             tell_of_wait(opening);
-        has_told = waited > SILENCE_OF_THE_DEAD;
+        has_told = waited > DEAD_WRITER_SECONDS;
         poll(NULL, 0, waited < ENDING_PATIENCE ? 20 : 250);
         waited = fc_now() - start;
     }
@@ -155,11 +156,11 @@ static bool await_silence(const struct opening *opening) {
     if (!*fc_get_text(opening->writer, "host") ||
         (opening->lock == FC_LOCK_TAKEN && !is_elsewhere(opening->writer)))
         return true;
-    struct timespec before = last_touched(path);
+    struct timespec before = read_touch_time(path);
     tell_of_wait(opening);
-    for (double start = fc_now(); fc_now() - start < SILENCE_OF_THE_DEAD;) {
+    for (double start = fc_now(); fc_now() - start < DEAD_WRITER_SECONDS;) {
         poll(NULL, 0, 250);
-        struct timespec touched = last_touched(path);
+        struct timespec touched = read_touch_time(path);
         if (memcmp(&touched, &before, sizeof before) != 0)
             return refuse_as_busy(opening);
     }
@@ -168,58 +169,58 @@ static bool await_silence(const struct opening *opening) {
 
 /* The last writer may have put a compacted file in the place of the one that was locked. */
 static bool open_and_lock(struct opening *opening) {
-    struct fc_store *store = &opening->journal->store;
+    struct fc_journal_file *file = &opening->journal->file;
     for (int tries = 0; tries < 8; tries++) {
         if (!open_file(opening) || (opening->lock == FC_LOCK_BUSY && !await_lock(opening)))
             return false;
-        if (fc_is_file_at(store->file, opening->journal->path))
+        if (fc_is_file_at(file->descriptor, opening->journal->path))
             return true;
-        close(store->file);
-        store->file = -1;
+        close(file->descriptor);
+        file->descriptor = -1;
     }
     return refuse_as_busy(opening);
 }
 
-static void forget(struct fc_store *store) {
-    if (store->file >= 0)
-        close(store->file);
-    fc_index_release(&store->index);
-    farcall_value_free(store->first_job);
-    farcall_error_free(store->failure);
-    free(store->path);
-    memset(store, 0, sizeof *store);
+static void reset_file(struct fc_journal_file *file) {
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    fc_index_release(&file->index);
+    farcall_value_free(file->first_job);
+    farcall_error_free(file->failure);
+    free(file->path);
+    memset(file, 0, sizeof *file);
 }
 
-bool fc_store_open(struct fc_journal *journal, const farcall_options *options,
-                   farcall_error **error) {
+bool fc_journal_open_file(struct fc_journal *journal, const farcall_options *options,
+                          farcall_error **error) {
     struct opening opening = {journal, options, error, FC_LOCK_BUSY, NULL};
-    struct fc_store *store = &journal->store;
-    if (store->is_open)
+    struct fc_journal_file *file = &journal->file;
+    if (file->is_open)
         return true;
-    store->file = -1;
-    store->is_open =
-        (sodium_init() >= 0 || refuse(&opening, "libsodium cannot start")) &&
-        open_and_lock(&opening) && scan(&opening, error) && await_silence(&opening) &&
-        ((store->path = realpath(journal->path, NULL)) || refuse(&opening, strerror(errno)));
+    file->descriptor = -1;
+    file->is_open =
+        (sodium_init() >= 0 || refuse_path(&opening, "libsodium cannot start")) &&
+        open_and_lock(&opening) && scan_file(&opening, error) && await_silence(&opening) &&
+        ((file->path = realpath(journal->path, NULL)) || refuse_path(&opening, strerror(errno)));
     bool was_killed = *fc_get_text(opening.writer, "host");
     farcall_value_free(opening.writer);
-    if (!store->is_open) {
-        forget(store);
+    if (!file->is_open) {
+        reset_file(file);
         return false;
     }
     /* A run that ended with nothing done, as after a typing mistake, does not bind the next. */
-    store->has_past = store->index.by_key.count ||
-                      (was_killed && store->index.singles[FC_RECORD_FIRST_JOB]->kind);
+    file->has_past =
+        file->index.by_key.count || (was_killed && file->index.singles[FC_RECORD_FIRST_JOB]->kind);
     return true;
 }
 
-void fc_store_close(struct fc_journal *journal) {
-    struct fc_store *store = &journal->store;
-    if (!store->is_open)
+void fc_journal_close_file(struct fc_journal *journal) {
+    struct fc_journal_file *file = &journal->file;
+    if (!file->is_open)
         return;
     fc_writer_stop(journal);
-    if (store->was_created && lseek(store->file, 0, SEEK_END) == 0 &&
-        fc_is_file_at(store->file, store->path))
-        unlink(store->path);
-    forget(store);
+    if (file->was_created && lseek(file->descriptor, 0, SEEK_END) == 0 &&
+        fc_is_file_at(file->descriptor, file->path))
+        unlink(file->path);
+    reset_file(file);
 }

@@ -1,5 +1,5 @@
 /* Bytes on their way into a journal's file, and the compacted file that takes its place. */
-#include "launcher/journal/store.h"
+#include "launcher/journal/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool flush(struct fc_output *output) {
+static bool flush_output(struct fc_output *output) {
     size_t held = output->held;
     output->held = 0;
     return fc_write_at(output->file, output->buffer, held, output->offset - held);
@@ -16,7 +16,7 @@ static bool flush(struct fc_output *output) {
 
 bool fc_output_add(void *context, const void *data, size_t size) {
     struct fc_output *output = context;
-    if (size > sizeof output->buffer - output->held && !flush(output))
+    if (size > sizeof output->buffer - output->held && !flush_output(output))
         return false;
     output->offset += size;
     if (size > sizeof output->buffer)
@@ -27,7 +27,7 @@ bool fc_output_add(void *context, const void *data, size_t size) {
 }
 
 bool fc_output_sync(struct fc_output *output) {
-    return flush(output) && fc_sync_file(output->file);
+    return flush_output(output) && fc_sync_file(output->file);
 }
 
 static bool copy_record(struct fc_output *output, int from, struct fc_extent extent) {
@@ -50,27 +50,28 @@ static bool is_in_pass(const struct fc_index *index, const struct fc_entry *entr
 }
 
 /* Only the writer changes extents, and only it gives records to the entries after `newest`. */
-static bool copy_all(const struct fc_store *store, const struct fc_entry *newest,
+static bool copy_all(const struct fc_journal_file *file, const struct fc_entry *newest,
                      struct fc_output *output) {
     bool good = fc_journal_write_first_line(fc_output_add, output);
     for (int pass = 0; pass < 2; pass++)
         for (const struct fc_entry *entry = newest; good && entry; entry = entry->older)
-            good = !is_in_pass(&store->index, entry, pass) ||
-                   copy_record(output, store->file, entry->extent);
+            good = !is_in_pass(&file->index, entry, pass) ||
+                   copy_record(output, file->descriptor, entry->extent);
     return good && fc_output_sync(output);
 }
 
-static void move_in(struct fc_store *store, struct fc_entry *newest, struct fc_output *output) {
-    uint64_t offset = output->offset - store->index.live_bytes;
+static void switch_to_copy(struct fc_journal_file *file, struct fc_entry *newest,
+                           struct fc_output *output) {
+    uint64_t offset = output->offset - file->index.live_bytes;
     for (int pass = 0; pass < 2; pass++)
         for (struct fc_entry *entry = newest; entry; entry = entry->older)
-            if (is_in_pass(&store->index, entry, pass)) {
+            if (is_in_pass(&file->index, entry, pass)) {
                 entry->extent.offset = offset;
                 offset += entry->extent.size;
             }
-    int old = store->file;
-    store->file = output->file;
-    store->end = output->offset;
+    int old = file->descriptor;
+    file->descriptor = output->file;
+    file->end = output->offset;
     output->file = old;
 }
 
@@ -86,22 +87,22 @@ static int create_like(const char *path, int model) {
     return file;
 }
 
-bool fc_store_compact(struct fc_journal *journal) {
-    struct fc_store *store = &journal->store;
+bool fc_journal_compact(struct fc_journal *journal) {
+    struct fc_journal_file *file = &journal->file;
     char temporary[PATH_MAX + 16];
-    snprintf(temporary, sizeof temporary, "%s.farcall-new", store->path);
-    struct fc_output output = {.file = create_like(temporary, store->file)};
+    snprintf(temporary, sizeof temporary, "%s.farcall-new", file->path);
+    struct fc_output output = {.file = create_like(temporary, file->descriptor)};
     if (output.file < 0)
         return false;
     pthread_mutex_lock(&journal->lock);
-    struct fc_entry *newest = store->index.newest;
+    struct fc_entry *newest = file->index.newest;
     pthread_mutex_unlock(&journal->lock);
-    bool good = copy_all(store, newest, &output) && rename(temporary, store->path) == 0;
+    bool good = copy_all(file, newest, &output) && rename(temporary, file->path) == 0;
     int failure = errno;
     if (good) {
-        fc_sync_folder_of(store->path);
+        fc_sync_folder_of(file->path);
         pthread_mutex_lock(&journal->lock);
-        move_in(store, newest, &output);
+        switch_to_copy(file, newest, &output);
         pthread_mutex_unlock(&journal->lock);
     }
     close(output.file);

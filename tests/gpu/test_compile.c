@@ -4,7 +4,7 @@
 #include "worker/bench/array_sum.h"
 #include "worker/bench/bench.h"
 #include "worker/kernel/build.h"
-#include "worker/stored/bay.h"
+#include "worker/stored/devices.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -108,7 +108,7 @@ static void stored_kernels_compile_with_no_spills(void **state) {
     farcall_error *error = NULL;
     for (size_t i = 0; i < COUNT(variants); i++) {
         struct fc_variant_source source;
-        struct fc_cuda_program program = fc_bay_program(variants[i], &source);
+        struct fc_cuda_program program = fc_stored_program(variants[i], &source);
         for (int a = 0; a < nvrtc->arch_count; a++)
             if (wants_full_tests() || a == (int)i * 3 % nvrtc->arch_count)
                 compile_cleanly(nvrtc, &program, nvrtc->archs[a], &error);
@@ -179,7 +179,7 @@ static void loops_with_a_rare_branch_end_in_a_warp_barrier(void **state) {
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct fc_variant_source source;
         struct fc_cuda_program program = cases[i].is_stored
-                                             ? fc_bay_program(cases[i].variant, &source)
+                                             ? fc_stored_program(cases[i].variant, &source)
                                              : fc_variant_program(cases[i].variant, &source);
         char *ptx = compiled_text(*state, &program, (struct fc_cuda_target){80, true});
         if (has_barrier_in_loop(ptx) != cases[i].has_barrier)

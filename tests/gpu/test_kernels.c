@@ -61,13 +61,13 @@ static void fixed_draws_take_the_fast_path(void **state) {
     assert_no_error(error);
     static const struct {
         double n;
-        bool scripted;
+        bool is_planned;
     } cases[] = {{1, true}, {0, false}, {4096, true}, {4097, false}, {252, true}};
     for (size_t k = 0; k < COUNT(cases); k++) {
         struct fc_kernel_range range = {.count = 64, .samples = *samples, .stored = 64};
         assert_true(fc_cpu_kernel_run(kernel, &(struct fc_kernel_job){walk, 0, {cases[k].n}},
                                       &range, NULL));
-        assert_int_equal(fc_cpu_kernel_is_scripted(kernel), cases[k].scripted);
+        assert_int_equal(fc_cpu_kernel_is_planned(kernel), cases[k].is_planned);
     }
     fc_cpu_kernel_close(kernel);
     fc_cpu_close(cpu);

@@ -38,11 +38,11 @@ static void await_answer(void) {
 }
 
 static _Noreturn void become_executor(struct fc_ticket *ticket) {
-    static struct fc_board board;
+    static struct fc_shared shared;
     farcall_value *settings = farcall_value_map();
     fc_put_text(settings, "device", "cpu");
     dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-    fc_executor_run(ticket, &(struct fc_place){.cpus = 1}, settings, &board);
+    fc_executor_run(ticket, &(struct fc_place){.cpus = 1}, settings, &shared);
 }
 
 static int start_executor(void **state) {

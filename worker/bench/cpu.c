@@ -3,7 +3,7 @@
 
 #include "worker/bench/race.h"
 #include "worker/cpu/cpu.h"
-#include "worker/stored/tap.h"
+#include "worker/stored/reader.h"
 
 #include <stdlib.h>
 

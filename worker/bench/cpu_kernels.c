@@ -14,8 +14,8 @@ static bool run_plain(void *total, const struct fc_bench_work *work, uint64_t co
     return true;
 }
 
-static bool measure(struct fc_bench_work work, struct fc_runner *runner, struct fc_bench_row *row,
-                    farcall_error **error) {
+static bool measure_kernel(struct fc_bench_work work, struct fc_runner *runner,
+                           struct fc_bench_row *row, farcall_error **error) {
     work.reduction.wants = FC_WANT_SUM; /* which is all that the plain loops keep */
     struct fc_kernel_side kernel = {.runner = runner};
     double plain_total = 0;
@@ -46,7 +46,7 @@ bool fc_bench_cpu_kernels(const char *simd, fc_bench_report *report, void *conte
         struct fc_bench_row row = {.work = fc_bench_kernels[k].name,
                                    .path = fc_cpu_simd(cpu),
                                    .baseline = "scalar C loop on one core (Philox, libm, -O3)"};
-        bool lacks_compiler = !measure(fc_bench_kernels[k], runner, &row, &cause) &&
+        bool lacks_compiler = !measure_kernel(fc_bench_kernels[k], runner, &row, &cause) &&
                               farcall_error_status(cause) == FARCALL_LAUNCH_FAILED;
         if (lacks_compiler)
             row.baseline = farcall_error_message(cause);

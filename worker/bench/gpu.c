@@ -113,7 +113,8 @@ struct bench {
     void *context;
 };
 
-static bool measure(struct bench *bench, const struct fc_bench_work *work, farcall_error **error) {
+static bool measure_work(struct bench *bench, const struct fc_bench_work *work,
+                         farcall_error **error) {
     struct fc_racer racers[2] = {{.run = run_stream, .state = bench->gpu, .step = STEP}};
     if (work->file)
         racers[0] =
@@ -143,9 +144,9 @@ bool fc_bench_gpu(struct fc_gpu *gpu, const char *simd, fc_bench_report *report,
     bool ran = bench.kernels.runner || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     open_by_hand(&bench.by_hand, gpu, &bench.no_baseline);
     for (size_t k = 0; ran && k < FC_BENCH_STREAMS; k++)
-        ran = measure(&bench, &fc_bench_streams[k], error);
+        ran = measure_work(&bench, &fc_bench_streams[k], error);
     for (size_t k = 0; ran && k < FC_BENCH_KERNELS; k++)
-        ran = measure(&bench, &fc_bench_kernels[k], error);
+        ran = measure_work(&bench, &fc_bench_kernels[k], error);
     farcall_error_free(bench.no_baseline);
     close_by_hand(&bench.by_hand);
     fc_runner_destroy(bench.kernels.runner);

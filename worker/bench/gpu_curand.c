@@ -80,8 +80,8 @@ static void close_baseline(struct baseline *baseline) {
         baseline->device->driver.deallocate(baseline->values);
 }
 
-static bool measure(struct fc_stored *stored, const struct baseline *baseline,
-                    struct fc_bench_row *row, farcall_error **error) {
+static bool race_engine(struct fc_stored *stored, const struct baseline *baseline,
+                        struct fc_bench_row *row, farcall_error **error) {
     const struct fc_stream *stream = &fc_bench_streams->reduction.stream;
     struct fc_curand_side engine = {.stored = stored};
     struct batching small = {baseline, SMALL_BATCH_BYTES}, large = {baseline, baseline->capacity};
@@ -102,7 +102,7 @@ static bool measure_engine(struct fc_gpu *gpu, const char *cuda_home,
                            farcall_error **error) {
     struct fc_cpu *cpu = fc_cpu_open(1, NULL, error);
     struct fc_stored *stored = cpu ? fc_stored_create(cpu, 1, gpu, cuda_home) : NULL;
-    bool ran = stored ? measure(stored, baseline, row, error)
+    bool ran = stored ? race_engine(stored, baseline, row, error)
                       : fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     fc_stored_destroy(stored);
     fc_cpu_close(cpu);

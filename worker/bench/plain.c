@@ -8,17 +8,17 @@ struct two {
     double first, second;
 };
 
-static inline double uniform(uint32_t first, uint32_t second) {
+static inline double make_uniform(uint32_t first, uint32_t second) {
     return (double)(int64_t)(first ^ (uint64_t)second << 21) * 0x1p-53 + 0x1p-54;
 }
 
-FC_INLINE struct two uniforms(uint64_t seed, uint64_t block, uint64_t sample) {
+FC_INLINE struct two make_uniforms(uint64_t seed, uint64_t block, uint64_t sample) {
     struct fc_block words = fc_philox(seed, block, sample);
-    return (struct two){uniform(words.w0, words.w1), uniform(words.w2, words.w3)};
+    return (struct two){make_uniform(words.w0, words.w1), make_uniform(words.w2, words.w3)};
 }
 
-FC_INLINE struct two normals(uint64_t seed, uint64_t block, uint64_t sample) {
-    struct two u = uniforms(seed, block, sample);
+FC_INLINE struct two make_normals(uint64_t seed, uint64_t block, uint64_t sample) {
+    struct two u = make_uniforms(seed, block, sample);
     double radius = sqrt(-2 * log(u.first)), angle = 2 * M_PI * u.second;
     return (struct two){radius * sin(angle), radius * cos(angle)};
 }
@@ -31,7 +31,7 @@ double fc_plain_pi(uint64_t seed, const double *params, uint64_t count) {
     (void)params;
     uint64_t inside = 0;
     for (uint64_t i = 0; i < count; i++) {
-        struct two u = uniforms(seed, 0, i);
+        struct two u = make_uniforms(seed, 0, i);
         inside += u.first * u.first + u.second * u.second <= 1;
     }
     return 4 * (double)inside;
@@ -42,7 +42,7 @@ double fc_plain_european(uint64_t seed, const double *params, uint64_t count) {
     double years = params[4], drift = (rate - 0.5 * vol * vol) * years, shock = vol * sqrt(years);
     double discount = exp(-rate * years), price = 0, exercised = 0;
     for (uint64_t i = 0; i < count; i++) {
-        double end = spot * exp(drift + shock * normals(seed, 0, i).first);
+        double end = spot * exp(drift + shock * make_normals(seed, 0, i).first);
         price += discount * positive_part(end - strike);
         exercised += end > strike;
     }
@@ -59,7 +59,7 @@ double fc_plain_asian(uint64_t seed, const double *params, uint64_t count) {
         struct two z = {0};
         for (int step = 0; step < steps; step++) {
             if (step % 2 == 0)
-                z = normals(seed, (uint64_t)step / 2, i);
+                z = make_normals(seed, (uint64_t)step / 2, i);
             log_growth += drift + shock * (step % 2 ? z.second : z.first);
             sum += exp(log_growth);
             sum_of_logs += log_growth;
@@ -79,7 +79,7 @@ struct walker {
 FC_INLINE double next_uniform(struct walker *walker) {
     if (walker->draws++ % 2)
         return walker->block.second;
-    walker->block = uniforms(walker->seed, walker->draws / 2, walker->sample);
+    walker->block = make_uniforms(walker->seed, walker->draws / 2, walker->sample);
     return walker->block.first;
 }
 

@@ -47,7 +47,7 @@ static bool warm_up(struct fc_racer *racer, struct race race, farcall_error **er
     return true;
 }
 
-static int ascending(const void *a, const void *b) {
+static int compare_rates(const void *a, const void *b) {
     double x = *(const double *)a, y = *(const double *)b;
     return (x > y) - (x < y);
 }
@@ -67,14 +67,14 @@ bool fc_race(struct fc_racer *racers, size_t count, const struct fc_bench_work *
         }
     }
     for (size_t i = 0; i < count; i++) {
-        qsort(racers[i].rates, FC_RACE_ROUNDS, sizeof *racers[i].rates, ascending);
+        qsort(racers[i].rates, FC_RACE_ROUNDS, sizeof *racers[i].rates, compare_rates);
         racers[i].rate = racers[i].rates[FC_RACE_ROUNDS / 2];
     }
     return true;
 }
 
 /* After its one #include, an example is a kernel's source as it stands. */
-static const char *source_of(const struct fc_bench_work *work) {
+static const char *find_source(const struct fc_bench_work *work) {
     static const char include[] = "<farcall/kernel.h>";
     const struct fc_source *file = fc_embedded_sources;
     while (strcmp(file->name, work->file) != 0)
@@ -85,7 +85,7 @@ static const char *source_of(const struct fc_bench_work *work) {
 bool fc_race_kernel(void *state, const struct fc_bench_work *work, uint64_t count,
                     farcall_error **error) {
     struct fc_kernel_side *side = state;
-    struct fc_kernel_job job = {.source = source_of(work), .seed = FC_BENCH_SEED};
+    struct fc_kernel_job job = {.source = find_source(work), .seed = FC_BENCH_SEED};
     memcpy(job.params, work->params, sizeof work->params);
     struct fc_summary summaries[FC_MAX_OUTPUTS];
     struct fc_kernel_range range = {
@@ -110,12 +110,12 @@ bool fc_race_curand_engine(void *state, const struct fc_bench_work *work, uint64
     struct fc_curand_side *side = state;
     struct fc_summary summary;
     fc_summary_init(&summary, 0);
-    struct fc_stored_order order = {.engine = FC_CURAND_PHILOX,
-                                    .reduction = work->reduction,
-                                    .first = side->next,
-                                    .count = count,
-                                    .summary = &summary};
+    struct fc_stored_request request = {.engine = FC_CURAND_PHILOX,
+                                        .reduction = work->reduction,
+                                        .first = side->next,
+                                        .count = count,
+                                        .summary = &summary};
     double started;
     side->next += count;
-    return fc_stored_run(side->stored, &order, &started, error);
+    return fc_stored_run(side->stored, &request, &started, error);
 }

@@ -47,8 +47,8 @@ void fc_cache_key_add_source(struct fc_cache_key *key, const char *text) {
     fc_cache_key_add_text(key, text);
 }
 
-static struct fc_cache_key checksum(const struct fc_cache_key *key, const void *bytes,
-                                    size_t size) {
+static struct fc_cache_key make_checksum(const struct fc_cache_key *key, const void *bytes,
+                                         size_t size) {
     struct fc_cache_key sum = *key;
     fc_cache_key_add(&sum, bytes, size);
     return sum;
@@ -60,7 +60,8 @@ static const char *absolute_folder(const char *variable) {
     return value && *value == '/' ? value : NULL;
 }
 
-static bool entry_path(const struct fc_cache_key *key, const char *suffix, char path[PATH_MAX]) {
+static bool make_entry_path(const struct fc_cache_key *key, const char *suffix,
+                            char path[PATH_MAX]) {
     const char *cache = absolute_folder("XDG_CACHE_HOME"), *home = absolute_folder("HOME");
     if (!cache && !home)
         return false;
@@ -86,7 +87,7 @@ static void *read_entry(int file, const struct fc_cache_key *key, size_t *size) 
     *size = (size_t)status.st_size - CHECKSUM_SIZE;
     unsigned char *bytes = malloc((size_t)status.st_size);
     if (bytes && fc_read_at(file, bytes, (size_t)status.st_size, 0)) {
-        struct fc_cache_key expected = checksum(key, bytes, *size);
+        struct fc_cache_key expected = make_checksum(key, bytes, *size);
         if (memcmp(bytes + *size, expected.hash, CHECKSUM_SIZE) == 0)
             return bytes;
     }
@@ -96,7 +97,7 @@ static void *read_entry(int file, const struct fc_cache_key *key, size_t *size) 
 
 void *fc_cache_read(const struct fc_cache_key *key, size_t *size) {
     char path[PATH_MAX];
-    int file = entry_path(key, "", path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int file = make_entry_path(key, "", path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (file < 0)
         return NULL;
     void *bytes = read_entry(file, key, size);
@@ -110,7 +111,7 @@ struct entry {
     char name[NAME_LENGTH + 1];
 };
 
-static void look_at(int folder, const char *name, struct fc_buffer *entries) {
+static void list_entry(int folder, const char *name, struct fc_buffer *entries) {
     struct stat status;
     if (strspn(name, "0123456789abcdef") != NAME_LENGTH ||
         fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode) ||
@@ -127,14 +128,15 @@ static void look_at(int folder, const char *name, struct fc_buffer *entries) {
     fc_buffer_add(entries, &entry, sizeof entry);
 }
 
-static int latest_first(const void *a, const void *b) {
+static int compare_last_use(const void *a, const void *b) {
     const struct entry *first = a, *second = b;
     return (first->used < second->used) - (first->used > second->used);
 }
 
-static void evict(int folder, struct entry *entries, size_t count, struct fc_cache_limits limits) {
+static void evict_entries(int folder, struct entry *entries, size_t count,
+                          struct fc_cache_limits limits) {
     uint64_t bytes = 0;
-    qsort(entries, count, sizeof *entries, latest_first);
+    qsort(entries, count, sizeof *entries, compare_last_use);
     for (size_t k = 0; k < count; k++) {
         bytes += entries[k].bytes;
         if (bytes > limits.bytes || k >= limits.entries)
@@ -148,22 +150,25 @@ void fc_cache_trim(const char *folder, struct fc_cache_limits limits) {
     if (!listing)
         return;
     for (const struct dirent *file; (file = readdir(listing));)
-        look_at(dirfd(listing), file->d_name, &entries);
+        list_entry(dirfd(listing), file->d_name, &entries);
     if (entries.size)
-        evict(dirfd(listing), (void *)entries.data, entries.size / sizeof(struct entry), limits);
+        evict_entries(dirfd(listing), (void *)entries.data, entries.size / sizeof(struct entry),
+                      limits);
     closedir(listing);
     fc_buffer_release(&entries);
 }
 
-static bool store(const struct fc_cache_key *key, const void *bytes, size_t size, mode_t mode) {
+static bool store_entry(const struct fc_cache_key *key, const void *bytes, size_t size,
+                        mode_t mode) {
     char path[PATH_MAX], draft[PATH_MAX];
-    if (size > MAX_PAYLOAD || !entry_path(key, "", path) || !entry_path(key, ".XXXXXX", draft))
+    if (size > MAX_PAYLOAD || !make_entry_path(key, "", path) ||
+        !make_entry_path(key, ".XXXXXX", draft))
         return false;
     fc_make_parents(path);
     int descriptor = mkostemp(draft, O_CLOEXEC);
     if (descriptor < 0)
         return false;
-    struct fc_cache_key sum = checksum(key, bytes, size);
+    struct fc_cache_key sum = make_checksum(key, bytes, size);
     bool written = fc_write_at(descriptor, bytes, size, 0) &&
                    fc_write_at(descriptor, sum.hash, CHECKSUM_SIZE, size);
     written &= close(descriptor) == 0; /* NFS reports a full disk only now */
@@ -178,9 +183,9 @@ static bool store(const struct fc_cache_key *key, const void *bytes, size_t size
 }
 
 bool fc_cache_write(const struct fc_cache_key *key, const void *bytes, size_t size) {
-    return store(key, bytes, size, S_IRUSR | S_IWUSR);
+    return store_entry(key, bytes, size, S_IRUSR | S_IWUSR);
 }
 
 bool fc_cache_keep(const struct fc_cache_key *key, const void *bytes, size_t size) {
-    return store(key, bytes, size, S_IRUSR);
+    return store_entry(key, bytes, size, S_IRUSR);
 }

@@ -67,7 +67,7 @@ static bool open_dependency(void *context, const char *library) {
 
 /* A dependency that the loader misses, such as cuBLAS, may be in this node's toolkit. Once it is
  * open, the loader knows it by its name. */
-static bool supply_dependency(const char *complaint, const char *cuda_home) {
+static bool load_dependency(const char *complaint, const char *cuda_home) {
     const char *end = strstr(complaint, ": cannot open shared object file");
     char name[256];
     if (!end)
@@ -88,7 +88,7 @@ static void *open_file(int file, const char *path, const char *cuda_home, farcal
         if (handle)
             return handle;
         snprintf(complaint, sizeof complaint, "%s", dlerror());
-        if (!supply_dependency(complaint, cuda_home))
+        if (!load_dependency(complaint, cuda_home))
             break;
     }
     bool names_file = strncmp(complaint, name, length) == 0 && complaint[length] == ':';
@@ -106,7 +106,7 @@ static void clear_earlier_builds(const struct fc_plugin *newest) {
             fc_state_clear(&at->states);
 }
 
-static bool load(struct fc_plugin *plugin, const char *cuda_home, farcall_error **error) {
+static bool load_library(struct fc_plugin *plugin, const char *cuda_home, farcall_error **error) {
     const char *path = plugin->path->data;
     if (((const Elf64_Ehdr *)plugin->contents->data)->e_machine != OWN_MACHINE)
         return fc_fail(error, FARCALL_TASK_FAILED,
@@ -139,7 +139,7 @@ const struct fc_callee *fc_loader_recall(const struct fc_plugin *plugin, const c
 
 const struct fc_callee *fc_loader_find(struct fc_plugin *plugin, const char *symbol,
                                        const char *cuda_home, farcall_error **error) {
-    if (!plugin->handle && !load(plugin, cuda_home, error))
+    if (!plugin->handle && !load_library(plugin, cuda_home, error))
         return NULL;
     farcall_function *function = (farcall_function *)dlsym(plugin->handle, symbol);
     if (!function || !strchr(symbol, '_')) {

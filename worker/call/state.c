@@ -10,13 +10,13 @@ struct fc_state {
     char name[];
 };
 
-static struct fc_state **find(struct fc_state **link, const char *name) {
+static struct fc_state **find_state(struct fc_state **link, const char *name) {
     while (*link && strcmp((*link)->name, name) != 0)
         link = &(*link)->next;
     return link;
 }
 
-static void drop(struct fc_state **link, const void *spared) {
+static void drop_state(struct fc_state **link, const void *spared) {
     struct fc_state *state = *link;
     *link = state->next;
     if (state->destroy && state->data != spared)
@@ -31,9 +31,9 @@ bool fc_state_keep(struct fc_state **states, const char *name, void *data,
     struct fc_state *state = data ? malloc(sizeof *state + size) : NULL;
     if (state)
         memcpy(state->name, name, size);
-    struct fc_state **old = find(states, name);
+    struct fc_state **old = find_state(states, name);
     if (*old)
-        drop(old, data);
+        drop_state(old, data);
     if (state) {
         state->next = *states;
         state->data = data;
@@ -46,11 +46,11 @@ bool fc_state_keep(struct fc_state **states, const char *name, void *data,
 }
 
 void *fc_state_recall(struct fc_state **states, const char *name) {
-    const struct fc_state *state = *find(states, name);
+    const struct fc_state *state = *find_state(states, name);
     return state ? state->data : NULL;
 }
 
 void fc_state_clear(struct fc_state **states) {
     while (*states)
-        drop(states, NULL);
+        drop_state(states, NULL);
 }

@@ -21,7 +21,7 @@ static bool is_number(const farcall_value *value) {
            value->type == FARCALL_FLOAT;
 }
 
-static bool store(const farcall_value *item, char letter, void *place) {
+static bool store_argument(const farcall_value *item, char letter, void *place) {
     bool is_zero = is_number(item) && farcall_value_as_float(item) == 0;
     switch (letter) {
     case 'b':
@@ -68,7 +68,7 @@ bool fc_unpack(const farcall_value *list, const char *letters, va_list *places,
         return false;
     for (size_t i = 0; i < list->count; i++, letters++) {
         letters += *letters == '|';
-        if (!store(list->items[i], *letters, va_arg(*places, void *)))
+        if (!store_argument(list->items[i], *letters, va_arg(*places, void *)))
             return fc_fail(error, FARCALL_TASK_FAILED, "argument %zu is %s, and must be %s", i + 1,
                            given_kinds[list->items[i]->type],
                            wanted_kinds[strchr(known_letters, *letters) - known_letters]);

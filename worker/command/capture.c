@@ -41,7 +41,7 @@ static bool holds_only_tail(const struct fc_capture *capture) {
     return capture->path || capture->size > MOST_WITHOUT_FILE;
 }
 
-static void keep(struct fc_capture *capture, const char *data, size_t size) {
+static void keep_output(struct fc_capture *capture, const char *data, size_t size) {
     fc_buffer_add(&capture->text, data, size);
     capture->size += size;
     if (capture->path)
@@ -58,7 +58,7 @@ bool fc_capture_read(struct fc_capture *capture) {
         return false;
     ssize_t size = read(capture->pipe, data, sizeof data);
     if (size > 0) {
-        keep(capture, data, (size_t)size);
+        keep_output(capture, data, (size_t)size);
     } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
         close(capture->pipe);
         capture->pipe = -1;

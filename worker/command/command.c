@@ -42,7 +42,7 @@ static void on_signal(int number) {
 }
 
 /* Orphans come here, and the supervisor's death arrives as a signal that can be acted on. */
-static void take_charge(struct run *run) {
+static void adopt_orphans(struct run *run) {
     sigaction(SIGCHLD,
               &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_NOCLDSTOP},
               &run->on_child);
@@ -51,7 +51,7 @@ static void take_charge(struct run *run) {
     prctl(PR_SET_PDEATHSIG, SIGCHLD);
 }
 
-static void give_up_charge(const struct run *run) {
+static void restore_signals(const struct run *run) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != run->supervisor)
         _exit(1);
@@ -60,7 +60,7 @@ static void give_up_charge(const struct run *run) {
     sigaction(SIGXFSZ, &run->on_file_limit, NULL);
 }
 
-static void reap(struct run *run) {
+static void reap_children(struct run *run) {
     int status;
     eventfd_read(wake_up, &(eventfd_t){0});
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -73,7 +73,7 @@ static void reap(struct run *run) {
 }
 
 /* Waits for one event. False at the deadline, or when the supervisor is gone. */
-static bool attend(struct run *run, double deadline) {
+static bool await_event(struct run *run, double deadline) {
     struct pollfd watched[] = {{.fd = run->outputs[0].pipe, .events = POLLIN},
                                {.fd = run->outputs[1].pipe, .events = POLLIN},
                                {.fd = wake_up, .events = POLLIN}};
@@ -82,18 +82,18 @@ static bool attend(struct run *run, double deadline) {
         if (watched[i].revents)
             fc_capture_read(&run->outputs[i]);
     if (watched[2].revents)
-        reap(run);
+        reap_children(run);
     return fc_now() < deadline && (!watched[2].revents || getppid() == run->supervisor);
 }
 
 static bool ends_within(struct run *run, double seconds) {
     double deadline = fc_now() + seconds;
-    while (run->child && attend(run, deadline))
+    while (run->child && await_event(run, deadline))
         continue;
     return !run->child;
 }
 
-static void stop(struct run *run) {
+static void stop_command(struct run *run) {
     run->timed_out = true;
     kill(-run->child, SIGTERM);
     if (ends_within(run, TERMINATION_GRACE))
@@ -102,15 +102,15 @@ static void stop(struct run *run) {
     ends_within(run, TERMINATION_GRACE);
 }
 
-static void follow(struct run *run, double timeout) {
+static void follow_command(struct run *run, double timeout) {
     if (!ends_within(run, timeout > 0 ? timeout : INFINITY) && getppid() == run->supervisor)
-        stop(run);
+        stop_command(run);
     double deadline = getppid() == run->supervisor ? fc_now() + OUTPUT_GRACE : 0;
-    while ((run->outputs[0].pipe >= 0 || run->outputs[1].pipe >= 0) && attend(run, deadline))
+    while ((run->outputs[0].pipe >= 0 || run->outputs[1].pipe >= 0) && await_event(run, deadline))
         continue;
     fc_end_detached_descendants();
     deadline = fc_now() + STEP_END_GRACE;
-    while (run->exit_code == 128 + SIGTERM && !run->timed_out && attend(run, deadline))
+    while (run->exit_code == 128 + SIGTERM && !run->timed_out && await_event(run, deadline))
         continue;
     /* Bounded, as a pipe may have been handed to a process outside the tree. */
     for (int i = 0; i < 2; i++)
@@ -132,7 +132,8 @@ static bool open_pipes(struct run *run, int write_ends[2], farcall_error **error
     return true;
 }
 
-static bool start(struct run *run, const struct fc_command *command, farcall_error **error) {
+static bool start_command(struct run *run, const struct fc_command *command,
+                          farcall_error **error) {
     int write_ends[2] = {-1, -1};
     if (open_pipes(run, write_ends, error))
         run->child = fc_command_start(command, write_ends, &run->exit_code, error);
@@ -141,7 +142,8 @@ static bool start(struct run *run, const struct fc_command *command, farcall_err
     return run->child != 0;
 }
 
-static void judge(const struct run *run, const struct fc_command *command, farcall_error **error) {
+static void explain_exit(const struct run *run, const struct fc_command *command,
+                         farcall_error **error) {
     const char *name = command->arguments[0];
     if (run->timed_out)
         fc_error_set(error, FARCALL_TIMED_OUT,
@@ -161,10 +163,10 @@ farcall_value *fc_command_run(const struct fc_command *command, farcall_error **
                                   {"stderr", command->directory, .pipe = -1}},
                       .supervisor = getppid(),
                       .exit_code = 126};
-    take_charge(&run);
-    if (start(&run, command, failure))
-        follow(&run, command->timeout);
-    give_up_charge(&run);
+    adopt_orphans(&run);
+    if (start_command(&run, command, failure))
+        follow_command(&run, command->timeout);
+    restore_signals(&run);
 
     farcall_value *result = farcall_value_map();
     farcall_value_put(result, "exit", farcall_value_int(run.exit_code));
@@ -174,6 +176,6 @@ farcall_value *fc_command_run(const struct fc_command *command, farcall_error **
         fc_capture_report(&run.outputs[i], result, failure);
         fc_capture_release(&run.outputs[i]);
     }
-    judge(&run, command, failure);
+    explain_exit(&run, command, failure);
     return result;
 }

@@ -51,7 +51,7 @@ static bool try_program(struct attempt *attempt, const char *folder, size_t leng
     return attempt->failure != EACCES && attempt->failure != EISDIR;
 }
 
-static void search(struct attempt *attempt) {
+static void search_for_program(struct attempt *attempt) {
     for (const char *folder = attempt->search_path;;) {
         size_t length = strcspn(folder, ":");
         if (try_program(attempt, folder, length) || !folder[length])
@@ -74,14 +74,14 @@ static int become_command(void *context) {
     sigprocmask(SIG_SETMASK, &none, NULL);
     attempt->has_entered = chdir(attempt->command->directory) == 0;
     if (attempt->has_entered)
-        search(attempt);
+        search_for_program(attempt);
     else
         attempt->failure = errno;
     attempt->gave_up = true;
     _exit(127);
 }
 
-static const char *advice(int failure) {
+static const char *advise_on_errno(int failure) {
     switch (failure) {
     case ENOENT:
         return "its interpreter is missing. See that its #! line names a program on this host and "
@@ -109,7 +109,7 @@ static void explain_not_found(const struct attempt *attempt, farcall_error **err
                  *attempt->search_path ? "it is not on PATH" : "there is no such file", hint);
 }
 
-static int explain(const struct attempt *attempt, farcall_error **error) {
+static int explain_failure(const struct attempt *attempt, farcall_error **error) {
     if (!attempt->has_entered) {
         fc_error_set(error, FARCALL_TASK_FAILED,
                      "cannot enter the directory %s: %s. Submit from one that the nodes share",
@@ -121,7 +121,7 @@ static int explain(const struct attempt *attempt, farcall_error **error) {
         return 127;
     }
     fc_error_set(error, FARCALL_TASK_FAILED, "cannot run '%s': %s", attempt->program,
-                 advice(attempt->failure));
+                 advise_on_errno(attempt->failure));
     return 126;
 }
 
@@ -149,6 +149,6 @@ pid_t fc_command_start(const struct fc_command *command, const int outputs[2], i
     if (!attempt.gave_up)
         return child;
     waitpid(child, NULL, 0);
-    *exit_code = explain(&attempt, error);
+    *exit_code = explain_failure(&attempt, error);
     return 0;
 }

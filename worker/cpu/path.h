@@ -8,7 +8,7 @@
 #define FC_WORKER_CPU_PATH_H
 
 #include "kernels/summary.h"
-#include "kernels/user/supply.h"
+#include "kernels/user/interface.h"
 #include "proto/error.h"
 
 #include <stddef.h>
@@ -18,19 +18,19 @@
 #define FC_BATCH (1 << FC_BATCH_BITS)
 
 /* A table of this many rows takes 2.3 MB for each thread. */
-#define FC_SCRIPT_DRAWS 4096
+#define FC_PLAN_DRAWS 4096
 
 /* A step takes the next words of each sample and fills one row, or two for a pair of normals. */
-struct fc_script_step {
+struct fc_draw_step {
     enum fc_draw draw;
     uint16_t row;
     uint16_t spare_row; /* 0 where no draw takes the pair's second half */
 };
 
 /* The draws of a kernel that makes the same ones in every sample. */
-struct fc_script {
+struct fc_draw_plan {
     unsigned rows, step_count;
-    struct fc_script_step steps[FC_SCRIPT_DRAWS];
+    struct fc_draw_step steps[FC_PLAN_DRAWS];
 };
 
 struct fc_path {
@@ -47,13 +47,14 @@ struct fc_path {
     /* Stores elements first .. first + count - 1 as floats or doubles, by the stream's type. */
     void (*fill)(const struct fc_stream *stream, uint64_t first, size_t count, void *out);
 
-    /* For users' kernels. A table is of the samples from `first` on. A sheet gets `share` words of
-     * each of those samples, from a block on; its words past FC_SHEET_WORDS must be initialised. */
-    void (*fill_table)(const struct fc_script *script, uint64_t seed, uint64_t first,
+    /* For users' kernels. A table is of the samples from `first` on. A buffer gets `share` words of
+     * each of those samples, from a block on; its words past FC_BUFFER_WORDS must be initialised.
+     */
+    void (*fill_table)(const struct fc_draw_plan *plan, uint64_t seed, uint64_t first,
                        double *table);
-    void (*fill_sheet)(struct fc_sheet *sheet, uint64_t seed, uint64_t first, uint64_t block,
-                       unsigned share);
-    void (*make_normals)(struct fc_sheet *sheet, unsigned list);
+    void (*fill_buffer)(struct fc_word_buffer *buffer, uint64_t seed, uint64_t first,
+                        uint64_t block, unsigned share);
+    void (*make_normals)(struct fc_word_buffer *buffer, unsigned list);
 };
 
 /* The named path or, for NULL, the best that this processor has. */

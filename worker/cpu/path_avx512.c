@@ -93,11 +93,11 @@ FC_INLINE vec_f64 max_f64(vec_f64 a, vec_f64 b) {
     return _mm512_max_pd(a, b);
 }
 
+#include "worker/cpu/simd/draws.h"
 #include "worker/cpu/simd/ranges.h"
-#include "worker/cpu/simd/supply.h"
 
-const struct fc_path fc_path_avx512 = {"avx512",   add_doubles, add_stream,  fill,
-                                       fill_table, fill_sheet,  make_normals};
+const struct fc_path fc_path_avx512 = {"avx512",   add_doubles, add_stream,  fill_samples,
+                                       fill_table, fill_buffer, make_normals};
 
 #ifdef __clang__
 #pragma clang attribute pop

@@ -62,36 +62,36 @@ FC_INLINE vec_f64 fma_f64(vec_f64 a, vec_f64 b, vec_f64 c) {
     return (vec_f64){fc_fma(a[0], b[0], c[0]), fc_fma(a[1], b[1], c[1])};
 }
 
-FC_INLINE vec_u32 choose(vec_u32 mask, vec_u32 set, vec_u32 clear) {
+FC_INLINE vec_u32 choose_lanes(vec_u32 mask, vec_u32 set, vec_u32 clear) {
     return (set & mask) | (clear & ~mask);
 }
 
 FC_INLINE vec_u32 min_u32(vec_u32 a, vec_u32 b) {
-    return choose((vec_u32)(a < b), a, b);
+    return choose_lanes((vec_u32)(a < b), a, b);
 }
 
 FC_INLINE vec_u32 max_u32(vec_u32 a, vec_u32 b) {
-    return choose((vec_u32)(a > b), a, b);
+    return choose_lanes((vec_u32)(a > b), a, b);
 }
 
 FC_INLINE vec_f32 min_f32(vec_f32 a, vec_f32 b) {
-    return (vec_f32)choose((vec_u32)(a < b), (vec_u32)a, (vec_u32)b);
+    return (vec_f32)choose_lanes((vec_u32)(a < b), (vec_u32)a, (vec_u32)b);
 }
 
 FC_INLINE vec_f32 max_f32(vec_f32 a, vec_f32 b) {
-    return (vec_f32)choose((vec_u32)(a > b), (vec_u32)a, (vec_u32)b);
+    return (vec_f32)choose_lanes((vec_u32)(a > b), (vec_u32)a, (vec_u32)b);
 }
 
 FC_INLINE vec_f64 min_f64(vec_f64 a, vec_f64 b) {
-    return (vec_f64)choose((vec_u32)(a < b), (vec_u32)a, (vec_u32)b);
+    return (vec_f64)choose_lanes((vec_u32)(a < b), (vec_u32)a, (vec_u32)b);
 }
 
 FC_INLINE vec_f64 max_f64(vec_f64 a, vec_f64 b) {
-    return (vec_f64)choose((vec_u32)(a > b), (vec_u32)a, (vec_u32)b);
+    return (vec_f64)choose_lanes((vec_u32)(a > b), (vec_u32)a, (vec_u32)b);
 }
 
+#include "worker/cpu/simd/draws.h"
 #include "worker/cpu/simd/ranges.h"
-#include "worker/cpu/simd/supply.h"
 
-const struct fc_path fc_path_portable = {"portable", add_doubles, add_stream,  fill,
-                                         fill_table, fill_sheet,  make_normals};
+const struct fc_path fc_path_portable = {"portable", add_doubles, add_stream,  fill_samples,
+                                         fill_table, fill_buffer, make_normals};

@@ -64,8 +64,8 @@ unsigned fc_team_size(const struct fc_team *team) {
     return team->size;
 }
 
-static uint64_t piece_size(const struct fc_team *team, const struct fc_team_work *work,
-                           uint64_t done) {
+static uint64_t choose_piece_size(const struct fc_team *team, const struct fc_team_work *work,
+                                  uint64_t done) {
     uint64_t left = work->count - done, grain = work->grain ? work->grain : 1;
     uint64_t size = left / team->size / PIECES_PER_SHARE / grain * grain;
     size = (size ? size : grain) - (work->first + done) % grain;
@@ -76,7 +76,7 @@ static void take_pieces(struct fc_team *team, const struct fc_team_work *work, u
                         struct fc_summary *summaries) {
     uint_fast64_t done = atomic_load(&team->handed_out);
     while (done < work->count) {
-        uint64_t size = piece_size(team, work, done);
+        uint64_t size = choose_piece_size(team, work, done);
         if (atomic_compare_exchange_weak(&team->handed_out, &done, done + size)) {
             work->summarise(work->context, member, work->first + done, size, summaries);
             done = atomic_load(&team->handed_out);
@@ -84,7 +84,7 @@ static void take_pieces(struct fc_team *team, const struct fc_team_work *work, u
     }
 }
 
-static void help(struct member *member, const struct fc_team_work *work) {
+static void share_work(struct member *member, const struct fc_team_work *work) {
     uint32_t bin_count = work->summary_count ? work->summaries->bin_count : 0;
     if (!member->summaries)
         member->summaries = fc_summaries_new(work->summary_count, bin_count);
@@ -106,7 +106,7 @@ static void *member_main(void *argument) {
         team->vacancies--;
         team->busy++;
         pthread_mutex_unlock(&team->lock);
-        help(member, work);
+        share_work(member, work);
         pthread_mutex_lock(&team->lock);
         if (--team->busy == 0)
             pthread_cond_signal(&team->member_finished);

@@ -15,21 +15,21 @@ struct fc_cuda_platform fc_gpu_platform(const struct fc_gpu *gpu);
 /* For one round of launches at a time. */
 struct fc_results *fc_gpu_results(struct fc_gpu *gpu);
 
-/* Whoever keeps modules or memory in the context, and frees them just before it is released. */
-struct fc_gpu_tenant {
-    void (*move_out)(void *context);
+/* Modules or memory that are kept in the context, and freed just before that is released. */
+struct fc_gpu_resource {
+    void (*release)(void *context);
     void *context;
 
-    double leaves_at; /* 0 for one that stays as long as the context */
+    double expires_at; /* 0 for one that stays as long as the context */
     struct fc_list link;
 };
 
-/* The tenant stays where it is until fc_list_remove takes its link. */
-void fc_gpu_add_tenant(struct fc_gpu *gpu, struct fc_gpu_tenant *tenant);
+/* The resource stays where it is until fc_list_remove takes its link. */
+void fc_gpu_add_resource(struct fc_gpu *gpu, struct fc_gpu_resource *resource);
 
-/* For a tenant that takes much memory, after each use: fc_gpu_tidy moves it out unless it is used
+/* For a resource that takes much memory, after each use: fc_gpu_tidy frees it unless it is used
  * again soon. */
-void fc_gpu_keep_briefly(struct fc_gpu_tenant *tenant);
+void fc_gpu_keep_briefly(struct fc_gpu_resource *resource);
 
 struct fc_module {
     fc_cu_module handle;

@@ -3,7 +3,7 @@
 #include "worker/cpu/cpu.h"
 #include "worker/cuda/toolkit.h"
 
-struct trial {
+struct check {
     double mean, stddev;
     struct fc_bins bins;
     uint64_t count;
@@ -26,16 +26,16 @@ bool fc_fail_known_answer(const struct fc_device *device, farcall_error **error)
                    FC_VERSION_PARTS(info->nvrtc_version));
 }
 
-static bool run_trial(const struct subject *subject, const struct trial *trial,
+static bool run_check(const struct subject *subject, const struct check *check,
                       farcall_error **error) {
     struct fc_variant variant = subject->variant;
     struct fc_reduction job = {
-        {0x0123456789ABCDEF, variant.dist, variant.dtype, trial->mean, trial->stddev},
+        {0x0123456789ABCDEF, variant.dist, variant.dtype, check->mean, check->stddev},
         variant.wants,
-        variant.wants & FC_WANT_HISTOGRAM ? trial->bins : (struct fc_bins){0},
+        variant.wants & FC_WANT_HISTOGRAM ? check->bins : (struct fc_bins){0},
     };
     /* Starts inside a group, and crosses to the row where Philox's counter passes 32 bits. */
-    struct fc_stream_range range = {.first = ((uint64_t)1 << 50) - 1001, .count = trial->count};
+    struct fc_stream_range range = {.first = ((uint64_t)1 << 50) - 1001, .count = check->count};
     struct fc_summary on_gpu = {0}, on_cpu = {0};
     bool passed =
         ((fc_summary_init(&on_gpu, job.bins.count) && fc_summary_init(&on_cpu, job.bins.count)) ||
@@ -51,14 +51,14 @@ static bool run_trial(const struct subject *subject, const struct trial *trial,
 
 bool fc_check_variant(struct fc_variant variant, struct fc_fused *fused, farcall_error **error) {
     /* Enough for a block on every multiprocessor. */
-    const struct trial usual = {
+    const struct check usual = {
         0.25, 1.5, {-1, 0.9, 37}, fused->device->info.multiprocessors * 4096 + 3};
     /* The rare paths: bins in global memory and, for lognormals, samples from zero to infinity. */
-    const struct trial rare = {-3, variant.dtype == FC_F32 ? 60 : 500, {0, 1, 20011}, 2051};
+    const struct check rare = {-3, variant.dtype == FC_F32 ? 60 : 500, {0, 1, 20011}, 2051};
     struct subject subject = {variant, fused, fc_cpu_open(1, NULL, error)};
     if (!subject.cpu)
         return false;
-    bool passed = run_trial(&subject, &usual, error) && run_trial(&subject, &rare, error);
+    bool passed = run_check(&subject, &usual, error) && run_check(&subject, &rare, error);
     fc_cpu_close(subject.cpu);
     return passed;
 }

@@ -36,8 +36,8 @@ static void choose_options(struct options *options, const struct fc_cuda_program
 }
 
 /* NULL when out of memory. */
-static fc_nvrtc_program create(const struct fc_nvrtc *nvrtc,
-                               const struct fc_cuda_program *program) {
+static fc_nvrtc_program create_program(const struct fc_nvrtc *nvrtc,
+                                       const struct fc_cuda_program *program) {
     size_t count = fc_embedded_source_count;
     const char **names = calloc(2 * count, sizeof *names);
     if (!names)
@@ -54,8 +54,8 @@ static fc_nvrtc_program create(const struct fc_nvrtc *nvrtc,
     return result == FC_NVRTC_SUCCESS ? handle : NULL;
 }
 
-static char *fetch(fc_nvrtc_program handle, unsigned (*get_size)(fc_nvrtc_program, size_t *),
-                   unsigned (*get)(fc_nvrtc_program, char *), size_t *size) {
+static char *fetch_bytes(fc_nvrtc_program handle, unsigned (*get_size)(fc_nvrtc_program, size_t *),
+                         unsigned (*get)(fc_nvrtc_program, char *), size_t *size) {
     char *bytes = get_size(handle, size) == FC_NVRTC_SUCCESS && *size ? malloc(*size) : NULL;
     if (bytes && get(handle, bytes) == FC_NVRTC_SUCCESS)
         return bytes;
@@ -64,20 +64,22 @@ static char *fetch(fc_nvrtc_program handle, unsigned (*get_size)(fc_nvrtc_progra
 }
 
 /* Success with no bytes means that memory ran out. */
-static unsigned attempt(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program *program,
-                        struct fc_cuda_target target, int option_count, struct fc_cuda_code *code) {
+static unsigned try_compiling(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program *program,
+                              struct fc_cuda_target target, int option_count,
+                              struct fc_cuda_code *code) {
     *code = (struct fc_cuda_code){0};
-    fc_nvrtc_program handle = create(nvrtc, program);
+    fc_nvrtc_program handle = create_program(nvrtc, program);
     if (!handle)
         return FC_NVRTC_SUCCESS;
     struct options options;
     choose_options(&options, program, target);
     unsigned result = nvrtc->compile(handle, option_count, options.list);
     size_t log_size = 0;
-    code->log = fetch(handle, nvrtc->log_size, nvrtc->get_log, &log_size);
+    code->log = fetch_bytes(handle, nvrtc->log_size, nvrtc->get_log, &log_size);
     if (result == FC_NVRTC_SUCCESS)
-        code->bytes = target.ptx ? fetch(handle, nvrtc->ptx_size, nvrtc->get_ptx, &code->size)
-                                 : fetch(handle, nvrtc->cubin_size, nvrtc->get_cubin, &code->size);
+        code->bytes = target.ptx
+                          ? fetch_bytes(handle, nvrtc->ptx_size, nvrtc->get_ptx, &code->size)
+                          : fetch_bytes(handle, nvrtc->cubin_size, nvrtc->get_cubin, &code->size);
     nvrtc->destroy(&handle);
     return result;
 }
@@ -85,10 +87,10 @@ static unsigned attempt(const struct fc_nvrtc *nvrtc, const struct fc_cuda_progr
 bool fc_cuda_compile(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program *program,
                      struct fc_cuda_target target, struct fc_cuda_code *code,
                      farcall_error **error) {
-    unsigned result = attempt(nvrtc, program, target, OPTION_COUNT, code);
+    unsigned result = try_compiling(nvrtc, program, target, OPTION_COUNT, code);
     if (result == FC_NVRTC_ERROR_INVALID_OPTION) {
         fc_cuda_code_release(code);
-        result = attempt(nvrtc, program, target, OPTION_COUNT - 1, code);
+        result = try_compiling(nvrtc, program, target, OPTION_COUNT - 1, code);
     }
     if (code->bytes)
         return true;
@@ -118,9 +120,9 @@ struct fc_cache_key fc_cuda_content_key(const struct fc_cuda_program *program) {
     return key;
 }
 
-static struct fc_cache_key key_of(const struct fc_nvrtc *nvrtc,
-                                  const struct fc_cuda_program *program,
-                                  struct fc_cuda_target target) {
+static struct fc_cache_key make_cache_key(const struct fc_nvrtc *nvrtc,
+                                          const struct fc_cuda_program *program,
+                                          struct fc_cuda_target target) {
     /* NVRTC does not tell its patch level, so the library's size stands for that. */
     struct stat status;
     char compiler[64];
@@ -137,7 +139,7 @@ static struct fc_cache_key key_of(const struct fc_nvrtc *nvrtc,
 bool fc_cuda_compile_cached(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program *program,
                             struct fc_cuda_target target, struct fc_cuda_code *code,
                             farcall_error **error) {
-    struct fc_cache_key key = key_of(nvrtc, program, target);
+    struct fc_cache_key key = make_cache_key(nvrtc, program, target);
     *code = (struct fc_cuda_code){0};
     code->bytes = fc_cache_read(&key, &code->size);
     if (code->bytes)
@@ -154,7 +156,8 @@ void fc_cuda_code_release(struct fc_cuda_code *code) {
     *code = (struct fc_cuda_code){0};
 }
 
-static struct fc_cache_key key_for(struct fc_cache_key content, int arch, int cuda_major) {
+static struct fc_cache_key make_prebuilt_key(struct fc_cache_key content, int arch,
+                                             int cuda_major) {
     char target[64];
     snprintf(target, sizeof target, "prebuilt sm_%d cuda %d", arch, cuda_major);
     fc_cache_key_add_text(&content, target);
@@ -166,7 +169,8 @@ bool fc_prebuilt_make(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program
     struct fc_cuda_code code;
     if (!fc_cuda_compile_cached(nvrtc, program, (struct fc_cuda_target){arch, false}, &code, error))
         return false;
-    struct fc_cache_key key = key_for(fc_cuda_content_key(program), arch, nvrtc->version / 1000);
+    struct fc_cache_key key =
+        make_prebuilt_key(fc_cuda_content_key(program), arch, nvrtc->version / 1000);
     bool stored = fc_cache_keep(&key, code.bytes, code.size);
     fc_cuda_code_release(&code);
     return stored || fc_fail(error, FARCALL_TASK_FAILED,
@@ -182,7 +186,7 @@ bool fc_prebuilt_find(const struct fc_cuda_program *program, struct fc_cuda_plat
     *code = (struct fc_cuda_code){0};
     for (int arch = platform.arch; arch >= platform.arch / 10 * 10; arch--)
         for (int major = platform.driver_version / 1000; major >= OLDEST_CUDA_MAJOR; major--) {
-            struct fc_cache_key key = key_for(content, arch, major);
+            struct fc_cache_key key = make_prebuilt_key(content, arch, major);
             code->bytes = fc_cache_read(&key, &code->size);
             if (code->bytes)
                 return true;

@@ -57,7 +57,7 @@ bool fc_curand_load(struct fc_curand *curand, const char *cuda_home, int driver_
 }
 
 /* The statuses from 200 up are about the GPU. */
-static const char *advice_for(unsigned status) {
+static const char *advise_on_status(unsigned status) {
     if (status == FC_CURAND_STATUS_ALLOCATION_FAILED)
         return "out of memory";
     return status >= 200 ? "it may not suit this GPU or driver; name another toolkit with "
@@ -65,11 +65,11 @@ static const char *advice_for(unsigned status) {
                          : "name another toolkit with --cuda-home";
 }
 
-static bool check(const struct fc_curand *curand, unsigned status, const char *doing,
-                  farcall_error **error) {
+static bool check_status(const struct fc_curand *curand, unsigned status, const char *doing,
+                         farcall_error **error) {
     return status == FC_CURAND_STATUS_SUCCESS ||
            fc_fail(error, FARCALL_TASK_FAILED, "cuRAND (%s) failed to %s, with status %u (%s)",
-                   curand->path, doing, status, advice_for(status));
+                   curand->path, doing, status, advise_on_status(status));
 }
 
 fc_curand_generator fc_curand_create(const struct fc_curand *curand, unsigned type, bool on_device,
@@ -77,9 +77,9 @@ fc_curand_generator fc_curand_create(const struct fc_curand *curand, unsigned ty
     fc_curand_generator generator = NULL;
     unsigned status =
         (on_device ? curand->create_on_device : curand->create_on_host)(&generator, type);
-    if (!check(curand, status, on_device ? "start on the GPU" : "start on the host", error))
+    if (!check_status(curand, status, on_device ? "start on the GPU" : "start on the host", error))
         return NULL;
-    if (check(curand, curand->set_seed(generator, seed), "take a seed", error))
+    if (check_status(curand, curand->set_seed(generator, seed), "take a seed", error))
         return generator;
     curand->destroy(generator);
     return NULL;
@@ -87,11 +87,11 @@ fc_curand_generator fc_curand_create(const struct fc_curand *curand, unsigned ty
 
 bool fc_curand_move(const struct fc_curand *curand, fc_curand_generator generator, uint64_t offset,
                     farcall_error **error) {
-    return check(curand, curand->set_offset(generator, offset), "take an offset", error);
+    return check_status(curand, curand->set_offset(generator, offset), "take an offset", error);
 }
 
-static unsigned generate(const struct fc_curand *curand, fc_curand_generator generator,
-                         const struct fc_stream *stream, void *values, size_t count) {
+static unsigned call_generator(const struct fc_curand *curand, fc_curand_generator generator,
+                               const struct fc_stream *stream, void *values, size_t count) {
     bool normal = stream->dist == FC_NORMAL;
     if (stream->dist == FC_UNIFORM)
         return stream->dtype == FC_F32 ? curand->uniform_f32(generator, values, count)
@@ -106,5 +106,6 @@ static unsigned generate(const struct fc_curand *curand, fc_curand_generator gen
 bool fc_curand_generate(const struct fc_curand *curand, fc_curand_generator generator,
                         const struct fc_stream *stream, void *values, size_t count,
                         farcall_error **error) {
-    return check(curand, generate(curand, generator, stream, values, count), "generate", error);
+    return check_status(curand, call_generator(curand, generator, stream, values, count),
+                        "generate", error);
 }

@@ -54,7 +54,7 @@ bool fc_curand_load(struct fc_curand *curand, const char *cuda_home, int driver_
 fc_curand_generator fc_curand_create(const struct fc_curand *curand, unsigned type, bool on_device,
                                      uint64_t seed, farcall_error **error);
 
-/* The offset is cuRAND's own, which is not an element's index: see worker/stored/tap.h. */
+/* The offset is cuRAND's own, which is not an element's index: see worker/stored/reader.h. */
 bool fc_curand_move(const struct fc_curand *curand, fc_curand_generator generator, uint64_t offset,
                     farcall_error **error);
 

@@ -36,8 +36,8 @@ static unsigned find_entry(const char *list, unsigned slot, const char **entry) 
     return count;
 }
 
-static bool narrow(struct fc_device *device, const char *list, unsigned slot,
-                   farcall_error **error) {
+static bool narrow_visible_gpus(struct fc_device *device, const char *list, unsigned slot,
+                                farcall_error **error) {
     const char *entry = NULL;
     unsigned count = find_entry(list, slot, &entry);
     if (count == 0 || strcmp(list, "NoDevFiles") == 0)
@@ -84,7 +84,7 @@ static fc_cu_result read_attributes(struct fc_device *device) {
     return result;
 }
 
-static bool describe(struct fc_device *device, farcall_error **error) {
+static bool describe_device(struct fc_device *device, farcall_error **error) {
     const struct fc_driver *driver = &device->driver;
     unsigned char uuid[16] = {0};
     size_t memory = 0;
@@ -116,8 +116,8 @@ static bool open_listed(struct fc_device *device, const char *list, unsigned slo
     char *original = strdup(list);
     if (!original)
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-    bool opened = narrow(device, original, slot, error) &&
-                  fc_driver_start(&device->driver, error) && describe(device, error);
+    bool opened = narrow_visible_gpus(device, original, slot, error) &&
+                  fc_driver_start(&device->driver, error) && describe_device(device, error);
     if (!opened)
         setenv(VISIBLE, original, 1);
     free(original);
@@ -154,7 +154,7 @@ static bool start_with_one(const struct fc_device *device, unsigned slot, farcal
 
 static bool open_unlisted(struct fc_device *device, unsigned slot, farcall_error **error) {
     if (!(slot ? start_with_one(device, slot, error) : start_with_all(device, error)) ||
-        !describe(device, error))
+        !describe_device(device, error))
         return false;
     return setenv(VISIBLE, device->uuid, 1) == 0 ||
            fc_fail(error, FARCALL_NO_MEMORY, "out of memory");

@@ -13,7 +13,7 @@
 #define THREAD_MOST_SAMPLES (FC_GPU_THREAD_SAMPLES - 16)
 
 /* All of a stream's samples cost the same, so one timing is enough to go by. */
-static struct fc_pace_limits limits_of(const struct fc_entry *entry) {
+static struct fc_pace_limits choose_limits(const struct fc_entry *entry) {
     uint64_t threads = (uint64_t)entry->wave_blocks * entry->threads;
     return (struct fc_pace_limits){.wave = threads * THREAD_LEAST_SAMPLES,
                                    .first = threads * THREAD_FIRST_SAMPLES,
@@ -22,8 +22,8 @@ static struct fc_pace_limits limits_of(const struct fc_entry *entry) {
 }
 
 /* A full launch is just the blocks that the GPU holds at once, with equal shares. */
-static bool launch(const struct fc_fused *fused, struct fc_fused_arguments *arguments,
-                   uint64_t first, uint64_t count, farcall_error **error) {
+static bool launch_piece(const struct fc_fused *fused, struct fc_fused_arguments *arguments,
+                         uint64_t first, uint64_t count, farcall_error **error) {
     struct fc_grid grid = fc_entry_grid(&fused->entry, count, THREAD_LEAST_SAMPLES);
     arguments->first = first;
     arguments->count = count;
@@ -45,7 +45,7 @@ static bool run_round(const struct fc_fused *fused, struct fc_fused_arguments *a
     uint64_t taken_before = pace->taken;
     do {
         struct fc_piece piece = fc_pace_take(pace);
-        if (!launch(fused, arguments, first + piece.offset, piece.count, error))
+        if (!launch_piece(fused, arguments, first + piece.offset, piece.count, error))
             return false;
     } while (fc_pace_may_queue(pace));
     if (!fc_results_fetch(fused->results, fused->device, error))
@@ -69,7 +69,7 @@ bool fc_fused_run(struct fc_fused *fused, const struct fc_reduction *reduction,
                       error))
         return false;
     struct fc_pace pace =
-        fc_pace_start(limits_of(&fused->entry), range.count, range.may_stop, fc_now());
+        fc_pace_start(choose_limits(&fused->entry), range.count, range.may_stop, fc_now());
     while (pace.left)
         if (!run_round(fused, &arguments, range.first, &pace, summary, error))
             return false;

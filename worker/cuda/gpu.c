@@ -13,7 +13,7 @@
 #include <string.h>
 
 /* Far longer than the wait between two tasks of a job. */
-#define BRIEF_STAY_SECONDS 0.5
+#define BRIEF_KEEP_SECONDS 0.5
 
 struct kernel {
     fc_cu_module module; /* NULL unless it is loaded and has passed its check */
@@ -27,7 +27,7 @@ struct fc_gpu {
     farcall_error *nvrtc_problem;
     struct fc_results results;
     struct kernel kernels[FC_VARIANT_NUMBERS];
-    struct fc_list tenants;
+    struct fc_list resources;
 };
 
 struct fc_cuda_platform fc_gpu_platform(const struct fc_gpu *gpu) {
@@ -48,7 +48,7 @@ struct fc_gpu *fc_gpu_open(const struct fc_gpu_request *request, farcall_error *
         free(gpu);
         return NULL;
     }
-    fc_list_init(&gpu->tenants);
+    fc_list_init(&gpu->resources);
     struct fc_gpu_info *info = &gpu->device.info;
     gpu->nvrtc = fc_nvrtc_open(request->cuda_home, fc_gpu_platform(gpu), &gpu->nvrtc_problem);
     if (gpu->nvrtc) {
@@ -81,29 +81,29 @@ struct fc_results *fc_gpu_results(struct fc_gpu *gpu) {
     return &gpu->results;
 }
 
-void fc_gpu_add_tenant(struct fc_gpu *gpu, struct fc_gpu_tenant *tenant) {
-    fc_list_push_front(&gpu->tenants, &tenant->link);
+void fc_gpu_add_resource(struct fc_gpu *gpu, struct fc_gpu_resource *resource) {
+    fc_list_push_front(&gpu->resources, &resource->link);
 }
 
-void fc_gpu_keep_briefly(struct fc_gpu_tenant *tenant) {
-    tenant->leaves_at = fc_now() + BRIEF_STAY_SECONDS;
+void fc_gpu_keep_briefly(struct fc_gpu_resource *resource) {
+    resource->expires_at = fc_now() + BRIEF_KEEP_SECONDS;
 }
 
-static void move_out(struct fc_gpu *gpu, struct fc_gpu_tenant *tenant) {
+static void free_resource(struct fc_gpu *gpu, struct fc_gpu_resource *resource) {
     fc_device_enter(&gpu->device, NULL);
-    tenant->move_out(tenant->context);
-    tenant->leaves_at = 0;
+    resource->release(resource->context);
+    resource->expires_at = 0;
 }
 
 /* Frees the brief resources that expire by this time, and returns when the next does. */
 static double free_expired(struct fc_gpu *gpu, double time) {
     double next = INFINITY;
-    for (struct fc_list *link = gpu->tenants.next; link != &gpu->tenants; link = link->next) {
-        struct fc_gpu_tenant *tenant = FC_CONTAINER_OF(link, struct fc_gpu_tenant, link);
-        if (tenant->leaves_at && tenant->leaves_at <= time)
-            move_out(gpu, tenant);
-        if (tenant->leaves_at)
-            next = fmin(next, tenant->leaves_at);
+    for (struct fc_list *link = gpu->resources.next; link != &gpu->resources; link = link->next) {
+        struct fc_gpu_resource *resource = FC_CONTAINER_OF(link, struct fc_gpu_resource, link);
+        if (resource->expires_at && resource->expires_at <= time)
+            free_resource(gpu, resource);
+        if (resource->expires_at)
+            next = fmin(next, resource->expires_at);
     }
     return next;
 }
@@ -191,8 +191,8 @@ static bool is_possible(const struct fc_reduction *reduction) {
            (!(reduction->wants & FC_WANT_HISTOGRAM) || (bins >= 1 && bins <= FC_MAX_BINS));
 }
 
-static struct kernel *kernel_for(struct fc_gpu *gpu, const struct fc_reduction *reduction,
-                                 farcall_error **error) {
+static struct kernel *load_kernel(struct fc_gpu *gpu, const struct fc_reduction *reduction,
+                                  farcall_error **error) {
     if (!is_possible(reduction)) {
         fc_error_set(error, FARCALL_BAD_INPUT,
                      "a reduction needs a known distribution and type, and 1 to %d bins",
@@ -221,13 +221,13 @@ static struct kernel *kernel_for(struct fc_gpu *gpu, const struct fc_reduction *
 
 bool fc_gpu_prepare(struct fc_gpu *gpu, const struct fc_reduction *reduction,
                     farcall_error **error) {
-    return kernel_for(gpu, reduction, error) != NULL;
+    return load_kernel(gpu, reduction, error) != NULL;
 }
 
 bool fc_gpu_reduce(struct fc_gpu *gpu, const struct fc_reduction *reduction,
                    struct fc_stream_range range, struct fc_summary *summary,
                    farcall_error **error) {
-    struct kernel *kernel = kernel_for(gpu, reduction, error);
+    struct kernel *kernel = load_kernel(gpu, reduction, error);
     return kernel && fc_fused_run(&kernel->fused, reduction, range, summary, error);
 }
 
@@ -237,8 +237,8 @@ void fc_gpu_release_context(struct fc_gpu *gpu) {
     if (!device->context)
         return;
     fc_device_enter(device, NULL);
-    for (struct fc_list *link = gpu->tenants.next; link != &gpu->tenants; link = link->next)
-        move_out(gpu, FC_CONTAINER_OF(link, struct fc_gpu_tenant, link));
+    for (struct fc_list *link = gpu->resources.next; link != &gpu->resources; link = link->next)
+        free_resource(gpu, FC_CONTAINER_OF(link, struct fc_gpu_resource, link));
     for (size_t i = 0; i < FC_VARIANT_NUMBERS; i++) {
         if (gpu->kernels[i].module)
             device->driver.module_unload(gpu->kernels[i].module);

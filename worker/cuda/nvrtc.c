@@ -39,7 +39,7 @@ struct fc_cuda_target fc_nvrtc_target(const struct fc_nvrtc *nvrtc,
     return target;
 }
 
-static void object_to(const struct fc_nvrtc *nvrtc, struct choice *choice) {
+static void explain_mismatch(const struct fc_nvrtc *nvrtc, struct choice *choice) {
     const struct fc_cuda_platform *platform = &choice->platform;
     if (platform->arch && platform->arch < nvrtc->archs[0])
         fc_error_set(&choice->objection, FARCALL_NO_GPU,
@@ -96,7 +96,7 @@ static bool load_builtins(struct fc_nvrtc *nvrtc, farcall_error **error) {
                    FC_VERSION_PARTS(nvrtc->version), nvrtc->path, name);
 }
 
-static struct fc_nvrtc *load(const char *name, farcall_error **error) {
+static struct fc_nvrtc *load_library(const char *name, farcall_error **error) {
     struct fc_nvrtc *nvrtc = calloc(1, sizeof *nvrtc);
     if (!nvrtc) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
@@ -115,14 +115,14 @@ static struct fc_nvrtc *load(const char *name, farcall_error **error) {
     return NULL;
 }
 
-static bool consider(void *context, const char *name) {
+static bool consider_library(void *context, const char *name) {
     struct choice *choice = context;
-    struct fc_nvrtc *nvrtc = load(name, &choice->objection);
+    struct fc_nvrtc *nvrtc = load_library(name, &choice->objection);
     if (!nvrtc)
         return false;
     struct fc_cuda_target target = fc_nvrtc_target(nvrtc, choice->platform);
     if (!target.arch)
-        object_to(nvrtc, choice);
+        explain_mismatch(nvrtc, choice);
     bool better = target.arch && !(target.ptx && choice->best);
     if (!better || !load_builtins(nvrtc, &choice->objection)) {
         fc_nvrtc_close(nvrtc);
@@ -133,7 +133,8 @@ static bool consider(void *context, const char *name) {
     return !target.ptx;
 }
 
-static void explain(const char *cuda_home, const farcall_error *objection, farcall_error **error) {
+static void explain_absence(const char *cuda_home, const farcall_error *objection,
+                            farcall_error **error) {
     static const char advice[] = "Name a toolkit with --cuda-home DIR, load one with --setup "
                                  "'module load cuda', or use --device cpu";
     if (objection)
@@ -149,9 +150,9 @@ static void explain(const char *cuda_home, const farcall_error *objection, farca
 struct fc_nvrtc *fc_nvrtc_open(const char *cuda_home, struct fc_cuda_platform platform,
                                farcall_error **error) {
     struct choice choice = {.platform = platform};
-    fc_toolkit_search(cuda_home, names, consider, &choice);
+    fc_toolkit_search(cuda_home, names, consider_library, &choice);
     if (!choice.best)
-        explain(cuda_home, choice.objection, error);
+        explain_absence(cuda_home, choice.objection, error);
     farcall_error_free(choice.objection);
     return choice.best;
 }

@@ -47,13 +47,13 @@ struct search {
 
 typedef bool folder_visit(const struct search *search, const char *folder);
 
-static int newest_first(const void *a, const void *b) {
+static int compare_versions(const void *a, const void *b) {
     return strverscmp(*(char *const *)b, *(char *const *)a);
 }
 
 /* `root` is plain text and `pattern` is a glob to follow it. */
-static bool each_match(const struct search *search, const char *root, const char *pattern,
-                       folder_visit *visit) {
+static bool visit_matches(const struct search *search, const char *root, const char *pattern,
+                          folder_visit *visit) {
     char whole[2 * PATH_MAX + 128], *end = whole;
     if (strlen(root) >= PATH_MAX)
         return false;
@@ -66,7 +66,7 @@ static bool each_match(const struct search *search, const char *root, const char
     glob_t found = {0};
     bool ended = false;
     if (glob(whole, GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0) {
-        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, newest_first);
+        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_versions);
         for (size_t i = 0; i < found.gl_pathc && !ended; i++)
             ended = visit(search, found.gl_pathv[i]);
     }
@@ -86,7 +86,7 @@ static bool search_folder(const struct search *search, const char *folder) {
 
 static bool search_root(const struct search *search, const char *root) {
     for (size_t i = 0; root && *root && i < COUNT(library_folders); i++)
-        if (each_match(search, root, library_folders[i], search_folder))
+        if (visit_matches(search, root, library_folders[i], search_folder))
             return true;
     return false;
 }
@@ -128,7 +128,7 @@ static bool search_beside(const struct search *search, const char *program) {
 
 static bool search_install_folders(const struct search *search) {
     for (size_t i = 0; i < COUNT(install_folders); i++)
-        if (each_match(search, "", install_folders[i], search_root))
+        if (visit_matches(search, "", install_folders[i], search_root))
             return true;
     return false;
 }
@@ -137,7 +137,7 @@ static bool search_python_environments(const struct search *search) {
     const char *home = getenv("HOME");
     return search_root(search, getenv("CONDA_PREFIX")) ||
            search_root(search, getenv("VIRTUAL_ENV")) || search_beside(search, "python3") ||
-           (home && each_match(search, home, "/.local", search_root)) ||
+           (home && visit_matches(search, home, "/.local", search_root)) ||
            search_root(search, "/usr/local");
 }
 

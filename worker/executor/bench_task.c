@@ -14,8 +14,8 @@ static void add_row(void *rows, const struct fc_bench_row *row) {
     farcall_value_append(rows, map);
 }
 
-static bool measure(const struct fc_hardware *hardware, farcall_value *rows,
-                    farcall_error **error) {
+static bool measure_device(const struct fc_hardware *hardware, farcall_value *rows,
+                           farcall_error **error) {
     if (hardware->gpu)
         return fc_bench_gpu(hardware->gpu, hardware->simd, add_row, rows, error) &&
                fc_bench_gpu_curand(hardware->gpu, hardware->cuda_home, add_row, rows, error);
@@ -25,7 +25,7 @@ static bool measure(const struct fc_hardware *hardware, farcall_value *rows,
 
 static farcall_value *run_bench(struct fc_work *work, farcall_error **error) {
     farcall_value *reply = farcall_value_map(), *rows = farcall_value_list();
-    bool measured = measure(work->hardware, rows, error);
+    bool measured = measure_device(work->hardware, rows, error);
     if (farcall_value_put(reply, "rows", rows) && measured)
         return reply;
     farcall_value_free(reply);

@@ -23,7 +23,7 @@ static bool has_default_rounding(void) {
 
 /* Merely loading what was linked with -ffast-math can flush denormals, and so change the bits of
  * every later task. */
-static void tidy_up(void) {
+static void undo_side_effects(void) {
     if (!has_default_rounding())
         fesetenv(FE_DFL_ENV);
     if (__fpending(stdout))
@@ -42,14 +42,14 @@ static const struct fc_callee *find_callee(struct fc_work *work, const farcall_v
     if (callee)
         return callee;
     callee = fc_loader_find(plugin, symbol, work->hardware->cuda_home, error);
-    tidy_up();
+    undo_side_effects();
     work->started = fc_now();
     return callee;
 }
 
 /* A fault that the function left behind is its own, and not the next task's. */
-static bool blame(const struct fc_callee *callee, struct fc_device *device, farcall_error *failure,
-                  farcall_error **error) {
+static bool blame_callee(const struct fc_callee *callee, struct fc_device *device,
+                         farcall_error *failure, farcall_error **error) {
     farcall_error *fault = NULL;
     if (fc_memory_settle(device, &fault) && !failure)
         return false;
@@ -100,8 +100,8 @@ static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
     farcall_error *failure = NULL;
     farcall_value *result = fc_host_call(
         &caller, callee, farcall_value_length(arguments) ? arguments : empty, &failure);
-    tidy_up();
-    if (!blame(callee, caller.device, failure, error))
+    undo_side_effects();
+    if (!blame_callee(callee, caller.device, failure, error))
         return result;
     farcall_value_free(result);
     return NULL;

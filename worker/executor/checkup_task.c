@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-static __attribute__((format(printf, 4, 5))) void add(farcall_value *checks, const char *name,
-                                                      const char *status, const char *format, ...) {
+static __attribute__((format(printf, 4, 5))) void
+add_check(farcall_value *checks, const char *name, const char *status, const char *format, ...) {
     char message[2048];
     va_list arguments;
     va_start(arguments, format);
@@ -30,9 +30,10 @@ static void check_nvrtc(farcall_value *checks, const struct fc_hardware *hardwar
     struct fc_nvrtc *nvrtc =
         fc_nvrtc_open(hardware->cuda_home, fc_gpu_platform(hardware->gpu), &error);
     if (nvrtc)
-        add(checks, "nvrtc", "ok", "%d.%d, %s", FC_VERSION_PARTS(nvrtc->version), nvrtc->path);
+        add_check(checks, "nvrtc", "ok", "%d.%d, %s", FC_VERSION_PARTS(nvrtc->version),
+                  nvrtc->path);
     else
-        add(checks, "nvrtc", "warning", "%s", farcall_error_message(error));
+        add_check(checks, "nvrtc", "warning", "%s", farcall_error_message(error));
     fc_nvrtc_close(nvrtc);
     farcall_error_free(error);
 }
@@ -42,11 +43,11 @@ static void check_curand(farcall_value *checks, const struct fc_hardware *hardwa
     farcall_error *error = NULL;
     int driver = fc_gpu_platform(hardware->gpu).driver_version;
     if (fc_curand_load(&curand, hardware->cuda_home, driver, &error))
-        add(checks, "curand", "ok", "%d.%d, %s", curand.version / 1000, curand.version % 1000 / 100,
-            curand.path);
+        add_check(checks, "curand", "ok", "%d.%d, %s", curand.version / 1000,
+                  curand.version % 1000 / 100, curand.path);
     else
-        add(checks, "curand", "warning", "%s. Only --engine curand and bench use it",
-            farcall_error_message(error));
+        add_check(checks, "curand", "warning", "%s. Only --engine curand and bench use it",
+                  farcall_error_message(error));
     farcall_error_free(error);
 }
 
@@ -56,10 +57,10 @@ static void check_compiler(farcall_value *checks, const struct fc_hardware *hard
     farcall_error *error = NULL;
     if (fc_cc_find(&cc, &error) && fc_cc_compile(&cc, fc_cpu_simd(hardware->cpu),
                                                  "int one(void) { return 1; }\n", &object, &error))
-        add(checks, "compiler", "ok", "%s", cc.version);
+        add_check(checks, "compiler", "ok", "%s", cc.version);
     else
-        add(checks, "compiler", "warning", "%s. Only --kernel and --expr need one",
-            farcall_error_message(error));
+        add_check(checks, "compiler", "warning", "%s. Only --kernel and --expr need one",
+                  farcall_error_message(error));
     fc_buffer_release(&object);
     farcall_error_free(error);
 }
@@ -84,26 +85,27 @@ static void check_limits(farcall_value *checks, const struct fc_hardware *hardwa
     for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
         struct rlimit limit;
         if (getrlimit(limits[i].resource, &limit) == 0 && limit.rlim_cur < limits[i].wanted)
-            add(checks, "limits", "warning",
+            add_check(
+                checks, "limits", "warning",
                 "a worker is limited to %llu %s, so %s. Try --setup 'ulimit -S -%c hard' or, if "
                 "Slurm copied the limit from the login node, --slurm-args=--propagate=NONE",
                 (unsigned long long)(limit.rlim_cur / limits[i].unit), limits[i].what,
                 limits[i].harm, limits[i].flag);
     }
     if (farcall_value_length(checks) == before)
-        add(checks, "limits", "ok", "none is tight; a worker has %u thread%s", hardware->threads,
-            hardware->threads == 1 ? "" : "s");
+        add_check(checks, "limits", "ok", "none is tight; a worker has %u thread%s",
+                  hardware->threads, hardware->threads == 1 ? "" : "s");
 }
 
 static void check_cache(farcall_value *checks) {
     struct fc_cache_key key = {0};
     fc_cache_key_add_text(&key, "checkup");
     if (fc_cache_write(&key, "checkup", 7))
-        add(checks, "cache", "ok", "compiled kernels are kept");
+        add_check(checks, "cache", "ok", "compiled kernels are kept");
     else
-        add(checks, "cache", "warning",
-            "the cache cannot be written, so every worker compiles its kernels anew. Point "
-            "XDG_CACHE_HOME at a folder that workers can write");
+        add_check(checks, "cache", "warning",
+                  "the cache cannot be written, so every worker compiles its kernels anew. Point "
+                  "XDG_CACHE_HOME at a folder that workers can write");
 }
 
 static farcall_value *run_checkup(struct fc_work *work, farcall_error **error) {

@@ -30,7 +30,7 @@ static void forget_environment(void *held) {
     free(environment);
 }
 
-static void merge(struct environment *environment, const struct fc_hardware *hardware) {
+static void merge_environment(struct environment *environment, const struct fc_hardware *hardware) {
     struct fc_environments sources = {.has_gpu = hardware->gpu != NULL,
                                       .cuda_home = hardware->cuda_home};
     char worker[16];
@@ -62,14 +62,14 @@ static void set_own_variables(struct fc_words *environment, const farcall_value 
 
 /* A context that plug-ins or cuRAND have used goes only with this process. That costs state, so it
  * is done only where the command could not share the GPU. */
-static bool make_way(struct fc_gpu *gpu, farcall_error **error) {
+static bool free_gpu_for_command(struct fc_gpu *gpu, farcall_error **error) {
     fc_gpu_release_context(gpu);
     return !fc_gpu_device(gpu)->is_held ||
            fc_gpu_device(gpu)->compute_mode != FC_CU_COMPUTEMODE_EXCLUSIVE_PROCESS ||
            fc_fail(error, FARCALL_CANCELLED, "it gave a GPU in exclusive mode up to a command");
 }
 
-static farcall_value *run(const struct fc_command *command, uint32_t worker) {
+static farcall_value *run_command(const struct fc_command *command, uint32_t worker) {
     farcall_error *failure = NULL;
     farcall_value *answer = farcall_value_list();
     farcall_value_append(answer, fc_command_run(command, &failure));
@@ -96,10 +96,10 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
         fc_error_set(error, FARCALL_PROTOCOL, "the command's environment has not arrived");
         return NULL;
     }
-    if (work->hardware->gpu && !make_way(work->hardware->gpu, error))
+    if (work->hardware->gpu && !free_gpu_for_command(work->hardware->gpu, error))
         return NULL;
     if (!base->merged.count || base->merged.failed)
-        merge(base, work->hardware);
+        merge_environment(base, work->hardware);
     work->started = fc_now();
     fc_words_add_all(&environment, base->merged.items);
     set_own_variables(&environment, spec);
@@ -108,7 +108,7 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
         arguments.items, &environment, fc_text_of(farcall_value_at(spec, FC_COMMAND_DIRECTORY)),
         farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT))};
     if (arguments.count && !arguments.failed && !environment.failed && !base->merged.failed)
-        answer = run(&command, work->hardware->worker);
+        answer = run_command(&command, work->hardware->worker);
     fc_words_release(&arguments);
     fc_words_release(&environment);
     return answer;

@@ -15,7 +15,7 @@ struct executor {
     struct fc_link link;
     struct fc_replies replies;
     struct fc_hardware hardware;
-    struct fc_board *board;
+    struct fc_shared *shared;
 
     /* Successive tasks that wait for more to run with, such as the points of a sweep. */
     struct fc_message batch[FC_MAX_POINTS];
@@ -23,11 +23,11 @@ struct executor {
 };
 
 /* The supervisor passes the cause on. No exit handlers run: a broken driver's can hang. */
-static _Noreturn void leave(struct executor *executor, const farcall_error *cause) {
-    struct fc_board *board = executor->board;
+static _Noreturn void exit_executor(struct executor *executor, const farcall_error *cause) {
+    struct fc_shared *shared = executor->shared;
     fc_replies_flush(&executor->replies);
-    snprintf(board->parting_words, sizeof board->parting_words, "%s", farcall_error_message(cause));
-    board->parting_status = farcall_error_status(cause);
+    snprintf(shared->exit_cause, sizeof shared->exit_cause, "%s", farcall_error_message(cause));
+    shared->exit_status = farcall_error_status(cause);
     _exit(cause != NULL);
 }
 
@@ -42,7 +42,7 @@ static void report_failure(struct executor *executor, uint64_t task, farcall_err
                            farcall_value *output) {
     fc_error_set(&cause, FARCALL_NO_MEMORY, "out of memory");
     if (ends_executor(cause))
-        leave(executor, cause);
+        exit_executor(executor, cause);
     struct fc_message failed = {FC_FAILED, {task, farcall_error_status(cause)}, NULL};
     bool is_queued = false;
     if (output) {
@@ -54,12 +54,12 @@ static void report_failure(struct executor *executor, uint64_t task, farcall_err
     if (!is_queued) {
         failed.body = farcall_value_string(farcall_error_message(cause));
         if (!fc_replies_add(&executor->replies, failed, NULL))
-            leave(executor, cause);
+            exit_executor(executor, cause);
     }
     farcall_error_free(cause);
 }
 
-static struct fc_work work_of(struct executor *executor, const struct fc_message *task) {
+static struct fc_work describe_work(struct executor *executor, const struct fc_message *task) {
     return (struct fc_work){.hardware = &executor->hardware,
                             .spec = task->body,
                             .first = task->fields[2],
@@ -85,10 +85,10 @@ static void report_result(struct executor *executor, const struct fc_message *ta
 
 static void run_task(struct executor *executor, const struct fc_task_handler *handler,
                      const struct fc_message *task) {
-    struct fc_work work = work_of(executor, task);
+    struct fc_work work = describe_work(executor, task);
     farcall_error *error = NULL;
     if (handler->finish)
-        atomic_store_explicit(&executor->board->needs_finishing, true, memory_order_relaxed);
+        atomic_store_explicit(&executor->shared->needs_finishing, true, memory_order_relaxed);
     farcall_value *result = handler->run(&work, &error);
     assert(!result || !work.output);
     if (result)
@@ -97,9 +97,9 @@ static void run_task(struct executor *executor, const struct fc_task_handler *ha
         report_failure(executor, task->fields[0], error, work.output);
 }
 
-static void name_running(struct executor *executor, uint64_t task, unsigned joined) {
-    atomic_store_explicit(&executor->board->joined, joined, memory_order_release);
-    atomic_store_explicit(&executor->board->running, task, memory_order_release);
+static void publish_running(struct executor *executor, uint64_t task, unsigned joined) {
+    atomic_store_explicit(&executor->shared->joined, joined, memory_order_release);
+    atomic_store_explicit(&executor->shared->running, task, memory_order_release);
 }
 
 /* False if one of them has failed, which none but a run of its own can tell. */
@@ -109,12 +109,12 @@ static bool run_together(struct executor *executor, const struct fc_task_handler
     farcall_value *results[FC_MAX_POINTS];
     for (unsigned k = 0; k < count; k++)
         specs[k] = tasks[k].body;
-    struct fc_work work = work_of(executor, tasks);
+    struct fc_work work = describe_work(executor, tasks);
     farcall_error *error = NULL;
     bool done = handler->run_batch(&work, specs, count, results, &error);
     assert(!work.output);
     if (ends_executor(error))
-        leave(executor, error);
+        exit_executor(executor, error);
     farcall_error_free(error);
     double seconds_each = (fc_now() - work.started) / count;
     for (unsigned k = 0; done && k < count; k++)
@@ -130,17 +130,17 @@ static void run_tasks(struct executor *executor, const struct fc_task_handler *h
     else
         fc_replies_flush(&executor->replies);
     /* Named first, so that the supervisor never sees a claimed task as finished. */
-    name_running(executor, tasks->fields[0], count - 1);
-    uint64_t taken_back = fc_board_claim(executor->board, tasks[count - 1].fields[0]);
+    publish_running(executor, tasks->fields[0], count - 1);
+    uint64_t taken_back = fc_shared_claim(executor->shared, tasks[count - 1].fields[0]);
     for (; count && tasks->fields[0] <= taken_back; count--)
         tasks++;
     if (count < 2 || !run_together(executor, handler, tasks, count)) {
         for (unsigned k = 0; k < count; k++) {
-            name_running(executor, tasks[k].fields[0], 0);
+            publish_running(executor, tasks[k].fields[0], 0);
             run_task(executor, handler, &tasks[k]);
         }
     }
-    name_running(executor, 0, 0);
+    publish_running(executor, 0, 0);
 }
 
 static void run_batch(struct executor *executor) {
@@ -208,7 +208,7 @@ static void await_input(struct executor *executor) {
             return;
 }
 
-static void serve(struct executor *executor, farcall_error **error) {
+static void serve_tasks(struct executor *executor, farcall_error **error) {
     while (fc_link_receive(&executor->link, handle_message, executor, error)) {
         if (executor->batch_size && !fc_link_await(&executor->link, 0))
             run_batch(executor);
@@ -218,24 +218,24 @@ static void serve(struct executor *executor, farcall_error **error) {
 }
 
 void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
-                     const farcall_value *settings, struct fc_board *board) {
-    struct executor executor = {.board = board};
+                     const farcall_value *settings, struct fc_shared *shared) {
+    struct executor executor = {.shared = shared};
     farcall_error *error = NULL;
     uint64_t id = (uint64_t)ticket->first_worker + place->rank;
     setvbuf(stdout, NULL, _IOLBF, 0);
     fc_remote_enable(ticket);
-    fc_replies_init(&executor.replies, &executor.link, board);
+    fc_replies_init(&executor.replies, &executor.link, shared);
     if (!fc_hardware_open(&executor.hardware, settings, place, &error) ||
         !fc_link_dial(&executor.link, ticket, &error))
-        leave(&executor, error);
+        exit_executor(&executor, error);
     executor.hardware.worker = (uint32_t)id;
-    executor.hardware.has_restarted = atomic_load(&board->claimed) > 0;
+    executor.hardware.has_restarted = atomic_load(&shared->claimed) > 0;
     struct fc_message ready = {
         FC_READY,
         {id, fc_hardware_width(&executor.hardware), executor.hardware.gpu != NULL},
         fc_hardware_describe(&executor.hardware)};
     if (fc_link_send(&executor.link, ready))
-        serve(&executor, &error);
+        serve_tasks(&executor, &error);
     fc_task_handlers_finish();
-    leave(&executor, error);
+    exit_executor(&executor, error);
 }

@@ -4,10 +4,10 @@
 #define FC_WORKER_EXECUTOR_H
 
 #include "proto/ticket.h"
-#include "worker/board.h"
 #include "worker/providers/place.h"
+#include "worker/shared.h"
 
 _Noreturn void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
-                               const farcall_value *settings, struct fc_board *board);
+                               const farcall_value *settings, struct fc_shared *shared);
 
 #endif

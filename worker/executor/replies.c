@@ -14,8 +14,8 @@ enum {
     LONGEST_NAP_MICROSECONDS = 10000
 };
 
-void fc_replies_init(struct fc_replies *replies, struct fc_link *link, struct fc_board *board) {
-    *replies = (struct fc_replies){.link = link, .board = board};
+void fc_replies_init(struct fc_replies *replies, struct fc_link *link, struct fc_shared *shared) {
+    *replies = (struct fc_replies){.link = link, .shared = shared};
     replies->prints = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     pthread_mutex_init(&replies->lock, NULL);
     pthread_cond_init(&replies->holding, NULL);
@@ -23,16 +23,16 @@ void fc_replies_init(struct fc_replies *replies, struct fc_link *link, struct fc
 
 /* Costs one system call when nothing was printed, and else a round trip. */
 static void await_prints(const struct fc_replies *replies) {
-    struct fc_board *board = replies->board;
+    struct fc_shared *shared = replies->shared;
     int unread = 0;
     /* In this order, because the supervisor sets the flag before it reads. */
     if (ioctl(replies->prints, FIONREAD, &unread) ||
-        (!unread && !atomic_load(&board->has_unmarked_prints)))
+        (!unread && !atomic_load(&shared->has_unmarked_prints)))
         return;
-    uint64_t mark = atomic_fetch_add(&board->mark_asked, 1) + 1;
+    uint64_t mark = atomic_fetch_add(&shared->mark_asked, 1) + 1;
     double deadline = fc_now() + MARK_PATIENCE_SECONDS;
     kill(getppid(), FC_MARK_SIGNAL);
-    for (unsigned nap = 20; atomic_load(&board->mark_seen) < mark && fc_now() < deadline;) {
+    for (unsigned nap = 20; atomic_load(&shared->mark_seen) < mark && fc_now() < deadline;) {
         usleep(nap);
         if (nap < LONGEST_NAP_MICROSECONDS)
             nap += nap / 4;
@@ -40,7 +40,7 @@ static void await_prints(const struct fc_replies *replies) {
 }
 
 /* A coordinator that is gone shows at the next read. */
-static void flush(struct fc_replies *replies) {
+static void flush_locked(struct fc_replies *replies) {
     if (replies->held)
         await_prints(replies);
     fc_link_flush(replies->link);
@@ -48,7 +48,7 @@ static void flush(struct fc_replies *replies) {
     replies->flushes++;
 }
 
-static void *watch(void *context) {
+static void *flush_when_stale(void *context) {
     struct fc_replies *replies = context;
     pthread_mutex_lock(&replies->lock);
     for (;;) {
@@ -58,7 +58,7 @@ static void *watch(void *context) {
         pthread_mutex_lock(&replies->lock);
         if (replies->flushes != flushes)
             continue;
-        flush(replies);
+        flush_locked(replies);
         replies->watcher = FC_WATCHER_ASLEEP;
         while (replies->watcher == FC_WATCHER_ASLEEP)
             pthread_cond_wait(&replies->holding, &replies->lock);
@@ -68,7 +68,8 @@ static void *watch(void *context) {
 
 static bool wake_watcher(struct fc_replies *replies) {
     pthread_t thread;
-    if (replies->watcher == FC_NO_WATCHER && pthread_create(&thread, NULL, watch, replies))
+    if (replies->watcher == FC_NO_WATCHER &&
+        pthread_create(&thread, NULL, flush_when_stale, replies))
         return false;
     if (replies->watcher == FC_WATCHER_ASLEEP)
         pthread_cond_signal(&replies->holding);
@@ -89,13 +90,13 @@ void fc_replies_hold(struct fc_replies *replies) {
     pthread_mutex_lock(&replies->lock);
     bool is_bulky = replies->link->channel.outbox.first_splice != NULL;
     if (replies->held && (replies->held >= BATCH || is_bulky || !wake_watcher(replies)))
-        flush(replies);
+        flush_locked(replies);
     pthread_mutex_unlock(&replies->lock);
 }
 
 void fc_replies_flush(struct fc_replies *replies) {
     pthread_mutex_lock(&replies->lock);
     if (replies->held)
-        flush(replies);
+        flush_locked(replies);
     pthread_mutex_unlock(&replies->lock);
 }

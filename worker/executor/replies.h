@@ -7,14 +7,14 @@
 #ifndef FC_WORKER_REPLIES_H
 #define FC_WORKER_REPLIES_H
 
-#include "worker/board.h"
 #include "worker/link.h"
+#include "worker/shared.h"
 
 #include <pthread.h>
 
 struct fc_replies {
     struct fc_link *link;
-    struct fc_board *board;
+    struct fc_shared *shared;
     int prints; /* a copy of the supervisor's pipe, as a plug-in may redirect standard output */
     pthread_mutex_t lock; /* over the link's sending side and all below */
     pthread_cond_t holding;
@@ -27,7 +27,7 @@ struct fc_replies {
     } watcher;
 };
 
-void fc_replies_init(struct fc_replies *replies, struct fc_link *link, struct fc_board *board);
+void fc_replies_init(struct fc_replies *replies, struct fc_link *link, struct fc_shared *shared);
 
 /* Queues a message and frees its body. */
 bool fc_replies_add(struct fc_replies *replies, struct fc_message message, farcall_error **error);

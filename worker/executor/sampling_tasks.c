@@ -96,7 +96,7 @@ static bool check_range(const struct fc_work *work, const struct fc_sampling *sa
 static bool run_stored(struct fc_work *work, const struct fc_sampling *sampling,
                        struct fc_summary *summary, void *values, farcall_error **error) {
     struct fc_hardware *hardware = work->hardware;
-    struct fc_stored_order request = {
+    struct fc_stored_request request = {
         sampling->engine, sampling->reduction, work->first, work->count, summary, values};
     if (!hardware->stored)
         hardware->stored =

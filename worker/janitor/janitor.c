@@ -32,14 +32,14 @@ enum {
 #define SECONDS_BETWEEN_LOOKS 0.25
 
 /* Copies of one command, each the leader of a process group. */
-struct brood {
+struct children {
     const char *name;
-    pid_t *children; /* 0 once reaped */
+    pid_t *pids; /* 0 once reaped */
     unsigned count, alive;
     bool failed, quiet;
 };
 
-static pid_t spawn(char **command, const char *input) {
+static pid_t spawn_child(char **command, const char *input) {
     int ends[2];
     pid_t child = 0;
     sigset_t none, all;
@@ -68,90 +68,90 @@ static pid_t spawn(char **command, const char *input) {
     return failure ? 0 : child;
 }
 
-static void add_child(struct brood *brood, pid_t child) {
-    brood->children[brood->count++] = child;
-    brood->alive += child != 0;
-    brood->failed |= !child;
+static void add_child(struct children *children, pid_t child) {
+    children->pids[children->count++] = child;
+    children->alive += child != 0;
+    children->failed |= !child;
 }
 
-static void note_end(struct brood *brood, int status) {
-    brood->alive--;
-    brood->failed |= status != 0;
-    if (!status || brood->quiet)
+static void note_end(struct children *children, int status) {
+    children->alive--;
+    children->failed |= status != 0;
+    if (!status || children->quiet)
         return;
     if (WIFSIGNALED(status))
-        fprintf(stderr, "%s was killed by signal %d\n", brood->name, WTERMSIG(status));
+        fprintf(stderr, "%s was killed by signal %d\n", children->name, WTERMSIG(status));
     else
-        fprintf(stderr, "%s exited with status %d\n", brood->name, WEXITSTATUS(status));
+        fprintf(stderr, "%s exited with status %d\n", children->name, WEXITSTATUS(status));
 }
 
 /* Returns false if the signal asks the janitor itself to stop. */
-static bool take_signal(struct brood *brood, int signals) {
+static bool take_signal(struct children *children, int signals) {
     struct signalfd_siginfo signal = {.ssi_signo = SIGCHLD};
     bool is_child = read(signals, &signal, sizeof signal) < 0 || signal.ssi_signo == SIGCHLD;
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
-        for (unsigned i = 0; i < brood->count; i++) {
-            if (brood->children[i] == child) {
-                brood->children[i] = 0;
-                note_end(brood, status);
+        for (unsigned i = 0; i < children->count; i++) {
+            if (children->pids[i] == child) {
+                children->pids[i] = 0;
+                note_end(children, status);
             }
         }
     }
     return is_child;
 }
 
-static void wait_for(struct brood *brood, int signals, double seconds) {
+static void await_children(struct children *children, int signals, double seconds) {
     double deadline = fc_now() + seconds;
     struct pollfd watched = {.fd = signals, .events = POLLIN};
-    while (brood->alive && poll(&watched, 1, fc_milliseconds_until(deadline)))
-        take_signal(brood, signals);
+    while (children->alive && poll(&watched, 1, fc_milliseconds_until(deadline)))
+        take_signal(children, signals);
 }
 
-static void signal_all(const struct brood *brood, int signal) {
-    for (unsigned i = 0; i < brood->count; i++)
-        if (brood->children[i])
-            kill(-brood->children[i], signal);
+static void signal_children(const struct children *children, int signal) {
+    for (unsigned i = 0; i < children->count; i++)
+        if (children->pids[i])
+            kill(-children->pids[i], signal);
 }
 
 /* Returns when the children have ended or must be ended, with the time that they may still take. */
-static double stand_guard(struct brood *brood, int signals) {
+static double watch_children(struct children *children, int signals) {
     struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
                                {.fd = STDIN_FILENO, .events = POLLIN}};
-    while (brood->alive) {
+    while (children->alive) {
         char byte;
         poll(watched, 2, -1);
         if (watched[1].revents)
             return read(STDIN_FILENO, &byte, 1) == 1 ? GRACE : 0;
-        if (watched[0].revents && !take_signal(brood, signals))
+        if (watched[0].revents && !take_signal(children, signals))
             break;
     }
     return 0;
 }
 
-static void end_all(struct brood *brood, int signals, double grace) {
-    brood->quiet = true;
-    wait_for(brood, signals, grace);
-    brood->failed |= brood->alive != 0;
-    signal_all(brood, SIGTERM);
-    signal_all(brood, SIGCONT);
-    wait_for(brood, signals, AFTER_TERMINATE);
-    signal_all(brood, SIGKILL);
-    wait_for(brood, signals, AFTER_KILL);
+static void end_children(struct children *children, int signals, double grace) {
+    children->quiet = true;
+    await_children(children, signals, grace);
+    children->failed |= children->alive != 0;
+    signal_children(children, SIGTERM);
+    signal_children(children, SIGCONT);
+    await_children(children, signals, AFTER_TERMINATE);
+    signal_children(children, SIGKILL);
+    await_children(children, signals, AFTER_KILL);
 }
 
 /* Nobody may be reading the output, and a site's wrapper must not die of printing its banner. */
-static void clean_up(char **command, int signals) {
+static void run_cleaner(char **command, int signals) {
     int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
     dup2(nothing, STDOUT_FILENO);
     dup2(nothing, STDERR_FILENO);
     for (int tries = 0; tries < CLEAN_UP_TRIES; tries++) {
         pid_t child;
-        struct brood cleaner = {.name = command[0], .children = &child};
+        struct children cleaner = {.name = command[0], .pids = &child};
         poll(NULL, 0, 1000 * tries);
-        add_child(&cleaner, spawn(command, ""));
+        add_child(&cleaner, spawn_child(command, ""));
         bool could_run = !cleaner.failed;
-        end_all(&cleaner, signals, CLEAN_UP);
+        end_children(&cleaner, signals, CLEAN_UP);
         if (!could_run || !cleaner.failed)
             return;
     }
@@ -194,18 +194,19 @@ int fc_janitor_run(int argc, char **argv) {
     char **cleaner = argv + 3, **command = cleaner + cleaner_words;
     close_inherited_files();
     int signals = watch_signals();
-    struct brood brood = {.name = basename(command[0]), .children = calloc(copies, sizeof(pid_t))};
-    while (signals >= 0 && brood.children && brood.count < copies && !brood.failed) {
-        snprintf(rank, sizeof rank, "%lu", first_rank + brood.count);
+    struct children children = {.name = basename(command[0]),
+                                .pids = calloc(copies, sizeof(pid_t))};
+    while (signals >= 0 && children.pids && children.count < copies && !children.failed) {
+        snprintf(rank, sizeof rank, "%lu", first_rank + children.count);
         setenv("FARCALL_RANK", rank, 1);
-        add_child(&brood, spawn(command, ticket));
+        add_child(&children, spawn_child(command, ticket));
     }
-    end_all(&brood, signals, brood.failed ? 0 : stand_guard(&brood, signals));
-    free(brood.children);
+    end_children(&children, signals, children.failed ? 0 : watch_children(&children, signals));
+    free(children.pids);
     *command = NULL;
-    if (brood.failed && cleaner_words)
-        clean_up(cleaner, signals);
-    return brood.failed || brood.count < copies;
+    if (children.failed && cleaner_words)
+        run_cleaner(cleaner, signals);
+    return children.failed || children.count < copies;
 }
 
 int fc_janitor_call(int argc, char **argv, bool has_grace) {
@@ -214,18 +215,18 @@ int fc_janitor_call(int argc, char **argv, bool has_grace) {
         return 2;
     char **cleaner = argv + 1, **command = cleaner + cleaner_words;
     pid_t child;
-    struct brood brood = {.name = basename(command[0]), .children = &child};
+    struct children children = {.name = basename(command[0]), .pids = &child};
     close_inherited_files();
     int signals = watch_signals();
-    add_child(&brood, spawn(command, ""));
-    bool was_told = stand_guard(&brood, signals) > 0;
-    bool is_orphan = brood.alive || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
+    add_child(&children, spawn_child(command, ""));
+    bool was_told = watch_children(&children, signals) > 0;
+    bool is_orphan = children.alive || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
     was_told |= recv(STDIN_FILENO, &(char){0}, 1, MSG_DONTWAIT) == 1;
-    end_all(&brood, signals, GRACE);
+    end_children(&children, signals, GRACE);
     *command = NULL;
     if (is_orphan && (was_told || !has_grace))
-        clean_up(cleaner, signals);
-    return brood.failed;
+        run_cleaner(cleaner, signals);
+    return children.failed;
 }
 
 static void remove_folder(const char *path) {
@@ -300,7 +301,7 @@ int fc_janitor_hold(int argc, char **argv) {
     fc_words_add_all(&cleaner, argv + 1);
     if (*last)
         fc_words_add(&cleaner, last);
-    clean_up(cleaner.failed ? argv + 1 : cleaner.items, signals);
+    run_cleaner(cleaner.failed ? argv + 1 : cleaner.items, signals);
     remove_folder(argv[0]);
     fc_words_release(&cleaner);
     return 0;

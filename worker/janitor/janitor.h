@@ -23,7 +23,7 @@ int fc_janitor_call(int argc, char **argv, bool has_grace);
 
 /* Guards jobs that have been submitted. Arguments: a folder of files to remove at the end, and the
  * command that cleans up. The last line of its input, if any, is a further argument for that. A
- * line may instead order a grace period (proto/handover.h). */
+ * line may instead set a grace period (proto/handover.h). */
 int fc_janitor_hold(int argc, char **argv);
 
 #endif

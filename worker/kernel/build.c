@@ -20,8 +20,8 @@ static bool lint_preprocessed(const struct fc_cc *cc, const char *simd, const ch
     return passed;
 }
 
-static void *compile(const struct fc_cc *cc, const char *simd, const char *unit, size_t *size,
-                     farcall_error **error) {
+static void *compile_unit(const struct fc_cc *cc, const char *simd, const char *unit, size_t *size,
+                          farcall_error **error) {
     struct fc_buffer object = {0};
     if (fc_cc_compile(cc, simd, unit, &object, error) && lint_preprocessed(cc, simd, unit, error) &&
         fc_object_check(object.data, object.size, error)) {
@@ -32,7 +32,7 @@ static void *compile(const struct fc_cc *cc, const char *simd, const char *unit,
     return NULL;
 }
 
-static struct fc_cache_key content_key(const char *unit, const char *simd) {
+static struct fc_cache_key make_content_key(const char *unit, const char *simd) {
     struct fc_cache_key key = {0};
     struct fc_buffer target = {0};
     fc_cc_describe_target(simd, &target);
@@ -44,7 +44,7 @@ static struct fc_cache_key content_key(const char *unit, const char *simd) {
 
 /* An object is also stored without its compiler's version, for hosts that have no compiler. */
 static void *build_unit(const char *unit, const char *simd, size_t *size, farcall_error **error) {
-    struct fc_cache_key content = content_key(unit, simd), key = content;
+    struct fc_cache_key content = make_content_key(unit, simd), key = content;
     struct fc_cc cc;
     farcall_error *lack = NULL;
     if (fc_cc_find(&cc, &lack))
@@ -52,7 +52,7 @@ static void *build_unit(const char *unit, const char *simd, size_t *size, farcal
     void *object = fc_cache_read(&key, size);
     if (!object && lack)
         fc_error_copy(error, lack);
-    if (!object && !lack && (object = compile(&cc, simd, unit, size, error))) {
+    if (!object && !lack && (object = compile_unit(&cc, simd, unit, size, error))) {
         fc_cache_write(&key, object, *size);
         fc_cache_write(&content, object, *size);
     }

@@ -30,7 +30,7 @@ static const char flags[] =
     "-Werror=incompatible-pointer-types -Werror=return-type -Werror=vla -Werror=sequence-point "
     "-Werror=uninitialized";
 
-static const char *flags_for(const char *simd) {
+static const char *choose_simd_flags(const char *simd) {
     if (strcmp(simd, "avx512") == 0)
         return "-mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512";
     return strcmp(simd, "avx2") == 0 ? "-mavx2 -mfma" : "";
@@ -43,7 +43,7 @@ const char *fc_cc_machine(void) {
 }
 
 void fc_cc_describe_target(const char *simd, struct fc_buffer *description) {
-    fc_buffer_printf(description, "%s %s %s", fc_cc_machine(), flags, flags_for(simd));
+    fc_buffer_printf(description, "%s %s %s", fc_cc_machine(), flags, choose_simd_flags(simd));
 }
 
 static void read_whole(int descriptor, struct fc_buffer *into) {
@@ -69,8 +69,8 @@ static bool spawn_and_wait(char *const *argv, const int streams[3], struct fc_bu
 }
 
 /* Its three streams are files in memory, so that none can fill up while another is waited for. */
-static bool run(const struct fc_words *argv, const char *input, struct fc_buffer *output,
-                struct fc_buffer *log) {
+static bool run_program(const struct fc_words *argv, const char *input, struct fc_buffer *output,
+                        struct fc_buffer *log) {
     int streams[3];
     bool ran = !argv->failed;
     for (int k = 0; k < 3; k++)
@@ -90,7 +90,7 @@ static bool try_program(struct fc_cc *cc, const char *program) {
     struct fc_buffer version = {0};
     fc_words_add(&argv, program);
     fc_words_add(&argv, "--version");
-    bool found = run(&argv, "", &version, &version);
+    bool found = run_program(&argv, "", &version, &version);
     const char *text = fc_buffer_text(&version);
     cc->program = program;
     cc->is_gcc = strstr(text, "Free Software Foundation") != NULL;
@@ -114,8 +114,8 @@ bool fc_cc_find(struct fc_cc *cc, farcall_error **error) {
                    "--setup 'module load gcc', or name it in FARCALL_CC");
 }
 
-static void explain(const struct fc_cc *cc, const struct fc_buffer *log, bool is_users,
-                    farcall_error **error) {
+static void explain_failure(const struct fc_cc *cc, const struct fc_buffer *log, bool is_users,
+                            farcall_error **error) {
     const char *text = fc_buffer_text(log);
     int size = log->size < MAX_LOG_BYTES ? (int)log->size : MAX_LOG_BYTES;
     while (size > 0 && (text[size - 1] == '\n' || (text[size] & 0xc0) == 0x80))
@@ -133,18 +133,20 @@ static void explain(const struct fc_cc *cc, const struct fc_buffer *log, bool is
                      cc->program, cc->version, size, text);
 }
 
-static bool invoke(const struct fc_cc *cc, const char *simd, const char *unit, char *const *more,
-                   struct fc_buffer *output, farcall_error **error) {
+static bool invoke_compiler(const struct fc_cc *cc, const char *simd, const char *unit,
+                            char *const *more, struct fc_buffer *output, farcall_error **error) {
     struct fc_words argv = {0};
     fc_words_add(&argv, cc->program);
     fc_words_split(&argv, flags);
-    fc_words_split(&argv, flags_for(simd));
+    fc_words_split(&argv, choose_simd_flags(simd));
     fc_words_split(&argv, "-x c -");
     fc_words_add_all(&argv, more);
     struct fc_buffer log = {0}, ignored = {0};
-    bool done = run(&argv, unit, output, &log);
+    bool done = run_program(&argv, unit, output, &log);
     if (!done)
-        explain(cc, &log, run(&argv, "#include <stdint.h>\nint x;\n", &ignored, &ignored), error);
+        explain_failure(cc, &log,
+                        run_program(&argv, "#include <stdint.h>\nint x;\n", &ignored, &ignored),
+                        error);
     fc_buffer_release(&ignored);
     fc_buffer_release(&log);
     fc_words_release(&argv);
@@ -153,7 +155,7 @@ static bool invoke(const struct fc_cc *cc, const char *simd, const char *unit, c
 
 bool fc_cc_preprocess(const struct fc_cc *cc, const char *simd, const char *unit,
                       struct fc_buffer *text, farcall_error **error) {
-    return invoke(cc, simd, unit, (char *[]){"-E", NULL}, text, error);
+    return invoke_compiler(cc, simd, unit, (char *[]){"-E", NULL}, text, error);
 }
 
 /* TMPDIR often names a folder of the submitting host, which a compute node lacks. */
@@ -193,11 +195,11 @@ static bool build_in(const char *folder, const struct fc_cc *cc, const char *sim
     char *more[] = {
         "-shared", "-nostdlib", "-s", "-lgcc", "-o", path, cc->is_gcc ? dump_flag : NULL, NULL};
     struct fc_buffer dump = {0};
-    bool built = invoke(cc, simd, unit, more, &dump, error);
+    bool built = invoke_compiler(cc, simd, unit, more, &dump, error);
     take_file(strchr(dump_flag, '=') + 1, &dump);
     more[6] = "-ftrapping-math";
     if (built && (dump.failed || strstr(fc_buffer_text(&dump), ".TRUNC (")))
-        built = invoke(cc, simd, unit, more, &dump, error);
+        built = invoke_compiler(cc, simd, unit, more, &dump, error);
     fc_buffer_release(&dump);
     take_file(path, object);
     return built;

@@ -55,8 +55,8 @@ static bool is_same(double a, double b) {
     return fc_bits(a) == fc_bits(b) || (isnan(a) && isnan(b));
 }
 
-static bool judge_sample(const struct fc_comparison *comparison, unsigned point, unsigned sample,
-                         const double *found, farcall_error **error) {
+static bool compare_sample(const struct fc_comparison *comparison, unsigned point, unsigned sample,
+                           const double *found, farcall_error **error) {
     const struct fc_names *outputs = comparison->outputs;
     const double *expected =
         comparison->expected + row_of(comparison, point, sample) * outputs->count;
@@ -75,7 +75,7 @@ bool fc_comparison_judge(const struct fc_comparison *comparison, const double *f
                          farcall_error **error) {
     for (unsigned point = 0; point < comparison->points; point++) {
         for (unsigned sample = 0; sample < comparison->each; sample++) {
-            if (!judge_sample(comparison, point, sample, found, error))
+            if (!compare_sample(comparison, point, sample, found, error))
                 return false;
             found += comparison->outputs->count;
         }

@@ -10,16 +10,16 @@
 #define DRAWS "farcall_u32 farcall_uniform farcall_uniformf farcall_normal farcall_normalf"
 
 /* A function or macro whose text draws. */
-struct drawer {
+struct draw_source {
     struct fc_span name;
     bool is_called; /* false for a macro without arguments */
 };
 
 struct lint {
     struct fc_lexer lexer;
-    struct drawer *drawers;
-    size_t drawer_count;
-    bool learned; /* of a drawer, in this pass */
+    struct draw_source *sources;
+    size_t source_count;
+    bool learned; /* of a new one, in this pass */
     bool failed;
     farcall_error **error;
 };
@@ -32,24 +32,24 @@ struct group {
     bool unordered; /* an earlier argument, or the left of an assignment */
 };
 
-static const struct drawer *find_drawer(const struct lint *lint, struct fc_span name) {
-    static const struct drawer built_in = {.is_called = true};
-    for (size_t k = 0; k < lint->drawer_count; k++)
-        if (fc_span_equal(lint->drawers[k].name, name))
-            return &lint->drawers[k];
+static const struct draw_source *find_draw_source(const struct lint *lint, struct fc_span name) {
+    static const struct draw_source built_in = {.is_called = true};
+    for (size_t k = 0; k < lint->source_count; k++)
+        if (fc_span_equal(lint->sources[k].name, name))
+            return &lint->sources[k];
     return fc_span_is_among(name, DRAWS) ? &built_in : NULL;
 }
 
-static void learn(struct lint *lint, struct fc_span name, bool is_called) {
-    if (!name.size || find_drawer(lint, name))
+static void add_draw_source(struct lint *lint, struct fc_span name, bool is_called) {
+    if (!name.size || find_draw_source(lint, name))
         return;
-    struct drawer *grown = reallocarray(lint->drawers, lint->drawer_count + 1, sizeof *grown);
+    struct draw_source *grown = reallocarray(lint->sources, lint->source_count + 1, sizeof *grown);
     if (!grown) {
         lint->failed = !fc_fail(lint->error, FARCALL_NO_MEMORY, "out of memory");
         return;
     }
-    lint->drawers = grown;
-    lint->drawers[lint->drawer_count++] = (struct drawer){name, is_called};
+    lint->sources = grown;
+    lint->sources[lint->source_count++] = (struct draw_source){name, is_called};
     lint->learned = true;
 }
 
@@ -90,17 +90,17 @@ static void read_macro(struct lint *lint, int depth) {
     struct fc_span name = fc_lexer_next(&lint->lexer).span;
     bool is_called = name.text[name.size] == '(';
     if (name.size && read_group(lint, false, depth + 1))
-        learn(lint, name, is_called);
+        add_draw_source(lint, name, is_called);
 }
 
 /* A name and, if it is called or is a keyword such as `if`, what follows it in parentheses. */
 static void read_name(struct lint *lint, struct group *group, struct fc_token name, int depth) {
     if (fc_span_is(name.span, "long") && fc_lexer_next_is(lint->lexer, "double"))
         fail_lint(lint, name, "a GPU has no long double. Use double");
-    const struct drawer *drawer = find_drawer(lint, name.span);
+    const struct draw_source *source = find_draw_source(lint, name.span);
     bool is_called =
         !fc_span_is_among(name.span, "return else do") && fc_lexer_next_is(lint->lexer, "(");
-    bool draws = drawer && (is_called || !drawer->is_called);
+    bool draws = source && (is_called || !source->is_called);
     bool is_control = fc_span_is_among(name.span, "if while for switch");
     if (is_called) {
         fc_lexer_next(&lint->lexer);
@@ -109,7 +109,7 @@ static void read_name(struct lint *lint, struct group *group, struct fc_token na
     if (is_called && depth == 0 && fc_lexer_next_is(lint->lexer, "{")) {
         fc_lexer_next(&lint->lexer);
         if (read_group(lint, false, depth + 1))
-            learn(lint, name.span, true);
+            add_draw_source(lint, name.span, true);
     } else if (is_control) {
         group->any |= draws;
     } else if (draws && depth > 0) {
@@ -149,7 +149,7 @@ bool fc_lint(const char *source, farcall_error **error) {
         lint.learned = false;
         read_group(&lint, false, 0);
     } while (lint.learned && !lint.failed);
-    free(lint.drawers);
+    free(lint.sources);
     return !lint.failed;
 }
 

@@ -2,7 +2,7 @@
 #ifndef FC_WORKER_KERNEL_OBJECT_H
 #define FC_WORKER_KERNEL_OBJECT_H
 
-#include "kernels/user/supply.h"
+#include "kernels/user/interface.h"
 #include "proto/error.h"
 
 #include <stddef.h>

@@ -19,6 +19,6 @@ bool fc_cpu_kernel_run(struct fc_cpu_kernel *kernel, const struct fc_kernel_job 
                        const struct fc_kernel_range *range, farcall_error **error);
 
 /* Whether the last run found that all samples make the same draws, and so could use tables. */
-bool fc_cpu_kernel_is_scripted(const struct fc_cpu_kernel *kernel);
+bool fc_cpu_kernel_is_planned(const struct fc_cpu_kernel *kernel);
 
 #endif

@@ -97,8 +97,8 @@ bool fc_gpu_kernel_borrows_stack(const struct fc_gpu_kernel *kernel) {
     return kernel->module.may_recurse || kernel->entry.local_bytes > USUAL_STACK_BYTES;
 }
 
-static struct fc_gpu_binning binning_for(const struct fc_gpu_kernel *kernel,
-                                         const struct fc_bins *bins) {
+static struct fc_gpu_binning choose_binning(const struct fc_gpu_kernel *kernel,
+                                            const struct fc_bins *bins) {
     struct fc_gpu_binning binning = fc_binning_of(kernel->wants, bins);
     size_t output_bytes = FC_GPU_TALLY_SHARED_BYTES + fc_binning_shared_bytes(&binning);
     if (output_bytes * kernel->outputs > BLOCK_SHARED_BYTES)
@@ -115,7 +115,7 @@ static unsigned most_blocks_of_point(const struct run *run) {
 }
 
 /* In samples of each point. */
-static struct fc_pace_limits limits_of(const struct run *run) {
+static struct fc_pace_limits choose_limits(const struct run *run) {
     const struct fc_entry *entry = &run->kernel->entry;
     uint64_t wave = fc_divide_up((uint64_t)entry->wave_blocks * entry->threads, run->points);
     uint64_t most = (uint64_t)most_blocks_of_point(run) * entry->threads * FC_USER_THREAD_SAMPLES;
@@ -125,7 +125,7 @@ static struct fc_pace_limits limits_of(const struct run *run) {
 }
 
 /* Few samples go in small blocks, so that they reach every multiprocessor. */
-static struct fc_grid grid_for(const struct run *run, uint64_t count) {
+static struct fc_grid choose_grid(const struct run *run, uint64_t count) {
     const struct fc_gpu_kernel *kernel = run->kernel;
     uint64_t each = count * run->points / kernel->device->info.multiprocessors;
     struct fc_grid grid = {most_blocks_of_point(run), run->points, kernel->entry.threads};
@@ -137,11 +137,11 @@ static struct fc_grid grid_for(const struct run *run, uint64_t count) {
 }
 
 /* Stores the first `stored_count` samples of each point too. */
-static bool launch(struct run *run, struct fc_piece piece, uint64_t stored_count,
-                   farcall_error **error) {
+static bool launch_piece(struct run *run, struct fc_piece piece, uint64_t stored_count,
+                         farcall_error **error) {
     const struct fc_gpu_kernel *kernel = run->kernel;
     struct fc_user_arguments *arguments = &run->arguments;
-    struct fc_grid grid = grid_for(run, piece.count);
+    struct fc_grid grid = choose_grid(run, piece.count);
     assert(piece.count <= (uint64_t)grid.blocks * grid.threads * FC_USER_THREAD_SAMPLES);
     arguments->first = run->range->first + piece.offset;
     arguments->count = (uint32_t)piece.count;
@@ -163,7 +163,7 @@ static bool begin_round(const struct run *run, uint64_t stored_count, farcall_er
     return fc_results_begin(kernel->results, kernel->device, shape, error);
 }
 
-static void hand_over_samples(const struct run *run, uint64_t offset, uint64_t count) {
+static void deliver_samples(const struct run *run, uint64_t offset, uint64_t count) {
     size_t outputs = run->kernel->outputs;
     const double *made = fc_results_samples(run->kernel->results);
     for (size_t point = 0; count && point < run->points; point++)
@@ -171,7 +171,7 @@ static void hand_over_samples(const struct run *run, uint64_t offset, uint64_t c
                made + point * count * outputs, count * outputs * sizeof *made);
 }
 
-static void hand_over_summaries(const struct run *run, uint64_t count) {
+static void deliver_summaries(const struct run *run, uint64_t count) {
     struct fc_summary *summaries = run->range->summaries;
     for (unsigned record = 0; summaries && record < run->points * run->kernel->outputs; record++)
         fc_results_add(run->kernel->results, record, count, &summaries[record]);
@@ -188,15 +188,15 @@ static uint64_t count_stored(const struct fc_kernel_range *range, struct fc_piec
 static bool run_round(struct run *run, farcall_error **error) {
     struct fc_piece piece = fc_pace_take(&run->pace);
     uint64_t stored = count_stored(run->range, piece);
-    if (!begin_round(run, stored, error) || !launch(run, piece, stored, error))
+    if (!begin_round(run, stored, error) || !launch_piece(run, piece, stored, error))
         return false;
     while (run->pace.taken >= run->range->stored && fc_pace_may_queue(&run->pace))
-        if (!launch(run, fc_pace_take(&run->pace), 0, error))
+        if (!launch_piece(run, fc_pace_take(&run->pace), 0, error))
             return false;
     if (!fc_results_fetch(run->kernel->results, run->kernel->device, error))
         return false;
-    hand_over_samples(run, piece.offset, stored);
-    hand_over_summaries(run, run->pace.taken - piece.offset);
+    deliver_samples(run, piece.offset, stored);
+    deliver_summaries(run, run->pace.taken - piece.offset);
     fc_pace_record(&run->pace, fc_now());
     return true;
 }
@@ -209,7 +209,7 @@ bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job 
                       .points = points,
                       .range = range,
                       .keys = fc_round_keys_of(jobs->seed),
-                      .arguments.binning = binning_for(kernel, &range->bins)};
+                      .arguments.binning = choose_binning(kernel, &range->bins)};
     for (size_t point = 0; point < points; point++)
         memcpy(run.arguments.params + point * kernel->params, jobs[point].params,
                kernel->params * sizeof(double));
@@ -220,7 +220,7 @@ bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job 
     if (fc_gpu_kernel_borrows_stack(kernel))
         kernel->stack_bytes = fc_device_borrow_stack(kernel->device, kernel->module.may_recurse);
 
-    run.pace = fc_pace_start(limits_of(&run), range->count, range->may_stop, fc_now());
+    run.pace = fc_pace_start(choose_limits(&run), range->count, range->may_stop, fc_now());
     while (run.pace.left)
         if (!run_round(&run, error))
             return false;

@@ -3,9 +3,9 @@
 #include "proto/support/clock.h"
 #include "worker/cuda/backend.h"
 #include "worker/kernel/build.h"
+#include "worker/kernel/check.h"
 #include "worker/kernel/compare.h"
 #include "worker/kernel/on_gpu.h"
-#include "worker/kernel/trial.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -32,7 +32,7 @@ struct kernel {
 struct fc_runner {
     struct fc_cpu *cpu;
     struct fc_gpu *gpu;
-    struct fc_gpu_tenant modules, stack;
+    struct fc_gpu_resource modules, stack;
     bool gpu_is_trusted;
     struct kernel *kernels[LOADED_KERNELS]; /* the latest first; any may be NULL */
 };
@@ -69,11 +69,11 @@ struct fc_runner *fc_runner_create(struct fc_cpu *cpu, struct fc_gpu *gpu) {
         return NULL;
     *runner = (struct fc_runner){.cpu = cpu,
                                  .gpu = gpu,
-                                 .modules = {.move_out = unload_modules, .context = runner},
-                                 .stack = {.move_out = return_stack, .context = gpu}};
+                                 .modules = {.release = unload_modules, .context = runner},
+                                 .stack = {.release = return_stack, .context = gpu}};
     if (gpu) {
-        fc_gpu_add_tenant(gpu, &runner->modules);
-        fc_gpu_add_tenant(gpu, &runner->stack);
+        fc_gpu_add_resource(gpu, &runner->modules);
+        fc_gpu_add_resource(gpu, &runner->stack);
     }
     return runner;
 }
@@ -138,20 +138,20 @@ static bool drop_front(struct fc_runner *runner) {
     return false;
 }
 
-static struct fc_gpu_kernel **build_for(const struct fc_runner *runner, struct kernel *kernel,
-                                        unsigned wants) {
+static struct fc_gpu_kernel **find_build(const struct fc_runner *runner, struct kernel *kernel,
+                                         unsigned wants) {
     bool has_nvrtc = fc_gpu_describe(runner->gpu)->nvrtc_path != NULL;
     return &kernel->on_gpu[fc_gpu_wants(wants, has_nvrtc)];
 }
 
 static bool prepare_gpu(struct fc_runner *runner, struct kernel *kernel, unsigned wants,
                         farcall_error **error) {
-    struct fc_gpu_kernel **build = build_for(runner, kernel, wants);
+    struct fc_gpu_kernel **build = find_build(runner, kernel, wants);
     if (!*build)
         *build = fc_gpu_kernel_open(runner->gpu, kernel->source, &kernel->signature,
                                     (unsigned)(build - kernel->on_gpu), error);
     if (*build && !runner->gpu_is_trusted)
-        runner->gpu_is_trusted = fc_kernel_trial_pass(runner->gpu, error);
+        runner->gpu_is_trusted = fc_kernel_check_gpu(runner->gpu, error);
     return *build && runner->gpu_is_trusted;
 }
 
@@ -168,7 +168,7 @@ const struct fc_signature *fc_runner_prepare(struct fc_runner *runner, const cha
 
 static bool run_on_gpu(struct fc_runner *runner, const struct fc_kernel_job *jobs, unsigned points,
                        const struct fc_kernel_range *range, farcall_error **error) {
-    struct fc_gpu_kernel *build = *build_for(runner, runner->kernels[0], range->wants);
+    struct fc_gpu_kernel *build = *find_build(runner, runner->kernels[0], range->wants);
     farcall_error *cause = NULL;
     bool ran = fc_gpu_kernel_run(build, jobs, points, range, &cause);
     if (fc_gpu_kernel_borrows_stack(build))
@@ -181,7 +181,7 @@ static bool run_on_gpu(struct fc_runner *runner, const struct fc_kernel_job *job
     return ran;
 }
 
-static unsigned comparison_budget(struct kernel *kernel) {
+static unsigned choose_comparison_budget(struct kernel *kernel) {
     double now = fc_now();
     if (now < kernel->next_thorough)
         return FEW_COMPARED;
@@ -197,7 +197,7 @@ static bool run_and_compare(struct fc_runner *runner, const struct fc_kernel_job
     double found[FC_MOST_COMPARED * FC_MAX_OUTPUTS];
     comparison.outputs = &kernel->signature.outputs;
     if (!fc_comparison_make(&comparison, kernel->on_cpu, jobs, points, range,
-                            comparison_budget(kernel), error))
+                            choose_comparison_budget(kernel), error))
         return false;
     struct fc_kernel_range storing = *range;
     if (!range->stored) {

@@ -6,9 +6,9 @@
 #include "worker/cuda/variant.h"
 #include "worker/kernel/build.h"
 #include "worker/kernel/cc.h"
+#include "worker/kernel/check.h"
 #include "worker/kernel/lint.h"
-#include "worker/kernel/trial.h"
-#include "worker/stored/bay.h"
+#include "worker/stored/devices.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@ struct request {
     int count;
 };
 
-static int number_of(const char *word) {
+static int parse_number(const char *word) {
     return (int)strtol(word, NULL, 10);
 }
 
@@ -54,7 +54,8 @@ static bool build_for_gpu(const struct request *request, const char *text,
 }
 
 static bool serve_gpu(const struct request *request, farcall_error **error) {
-    struct fc_cuda_platform platform = {number_of(request->words[0]), number_of(request->words[1])};
+    struct fc_cuda_platform platform = {parse_number(request->words[0]),
+                                        parse_number(request->words[1])};
     struct fc_cuda_code code = {0};
     bool served = build_for_gpu(request, request->text, platform, &code, error) &&
                   print_code(code.bytes, code.size, error);
@@ -143,7 +144,7 @@ static bool build_for_job(const struct fc_nvrtc *nvrtc, struct fc_variant varian
     bool is_fused = variant.wants, is_stored = !variant.wants || variant.dist == FC_UNIFORM;
     *built += is_fused + is_stored;
     return (!is_fused || build_variant(nvrtc, fc_variant_program, variant, arch, error)) &&
-           (!is_stored || build_variant(nvrtc, fc_bay_program, variant, arch, error));
+           (!is_stored || build_variant(nvrtc, fc_stored_program, variant, arch, error));
 }
 
 /* These two return how many kernels they built, or 0. */
@@ -174,7 +175,7 @@ static unsigned build_users(const struct fc_nvrtc *nvrtc, const char *source, in
     for (size_t k = 0; k < FC_AHEAD_BUILDS; k++)
         if (!build_kernel(nvrtc, source, fc_ahead_wants[k], arch, error))
             return 0;
-    return build_kernel(nvrtc, fc_kernel_trial_source, FC_KERNEL_TRIAL_WANTS, arch, error);
+    return build_kernel(nvrtc, fc_kernel_check_source, FC_KERNEL_CHECK_WANTS, arch, error);
 }
 
 static bool knows_arch(const struct fc_nvrtc *nvrtc, int arch, farcall_error **error) {
@@ -200,9 +201,9 @@ static bool serve_ahead(const struct request *request, farcall_error **error) {
     struct fc_nvrtc *nvrtc = fc_nvrtc_open(request->cuda_home, (struct fc_cuda_platform){0}, error);
     unsigned built = nvrtc != NULL;
     for (int k = 0; built && k < request->count; k++)
-        built = knows_arch(nvrtc, number_of(request->words[k]), error);
+        built = knows_arch(nvrtc, parse_number(request->words[k]), error);
     for (int k = 0; built && k < request->count; k++) {
-        int arch = number_of(request->words[k]);
+        int arch = parse_number(request->words[k]);
         built = *request->text ? build_users(nvrtc, request->text, arch, error)
                                : build_built_ins(nvrtc, arch, error);
     }
@@ -212,7 +213,7 @@ static bool serve_ahead(const struct request *request, farcall_error **error) {
     return built;
 }
 
-static bool serve(const char *form, const struct request *request, farcall_error **error) {
+static bool serve_request(const char *form, const struct request *request, farcall_error **error) {
     if (strcmp(form, "check") == 0 && request->count == 1)
         return serve_check(request, error);
     if (strcmp(form, "cpu") == 0 && request->count == 2)
@@ -233,7 +234,7 @@ int fc_compile_service(int count, char **words) {
     struct request request = {fc_buffer_text(&text), count > 2 && *words[1] ? words[1] : NULL,
                               words + 2, count - 2};
     farcall_error *error = NULL;
-    if (text.failed || !serve(count > 2 ? words[0] : "", &request, &error))
+    if (text.failed || !serve_request(count > 2 ? words[0] : "", &request, &error))
         fc_error_set(&error, FARCALL_NO_MEMORY, "out of memory");
     if (count > 2 && strcmp(words[0], "gpu") != 0) /* whose text is no longer the user's */
         fc_syntax_blame_open_brace(request.text, &error);

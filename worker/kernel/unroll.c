@@ -29,7 +29,7 @@ struct contents {
     bool has_loop, has_subscript;
 };
 
-static unsigned factor_of(const struct helpers *helpers, struct fc_span name) {
+static unsigned find_factor(const struct helpers *helpers, struct fc_span name) {
     if (fc_span_is(name, "farcall_normal"))
         return 2;
     if (fc_span_is(name, "farcall_normalf"))
@@ -48,7 +48,7 @@ static bool read_part(struct fc_lexer *lexer, const struct helpers *helpers,
         struct fc_token token = fc_lexer_next(lexer);
         if (token.kind != FC_TOKEN_NAME && token.kind != FC_TOKEN_OTHER)
             return false;
-        unsigned factor = factor_of(helpers, token.span);
+        unsigned factor = find_factor(helpers, token.span);
         if (factor > contents->factor)
             contents->factor = factor;
         contents->has_loop |= fc_span_is_among(token.span, "for while do");
@@ -72,7 +72,7 @@ static void learn_if_helper(struct fc_lexer lexer, struct fc_span name, struct h
 
 /* The lexer stands after `for` or `while`. A loop with a subscript is left to the compiler, which
  * may unroll all of it to keep an array in registers. */
-static unsigned factor_of_loop(struct fc_lexer lexer, const struct helpers *helpers) {
+static unsigned find_loop_factor(struct fc_lexer lexer, const struct helpers *helpers) {
     struct contents loop = {0};
     if (!fc_lexer_next_is(lexer, "(") || !read_part(&lexer, helpers, &loop))
         return 0;
@@ -101,7 +101,7 @@ char *fc_unroll_normal_loops(const char *source) {
         if (depth == 0)
             learn_if_helper(lexer, token.span, &helpers);
         unsigned factor =
-            fc_span_is_among(token.span, "for while") ? factor_of_loop(lexer, &helpers) : 0;
+            fc_span_is_among(token.span, "for while") ? find_loop_factor(lexer, &helpers) : 0;
         if (!factor)
             continue;
         fc_buffer_add(&text, copied, (size_t)(token.span.text - copied));

@@ -25,7 +25,7 @@ struct view {
     char gpus[1024];
 };
 
-static _Noreturn void die(const char *what, const char *why) {
+static _Noreturn void exit_with_error(const char *what, const char *why) {
     fprintf(stderr, "farcall-mpi: %s: %s\n", what, why);
     _exit(LAUNCH_FAILED);
 }
@@ -39,29 +39,29 @@ static void on_alarm(int signal) {
     _exit(LAUNCH_FAILED);
 }
 
-static void add_word(struct fc_buffer *orders, const char *word) {
-    fc_buffer_add(orders, word, strlen(word) + 1);
+static void add_word(struct fc_buffer *payload, const char *word) {
+    fc_buffer_add(payload, word, strlen(word) + 1);
 }
 
 /* The ticket, the worker's path and the command's words, each followed by a NUL. */
-static void write_orders(struct fc_buffer *orders, char **words) {
+static void write_payload(struct fc_buffer *payload, char **words) {
     char ticket[FC_TICKET_BYTES];
     if (!fgets(ticket, sizeof ticket, stdin))
-        die("no ticket", "standard input is empty");
-    add_word(orders, ticket);
+        exit_with_error("no ticket", "standard input is empty");
+    add_word(payload, ticket);
     for (; *words; words++)
-        add_word(orders, *words);
+        add_word(payload, *words);
 }
 
-static void broadcast(struct fc_buffer *orders) {
-    int size = (int)orders->size;
+static void broadcast_payload(struct fc_buffer *payload) {
+    int size = (int)payload->size;
     MPI_Bcast(&size, 1, MPI_INT, 0, MPI_COMM_WORLD);
-    while (orders->size < (size_t)size && !orders->failed)
-        fc_buffer_add(orders, "", 1);
-    if (orders->failed)
-        die("cannot take the ticket", "out of memory");
+    while (payload->size < (size_t)size && !payload->failed)
+        fc_buffer_add(payload, "", 1);
+    if (payload->failed)
+        exit_with_error("cannot take the ticket", "out of memory");
     if (size)
-        MPI_Bcast(orders->data, size, MPI_CHAR, 0, MPI_COMM_WORLD);
+        MPI_Bcast(payload->data, size, MPI_CHAR, 0, MPI_COMM_WORLD);
 }
 
 static void set_number(struct fc_words *environment, const char *name, int number) {
@@ -80,7 +80,7 @@ static void find_place(const struct view *own, struct fc_words *environment) {
     MPI_Comm_size(node, &local_size);
     struct view *views = calloc((size_t)local_size, sizeof *views);
     if (!views)
-        die("cannot compare ranks", "out of memory");
+        exit_with_error("cannot compare ranks", "out of memory");
     MPI_Allgather(own, sizeof *own, MPI_BYTE, views, sizeof *own, MPI_BYTE, node);
     MPI_Comm_free(&node);
     for (int i = 0; i < local_size; i++) {
@@ -102,30 +102,31 @@ static void start_mpi(long expected_size) {
     MPI_Init(NULL, NULL);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (size != expected_size)
-        die("MPI does not see the other ranks",
+        exit_with_error(
+            "MPI does not see the other ranks",
             "this program was built with another MPI than the one that started it. Build Farcall "
             "again with that one's mpicc on PATH");
 }
 
-static _Noreturn void become_worker(const struct fc_buffer *orders, const char *worker,
+static _Noreturn void become_worker(const struct fc_buffer *payload, const char *worker,
                                     char **environment) {
     struct fc_words command = {0};
-    const char *ticket = orders->data, *first_worker = ticket + strlen(ticket) + 1;
+    const char *ticket = payload->data, *first_worker = ticket + strlen(ticket) + 1;
     for (const char *word = first_worker + strlen(first_worker) + 1;
-         word < orders->data + orders->size; word += strlen(word) + 1)
+         word < payload->data + payload->size; word += strlen(word) + 1)
         fc_words_add(&command, strcmp(word, first_worker) == 0 ? worker : word);
     int ends[2];
     if (!command.count || pipe(ends) || write(ends[1], ticket, strlen(ticket)) < 0 ||
         dup2(ends[0], STDIN_FILENO) < 0)
-        die("cannot pass the ticket on", strerror(errno));
+        exit_with_error("cannot pass the ticket on", strerror(errno));
     close(ends[0]);
     close(ends[1]);
     execvpe(command.items[0], command.items, environment);
-    die(command.items[0], strerror(errno));
+    exit_with_error(command.items[0], strerror(errno));
 }
 
 int main(int argc, char **argv) {
-    struct fc_buffer orders = {0};
+    struct fc_buffer payload = {0};
     struct fc_words environment = {0};
     struct view view = {0};
     if (argc < 4) {
@@ -134,7 +135,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     if (argc > 4)
-        write_orders(&orders, argv + 3);
+        write_payload(&payload, argv + 3);
     /* MPI_Init may change both, and the worker is to have what its rank had. */
     fc_words_add_all(&environment, environ);
     bool knows_cpus = sched_getaffinity(0, sizeof view.cpus, &view.cpus) == 0;
@@ -144,15 +145,15 @@ int main(int argc, char **argv) {
     signal(SIGALRM, on_alarm);
     alarm((unsigned)strtoul(argv[2], NULL, 10));
     start_mpi(strtol(argv[1], NULL, 10));
-    broadcast(&orders);
+    broadcast_payload(&payload);
     find_place(&view, &environment);
     MPI_Finalize();
     alarm(0);
     if (knows_cpus)
         sched_setaffinity(0, sizeof view.cpus, &view.cpus);
-    if (orders.size)
-        become_worker(&orders, argv[3], environment.items);
+    if (payload.size)
+        become_worker(&payload, argv[3], environment.items);
     fc_words_release(&environment);
-    fc_buffer_release(&orders);
+    fc_buffer_release(&payload);
     return 0;
 }

@@ -4,7 +4,7 @@
 #include "worker/cpu/path.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/variant.h"
-#include "worker/stored/bay.h"
+#include "worker/stored/devices.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@
 #define MOST_DEVICE_BYTES ((uint64_t)512 << 20)
 #define MEMORY_SHARE 32
 
-/* How many elements of each fused order the CPU makes again. */
+/* How many elements of each fused request the CPU makes again. */
 #define CHECKED_ELEMENTS 1024
 
 struct fc_stored {
@@ -22,23 +22,23 @@ struct fc_stored {
     struct fc_gpu *gpu;
     const char *cuda_home;
     struct fc_curand curand;
-    bool has_curand, passed_trial[FC_CURAND_XORWOW + 1][FC_VARIANT_NUMBERS];
-    struct fc_bay bay; /* with a GPU */
+    bool has_curand, passed_check[FC_CURAND_XORWOW + 1][FC_VARIANT_NUMBERS];
+    struct fc_stored_gpu on_gpu; /* with a GPU */
     unsigned threads;
-    struct fc_tap taps[];
+    struct fc_curand_reader readers[];
 };
 
 struct fc_stored *fc_stored_create(struct fc_cpu *cpu, unsigned threads, struct fc_gpu *gpu,
                                    const char *cuda_home) {
-    struct fc_stored *stored = calloc(1, sizeof *stored + (threads + 1) * sizeof *stored->taps);
+    struct fc_stored *stored = calloc(1, sizeof *stored + (threads + 1) * sizeof *stored->readers);
     if (!stored)
         return NULL;
     *stored =
         (struct fc_stored){.cpu = cpu, .gpu = gpu, .cuda_home = cuda_home, .threads = threads};
     for (unsigned k = 0; k <= threads; k++)
-        stored->taps[k].curand = &stored->curand;
+        stored->readers[k].curand = &stored->curand;
     if (gpu)
-        fc_bay_init(&stored->bay, gpu, &stored->curand);
+        fc_stored_gpu_init(&stored->on_gpu, gpu, &stored->curand);
     return stored;
 }
 
@@ -46,26 +46,26 @@ void fc_stored_destroy(struct fc_stored *stored) {
     if (!stored)
         return;
     for (unsigned k = 0; k <= stored->threads; k++) {
-        fc_tap_close(&stored->taps[k]);
-        free((void *)stored->taps[k].buffer);
+        fc_reader_close(&stored->readers[k]);
+        free((void *)stored->readers[k].buffer);
     }
     if (stored->gpu)
-        fc_bay_release(&stored->bay);
+        fc_stored_gpu_release(&stored->on_gpu);
     free(stored);
 }
 
-static uint64_t least(uint64_t a, uint64_t b) {
+static uint64_t min_count(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
-static bool matches_cpu(const struct fc_stored *stored, const struct fc_stored_order *order,
+static bool matches_cpu(const struct fc_stored *stored, const struct fc_stored_request *request,
                         farcall_error **error) {
-    const struct fc_stream *stream = &order->reduction.stream;
+    const struct fc_stream *stream = &request->reduction.stream;
     const struct fc_gpu_info *info = fc_gpu_describe(stored->gpu);
-    size_t count = least(order->count, CHECKED_ELEMENTS);
+    size_t count = min_count(request->count, CHECKED_ELEMENTS);
     double expected[CHECKED_ELEMENTS];
-    fc_cpu_path(stored->cpu)->fill(stream, order->first, count, expected);
-    return memcmp((const char *)expected, order->values, count * fc_dtype_bytes(stream->dtype)) ==
+    fc_cpu_path(stored->cpu)->fill(stream, request->first, count, expected);
+    return memcmp((const char *)expected, request->values, count * fc_dtype_bytes(stream->dtype)) ==
                0 ||
            fc_fail(error, FARCALL_GPU_BROKEN,
                    "%s (%s) makes other samples than the CPU. If other GPUs pass, this one is "
@@ -73,46 +73,49 @@ static bool matches_cpu(const struct fc_stored *stored, const struct fc_stored_o
                    info->name, info->uuid);
 }
 
-static bool fill_on_gpu(struct fc_stored *stored, const struct fc_stored_order *order,
+static bool fill_on_gpu(struct fc_stored *stored, const struct fc_stored_request *request,
                         double *started, farcall_error **error) {
-    if (!fc_bay_prepare(&stored->bay, order, 0, error))
+    if (!fc_stored_gpu_prepare(&stored->on_gpu, request, 0, error))
         return false;
     *started = fc_now();
-    return fc_bay_write(&stored->bay, error) && matches_cpu(stored, order, error);
+    return fc_stored_gpu_write(&stored->on_gpu, error) && matches_cpu(stored, request, error);
 }
 
-static uint64_t rows_for(const struct fc_stored *stored, const struct fc_stored_order *order) {
+static uint64_t choose_rows(const struct fc_stored *stored,
+                            const struct fc_stored_request *request) {
     uint64_t bytes =
-        least(fc_gpu_describe(stored->gpu)->memory_bytes / MEMORY_SHARE, MOST_DEVICE_BYTES);
-    uint64_t most = bytes / FC_ROW / fc_dtype_bytes(order->reduction.stream.dtype);
-    uint64_t rows = least(order->count / FC_ROW + FC_BAY_LEAST_ROWS, most);
-    return rows < FC_BAY_LEAST_ROWS ? FC_BAY_LEAST_ROWS : rows;
+        min_count(fc_gpu_describe(stored->gpu)->memory_bytes / MEMORY_SHARE, MOST_DEVICE_BYTES);
+    uint64_t most = bytes / FC_ROW / fc_dtype_bytes(request->reduction.stream.dtype);
+    uint64_t rows = min_count(request->count / FC_ROW + FC_LEAST_ROWS, most);
+    return rows < FC_LEAST_ROWS ? FC_LEAST_ROWS : rows;
 }
 
-static bool curand_on_gpu(struct fc_stored *stored, const struct fc_stored_order *order,
-                          double *started, farcall_error **error) {
+static bool run_curand_on_gpu(struct fc_stored *stored, const struct fc_stored_request *request,
+                              double *started, farcall_error **error) {
     /* Its known-answer check takes a faulty GPU out before cuRAND could be blamed for it. */
     static const struct fc_reduction plain_sum = {.stream.stddev = 1, .wants = FC_WANT_SUM};
-    struct fc_bay *bay = &stored->bay;
+    struct fc_stored_gpu *on_gpu = &stored->on_gpu;
     /* The CUDA runtime inside cuRAND takes a hold on the context and never lets go. */
-    if (!fc_gpu_prepare(stored->gpu, &plain_sum, error) || !fc_device_hold(bay->device, error) ||
-        !fc_bay_prepare(bay, order, rows_for(stored, order), error))
+    if (!fc_gpu_prepare(stored->gpu, &plain_sum, error) || !fc_device_hold(on_gpu->device, error) ||
+        !fc_stored_gpu_prepare(on_gpu, request, choose_rows(stored, request), error))
         return false;
-    unsigned variant = fc_variant_number(fc_variant_of(&order->reduction));
-    bool *passed = &stored->passed_trial[order->engine][variant];
+    unsigned variant = fc_variant_number(fc_variant_of(&request->reduction));
+    bool *passed = &stored->passed_check[request->engine][variant];
     if (!*passed)
-        *passed = fc_trial_pass(bay, stored->cpu, error);
-    if (!*passed || !fc_tap_choose(&bay->tap, order->engine, &order->reduction.stream, error))
+        *passed = fc_stored_gpu_check(on_gpu, stored->cpu, error);
+    if (!*passed ||
+        !fc_reader_open(&on_gpu->reader, request->engine, &request->reduction.stream, error))
         return false;
     *started = fc_now();
-    if (order->summary)
-        return fc_bay_reduce(bay, order->first, order->count, order->summary, error);
-    return fc_bay_fetch(bay, order->first, order->count, order->values, error);
+    if (request->summary)
+        return fc_stored_gpu_reduce(on_gpu, request->first, request->count, request->summary,
+                                    error);
+    return fc_stored_gpu_fetch(on_gpu, request->first, request->count, request->values, error);
 }
 
-bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_order *order, double *started,
-                   farcall_error **error) {
-    if (order->engine != FC_FUSED && !stored->has_curand) {
+bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_request *request,
+                   double *started, farcall_error **error) {
+    if (request->engine != FC_FUSED && !stored->has_curand) {
         int driver = fc_gpu_platform(stored->gpu).driver_version;
         stored->has_curand = fc_curand_load(&stored->curand, stored->cuda_home, driver, error);
         *started = fc_now();
@@ -120,9 +123,9 @@ bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_order *order
             return false;
     }
     if (!stored->gpu)
-        return fc_stored_on_cpu(stored->cpu, stored->taps, stored->threads, order, error);
-    bool done = order->engine == FC_FUSED ? fill_on_gpu(stored, order, started, error)
-                                          : curand_on_gpu(stored, order, started, error);
-    fc_gpu_keep_briefly(&stored->bay.tenant);
+        return fc_stored_on_cpu(stored->cpu, stored->readers, stored->threads, request, error);
+    bool done = request->engine == FC_FUSED ? fill_on_gpu(stored, request, started, error)
+                                            : run_curand_on_gpu(stored, request, started, error);
+    fc_gpu_keep_briefly(&stored->on_gpu.resource);
     return done;
 }

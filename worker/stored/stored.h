@@ -1,5 +1,5 @@
-/* Fills orders on a worker's device. Errors are those of worker/cuda/gpu.h, and FARCALL_TASK_FAILED
- * where cuRAND is missing or fails. One thread at a time may use it. */
+/* Fills requests on a worker's device. Errors are those of worker/cuda/gpu.h, and
+ * FARCALL_TASK_FAILED where cuRAND is missing or fails. One thread at a time may use it. */
 #ifndef FC_WORKER_STORED_H
 #define FC_WORKER_STORED_H
 
@@ -10,7 +10,7 @@
 
 /* Elements first .. first + count - 1 are added to `summary` or, if that is NULL, written to
  * `values`, which is host memory. */
-struct fc_stored_order {
+struct fc_stored_request {
     enum fc_engine engine;
     struct fc_reduction reduction;
     uint64_t first, count;
@@ -25,8 +25,8 @@ struct fc_stored *fc_stored_create(struct fc_cpu *cpu, unsigned threads, struct 
                                    const char *cuda_home);
 void fc_stored_destroy(struct fc_stored *stored);
 
-/* Moves `started` to the end of any set-up. A fused order has no summary. */
-bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_order *order, double *started,
-                   farcall_error **error);
+/* Moves `started` to the end of any set-up. A fused request has no summary. */
+bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_request *request,
+                   double *started, farcall_error **error);
 
 #endif

@@ -29,7 +29,7 @@ static bool has_ended(const char *fields) {
 }
 
 /* 0 for a process that is gone or has ended. */
-static pid_t parent_of(pid_t process) {
+static pid_t read_parent(pid_t process) {
     char path[64], line[512];
     snprintf(path, sizeof path, "/proc/%d/stat", process);
     fc_read_start(path, line, sizeof line);
@@ -61,7 +61,7 @@ struct other_parent {
 
 /* The lease is read last: if it is still the lapsed one, the child was started under that. */
 static bool is_others_child(pid_t process, const struct other_parent *other) {
-    return parent_of(process) == other->id && *other->lease_end == other->lapsed;
+    return read_parent(process) == other->id && *other->lease_end == other->lapsed;
 }
 
 /* Those of this process, unless there is an `other`. Returns whether there was any to kill. */

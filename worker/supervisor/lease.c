@@ -26,14 +26,14 @@ enum {
 #define FIRST_PAUSE 0.05
 #define LONGEST_PAUSE 1.0
 
-static double end_of(const struct fc_lease *lease) {
-    return atomic_load(&lease->board->lease_end);
+static double read_lease_end(const struct fc_lease *lease) {
+    return atomic_load(&lease->shared->lease_end);
 }
 
 static void run_from_last_sent(struct fc_lease *lease) {
     double timeout = lease->timeout > 0 ? lease->timeout : INFINITY;
     lease->next_heartbeat = lease->last_sent + timeout / HEARTBEATS_PER_TIMEOUT;
-    atomic_store(&lease->board->lease_end, lease->last_sent + timeout);
+    atomic_store(&lease->shared->lease_end, lease->last_sent + timeout);
 }
 
 void fc_lease_begin(struct fc_lease *lease) {
@@ -54,14 +54,14 @@ void fc_lease_take_terms(struct fc_lease *lease, const farcall_value *settings) 
 }
 
 /* A lease that has run out stays so. */
-static void renew(struct fc_lease *lease, double sent) {
-    if (fc_now() < end_of(lease))
-        atomic_store(&lease->board->lease_end, fmax(end_of(lease), sent + lease->timeout));
+static void renew_lease(struct fc_lease *lease, double sent) {
+    if (fc_now() < read_lease_end(lease))
+        atomic_store(&lease->shared->lease_end, fmax(read_lease_end(lease), sent + lease->timeout));
 }
 
 /* A heartbeat's number is its time of sending, in microseconds. */
 void fc_lease_confirm(struct fc_lease *lease, uint64_t heartbeat) {
-    renew(lease, fmin(1e-6 * (double)heartbeat, lease->last_sent));
+    renew_lease(lease, fmin(1e-6 * (double)heartbeat, lease->last_sent));
 }
 
 /* A suspended coordinator answers nothing, but it will read what its kernel has acknowledged before
@@ -73,19 +73,19 @@ static bool has_all_arrived(const struct fc_lease *lease, const struct fc_link *
 
 bool fc_lease_maintain(struct fc_lease *lease, struct fc_link *link) {
     double now = fc_now();
-    if (now >= end_of(lease))
+    if (now >= read_lease_end(lease))
         return false;
     if (now < lease->next_heartbeat)
         return true;
     if (has_all_arrived(lease, link))
-        renew(lease, lease->last_sent);
+        renew_lease(lease, lease->last_sent);
     lease->last_sent = now;
     lease->next_heartbeat = now + lease->timeout / HEARTBEATS_PER_TIMEOUT;
     return fc_link_send(link, (struct fc_message){FC_HEARTBEAT, {(uint64_t)(1e6 * now)}, NULL});
 }
 
 double fc_lease_due(const struct fc_lease *lease) {
-    return fmin(lease->next_heartbeat, end_of(lease));
+    return fmin(lease->next_heartbeat, read_lease_end(lease));
 }
 
 /* At random, so that a thousand supervisors do not all come at once. */

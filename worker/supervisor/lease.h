@@ -4,14 +4,14 @@
 #ifndef FC_WORKER_SUPERVISOR_LEASE_H
 #define FC_WORKER_SUPERVISOR_LEASE_H
 
-#include "worker/board.h"
 #include "worker/link.h"
+#include "worker/shared.h"
 
 #include <limits.h>
 
 /* Times are in seconds. */
 struct fc_lease {
-    struct fc_board *board; /* which holds its end, for the watchdog */
+    struct fc_shared *shared; /* which holds its end, for the watchdog */
 
     /* The coordinator's terms; see FC_START. All zero until it has given them. */
     double timeout, redial, grace;

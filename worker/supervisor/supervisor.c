@@ -1,8 +1,8 @@
 #include "worker/supervisor/supervisor.h"
 
 #include "proto/support/clock.h"
-#include "worker/board.h"
 #include "worker/executor/executor.h"
+#include "worker/shared.h"
 #include "worker/supervisor/descendants.h"
 #include "worker/supervisor/lease.h"
 #include "worker/supervisor/watchdog.h"
@@ -32,7 +32,7 @@ struct supervisor {
     struct fc_link link;
     struct fc_ticket *ticket;
     const struct fc_place *place;
-    struct fc_board *board;
+    struct fc_shared *shared;
     struct fc_lease lease;
     uint64_t joins;
     bool has_terms; /* on this connection */
@@ -43,21 +43,21 @@ struct supervisor {
 
     pid_t executor; /* 0 when there is none */
     bool aborted;
-    uint64_t doomed_task;
-    double doom_time;
+    uint64_t abort_task;
+    double abort_time;
     double frozen_since; /* infinite unless the executor is stopped */
     bool was_frozen;
 };
 
-static const int endings[] = {SIGTERM, SIGINT, SIGHUP};
+static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 /* Returns them as a set. */
-static sigset_t handle_endings(void (*handler)(int)) {
+static sigset_t handle_stop_signals(void (*handler)(int)) {
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
-        signal(endings[i], handler);
-        sigaddset(&set, endings[i]);
+    for (size_t i = 0; i < sizeof stop_signals / sizeof *stop_signals; i++) {
+        signal(stop_signals[i], handler);
+        sigaddset(&set, stop_signals[i]);
     }
     return set;
 }
@@ -65,7 +65,7 @@ static sigset_t handle_endings(void (*handler)(int)) {
 static void become_executor(struct supervisor *supervisor, const farcall_value *settings,
                             pid_t parent) {
     sigset_t none;
-    handle_endings(SIG_DFL);
+    handle_stop_signals(SIG_DFL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
@@ -77,11 +77,11 @@ static void become_executor(struct supervisor *supervisor, const farcall_value *
     close(supervisor->signals);
     close(supervisor->watchdog);
     close(supervisor->link.socket);
-    fc_executor_run(supervisor->ticket, supervisor->place, settings, supervisor->board);
+    fc_executor_run(supervisor->ticket, supervisor->place, settings, supervisor->shared);
 }
 
 static bool report_death(struct supervisor *supervisor, farcall_status status, const char *cause) {
-    uint64_t task = fc_board_culprit(supervisor->board);
+    uint64_t task = fc_shared_task_to_blame(supervisor->shared);
     return fc_link_send(&supervisor->link,
                         (struct fc_message){FC_DIED, {task, status}, farcall_value_string(cause)});
 }
@@ -90,7 +90,7 @@ static bool report_death(struct supervisor *supervisor, farcall_status status, c
 static void take_terms(struct supervisor *supervisor, const struct fc_message *start) {
     struct timeval patience = {0};
     supervisor->has_terms = true;
-    atomic_store(&supervisor->board->claimed, start->fields[0]);
+    atomic_store(&supervisor->shared->claimed, start->fields[0]);
     fc_lease_take_terms(&supervisor->lease, start->body);
     patience.tv_sec = (time_t)fmin(ceil(supervisor->lease.timeout), INT32_MAX);
     setsockopt(supervisor->link.socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
@@ -101,9 +101,9 @@ static bool start_executor(struct supervisor *supervisor, const farcall_value *s
     if (supervisor->executor)
         return false;
     supervisor->aborted = supervisor->was_frozen = false;
-    supervisor->board->parting_status = FARCALL_OK;
-    atomic_store(&supervisor->board->running, 0);
-    atomic_store(&supervisor->board->joined, 0);
+    supervisor->shared->exit_status = FARCALL_OK;
+    atomic_store(&supervisor->shared->running, 0);
+    atomic_store(&supervisor->shared->joined, 0);
     pid_t self = getpid(), child = fork();
     if (child == 0)
         become_executor(supervisor, settings, self);
@@ -124,7 +124,7 @@ static bool send_prints(struct supervisor *supervisor, size_t size) {
 static bool forward_prints(struct supervisor *supervisor, bool is_last) {
     struct fc_buffer *text = &supervisor->unfinished_line;
     char data[65536];
-    atomic_store(&supervisor->board->has_unmarked_prints, true);
+    atomic_store(&supervisor->shared->has_unmarked_prints, true);
     ssize_t size = read(supervisor->prints[0], data, sizeof data);
     if (size > 0)
         fc_buffer_add(text, data, (size_t)size);
@@ -137,23 +137,23 @@ static bool forward_prints(struct supervisor *supervisor, bool is_last) {
 }
 
 static bool mark_prints(struct supervisor *supervisor) {
-    uint64_t mark = atomic_load(&supervisor->board->mark_asked);
+    uint64_t mark = atomic_load(&supervisor->shared->mark_asked);
     bool sent = forward_prints(supervisor, true);
-    atomic_store(&supervisor->board->has_unmarked_prints, false);
+    atomic_store(&supervisor->shared->has_unmarked_prints, false);
     return sent && fc_link_send(&supervisor->link, (struct fc_message){FC_PRINTED, {mark}, NULL});
 }
 
 static bool explain_death(struct supervisor *supervisor, int status) {
-    struct fc_board *board = supervisor->board;
+    struct fc_shared *shared = supervisor->shared;
     char cause[160];
     if (supervisor->aborted)
         return report_death(supervisor, FARCALL_CANCELLED, "it was told to stop");
     if (supervisor->was_frozen)
         return report_death(supervisor, FARCALL_CRASHED,
                             "it was stopped for longer than --heartbeat-timeout");
-    if (board->parting_status != FARCALL_OK) {
-        board->parting_words[sizeof board->parting_words - 1] = '\0';
-        return report_death(supervisor, board->parting_status, board->parting_words);
+    if (shared->exit_status != FARCALL_OK) {
+        shared->exit_cause[sizeof shared->exit_cause - 1] = '\0';
+        return report_death(supervisor, shared->exit_status, shared->exit_cause);
     }
     if (WIFSIGNALED(status))
         snprintf(cause, sizeof cause, "it was killed by signal %d (%s)%s", WTERMSIG(status),
@@ -181,7 +181,7 @@ static bool handle_signal(struct supervisor *supervisor) {
         if (WIFSTOPPED(status) || WIFCONTINUED(status))
             continue;
         supervisor->executor = 0;
-        supervisor->doom_time = INFINITY;
+        supervisor->abort_time = INFINITY;
         fc_end_descendants();
         return forward_prints(supervisor, true) && explain_death(supervisor, status);
     }
@@ -206,13 +206,13 @@ static bool handle_message(void *context, const struct fc_message *message) {
         return fc_link_send(
             &supervisor->link,
             (struct fc_message){
-                FC_TAKEN_BACK, {fc_board_claim(supervisor->board, fields[0]), fields[0]}, NULL});
+                FC_TAKEN_BACK, {fc_shared_claim(supervisor->shared, fields[0]), fields[0]}, NULL});
     case FC_MARK_SEEN:
-        atomic_store(&supervisor->board->mark_seen, fields[0]);
+        atomic_store(&supervisor->shared->mark_seen, fields[0]);
         return true;
     case FC_ABORT:
-        supervisor->doomed_task = fields[0];
-        supervisor->doom_time =
+        supervisor->abort_task = fields[0];
+        supervisor->abort_time =
             supervisor->executor ? fc_now() + 1e-3 * (double)fields[1] : INFINITY;
         return true;
     default:
@@ -222,10 +222,10 @@ static bool handle_message(void *context, const struct fc_message *message) {
 
 static bool handle_time(struct supervisor *supervisor) {
     double now = fc_now();
-    if (now >= supervisor->doom_time) {
-        supervisor->doom_time = INFINITY;
-        if (!supervisor->doomed_task ||
-            fc_board_is_running(supervisor->board, supervisor->doomed_task))
+    if (now >= supervisor->abort_time) {
+        supervisor->abort_time = INFINITY;
+        if (!supervisor->abort_task ||
+            fc_shared_is_running(supervisor->shared, supervisor->abort_task))
             supervisor->aborted = kill(supervisor->executor, SIGKILL) == 0;
     }
     if (now >= supervisor->frozen_since + supervisor->lease.timeout) {
@@ -241,24 +241,25 @@ static bool serve_once(struct supervisor *supervisor) {
                                {.fd = supervisor->prints[0], .events = POLLIN},
                                {.fd = supervisor->signals, .events = POLLIN}};
     poll(watched, 3,
-         fc_milliseconds_until(fmin(supervisor->doom_time, fc_lease_due(&supervisor->lease))));
+         fc_milliseconds_until(fmin(supervisor->abort_time, fc_lease_due(&supervisor->lease))));
     return (!watched[0].revents ||
             fc_link_receive(&supervisor->link, handle_message, supervisor, NULL)) &&
-           fc_now() < atomic_load(&supervisor->board->lease_end) &&
+           fc_now() < atomic_load(&supervisor->shared->lease_end) &&
            (!watched[1].revents || forward_prints(supervisor, false)) &&
            (!watched[2].revents || handle_signal(supervisor)) && handle_time(supervisor);
 }
 
-static bool prepare(struct supervisor *supervisor, farcall_error **error) {
-    sigset_t handled = handle_endings(SIG_DFL);
+static bool prepare_process(struct supervisor *supervisor, farcall_error **error) {
+    sigset_t handled = handle_stop_signals(SIG_DFL);
     sigaddset(&handled, SIGCHLD);
     sigaddset(&handled, FC_MARK_SIGNAL);
     sigprocmask(SIG_BLOCK, &handled, NULL);
     signal(SIGCHLD, SIG_DFL);
-    supervisor->board = supervisor->lease.board = mmap(
-        NULL, sizeof *supervisor->board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (supervisor->board == MAP_FAILED ||
-        (supervisor->watchdog = fc_watchdog_start(supervisor->board, &handled)) < 0 ||
+    supervisor->shared = supervisor->lease.shared =
+        mmap(NULL, sizeof *supervisor->shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+             -1, 0);
+    if (supervisor->shared == MAP_FAILED ||
+        (supervisor->watchdog = fc_watchdog_start(supervisor->shared, &handled)) < 0 ||
         (supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
         pipe2(supervisor->prints, O_CLOEXEC) || fcntl(supervisor->prints[0], F_SETFL, O_NONBLOCK))
         return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start: %s", strerror(errno));
@@ -266,7 +267,7 @@ static bool prepare(struct supervisor *supervisor, farcall_error **error) {
     return true;
 }
 
-static bool join(struct supervisor *supervisor) {
+static bool send_join(struct supervisor *supervisor) {
     farcall_value *place = farcall_value_map();
     fc_put_text(place, "host", supervisor->place->host);
     fc_put_text(place, "node", supervisor->place->node);
@@ -294,9 +295,9 @@ static void await_child(void) {
 }
 
 /* An idle one first gets a moment to notice that its own connection has closed, and to finish. */
-static void end_executor(pid_t executor, const struct fc_board *board) {
+static void end_executor(pid_t executor, const struct fc_shared *shared) {
     double deadline = fc_now() + FINISH_SECONDS;
-    while (atomic_load(&board->needs_finishing) && !atomic_load(&board->running) &&
+    while (atomic_load(&shared->needs_finishing) && !atomic_load(&shared->running) &&
            !has_ended(executor) && fc_now() < deadline)
         await_child();
     kill(executor, SIGKILL);
@@ -307,17 +308,17 @@ static void end_executor(pid_t executor, const struct fc_board *board) {
 
 static void end_tasks(struct supervisor *supervisor) {
     if (supervisor->executor && (supervisor->is_leaving || supervisor->link.was_closed))
-        end_executor(supervisor->executor, supervisor->board);
+        end_executor(supervisor->executor, supervisor->shared);
     else if (supervisor->executor)
         kill(supervisor->executor, SIGKILL);
     fc_end_descendants();
     supervisor->executor = 0;
-    supervisor->doom_time = supervisor->frozen_since = INFINITY;
+    supervisor->abort_time = supervisor->frozen_since = INFINITY;
 }
 
 /* A connection that is closed in good order means that the worker has ended, so one that the
  * supervisor means to replace is reset. */
-static void hang_up(struct supervisor *supervisor) {
+static void close_link(struct supervisor *supervisor) {
     fc_watchdog_hold(supervisor->watchdog, -1);
     if (supervisor->is_leaving) {
         fc_link_send(&supervisor->link, (struct fc_message){.type = FC_LEAVING});
@@ -333,8 +334,8 @@ static void leave_at_once(int signal) {
 }
 
 /* No task runs meanwhile, so a signal has nothing to wait for. */
-static bool dial(struct supervisor *supervisor, farcall_error **error) {
-    sigset_t set = handle_endings(leave_at_once);
+static bool dial_coordinator(struct supervisor *supervisor, farcall_error **error) {
+    sigset_t set = handle_stop_signals(leave_at_once);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     bool connected =
         supervisor->joins
@@ -348,14 +349,14 @@ static bool dial(struct supervisor *supervisor, farcall_error **error) {
 bool fc_supervisor_run(struct fc_ticket *ticket, const struct fc_place *place,
                        farcall_error **error) {
     struct supervisor supervisor = {
-        .ticket = ticket, .place = place, .doom_time = INFINITY, .frozen_since = INFINITY};
-    if (!prepare(&supervisor, error))
+        .ticket = ticket, .place = place, .abort_time = INFINITY, .frozen_since = INFINITY};
+    if (!prepare_process(&supervisor, error))
         return false;
-    while (!supervisor.is_leaving && dial(&supervisor, error)) {
-        for (bool going = join(&supervisor); going;)
+    while (!supervisor.is_leaving && dial_coordinator(&supervisor, error)) {
+        for (bool going = send_join(&supervisor); going;)
             going = serve_once(&supervisor);
         end_tasks(&supervisor);
-        hang_up(&supervisor);
+        close_link(&supervisor);
     }
     fc_buffer_release(&supervisor.unfinished_line);
     return !*error;

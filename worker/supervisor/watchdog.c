@@ -18,44 +18,45 @@
 #define SUPERVISORS_TURN_SECONDS 0.25
 
 struct watchdog {
-    struct fc_board *board;
+    struct fc_shared *shared;
     pid_t supervisor;
-    int line, signals, socket;
+    int channel, signals, socket;
     double enforced; /* the last lease whose end it has acted on */
 };
 
-struct parcel {
+struct fd_message {
     struct msghdr header;
     struct iovec content;
     char byte;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static struct msghdr *open_parcel(struct parcel *parcel, bool has_socket) {
-    *parcel = (struct parcel){.content = {&parcel->byte, 1},
-                              .header = {.msg_iov = &parcel->content,
-                                         .msg_iovlen = 1,
-                                         .msg_control = parcel->control,
-                                         .msg_controllen = has_socket * sizeof parcel->control}};
-    return &parcel->header;
+static struct msghdr *init_fd_message(struct fd_message *message, bool has_socket) {
+    *message =
+        (struct fd_message){.content = {&message->byte, 1},
+                            .header = {.msg_iov = &message->content,
+                                       .msg_iovlen = 1,
+                                       .msg_control = message->control,
+                                       .msg_controllen = has_socket * sizeof message->control}};
+    return &message->header;
 }
 
-void fc_watchdog_hold(int line, int socket) {
-    struct parcel parcel;
-    struct msghdr *header = open_parcel(&parcel, socket >= 0);
+void fc_watchdog_hold(int channel, int socket) {
+    struct fd_message message;
+    struct msghdr *header = init_fd_message(&message, socket >= 0);
     struct cmsghdr *rights = CMSG_FIRSTHDR(header);
     if (rights) {
         *rights = (struct cmsghdr){
             .cmsg_len = CMSG_LEN(sizeof socket), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
         memcpy(CMSG_DATA(rights), &socket, sizeof socket);
     }
-    sendmsg(line, header, MSG_NOSIGNAL);
+    sendmsg(channel, header, MSG_NOSIGNAL);
 }
 
 static bool take_socket(struct watchdog *watchdog) {
-    struct parcel parcel;
-    struct msghdr *header = open_parcel(&parcel, true);
-    if (recvmsg(watchdog->line, header, 0) <= 0)
+    struct fd_message message;
+    struct msghdr *header = init_fd_message(&message, true);
+    if (recvmsg(watchdog->channel, header, 0) <= 0)
         return false;
     if (watchdog->socket >= 0)
         close(watchdog->socket);
@@ -65,7 +66,7 @@ static bool take_socket(struct watchdog *watchdog) {
     return true;
 }
 
-static _Noreturn void leave(struct watchdog *watchdog, int status) {
+static _Noreturn void exit_like_supervisor(struct watchdog *watchdog, int status) {
     sigset_t none;
     fc_end_descendants();
     while (take_socket(watchdog))
@@ -91,23 +92,23 @@ static void take_signal(struct watchdog *watchdog) {
     }
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
         if (child == watchdog->supervisor)
-            leave(watchdog, status);
+            exit_like_supervisor(watchdog, status);
 }
 
 /* Returns when to look again. */
 static double enforce_lease(struct watchdog *watchdog) {
-    double end = atomic_load(&watchdog->board->lease_end);
+    double end = atomic_load(&watchdog->shared->lease_end);
     if (end == watchdog->enforced)
         return INFINITY;
     if (fc_now() < end + SUPERVISORS_TURN_SECONDS)
         return end + SUPERVISORS_TURN_SECONDS;
-    fc_end_descendants_of(watchdog->supervisor, &watchdog->board->lease_end, end);
+    fc_end_descendants_of(watchdog->supervisor, &watchdog->shared->lease_end, end);
     watchdog->enforced = end;
     return 0;
 }
 
-static _Noreturn void stand_watch(struct watchdog *watchdog) {
-    struct pollfd watched[] = {{.fd = watchdog->line, .events = POLLIN},
+static _Noreturn void watch_supervisor(struct watchdog *watchdog) {
+    struct pollfd watched[] = {{.fd = watchdog->channel, .events = POLLIN},
                                {.fd = watchdog->signals, .events = POLLIN}};
     prctl(PR_SET_NAME, "farcall-warden");
     for (;;) {
@@ -119,8 +120,8 @@ static _Noreturn void stand_watch(struct watchdog *watchdog) {
     }
 }
 
-int fc_watchdog_start(struct fc_board *board, const sigset_t *handled) {
-    struct watchdog watchdog = {.board = board, .socket = -1};
+int fc_watchdog_start(struct fc_shared *shared, const sigset_t *handled) {
+    struct watchdog watchdog = {.shared = shared, .socket = -1};
     pid_t self = getpid();
     int ends[2];
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -129,9 +130,9 @@ int fc_watchdog_start(struct fc_board *board, const sigset_t *handled) {
         (watchdog.supervisor = fork()) < 0)
         return -1;
     close(ends[watchdog.supervisor != 0]);
-    watchdog.line = ends[0];
+    watchdog.channel = ends[0];
     if (watchdog.supervisor)
-        stand_watch(&watchdog);
+        watch_supervisor(&watchdog);
     close(watchdog.signals);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) || getppid() != self)
         _exit(1);

@@ -6,15 +6,15 @@
 #ifndef FC_WORKER_SUPERVISOR_WATCHDOG_H
 #define FC_WORKER_SUPERVISOR_WATCHDOG_H
 
-#include "worker/board.h"
+#include "worker/shared.h"
 
 #include <signal.h>
 
-/* Forks, and returns only in the child: a line to the watchdog, or -1 with errno. The caller has
+/* Forks, and returns only in the child: a channel to the watchdog, or -1 with errno. The caller has
  * blocked the `handled` signals. The watchdog ends in the way that the child did. */
-int fc_watchdog_start(struct fc_board *board, const sigset_t *handled);
+int fc_watchdog_start(struct fc_shared *shared, const sigset_t *handled);
 
 /* Replaces the socket that the watchdog holds, and makes it read the lease again. -1 for none. */
-void fc_watchdog_hold(int line, int socket);
+void fc_watchdog_hold(int channel, int socket);
 
 #endif

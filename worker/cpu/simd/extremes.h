@@ -6,12 +6,12 @@
 
 #include "worker/cpu/simd/samples.h"
 
-FC_INLINE vec_u32 lesser(enum fc_dtype dtype, vec_u32 a, vec_u32 b) {
+FC_INLINE vec_u32 pick_lesser(enum fc_dtype dtype, vec_u32 a, vec_u32 b) {
     return dtype == FC_F32 ? (vec_u32)min_f32((vec_f32)a, (vec_f32)b)
                            : (vec_u32)min_f64((vec_f64)a, (vec_f64)b);
 }
 
-FC_INLINE vec_u32 greater(enum fc_dtype dtype, vec_u32 a, vec_u32 b) {
+FC_INLINE vec_u32 pick_greater(enum fc_dtype dtype, vec_u32 a, vec_u32 b) {
     return dtype == FC_F32 ? (vec_u32)max_f32((vec_f32)a, (vec_f32)b)
                            : (vec_u32)max_f64((vec_f64)a, (vec_f64)b);
 }
@@ -43,12 +43,12 @@ FC_INLINE struct extremes find_extremes(struct samples samples) {
     }
     for (size_t k = 0; k < vector_count(samples);)
         for (size_t chain = 0; chain < CHAINS; chain++, k++) {
-            low[chain] = lesser(samples.dtype, vector_at(samples, k), low[chain]);
-            high[chain] = greater(samples.dtype, vector_at(samples, k), high[chain]);
+            low[chain] = pick_lesser(samples.dtype, vector_at(samples, k), low[chain]);
+            high[chain] = pick_greater(samples.dtype, vector_at(samples, k), high[chain]);
         }
     for (size_t chain = 1; chain < CHAINS; chain++) {
-        low[0] = lesser(samples.dtype, low[chain], low[0]);
-        high[0] = greater(samples.dtype, high[chain], high[0]);
+        low[0] = pick_lesser(samples.dtype, low[chain], low[0]);
+        high[0] = pick_greater(samples.dtype, high[chain], high[0]);
     }
     return extremes_of_lanes(samples.dtype, low[0], high[0]);
 }

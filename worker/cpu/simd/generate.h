@@ -105,8 +105,8 @@ static void make_normals_f64(const struct fc_stream *stream, uint64_t first, siz
 }
 
 /* Makes a range that does not cross a multiple of FC_BATCH, and returns its place in `batch`. */
-static const void *generate(const struct fc_stream *stream, uint64_t first, size_t count,
-                            union batch *batch) {
+static const void *generate_samples(const struct fc_stream *stream, uint64_t first, size_t count,
+                                    union batch *batch) {
     size_t skip = first % GENERATE_STEP;
     size_t whole = (skip + count + GENERATE_STEP - 1) / GENERATE_STEP * GENERATE_STEP;
     if (stream->dtype == FC_F32) {

@@ -49,7 +49,7 @@ static void add_uniform_batch(struct fc_summary *summary, const struct fc_reduct
     if (wants & FC_WANT_HISTOGRAM)
         add_histogram(summary, &reduction->bins, samples);
     if ((wants & (FC_WANT_EXTREMES | FC_WANT_POSITIONS)) && holds_record(summary, samples)) {
-        samples.values = generate(&reduction->stream, first, FC_BATCH, batch);
+        samples.values = generate_samples(&reduction->stream, first, FC_BATCH, batch);
         add_extremes(summary, wants & FC_WANT_POSITIONS, samples);
     }
 }
@@ -67,22 +67,23 @@ static void add_stream(struct fc_summary *summary, const struct fc_reduction *re
         size_t size = size_of_first_batch(first, count);
         if (stream->dtype == FC_F64)
             add_doubles(summary, reduction->wants, &reduction->bins, first,
-                        generate(stream, first, size, &batch), size);
+                        generate_samples(stream, first, size, &batch), size);
         else if (stream->dist == FC_UNIFORM && size == FC_BATCH)
             add_uniform_batch(summary, reduction, first, &batch);
         else
-            add_floats(summary, reduction, first, generate(stream, first, size, &batch), size);
+            add_floats(summary, reduction, first, generate_samples(stream, first, size, &batch),
+                       size);
         first += size;
         count -= size;
     }
 }
 
-static void fill(const struct fc_stream *stream, uint64_t first, size_t count, void *out) {
+static void fill_samples(const struct fc_stream *stream, uint64_t first, size_t count, void *out) {
     union batch batch;
     size_t width = sample_size(stream->dtype);
     for (size_t done = 0; done < count;) {
         size_t size = size_of_first_batch(first + done, count - done);
-        memcpy((char *)out + done * width, generate(stream, first + done, size, &batch),
+        memcpy((char *)out + done * width, generate_samples(stream, first + done, size, &batch),
                size * width);
         done += size;
     }

@@ -94,7 +94,7 @@ FC_INLINE void finish_level(struct fc_exact *exact, const struct level *level) {
     fc_exact_add_scaled(exact, (int64_t)total, level->unit);
 }
 
-FC_INLINE void deposit(vec_f64 *coarse, vec_f64 *fine, vec_f64 x) {
+FC_INLINE void deposit_sample(vec_f64 *coarse, vec_f64 *fine, vec_f64 x) {
     vec_f64 before = *coarse;
     *coarse += x;
     *fine += x + (before - *coarse);
@@ -132,7 +132,8 @@ static void sum_doubles(struct fc_exact *sum, const double *values, size_t count
     start_levels(&coarse, &fine, top);
     for (size_t k = 0; k < count;)
         for (size_t chain = 0; chain < CHAINS; chain++, k += LANES64)
-            deposit(&coarse.chains[chain], &fine.chains[chain], (vec_f64)load_vector(values + k));
+            deposit_sample(&coarse.chains[chain], &fine.chains[chain],
+                           (vec_f64)load_vector(values + k));
     finish_level(sum, &coarse);
     finish_level(sum, &fine);
 }
@@ -145,9 +146,9 @@ static void sum_squares(struct fc_exact *squares, const double *values, size_t c
     for (size_t k = 0; k < count;)
         for (size_t chain = 0; chain < CHAINS; chain++, k += LANES64) {
             vec_f64 x = (vec_f64)load_vector(values + k), square = x * x;
-            deposit(&coarse.chains[chain], &fine.chains[chain], square);
-            deposit(&coarse_errors.chains[chain], &fine_errors.chains[chain],
-                    fma_f64(x, x, -square));
+            deposit_sample(&coarse.chains[chain], &fine.chains[chain], square);
+            deposit_sample(&coarse_errors.chains[chain], &fine_errors.chains[chain],
+                           fma_f64(x, x, -square));
         }
     finish_level(squares, &coarse);
     finish_level(squares, &fine);

@@ -1,4 +1,4 @@
-#include "worker/kernel/trial.h"
+#include "worker/kernel/check.h"
 
 #include "kernels/streams.h"
 #include "worker/cuda/backend.h"
@@ -11,7 +11,7 @@
 #define SAMPLES_OF_MULTIPROCESSOR 64
 
 /* The samples crowd together at the first point, and span the range of doubles at the last. */
-const char fc_kernel_trial_source[] =
+const char fc_kernel_check_source[] =
     "FARCALL_PARAMS(spread);\n"
     "FARCALL_OUTPUTS(x);\n"
     "FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {\n"
@@ -35,11 +35,11 @@ static bool is_right(const struct fc_summary *found, const struct fc_kernel_rang
     return fc_summary_equal(found, &expected, range->wants);
 }
 
-static bool run_trial(struct fc_gpu *gpu, struct fc_gpu_kernel *kernel, farcall_error **error) {
+static bool run_check(struct fc_gpu *gpu, struct fc_gpu_kernel *kernel, farcall_error **error) {
     struct fc_kernel_job jobs[POINTS];
     struct fc_summary summaries[POINTS];
     for (int point = 0; point < POINTS; point++) {
-        jobs[point] = (struct fc_kernel_job){fc_kernel_trial_source, SEED, {20.0 * point * point}};
+        jobs[point] = (struct fc_kernel_job){fc_kernel_check_source, SEED, {20.0 * point * point}};
         fc_summary_init(&summaries[point], 0);
     }
     /* The indices cross 32 bits. */
@@ -47,7 +47,7 @@ static bool run_trial(struct fc_gpu *gpu, struct fc_gpu_kernel *kernel, farcall_
         .first = ((uint64_t)1 << 32) - 101,
         .count = (uint64_t)fc_gpu_describe(gpu)->multiprocessors * SAMPLES_OF_MULTIPROCESSOR + 3,
         .summaries = summaries,
-        .wants = FC_KERNEL_TRIAL_WANTS};
+        .wants = FC_KERNEL_CHECK_WANTS};
     if (!fc_gpu_kernel_run(kernel, jobs, POINTS, &range, error))
         return false;
     for (int point = 0; point < POINTS; point++)
@@ -56,13 +56,13 @@ static bool run_trial(struct fc_gpu *gpu, struct fc_gpu_kernel *kernel, farcall_
     return true;
 }
 
-bool fc_kernel_trial_pass(struct fc_gpu *gpu, farcall_error **error) {
+bool fc_kernel_check_gpu(struct fc_gpu *gpu, farcall_error **error) {
     struct fc_signature signature;
-    if (!fc_signature_read(fc_kernel_trial_source, &signature, error))
+    if (!fc_signature_read(fc_kernel_check_source, &signature, error))
         return false;
     struct fc_gpu_kernel *kernel =
-        fc_gpu_kernel_open(gpu, fc_kernel_trial_source, &signature, FC_KERNEL_TRIAL_WANTS, error);
-    bool passed = kernel && run_trial(gpu, kernel, error);
+        fc_gpu_kernel_open(gpu, fc_kernel_check_source, &signature, FC_KERNEL_CHECK_WANTS, error);
+    bool passed = kernel && run_check(gpu, kernel, error);
     fc_gpu_kernel_close(kernel);
     return passed;
 }

@@ -1,11 +1,11 @@
 /* What a worker and a kernel that was compiled for its CPU hand each other.
  *
  * The worker makes all random numbers, in SIMD batches, and the kernel's code only reads them. Most
- * kernels make the same draws in every sample. A survey finds that script, and the kernel is then
- * run over a table of draws, in a loop that compilers can vectorise. Any other kernel runs a sample
- * at a time and reads from sheets. */
-#ifndef FC_KERNELS_USER_SUPPLY_H
-#define FC_KERNELS_USER_SUPPLY_H
+ * kernels make the same draws in every sample. A dry run finds that plan of draws, and the kernel
+ * is then run over a table of draws, in a loop that compilers can vectorise. Any other kernel runs
+ * a sample at a time and reads from buffers. */
+#ifndef FC_KERNELS_USER_INTERFACE_H
+#define FC_KERNELS_USER_INTERFACE_H
 
 #include "kernels/base.h"
 
@@ -25,44 +25,44 @@ enum fc_draw {
 #define FC_OUTPUT_STRIDE (FC_OUTPUT_SAMPLES + 8)
 
 /* Either call may jump out of the kernel, and the second always does. */
-struct fc_survey {
-    void (*note)(struct fc_survey *survey, enum fc_draw draw, uint64_t draws_before);
-    uint64_t (*ask_for_value)(struct fc_survey *survey, uint64_t draw_number);
+struct fc_dry_run {
+    void (*note)(struct fc_dry_run *dry_run, enum fc_draw draw, uint64_t draws_before);
+    uint64_t (*ask_for_value)(struct fc_dry_run *dry_run, uint64_t draw_number);
 };
 
-#define FC_SHEET_WORDS 256
+#define FC_BUFFER_WORDS 256
 
 /* Philox's words, and the normals that they give. A pair of normals may start at any word, so there
  * is a list for each remainder of that position. A list is worked out when it is first needed. */
-struct fc_sheet {
-    _Alignas(64) uint32_t words[FC_SHEET_WORDS + 16];
-    double normals[4][2][FC_SHEET_WORDS / 4];
-    float normalsf[2][2][FC_SHEET_WORDS / 2];
-    uint64_t edition; /* counts the fillings of `own`, and is 0 in `shared` */
-    unsigned ready;   /* a bit for each list: those of doubles, then those of floats */
+struct fc_word_buffer {
+    _Alignas(64) uint32_t words[FC_BUFFER_WORDS + 16];
+    double normals[4][2][FC_BUFFER_WORDS / 4];
+    float normalsf[2][2][FC_BUFFER_WORDS / 2];
+    uint64_t generation; /* counts the fillings of `own`, and is 0 in `shared` */
+    unsigned ready;      /* a bit for each list: those of doubles, then those of floats */
 };
 
-struct fc_supply {
+struct fc_draw_buffers {
     /* Fills `shared` with the first `share` words of each sample from `first` on. */
-    void (*deal)(struct fc_supply *supply, uint64_t first);
+    void (*fill_shared)(struct fc_draw_buffers *buffers, uint64_t first);
     /* Fills `own` with one sample's words from a block on. */
-    void (*extend)(struct fc_supply *supply, uint64_t index, uint64_t block);
-    void (*make_normals)(struct fc_sheet *sheet, unsigned list);
+    void (*fill_own)(struct fc_draw_buffers *buffers, uint64_t index, uint64_t block);
+    void (*make_normals)(struct fc_word_buffer *buffer, unsigned list);
     uint64_t seed;
-    unsigned share; /* a power of two from 4 to FC_SHEET_WORDS */
-    struct fc_sheet shared, own;
+    unsigned share; /* a power of two from 4 to FC_BUFFER_WORDS */
+    struct fc_word_buffer shared, own;
 };
 
 /* The one symbol that a compiled kernel exports. Output k of the n-th sample goes to
  * out[k * FC_OUTPUT_STRIDE + n]. */
 struct fc_entries {
-    void (*survey)(const double *params, struct fc_survey *survey);
+    void (*dry_run)(const double *params, struct fc_dry_run *dry_run);
     /* Here the parameters are a table too, with one value all along each row. gcc cannot vectorise
      * a loop in which some choices, such as those in exp(p->rate), are the same for all samples. */
     void (*run_table)(const double *params, const double *table, uint64_t first, double *out);
     /* Returns how many words the samples drew in all. */
-    uint64_t (*run_sheets)(const double *params, struct fc_supply *supply, uint64_t first,
-                           unsigned count, double *out);
+    uint64_t (*run_buffered)(const double *params, struct fc_draw_buffers *buffers, uint64_t first,
+                             unsigned count, double *out);
 };
 
 #define FC_ENTRIES_SYMBOL "fc_kernel_entries"

@@ -1,8 +1,8 @@
 /* The memory that a supervisor shares with its executor. Through it the supervisor knows which task
  * to blame and can take tasks back, without being woken for each. Tasks are numbered from 1 and
  * reach the executor in order. */
-#ifndef FC_WORKER_BOARD_H
-#define FC_WORKER_BOARD_H
+#ifndef FC_WORKER_SHARED_H
+#define FC_WORKER_SHARED_H
 
 #include <farcall/error.h>
 #include <signal.h>
@@ -12,7 +12,7 @@
 
 #define FC_MARK_SIGNAL SIGURG
 
-struct fc_board {
+struct fc_shared {
     _Atomic uint64_t claimed; /* tasks up to this one have been started or taken back */
     _Atomic uint64_t running; /* 0 between tasks */
     _Atomic uint64_t joined;  /* how many of the tasks after that one run together with it */
@@ -25,26 +25,26 @@ struct fc_board {
     _Atomic uint64_t mark_asked, mark_seen;
 
     /* An executor that must end itself says why. */
-    farcall_status parting_status;
-    char parting_words[1024];
+    farcall_status exit_status;
+    char exit_cause[1024];
 };
 
 /* Claims the tasks up to `task` and returns the last that was claimed before. */
-static inline uint64_t fc_board_claim(struct fc_board *board, uint64_t task) {
-    uint64_t before = atomic_load(&board->claimed);
-    while (before < task && !atomic_compare_exchange_weak(&board->claimed, &before, task))
+static inline uint64_t fc_shared_claim(struct fc_shared *shared, uint64_t task) {
+    uint64_t before = atomic_load(&shared->claimed);
+    while (before < task && !atomic_compare_exchange_weak(&shared->claimed, &before, task))
         continue;
     return before;
 }
 
-static inline bool fc_board_is_running(struct fc_board *board, uint64_t task) {
-    uint64_t first = atomic_load(&board->running);
-    return first && task >= first && task - first <= atomic_load(&board->joined);
+static inline bool fc_shared_is_running(struct fc_shared *shared, uint64_t task) {
+    uint64_t first = atomic_load(&shared->running);
+    return first && task >= first && task - first <= atomic_load(&shared->joined);
 }
 
 /* The task to blame for the executor's end. Of several that ran together, none is. */
-static inline uint64_t fc_board_culprit(struct fc_board *board) {
-    return atomic_load(&board->joined) ? 0 : atomic_load(&board->running);
+static inline uint64_t fc_shared_task_to_blame(struct fc_shared *shared) {
+    return atomic_load(&shared->joined) ? 0 : atomic_load(&shared->running);
 }
 
 #endif

@@ -1,17 +1,19 @@
 /* The inside of a journal, for its own files. */
-#ifndef FC_JOURNAL_STORE_H
-#define FC_JOURNAL_STORE_H
+#ifndef FC_JOURNAL_INTERNAL_H
+#define FC_JOURNAL_INTERNAL_H
 
 #include "launcher/journal/journal.h"
+#include "launcher/options/options.h"
 #include "proto/hash_table.h"
 #include "proto/support/files.h"
+#include "proto/support/list.h"
 
 #include <limits.h>
 #include <pthread.h>
 
 /* A writer touches the file this often, to show hosts that its lock does not reach that it lives.
  */
-#define FC_WRITER_PULSE_SECONDS 1
+#define FC_WRITER_TOUCH_SECONDS 1
 
 /* The part of a key that is a count of equal jobs, and not the caller's own. */
 #define FC_UNNUMBERED (UINT64_C(1) << 63)
@@ -46,11 +48,11 @@ struct fc_write {
 };
 
 /* All zero while the file is closed. */
-struct fc_store {
+struct fc_journal_file {
     bool is_open, was_created, has_past;
     bool is_recognised; /* a job of this run has been found in it */
     bool has_told;
-    int file;
+    int descriptor;
     char *path;   /* with links followed */
     uint64_t end; /* of the last whole record */
     uint64_t size_when_read;
@@ -74,7 +76,7 @@ struct fc_journal {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     size_t pools, claims;
-    struct fc_store store;
+    struct fc_journal_file file;
 };
 
 /* index.c. Adding gives NULL, and the others false, when out of memory. */
@@ -94,12 +96,13 @@ bool fc_journal_lock_open(struct fc_journal *journal, const farcall_options *opt
 /* The rest are called under the journal's lock, unless they say otherwise. */
 
 /* open.c */
-bool fc_store_open(struct fc_journal *journal, const farcall_options *options,
-                   farcall_error **error);
-void fc_store_close(struct fc_journal *journal);
+bool fc_journal_open_file(struct fc_journal *journal, const farcall_options *options,
+                          farcall_error **error);
+void fc_journal_close_file(struct fc_journal *journal);
 
 /* NULL for an entry with no record, or a record that cannot be read. */
-farcall_value *fc_store_read(const struct fc_store *store, const struct fc_entry *entry);
+farcall_value *fc_journal_read_entry(const struct fc_journal_file *file,
+                                     const struct fc_entry *entry);
 
 /* writer.c */
 void fc_writer_begin(struct fc_author *author);
@@ -118,7 +121,7 @@ bool fc_output_add(void *output, const void *data, size_t size);
 bool fc_output_sync(struct fc_output *output);
 
 /* Replaces the file with one that has only the records that count. */
-bool fc_store_compact(struct fc_journal *journal);
+bool fc_journal_compact(struct fc_journal *journal);
 
 /* fingerprint.c */
 bool fc_job_fingerprint(const farcall_job *job, uint8_t fingerprint[FC_FINGERPRINT_BYTES]);

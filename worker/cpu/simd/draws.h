@@ -1,12 +1,12 @@
-/* Random numbers for users' kernels: the tables and sheets of kernels/user/supply.h. */
-#ifndef FC_WORKER_CPU_SIMD_SUPPLY_H
-#define FC_WORKER_CPU_SIMD_SUPPLY_H
+/* Random numbers for users' kernels: the tables and buffers of kernels/user/interface.h. */
+#ifndef FC_WORKER_CPU_SIMD_DRAWS_H
+#define FC_WORKER_CPU_SIMD_DRAWS_H
 
 #include "worker/cpu/simd/philox.h"
 
 enum {
     TABLE_VECTORS = FC_TABLE_SAMPLES / LANES32,
-    SHEET_BLOCKS = FC_SHEET_WORDS / 4,
+    BUFFER_BLOCKS = FC_BUFFER_WORDS / 4,
     RING_WORDS = 8
 };
 
@@ -104,7 +104,7 @@ static void turn_into_normals(double *restrict row, double *restrict spare, bool
     }
 }
 
-FC_INLINE void take_step(struct fc_script_step step, vec_u32 ring[RING_WORDS][TABLE_VECTORS],
+FC_INLINE void take_step(struct fc_draw_step step, vec_u32 ring[RING_WORDS][TABLE_VECTORS],
                          unsigned at, double *table) {
     _Alignas(64) double unwanted[FC_TABLE_SAMPLES];
     _Alignas(64) float uniforms[FC_TABLE_SAMPLES];
@@ -134,27 +134,27 @@ FC_INLINE void take_step(struct fc_script_step step, vec_u32 ring[RING_WORDS][TA
     }
 }
 
-static void fill_table(const struct fc_script *script, uint64_t seed, uint64_t first,
+static void fill_table(const struct fc_draw_plan *plan, uint64_t seed, uint64_t first,
                        double *table) {
     vec_u32 ring[RING_WORDS][TABLE_VECTORS];
-    for (unsigned k = 0, taken = 0, made = 0; k < script->step_count; k++) {
-        enum fc_draw draw = script->steps[k].draw;
+    for (unsigned k = 0, taken = 0, made = 0; k < plan->step_count; k++) {
+        enum fc_draw draw = plan->steps[k].draw;
         unsigned words = draw == FC_DRAW_NORMAL ? 4 : draw >= FC_DRAW_UNIFORM ? 2 : 1;
         if (taken + words > made) {
             make_table_block(seed, first, made / 4, ring + made % RING_WORDS);
             made += 4;
         }
-        take_step(script->steps[k], ring, taken, table);
+        take_step(plan->steps[k], ring, taken, table);
         taken += words;
     }
 }
 
 /* Blocks are dealt to the lanes so that two rounds of zip_fours bring their words into order. */
-static void fill_sheet(struct fc_sheet *sheet, uint64_t seed, uint64_t first, uint64_t block,
-                       unsigned share) {
+static void fill_buffer(struct fc_word_buffer *buffer, uint64_t seed, uint64_t first,
+                        uint64_t block, unsigned share) {
     vec_u32 lanes = lane_numbers(), dealt = lanes % 4 * (LANES32 / 4) + lanes / 4;
     int shift = __builtin_ctz(share / 4);
-    for (uint32_t done = 0; done < SHEET_BLOCKS; done += PHILOX_CHAINS * LANES32) {
+    for (uint32_t done = 0; done < BUFFER_BLOCKS; done += PHILOX_CHAINS * LANES32) {
         struct blocks chains[PHILOX_CHAINS];
         for (uint32_t chain = 0; chain < PHILOX_CHAINS; chain++) {
             vec_u32 places = dealt + (done + chain * LANES32);
@@ -168,29 +168,29 @@ static void fill_sheet(struct fc_sheet *sheet, uint64_t seed, uint64_t first, ui
             struct vec_pair odd = zip_fours(chains[chain].w1, chains[chain].w3);
             struct vec_pair words[2] = {zip_fours(even.low, odd.low),
                                         zip_fours(even.high, odd.high)};
-            memcpy(sheet->words + 4 * (done + chain * LANES32), words, sizeof words);
+            memcpy(buffer->words + 4 * (done + chain * LANES32), words, sizeof words);
         }
     }
-    sheet->ready = 0;
+    buffer->ready = 0;
 }
 
 static void list_normals(const uint32_t *words, double *restrict sines, double *restrict cosines) {
-    _Alignas(64) double uniforms[2 * SHEET_BLOCKS];
-    for (size_t k = 0; k < 2 * SHEET_BLOCKS; k += LANES64) {
+    _Alignas(64) double uniforms[2 * BUFFER_BLOCKS];
+    for (size_t k = 0; k < 2 * BUFFER_BLOCKS; k += LANES64) {
         vec_f64 some = uniforms_f64(load_vector(words + 2 * k));
         memcpy(uniforms + k, &some, sizeof some);
     }
-    for (size_t k = 0; k < SHEET_BLOCKS; k++) {
+    for (size_t k = 0; k < BUFFER_BLOCKS; k++) {
         sines[k] = uniforms[2 * k];
         cosines[k] = uniforms[2 * k + 1];
     }
-    _Static_assert(SHEET_BLOCKS == FC_TABLE_SAMPLES, "a list is as long as a table's row");
+    _Static_assert(BUFFER_BLOCKS == FC_TABLE_SAMPLES, "a list is as long as a table's row");
     turn_into_normals(sines, cosines, true);
 }
 
 static void list_normalsf(const uint32_t *restrict words, float *restrict sines,
                           float *restrict cosines) {
-    for (size_t k = 0; k < FC_SHEET_WORDS / 2; k++) {
+    for (size_t k = 0; k < FC_BUFFER_WORDS / 2; k++) {
         struct fc_couplef pair =
             fc_box_mullerf(fc_uniformf(words[2 * k]), fc_uniformf(words[2 * k + 1]));
         sines[k] = pair.first;
@@ -198,13 +198,14 @@ static void list_normalsf(const uint32_t *restrict words, float *restrict sines,
     }
 }
 
-static void make_normals(struct fc_sheet *sheet, unsigned list) {
+static void make_normals(struct fc_word_buffer *buffer, unsigned list) {
     unsigned start = list % 4;
     if (list < 4)
-        list_normals(sheet->words + start, sheet->normals[start][0], sheet->normals[start][1]);
+        list_normals(buffer->words + start, buffer->normals[start][0], buffer->normals[start][1]);
     else
-        list_normalsf(sheet->words + start, sheet->normalsf[start][0], sheet->normalsf[start][1]);
-    sheet->ready |= 1U << list;
+        list_normalsf(buffer->words + start, buffer->normalsf[start][0],
+                      buffer->normalsf[start][1]);
+    buffer->ready |= 1U << list;
 }
 
 #endif
