@@ -94,9 +94,8 @@ static bool advance_handshake(struct attempt *attempt, const uint8_t *key,
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return false;
     if (size <= 0) {
-        give_up(attempt, attempt->answered ? "it refused the key (is this pool over?)"
-                         : size            ? strerror(errno)
-                                           : "it hung up");
+        const char *problem = size ? strerror(errno) : "it hung up";
+        give_up(attempt, attempt->answered ? "it refused the key (is this pool over?)" : problem);
         return false;
     }
     attempt->received += (size_t)size;

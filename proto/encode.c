@@ -62,7 +62,10 @@ static void pack_value(struct encoder *encoder, const farcall_value *value) {
         msgpack_pack_nil(packer);
         return;
     case FARCALL_BOOL:
-        (value->bits ? msgpack_pack_true : msgpack_pack_false)(packer);
+        if (value->bits)
+            msgpack_pack_true(packer);
+        else
+            msgpack_pack_false(packer);
         return;
     case FARCALL_INT:
         msgpack_pack_int64(packer, (int64_t)value->bits);

@@ -3,7 +3,7 @@
 #ifndef FC_PROTO_HANDOVER_H
 #define FC_PROTO_HANDOVER_H
 
-/* A line that names the coordinator. The janitor of any other has nothing more to guard. */
+/* A line that names the coordinator. The janitor of any other has nothing more to clean up. */
 #define FC_OWNER_FILE "owner"
 
 /* Made by the janitor of a coordinator that has died. A job that starts waits while it exists. */

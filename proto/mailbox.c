@@ -1,7 +1,9 @@
 #include "proto/mailbox.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     SIZE_BYTES = sizeof(uint32_t)
@@ -14,15 +16,12 @@ struct fc_splice {
     struct fc_trail trail;
 };
 
-static size_t min_size(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 /* Steps over the next piece of at most `limit` bytes, and returns where it lies. */
 static struct fc_bytes next_piece(struct fc_trail *trail, size_t limit) {
+    assert(trail->index < trail->blobs->count);
     farcall_value *blob = trail->blobs->items[trail->index];
     struct fc_bytes piece = {(uint8_t *)blob->data + trail->offset,
-                             min_size(limit, blob->size - trail->offset)};
+                             MIN(limit, blob->size - trail->offset)};
     trail->offset += piece.size;
     if (trail->offset == blob->size) {
         trail->index++;
@@ -47,7 +46,10 @@ static bool add_splice(struct fc_outbox *outbox, farcall_value *blobs, farcall_e
     if (!splice)
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory while writing a message");
     *splice = (struct fc_splice){.at = outbox->bytes.size, .trail.blobs = blobs};
-    *(outbox->first_splice ? &outbox->last_splice->next : &outbox->first_splice) = splice;
+    if (outbox->first_splice)
+        outbox->last_splice->next = splice;
+    else
+        outbox->first_splice = splice;
     outbox->last_splice = splice;
     return true;
 }
@@ -89,7 +91,7 @@ static size_t take_piece(struct fc_outbox *outbox, uint8_t *into, size_t room) {
             drop_splice(outbox);
         return piece.size;
     }
-    size_t size = min_size(room, (splice ? splice->at : outbox->bytes.size) - outbox->taken);
+    size_t size = MIN(room, (splice ? splice->at : outbox->bytes.size) - outbox->taken);
     memcpy(into, outbox->bytes.data + outbox->taken, size);
     outbox->taken += size;
     return size;
@@ -126,7 +128,7 @@ static void skip_bytes(struct fc_bytes *input, size_t size) {
 /* Moves input over until `partial` holds `wanted` bytes, and says whether it does. */
 static bool gather_bytes(struct fc_buffer *partial, struct fc_bytes *input, size_t wanted) {
     if (partial->size < wanted) {
-        size_t size = min_size(input->size, wanted - partial->size);
+        size_t size = MIN(input->size, wanted - partial->size);
         fc_buffer_add(partial, input->data, size);
         skip_bytes(input, size);
     }

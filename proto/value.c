@@ -227,7 +227,7 @@ void fc_map_add(farcall_value *map, const farcall_value *key, farcall_value *ite
 }
 
 farcall_value *farcall_value_copy(const farcall_value *value) {
-    if (!value || (value->type != FARCALL_LIST && value->type != FARCALL_MAP))
+    if (!fc_is_container(value))
         return fc_value_share(value); /* no public call can change it */
     farcall_value *copy = make_value(value->type, 0);
     if (!copy)
@@ -252,7 +252,7 @@ farcall_value *fc_value_share(const farcall_value *value) {
 void farcall_value_free(farcall_value *value) {
     if (!is_counted(value) || !fc_drop_reference(&value->references))
         return;
-    if (value->type == FARCALL_LIST || value->type == FARCALL_MAP) {
+    if (fc_is_container(value)) {
         for (size_t i = 0; i < value->count; i++)
             farcall_value_free(value->items[i]);
         if (!has_items_within(value))

@@ -37,6 +37,10 @@ farcall_value *fc_value_blank_array(farcall_dtype dtype, size_t rank, const uint
 /* False for an unknown dtype, or a rank or size past the limits. */
 bool fc_array_size(farcall_dtype dtype, size_t rank, const uint64_t *shape, size_t *bytes);
 
+static inline bool fc_is_container(const farcall_value *value) {
+    return value && (value->type == FARCALL_LIST || value->type == FARCALL_MAP);
+}
+
 /* Adds to either kind of container, with no look at its keys. */
 bool fc_value_push(farcall_value *container, farcall_value *item);
 

@@ -27,10 +27,6 @@ static bool is_blob(const farcall_value *value) {
            has_type(value, FARCALL_ARRAY);
 }
 
-static bool is_container(const farcall_value *value) {
-    return has_type(value, FARCALL_LIST) || has_type(value, FARCALL_MAP);
-}
-
 farcall_type farcall_value_type(const farcall_value *value) {
     return value ? (farcall_type)value->type : FARCALL_NIL;
 }
@@ -68,7 +64,7 @@ const char *farcall_value_as_string(const farcall_value *value) {
 }
 
 size_t farcall_value_length(const farcall_value *value) {
-    if (is_container(value))
+    if (fc_is_container(value))
         return has_type(value, FARCALL_MAP) ? value->count / 2 : value->count;
     if (has_type(value, FARCALL_ARRAY))
         return value->size / dtypes[value->dtype].size;
@@ -80,7 +76,7 @@ const void *farcall_value_data(const farcall_value *value) {
 }
 
 const farcall_value *farcall_value_at(const farcall_value *value, size_t index) {
-    if (!is_container(value) || index >= farcall_value_length(value))
+    if (!fc_is_container(value) || index >= farcall_value_length(value))
         return NULL;
     return value->items[has_type(value, FARCALL_MAP) ? 2 * index + 1 : index];
 }
@@ -118,7 +114,7 @@ bool farcall_value_equal(const farcall_value *a, const farcall_value *b) {
         return a->dtype == b->dtype && a->rank == b->rank && a->size == b->size &&
                memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0 &&
                memcmp(a->data, b->data, a->size) == 0;
-    if (!is_container(a))
+    if (!fc_is_container(a))
         return a->bits == b->bits;
     bool equal = a->count == b->count;
     for (size_t i = 0; equal && i < a->count; i++)
@@ -143,7 +139,7 @@ static bool check_value(const farcall_value *value, unsigned depth, struct total
     if (is_blob(value) && (totals->bytes += value->size) > FARCALL_MAX_BYTES)
         return fc_fail(error, FARCALL_BAD_INPUT, "%s is larger than %d GiB; use a file", what,
                        (int)(FARCALL_MAX_BYTES >> 30));
-    if (!is_container(value))
+    if (!fc_is_container(value))
         return true;
     if (depth == FARCALL_MAX_DEPTH)
         return fc_fail(error, FARCALL_BAD_INPUT, "%s nests lists and maps more than %d deep", what,

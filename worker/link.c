@@ -88,10 +88,12 @@ bool fc_link_dial(struct fc_link *link, struct fc_ticket *ticket, farcall_error 
     struct fc_dial_report report = {0};
     double deadline = fc_now() + PATIENCE_SECONDS;
     *link = (struct fc_link){.socket = -1};
-    for (int round = 1; (link->socket = fc_dial(ticket, &link->channel, deadline, &report)) < 0 &&
-                        round < ROUNDS && fc_now() < deadline - 1;
-         round++)
+    for (int round = 1;; round++) {
+        link->socket = fc_dial(ticket, &link->channel, deadline, &report);
+        if (link->socket >= 0 || round == ROUNDS || fc_now() >= deadline - 1)
+            break;
         poll(NULL, 0, 200 * round);
+    }
     if (link->socket < 0)
         fc_error_set(error, FARCALL_UNREACHABLE,
                      "cannot reach the coordinator on port %u. Tried %s. Name an address and ports "

@@ -1,4 +1,5 @@
-/* A worker's connection to the coordinator, on a blocking socket. */
+/* A worker's connection to the coordinator. It blocks, and one thread may send while one
+ * receives. */
 #ifndef FC_WORKER_LINK_H
 #define FC_WORKER_LINK_H
 

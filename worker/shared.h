@@ -1,6 +1,6 @@
-/* The memory that a supervisor shares with its executor. Through it the supervisor knows which task
- * to blame and can take tasks back, without being woken for each. Tasks are numbered from 1 and
- * reach the executor in order. */
+/* The memory that a worker's three processes share. Through it the supervisor knows which task to
+ * blame and can take tasks back, without being woken for each. Tasks are numbered from 1 and reach
+ * the executor in order, and whoever claims one first decides whether it runs. */
 #ifndef FC_WORKER_SHARED_H
 #define FC_WORKER_SHARED_H
 

@@ -169,7 +169,9 @@ static enum finding classify_mismatch(FILE *stream, const uint8_t *check, size_t
     int byte = 0;
     while (left && (byte = getc_unlocked(stream)) == 0)
         left--;
-    return byte == EOF ? UNREADABLE : !left && sodium_is_zero(check, size) ? TORN : DAMAGED;
+    if (byte == EOF)
+        return UNREADABLE;
+    return !left && sodium_is_zero(check, size) ? TORN : DAMAGED;
 }
 
 static enum finding check_record(FILE *stream, uint64_t left, struct head *head) {
@@ -194,33 +196,33 @@ static enum finding check_record(FILE *stream, uint64_t left, struct head *head)
     crypto_generichash_final(&hash, checksum, sizeof checksum);
     if (fread(piece, sizeof checksum, 1, stream) != 1)
         return UNREADABLE;
-    return memcmp(piece, checksum, sizeof checksum) == 0
-               ? WHOLE
-               : classify_mismatch(stream, piece, sizeof checksum, left - measure_record(head));
-}
-
-static bool fail_for_damage(uint64_t offset, farcall_error **error) {
-    return fc_fail(error, FARCALL_BAD_INPUT,
-                   "is damaged at byte %" PRIu64 ". Delete it to start again, or keep what comes "
-                   "before that with `truncate -s %" PRIu64 "`",
-                   offset, offset);
+    if (memcmp(piece, checksum, sizeof checksum) == 0)
+        return WHOLE;
+    return classify_mismatch(stream, piece, sizeof checksum, left - measure_record(head));
 }
 
 bool fc_journal_scan(FILE *stream, uint64_t size, fc_record_visitor *visit, void *context,
                      uint64_t *end, farcall_error **error) {
-    struct head head;
-    enum finding finding;
     *end = 0;
     if (!size)
         return true;
     if (!read_first_line(stream, error))
         return false;
-    for (*end = strlen(first_line);
-         (finding = check_record(stream, size > *end ? size - *end : 0, &head)) == WHOLE;
-         *end += measure_record(&head))
+    *end = strlen(first_line);
+    for (struct head head;; *end += measure_record(&head)) {
+        enum finding finding = check_record(stream, size > *end ? size - *end : 0, &head);
+        if (finding == TORN)
+            return true;
+        if (finding == UNREADABLE)
+            return fail_to_read(stream, error);
+        if (finding == DAMAGED)
+            return fc_fail(error, FARCALL_BAD_INPUT,
+                           "is damaged at byte %" PRIu64
+                           ". Delete it to start again, or keep what comes "
+                           "before that with `truncate -s %" PRIu64 "`",
+                           *end, *end);
         if (!visit(context, head.kind, &head.subject,
                    (struct fc_extent){*end, measure_record(&head)}))
             return fc_fail(error, FARCALL_NO_MEMORY, "cannot be read: out of memory");
-    return finding == TORN ||
-           (finding == DAMAGED ? fail_for_damage(*end, error) : fail_to_read(stream, error));
+    }
 }

@@ -1,4 +1,5 @@
-/* The inside of a journal, for its own files. */
+/* The inside of a journal, for its own files. The journal's lock guards its file and index. Only
+ * the writer's thread changes the file on disk, and it lets go of the lock while it does. */
 #ifndef FC_JOURNAL_INTERNAL_H
 #define FC_JOURNAL_INTERNAL_H
 

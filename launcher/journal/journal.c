@@ -1,6 +1,7 @@
 /* The journals that this process has named, and how long each file stays open. */
 #include "launcher/journal/internal.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,6 +74,7 @@ void fc_journal_release(struct fc_journal *journal) {
     if (!journal)
         return;
     pthread_mutex_lock(&all_lock);
+    assert(journal->references > 0);
     bool is_last = !--journal->references;
     if (is_last)
         fc_list_remove(&journal->link);
@@ -109,6 +111,7 @@ bool fc_journal_enter(struct fc_journal *journal, const farcall_options *options
 
 void fc_journal_leave(struct fc_journal *journal) {
     pthread_mutex_lock(&journal->lock);
+    assert(journal->pools > 0);
     if (!--journal->pools && !journal->claims)
         fc_journal_close_file(journal);
     pthread_cond_broadcast(&journal->changed);

@@ -34,10 +34,9 @@ struct opening {
 farcall_value *fc_journal_read_entry(const struct fc_journal_file *file,
                                      const struct fc_entry *entry) {
     uint8_t *data = entry->extent.size ? malloc(entry->extent.size) : NULL;
-    farcall_value *body =
-        data && fc_read_at(file->descriptor, data, entry->extent.size, entry->extent.offset)
-            ? fc_record_decode(data, entry->extent.size)
-            : NULL;
+    farcall_value *body = NULL;
+    if (data && fc_read_at(file->descriptor, data, entry->extent.size, entry->extent.offset))
+        body = fc_record_decode(data, entry->extent.size);
     free(data);
     return body;
 }
@@ -198,10 +197,11 @@ bool fc_journal_open_file(struct fc_journal *journal, const farcall_options *opt
     if (file->is_open)
         return true;
     file->descriptor = -1;
-    file->is_open =
-        (sodium_init() >= 0 || refuse_path(&opening, "libsodium cannot start")) &&
-        open_and_lock(&opening) && scan_file(&opening, error) && await_silence(&opening) &&
-        ((file->path = realpath(journal->path, NULL)) || refuse_path(&opening, strerror(errno)));
+    if (sodium_init() < 0)
+        refuse_path(&opening, "libsodium cannot start");
+    else if (open_and_lock(&opening) && scan_file(&opening, error) && await_silence(&opening))
+        file->path = realpath(journal->path, NULL);
+    file->is_open = file->path || refuse_path(&opening, strerror(errno));
     bool was_killed = *fc_get_text(opening.writer, "host");
     farcall_value_free(opening.writer);
     if (!file->is_open) {

@@ -1,6 +1,7 @@
 /* The thread that writes a journal. All that has come in during one sync goes out with the next. */
 #include "launcher/journal/internal.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -103,6 +104,7 @@ static void finish_writes(struct fc_journal *journal, struct fc_write *writes, b
     for (struct fc_write *write = writes; is_written && write; write = write->next)
         fc_index_update(&file->index, write->entry, write->kind, write->extent);
     for (struct fc_write *write = writes; write; write = write->next) {
+        assert(file->written < file->asked);
         file->written++;
         if (write->author.wake)
             write->author.wake(write->author.context, !is_written);
@@ -145,8 +147,12 @@ static void *keep_writing(void *context) {
     struct fc_journal *journal = context;
     drop_torn_record(journal);
     pthread_mutex_lock(&journal->lock);
-    while (journal->file.waiting || !journal->file.must_stop)
-        (journal->file.waiting ? write_waiting : await_writes)(journal);
+    while (journal->file.waiting || !journal->file.must_stop) {
+        if (journal->file.waiting)
+            write_waiting(journal);
+        else
+            await_writes(journal);
+    }
     pthread_mutex_unlock(&journal->lock);
     return NULL;
 }
@@ -164,7 +170,10 @@ void fc_writer_add(struct fc_author *author, struct fc_entry *entry, enum fc_rec
         return;
     }
     *write = (struct fc_write){NULL, entry, entry->subject, kind, body, data_file, *author, {0}};
-    *(file->waiting ? &file->last_waiting->next : &file->waiting) = write;
+    if (file->waiting)
+        file->last_waiting->next = write;
+    else
+        file->waiting = write;
     file->last_waiting = write;
     author->last_write = ++file->asked;
     pthread_cond_broadcast(&journal->changed);

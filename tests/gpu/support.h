@@ -2,8 +2,8 @@
 #ifndef FC_TESTS_GPU_SUPPORT_H
 #define FC_TESTS_GPU_SUPPORT_H
 
+#include "worker/cuda/fused.h"
 #include "worker/cuda/gpu.h"
-#include "worker/cuda/variant.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,6 @@
 /* NVRTC alone: nothing here uses a driver. */
 #include "launcher/kernel/source.h"
 #include "tests/gpu/support.h"
-#include "worker/bench/array_sum.h"
 #include "worker/bench/bench.h"
 #include "worker/kernel/build.h"
 #include "worker/stored/devices.h"

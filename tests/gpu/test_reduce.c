@@ -1,7 +1,7 @@
 /* The fused kernel against the definition of the streams and summaries. */
 #include "kernels/streams.h"
 #include "tests/gpu/support.h"
-#include "worker/bench/array_sum.h"
+#include "worker/bench/bench.h"
 #include "worker/cpu/cpu.h"
 
 #define ROW ((uint64_t)4 * FC_SUBSEQUENCES)

@@ -1,5 +1,5 @@
 /* Commands through the library, and the merging of environments. */
-#include "worker/command/environment.h"
+#include "worker/command/command.h"
 
 #include <farcall.h>
 #include <limits.h>

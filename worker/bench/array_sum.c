@@ -1,4 +1,4 @@
-#include "worker/bench/array_sum.h"
+#include "worker/bench/bench.h"
 
 #include "worker/cuda/entry.h"
 

@@ -1,7 +1,6 @@
 /* --engine curand against cuRAND's device generator followed by a plain sum. */
 #include "worker/bench/bench.h"
 
-#include "worker/bench/array_sum.h"
 #include "worker/bench/race.h"
 #include "worker/cuda/curand.h"
 
@@ -27,7 +26,7 @@ struct batching {
 };
 
 static uint64_t batch_samples(const struct batching *batching, const struct fc_stream *stream) {
-    return batching->bytes / (stream->dtype == FC_F32 ? sizeof(float) : sizeof(double));
+    return batching->bytes / fc_dtype_bytes(stream->dtype);
 }
 
 /* Both halves are on the default stream, which orders them, and only the end waits. */
@@ -80,33 +79,24 @@ static void close_baseline(struct baseline *baseline) {
         baseline->device->driver.deallocate(baseline->values);
 }
 
-static bool race_engine(struct fc_stored *stored, const struct baseline *baseline,
-                        struct fc_bench_row *row, farcall_error **error) {
+static bool measure_engine(struct fc_gpu *gpu, const char *cuda_home,
+                           const struct baseline *baseline, struct fc_bench_row *row,
+                           farcall_error **error) {
     const struct fc_stream *stream = &fc_bench_streams->reduction.stream;
-    struct fc_curand_side engine = {.stored = stored};
+    struct fc_cpu *cpu = fc_cpu_open(1, NULL, error);
+    struct fc_curand_side engine = {.stored = cpu ? fc_stored_create(cpu, gpu, cuda_home) : NULL};
     struct batching small = {baseline, SMALL_BATCH_BYTES}, large = {baseline, baseline->capacity};
     struct fc_racer racers[] = {
         {.run = fc_race_curand_engine, .state = &engine, .step = batch_samples(&small, stream)},
         {.run = run_baseline, .state = &small, .step = batch_samples(&small, stream)},
         {.run = run_baseline, .state = &large, .step = batch_samples(&large, stream)},
     };
-    if (!fc_race(racers, 3, fc_bench_streams, FC_WALL_CLOCK, error))
-        return false;
+    bool ran = engine.stored && fc_race(racers, 3, fc_bench_streams, FC_WALL_CLOCK, error);
     row->rate = racers[0].rate;
     row->baseline_rate = fmax(racers[1].rate, racers[2].rate);
-    return true;
-}
-
-static bool measure_engine(struct fc_gpu *gpu, const char *cuda_home,
-                           const struct baseline *baseline, struct fc_bench_row *row,
-                           farcall_error **error) {
-    struct fc_cpu *cpu = fc_cpu_open(1, NULL, error);
-    struct fc_stored *stored = cpu ? fc_stored_create(cpu, 1, gpu, cuda_home) : NULL;
-    bool ran = stored ? race_engine(stored, baseline, row, error)
-                      : fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-    fc_stored_destroy(stored);
+    fc_stored_destroy(engine.stored);
     fc_cpu_close(cpu);
-    return ran;
+    return ran || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
 bool fc_bench_gpu_curand(struct fc_gpu *gpu, const char *cuda_home, fc_bench_report *report,

@@ -1,18 +1,51 @@
 #include "worker/bench/race.h"
 
-#include "worker/cache/sources.h"
+#include "worker/cache/cache.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#define SUM_OF(dist, dtype)                                                                        \
+    { .stream = {FC_BENCH_SEED, dist, dtype, 0, 1}, .wants = FC_WANT_SUM }
+#define MOMENTS                                                                                    \
+    { .wants = FC_WANT_SUM | FC_WANT_SQUARES }
+
+const struct fc_bench_work fc_bench_streams[FC_BENCH_STREAMS] = {
+    {"uniform f32 sum", SUM_OF(FC_UNIFORM, FC_F32), .by_hand = "uniform_f32", 4},
+    {"normal f32 sum", SUM_OF(FC_NORMAL, FC_F32), .by_hand = "normal_f32", 4},
+    {"uniform f64 sum", SUM_OF(FC_UNIFORM, FC_F64), .by_hand = "uniform_f64", 2},
+    {"normal f64 sum", SUM_OF(FC_NORMAL, FC_F64), .by_hand = "normal_f64", 2},
+};
+
+const struct fc_bench_work fc_bench_kernels[FC_BENCH_KERNELS] = {
+    {"pi kernel", MOMENTS, "pi", 1, "examples/pi.c", fc_plain_pi, {0}},
+    {"european kernel",
+     MOMENTS,
+     "european",
+     2,
+     "examples/european.c",
+     fc_plain_european,
+     {100, 105, 0.05, 0.2, 1}},
+    {"asian kernel",
+     MOMENTS,
+     "asian",
+     1,
+     "examples/asian.c",
+     fc_plain_asian,
+     {100, 100, 0.05, 0.2, 1, 252}},
+    {"asian f32 kernel",
+     MOMENTS,
+     "asian_f32",
+     1,
+     "examples/asian_f32.c",
+     0,
+     {100, 100, 0.05, 0.2, 1, 252}},
+    {"slab kernel", MOMENTS, "slab", 1, "examples/slab.c", fc_plain_slab, {2, 0.9}},
+};
+
 /* On a GPU, a turn is long beside the launches in which a task finds its pace. */
 static const double turn_seconds[] = {[FC_PROCESS_CLOCK] = 0.016, [FC_WALL_CLOCK] = 0.025};
-
-struct race {
-    const struct fc_bench_work *work;
-    enum fc_race_clock clock;
-};
 
 static double read_clock(enum fc_race_clock clock) {
     struct timespec now;
@@ -20,23 +53,24 @@ static double read_clock(enum fc_race_clock clock) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static bool take_turn(const struct fc_racer *racer, struct race race, double *seconds,
-                      farcall_error **error) {
-    double start = read_clock(race.clock);
-    bool ran = racer->run(racer->state, race.work, racer->count, error);
-    *seconds = read_clock(race.clock) - start;
+static bool take_turn(const struct fc_racer *racer, const struct fc_bench_work *work,
+                      enum fc_race_clock clock, double *seconds, farcall_error **error) {
+    double start = read_clock(clock);
+    bool ran = racer->run(racer->state, work, racer->count, error);
+    *seconds = read_clock(clock) - start;
     return ran;
 }
 
-static bool warm_up(struct fc_racer *racer, struct race race, farcall_error **error) {
-    double seconds = 0, aim = turn_seconds[race.clock];
+static bool warm_up(struct fc_racer *racer, const struct fc_bench_work *work,
+                    enum fc_race_clock clock, farcall_error **error) {
+    double seconds = 0, aim = turn_seconds[clock];
     racer->count = racer->step;
     /* The very first turn pays for loading and setting up, so it says nothing about speed. */
-    if (!take_turn(racer, race, &seconds, error))
+    if (!take_turn(racer, work, clock, &seconds, error))
         return false;
     /* One long turn may be a stall, and turns that were sized by it would be all overhead. */
     for (int long_turns = 0; long_turns < 2;) {
-        if (!take_turn(racer, race, &seconds, error))
+        if (!take_turn(racer, work, clock, &seconds, error))
             return false;
         long_turns = seconds >= aim / 4 ? long_turns + 1 : 0;
         if (!long_turns)
@@ -54,14 +88,13 @@ static int compare_rates(const void *a, const void *b) {
 
 bool fc_race(struct fc_racer *racers, size_t count, const struct fc_bench_work *work,
              enum fc_race_clock clock, farcall_error **error) {
-    struct race race = {work, clock};
     for (size_t i = 0; i < count; i++)
-        if (!warm_up(&racers[i], race, error))
+        if (!warm_up(&racers[i], work, clock, error))
             return false;
     for (int round = 0; round < FC_RACE_ROUNDS; round++) {
         for (size_t i = 0; i < count; i++) {
             double seconds = 0;
-            if (!take_turn(&racers[i], race, &seconds, error))
+            if (!take_turn(&racers[i], work, clock, &seconds, error))
                 return false;
             racers[i].rates[round] = (double)racers[i].count / seconds;
         }

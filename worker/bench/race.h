@@ -1,4 +1,5 @@
-/* Timing several ways to do the same work, in turns, so that noise falls on all alike. */
+/* What the benchmark measures, and timing it: several ways take turns, so noise falls on all
+ * alike. */
 #ifndef FC_WORKER_RACE_H
 #define FC_WORKER_RACE_H
 

@@ -40,4 +40,13 @@ struct fc_cache_limits {
  * write to stays. Files with other names or owners are neither counted nor touched. */
 void fc_cache_trim(const char *folder, struct fc_cache_limits limits);
 
+/* The headers and device code under kernels/, embedded at build time for run-time compilers. */
+struct fc_source {
+    const char *name; /* as #include spells it: "kernels/philox.h" */
+    const char *text;
+};
+
+extern const struct fc_source fc_embedded_sources[];
+extern const size_t fc_embedded_source_count;
+
 #endif

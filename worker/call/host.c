@@ -1,7 +1,6 @@
 #include "worker/call/host.h"
 
-#include "worker/call/memory.h"
-
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -198,13 +197,9 @@ static farcall_host table = {
     .require = require_state,
 };
 
-static bool is_container(const farcall_value *value) {
-    return value->type == FARCALL_LIST || value->type == FARCALL_MAP;
-}
-
 static bool is_within(const farcall_value *whole, const void *part) {
     bool found = whole == part;
-    for (size_t i = 0; !found && is_container(whole) && i < whole->count; i++)
+    for (size_t i = 0; !found && fc_is_container(whole) && i < whole->count; i++)
         found = is_within(whole->items[i], part);
     return found;
 }
@@ -243,7 +238,7 @@ static void empty_container(farcall_value *container) {
 /* A result that was refused may contain itself, so its containers are taken apart. */
 static void free_values(bool take_apart) {
     for (size_t i = 0; take_apart && i < call.made->count; i++)
-        if (is_container(call.made->items[i]))
+        if (fc_is_container(call.made->items[i]))
             empty_container(call.made->items[i]);
     empty_container(call.made);
 }
@@ -252,6 +247,7 @@ farcall_value *fc_host_call(const struct fc_caller *caller, const struct fc_call
                             const farcall_value *arguments, farcall_error **error) {
     if (!call.made && !(call.made = farcall_value_list()))
         return NULL;
+    assert(!call.made->count && !call.failure); /* calls never overlap */
     call.caller = caller;
     call.plugin = callee->plugin;
     table.worker = caller->worker;

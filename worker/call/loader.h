@@ -6,9 +6,20 @@
 
 #include "proto/error.h"
 #include "proto/value.h"
-#include "worker/call/state.h"
 
 #include <farcall/plugin.h>
+
+/* What a plug-in keeps between calls, by name. NULL is an empty list. */
+struct fc_state;
+
+/* Destroys what the name held, unless that is `data`. NULL data frees the name. Without memory it
+ * destroys `data` too, and fails. */
+bool fc_state_keep(struct fc_state **states, const char *name, void *data,
+                   void (*destroy)(void *data));
+void *fc_state_recall(struct fc_state **states, const char *name);
+
+/* Destroys all, the newest first. */
+void fc_state_clear(struct fc_state **states);
 
 struct fc_plugin {
     struct fc_plugin *next; /* among those that are loaded */

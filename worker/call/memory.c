@@ -1,4 +1,4 @@
-#include "worker/call/memory.h"
+#include "worker/call/host.h"
 
 #include <errno.h>
 #include <stdint.h>

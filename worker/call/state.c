@@ -1,4 +1,4 @@
-#include "worker/call/state.h"
+#include "worker/call/loader.h"
 
 #include <stdlib.h>
 #include <string.h>

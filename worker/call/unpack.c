@@ -51,13 +51,12 @@ static bool check_count(size_t count, const char *letters, farcall_error **error
         return fc_fail(error, FARCALL_TASK_FAILED,
                        "fc->unpack takes the letters %s and one '|', not \"%s\"", known_letters,
                        letters);
+    if (count >= least && count <= most)
+        return true;
     size_t limit = count < least ? least : most;
-    return (count >= least && count <= most) ||
-           fc_fail(error, FARCALL_TASK_FAILED, "it takes %s%zu argument%s, and was given %zu",
-                   least == most   ? ""
-                   : count < least ? "at least "
-                                   : "at most ",
-                   limit, limit == 1 ? "" : "s", count);
+    const char *bound = count < least ? "at least " : "at most ";
+    return fc_fail(error, FARCALL_TASK_FAILED, "it takes %s%zu argument%s, and was given %zu",
+                   least == most ? "" : bound, limit, limit == 1 ? "" : "s", count);
 }
 
 bool fc_unpack(const farcall_value *list, const char *letters, va_list *places,

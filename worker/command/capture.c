@@ -1,6 +1,5 @@
-#include "worker/command/capture.h"
+#include "worker/command/command.h"
 
-#include "proto/error.h"
 #include "proto/support/system.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "worker/command/command.h"
 
 #include "proto/support/clock.h"
-#include "worker/command/capture.h"
 #include "worker/supervisor/descendants.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -94,6 +94,7 @@ static bool ends_within(struct run *run, double seconds) {
 }
 
 static void stop_command(struct run *run) {
+    assert(run->child > 0); /* or kill would hit the executor's own group */
     run->timed_out = true;
     kill(-run->child, SIGTERM);
     if (ends_within(run, TERMINATION_GRACE))

@@ -1,4 +1,4 @@
-#include "worker/command/environment.h"
+#include "worker/command/command.h"
 
 #include "worker/cuda/toolkit.h"
 #include "worker/providers/place.h"
@@ -72,9 +72,11 @@ static void merge_variable(struct fc_words *merged, const struct fc_environments
     const char *worker = value_of(&sources->worker, name), *value = worker;
     bool inherits = has_inherited(sources);
     struct fc_buffer folders = {0};
+    bool was_removed = !worker && launch && inherits;
+    bool node_changed_it = was_removed || (worker && !is_same(worker, launch));
     if (is_node_fact || (inherits && is_same(submitter, launch))) {
         value = worker;
-    } else if (worker ? is_same(worker, launch) : !launch || !inherits) {
+    } else if (!node_changed_it) {
         value = submitter;
     } else if (submitter && worker && fnmatch("*PATH", name, 0) == 0) {
         merge_folders(&folders, submitter, launch, worker, inherits);

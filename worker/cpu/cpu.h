@@ -6,7 +6,11 @@
 #include "kernels/summary.h"
 #include "proto/error.h"
 
-struct fc_cpu;
+/* Work other than a stream's reduction uses the parts: see path.h and team.h. */
+struct fc_cpu {
+    const struct fc_path *path;
+    struct fc_team *team;
+};
 
 /* `simd` is "avx512", "avx2", "portable", or NULL for the best. A name that is unknown or that this
  * processor lacks is FARCALL_BAD_INPUT. Threads start when a task is first large enough. */
@@ -14,10 +18,6 @@ struct fc_cpu *fc_cpu_open(unsigned threads, const char *simd, farcall_error **e
 void fc_cpu_close(struct fc_cpu *cpu);
 
 const char *fc_cpu_simd(const struct fc_cpu *cpu);
-
-/* Its parts, for work other than a stream's reduction: see path.h and team.h. */
-const struct fc_path *fc_cpu_path(const struct fc_cpu *cpu);
-struct fc_team *fc_cpu_team(struct fc_cpu *cpu);
 
 /* Adds the stream's elements first .. first + count - 1 to `summary`. Fails, adding nothing, if
  * the range runs past index 2^64 - 1 or the summary has other bins than the reduction. */

@@ -1,5 +1,6 @@
 #include "worker/cpu/team.h"
 
+#include <assert.h>
 #include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
@@ -142,6 +143,7 @@ static void post_work(struct fc_team *team, const struct fc_team_work *work, uns
         start_members(team, members);
     atomic_store(&team->handed_out, 0);
     pthread_mutex_lock(&team->lock);
+    assert(!team->busy && !team->vacancies); /* runs never overlap */
     team->work = work;
     team->vacancies = members - 1;
     pthread_mutex_unlock(&team->lock);

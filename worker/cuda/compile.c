@@ -1,6 +1,5 @@
 #include "worker/cuda/compile.h"
 
-#include "worker/cache/cache.h"
 #include "worker/cache/remote.h"
 #include "worker/cuda/toolkit.h"
 
@@ -76,10 +75,10 @@ static unsigned try_compiling(const struct fc_nvrtc *nvrtc, const struct fc_cuda
     unsigned result = nvrtc->compile(handle, option_count, options.list);
     size_t log_size = 0;
     code->log = fetch_bytes(handle, nvrtc->log_size, nvrtc->get_log, &log_size);
-    if (result == FC_NVRTC_SUCCESS)
-        code->bytes = target.ptx
-                          ? fetch_bytes(handle, nvrtc->ptx_size, nvrtc->get_ptx, &code->size)
-                          : fetch_bytes(handle, nvrtc->cubin_size, nvrtc->get_cubin, &code->size);
+    if (result == FC_NVRTC_SUCCESS && target.ptx)
+        code->bytes = fetch_bytes(handle, nvrtc->ptx_size, nvrtc->get_ptx, &code->size);
+    else if (result == FC_NVRTC_SUCCESS)
+        code->bytes = fetch_bytes(handle, nvrtc->cubin_size, nvrtc->get_cubin, &code->size);
     nvrtc->destroy(&handle);
     return result;
 }

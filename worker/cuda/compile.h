@@ -4,7 +4,6 @@
 #define FC_WORKER_COMPILE_H
 
 #include "worker/cache/cache.h"
-#include "worker/cache/sources.h"
 #include "worker/cuda/nvrtc.h"
 
 struct fc_cuda_program {

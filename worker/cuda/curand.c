@@ -15,7 +15,9 @@ struct choice {
 
 /* Every toolkit's cuRAND has the same file name. 10.3.1 came with CUDA 12, and 10.4 with 13. */
 static int cuda_major_of(int version) {
-    return version >= 10400 ? 13 : version >= 10301 ? 12 : 11;
+    if (version >= 10400)
+        return 13;
+    return version >= 10301 ? 12 : 11;
 }
 
 static bool suits_driver(struct choice *choice) {

@@ -153,8 +153,8 @@ static bool start_with_one(const struct fc_device *device, unsigned slot, farcal
 }
 
 static bool open_unlisted(struct fc_device *device, unsigned slot, farcall_error **error) {
-    if (!(slot ? start_with_one(device, slot, error) : start_with_all(device, error)) ||
-        !describe_device(device, error))
+    bool started = slot ? start_with_one(device, slot, error) : start_with_all(device, error);
+    if (!started || !describe_device(device, error))
         return false;
     return setenv(VISIBLE, device->uuid, 1) == 0 ||
            fc_fail(error, FARCALL_NO_MEMORY, "out of memory");

@@ -2,7 +2,6 @@
 
 #include "proto/support/clock.h"
 #include "worker/cuda/backend.h"
-#include "worker/cuda/compile.h"
 #include "worker/cuda/fused.h"
 #include "worker/cuda/toolkit.h"
 

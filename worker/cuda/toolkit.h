@@ -1,4 +1,4 @@
-/* Finding the CUDA toolkit's libraries on this host. It never opens the driver. */
+/* Finding the CUDA toolkit's libraries on this host, and their functions. It opens no driver. */
 #ifndef FC_WORKER_TOOLKIT_H
 #define FC_WORKER_TOOLKIT_H
 

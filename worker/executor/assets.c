@@ -1,4 +1,4 @@
-#include "worker/executor/assets.h"
+#include "worker/executor/task.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
 #include "proto/call.h"
 #include "proto/support/clock.h"
 #include "worker/call/host.h"
-#include "worker/call/memory.h"
 #include "worker/cuda/backend.h"
 #include "worker/executor/task.h"
 
@@ -33,7 +32,7 @@ static void undo_side_effects(void) {
 static const struct fc_callee *find_callee(struct fc_work *work, const farcall_value *target,
                                            farcall_error **error) {
     struct fc_plugin *plugin = fc_held_asset_find(fc_asset_key(FC_ASSET_LIBRARY, target));
-    if (!plugin || target->size <= FC_HASH_BYTES) {
+    if (!plugin || !target || target->type != FARCALL_BYTES || target->size <= FC_HASH_BYTES) {
         fc_error_set(error, FARCALL_PROTOCOL, "a call came before its library");
         return NULL;
     }
@@ -53,11 +52,13 @@ static bool blame_callee(const struct fc_callee *callee, struct fc_device *devic
     farcall_error *fault = NULL;
     if (fc_memory_settle(device, &fault) && !failure)
         return false;
-    bool has_both = fault && failure && farcall_error_status(failure) != FARCALL_GPU_FAULT;
     const farcall_error *cause = fault ? fault : failure;
-    fc_error_set(error, farcall_error_status(cause), "%s: %s%s%s", callee->name,
-                 has_both ? farcall_error_message(failure) : "", has_both ? "; " : "",
-                 farcall_error_message(cause));
+    if (fault && failure && farcall_error_status(failure) != FARCALL_GPU_FAULT)
+        fc_error_set(error, farcall_error_status(fault), "%s: %s; %s", callee->name,
+                     farcall_error_message(failure), farcall_error_message(fault));
+    else
+        fc_error_set(error, farcall_error_status(cause), "%s: %s", callee->name,
+                     farcall_error_message(cause));
     farcall_error_free(fault);
     farcall_error_free(failure);
     return true;
@@ -65,10 +66,9 @@ static bool blame_callee(const struct fc_callee *callee, struct fc_device *devic
 
 /* A library needs no shared file system, so a directory that this node lacks is no error. From the
  * root, a relative path at least cannot name the file of another client. */
-static void enter_directory_of(const farcall_value *spec) {
+static void enter_directory_of(uint64_t client, const farcall_value *spec) {
     static uint64_t last_client;
     static char *first_directory;
-    uint64_t client = farcall_value_as_uint(farcall_value_at(spec, FC_CALL_CLIENT));
     if (client == last_client)
         return;
     if (!first_directory)
@@ -84,7 +84,6 @@ static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
     const struct fc_hardware *hardware = work->hardware;
     struct fc_caller caller = {hardware->gpu ? fc_gpu_device(hardware->gpu) : NULL,
                                hardware->worker, hardware->threads, hardware->has_restarted};
-    const farcall_value *arguments = farcall_value_at(work->spec, FC_CALL_ARGUMENTS);
     if (!empty && !(empty = farcall_value_list()))
         return NULL;
     /* Plug-ins leave memory and modules in the context, so from the first call on it is kept. */
@@ -92,14 +91,20 @@ static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
         return NULL;
     if (hardware->gpu)
         fc_gpu_make_room(hardware->gpu);
-    const farcall_value *target = farcall_value_at(work->spec, FC_CALL_TARGET);
-    enter_directory_of(work->spec);
-    const struct fc_callee *callee = find_callee(work, target ? target : work->spec, error);
+    const farcall_value *target = work->spec, *arguments = empty;
+    uint64_t client = 0;
+    if (farcall_value_type(work->spec) == FARCALL_LIST) {
+        target = farcall_value_at(work->spec, FC_CALL_TARGET);
+        client = farcall_value_as_uint(farcall_value_at(work->spec, FC_CALL_CLIENT));
+        if (farcall_value_length(farcall_value_at(work->spec, FC_CALL_ARGUMENTS)))
+            arguments = farcall_value_at(work->spec, FC_CALL_ARGUMENTS);
+    }
+    enter_directory_of(client, work->spec);
+    const struct fc_callee *callee = find_callee(work, target, error);
     if (!callee)
         return NULL;
     farcall_error *failure = NULL;
-    farcall_value *result = fc_host_call(
-        &caller, callee, farcall_value_length(arguments) ? arguments : empty, &failure);
+    farcall_value *result = fc_host_call(&caller, callee, arguments, &failure);
     undo_side_effects();
     if (!blame_callee(callee, caller.device, failure, error))
         return result;

@@ -3,11 +3,10 @@
 #include "worker/cuda/curand.h"
 #include "worker/cuda/toolkit.h"
 #include "worker/executor/task.h"
-#include "worker/kernel/cc.h"
+#include "worker/kernel/build.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 
 static __attribute__((format(printf, 4, 5))) void

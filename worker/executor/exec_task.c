@@ -2,7 +2,6 @@
 #include "proto/support/clock.h"
 #include "proto/support/system.h"
 #include "worker/command/command.h"
-#include "worker/command/environment.h"
 #include "worker/cuda/backend.h"
 #include "worker/executor/task.h"
 

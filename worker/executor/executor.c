@@ -129,7 +129,7 @@ static void run_tasks(struct executor *executor, const struct fc_task_handler *h
         fc_replies_hold(&executor->replies);
     else
         fc_replies_flush(&executor->replies);
-    /* Named first, so that the supervisor never sees a claimed task as finished. */
+    /* Published first, so that the supervisor never sees a claimed task as finished. */
     publish_running(executor, tasks->fields[0], count - 1);
     uint64_t taken_back = fc_shared_claim(executor->shared, tasks[count - 1].fields[0]);
     for (; count && tasks->fields[0] <= taken_back; count--)
@@ -230,10 +230,11 @@ void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
         exit_executor(&executor, error);
     executor.hardware.worker = (uint32_t)id;
     executor.hardware.has_restarted = atomic_load(&shared->claimed) > 0;
+    const struct fc_gpu *gpu = executor.hardware.gpu;
+    uint64_t samples_at_once =
+        gpu ? fc_gpu_describe(gpu)->resident_threads : executor.hardware.threads;
     struct fc_message ready = {
-        FC_READY,
-        {id, fc_hardware_width(&executor.hardware), executor.hardware.gpu != NULL},
-        fc_hardware_describe(&executor.hardware)};
+        FC_READY, {id, samples_at_once, gpu != NULL}, fc_hardware_describe(&executor.hardware)};
     if (fc_link_send(&executor.link, ready))
         serve_tasks(&executor, &error);
     fc_task_handlers_finish();

@@ -1,5 +1,7 @@
-/* The executor is the supervisor's child that owns the device and runs tasks, one at a time, from
- * its own connection. Whatever goes wrong in it costs this process and not the allocation. */
+/* The executor is the supervisor's child. It owns the device, the assets and a connection of its
+ * own, and acts on that connection's messages strictly in order. Whatever goes wrong in it costs
+ * this process and not the allocation. It knows kinds of task only by their handlers: see
+ * task.h. */
 #ifndef FC_WORKER_EXECUTOR_H
 #define FC_WORKER_EXECUTOR_H
 

@@ -3,7 +3,6 @@
 #include "proto/support/system.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *text_or_null(const char *text) {
@@ -106,8 +105,4 @@ farcall_value *fc_hardware_describe(const struct fc_hardware *hardware) {
     fc_put_count(map, "threads", hardware->threads);
     fc_put_text(map, "simd", fc_cpu_simd(hardware->cpu));
     return map;
-}
-
-uint64_t fc_hardware_width(const struct fc_hardware *hardware) {
-    return hardware->gpu ? fc_gpu_describe(hardware->gpu)->resident_threads : hardware->threads;
 }

@@ -1,4 +1,4 @@
-/* What an executor computes on: one GPU, or its share of the CPUs. */
+/* What an executor computes on: one GPU, or its share of the CPUs. It lasts for the process. */
 #ifndef FC_WORKER_HARDWARE_H
 #define FC_WORKER_HARDWARE_H
 
@@ -29,8 +29,5 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
 
 /* Plain data for the coordinator: the keys that `farcall devices` prints. */
 farcall_value *fc_hardware_describe(const struct fc_hardware *hardware);
-
-/* How many samples it works on at once. */
-uint64_t fc_hardware_width(const struct fc_hardware *hardware);
 
 #endif

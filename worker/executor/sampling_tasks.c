@@ -99,8 +99,7 @@ static bool run_stored(struct fc_work *work, const struct fc_sampling *sampling,
     struct fc_stored_request request = {
         sampling->engine, sampling->reduction, work->first, work->count, summary, values};
     if (!hardware->stored)
-        hardware->stored =
-            fc_stored_create(hardware->cpu, hardware->threads, hardware->gpu, hardware->cuda_home);
+        hardware->stored = fc_stored_create(hardware->cpu, hardware->gpu, hardware->cuda_home);
     return hardware->stored && fc_stored_run(hardware->stored, &request, &work->started, error);
 }
 

@@ -1,9 +1,9 @@
-/* What a kind of task is to the executor. Each kind is a file that defines one handler, and a line
- * in handlers.c. Handlers run one at a time, on the executor's own thread. */
+/* What kinds of task and types of asset are to the executor. Each is a handler that one file
+ * defines, and a line in handlers.c. Handlers run one at a time, on the executor's own thread. */
 #ifndef FC_WORKER_TASK_H
 #define FC_WORKER_TASK_H
 
-#include "worker/executor/assets.h"
+#include "proto/asset.h"
 #include "worker/executor/hardware.h"
 
 struct fc_work {
@@ -34,6 +34,24 @@ struct fc_task_handler {
      */
     void (*finish)(void);
 };
+
+/* All that the executor knows of a type of asset. Each has a line in handlers.c. Both functions run
+ * between tasks, where no task could take the blame, so neither may run a user's code. */
+struct fc_asset_handler {
+    /* Makes what tasks will find. NULL if the asset is malformed or memory runs out. */
+    void *(*receive)(const farcall_value *asset);
+    void (*forget)(void *held);
+};
+
+/* assets.c: what the executor holds, by type and hash. The coordinator's store decides what that
+ * is, so nothing here evicts. An asset that is held already stays as it is. False if the handler
+ * fails. */
+bool fc_held_asset_add(const struct fc_asset_handler *handler, struct fc_hash_key key,
+                       const farcall_value *asset);
+void fc_held_asset_remove(struct fc_hash_key key);
+
+/* What the handler made, which lives at least until the task ends; or NULL. */
+void *fc_held_asset_find(struct fc_hash_key key);
 
 /* handlers.c. An unknown kind has a handler that fails its tasks, and an unknown type has NULL. */
 const struct fc_task_handler *fc_task_handler_of(uint64_t kind);

@@ -170,8 +170,10 @@ static void close_inherited_files(void) {
     closedir(files);
 }
 
-static int watch_signals(void) {
+/* Returns a descriptor for its signals. */
+static int prepare_process(void) {
     sigset_t handled;
+    close_inherited_files();
     sigemptyset(&handled);
     sigaddset(&handled, SIGCHLD);
     sigaddset(&handled, SIGTERM);
@@ -192,8 +194,7 @@ int fc_janitor_run(int argc, char **argv) {
         !fc_ticket_read_line(STDIN_FILENO, INFINITY, ticket))
         return 2;
     char **cleaner = argv + 3, **command = cleaner + cleaner_words;
-    close_inherited_files();
-    int signals = watch_signals();
+    int signals = prepare_process();
     struct children children = {.name = basename(command[0]),
                                 .pids = calloc(copies, sizeof(pid_t))};
     while (signals >= 0 && children.pids && children.count < copies && !children.failed) {
@@ -216,8 +217,7 @@ int fc_janitor_call(int argc, char **argv, bool has_grace) {
     char **cleaner = argv + 1, **command = cleaner + cleaner_words;
     pid_t child;
     struct children children = {.name = basename(command[0]), .pids = &child};
-    close_inherited_files();
-    int signals = watch_signals();
+    int signals = prepare_process();
     add_child(&children, spawn_child(command, ""));
     bool was_told = watch_children(&children, signals) > 0;
     bool is_orphan = children.alive || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
@@ -284,8 +284,7 @@ int fc_janitor_hold(int argc, char **argv) {
     struct fc_words cleaner = {0};
     if (argc < 2)
         return 2;
-    close_inherited_files();
-    int signals = watch_signals();
+    int signals = prepare_process();
     struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
                                {.fd = STDIN_FILENO, .events = POLLIN}};
     while (poll(watched, 2, -1) > 0 && !watched[0].revents &&

@@ -1,10 +1,8 @@
 #include "worker/kernel/build.h"
 
 #include "worker/cache/remote.h"
-#include "worker/cuda/variant.h"
-#include "worker/kernel/cc.h"
+#include "worker/cuda/fused.h"
 #include "worker/kernel/lint.h"
-#include "worker/kernel/object.h"
 #include "worker/kernel/unit.h"
 
 #include <stdlib.h>
@@ -32,19 +30,12 @@ static void *compile_unit(const struct fc_cc *cc, const char *simd, const char *
     return NULL;
 }
 
-static struct fc_cache_key make_content_key(const char *unit, const char *simd) {
-    struct fc_cache_key key = {0};
-    struct fc_buffer target = {0};
-    fc_cc_describe_target(simd, &target);
-    fc_cache_key_add_text(&key, target.failed ? simd : target.data);
-    fc_buffer_release(&target);
-    fc_cache_key_add_source(&key, unit);
-    return key;
-}
-
 /* An object is also stored without its compiler's version, for hosts that have no compiler. */
 static void *build_unit(const char *unit, const char *simd, size_t *size, farcall_error **error) {
-    struct fc_cache_key content = make_content_key(unit, simd), key = content;
+    struct fc_cache_key content = {0};
+    fc_cc_add_target(&content, simd);
+    fc_cache_key_add_source(&content, unit);
+    struct fc_cache_key key = content;
     struct fc_cc cc;
     farcall_error *lack = NULL;
     if (fc_cc_find(&cc, &lack))
@@ -52,7 +43,7 @@ static void *build_unit(const char *unit, const char *simd, size_t *size, farcal
     void *object = fc_cache_read(&key, size);
     if (!object && lack)
         fc_error_copy(error, lack);
-    if (!object && !lack && (object = compile_unit(&cc, simd, unit, size, error))) {
+    else if (!object && (object = compile_unit(&cc, simd, unit, size, error))) {
         fc_cache_write(&key, object, *size);
         fc_cache_write(&content, object, *size);
     }

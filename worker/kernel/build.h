@@ -3,6 +3,8 @@
 #ifndef FC_WORKER_KERNEL_BUILD_H
 #define FC_WORKER_KERNEL_BUILD_H
 
+#include "kernels/user/interface.h"
+#include "proto/support/buffer.h"
 #include "worker/cuda/compile.h"
 
 /* A shared object for the caller to free: from the cache, or else from this host's C compiler.
@@ -25,5 +27,50 @@ char *fc_gpu_text_of(const char *source, unsigned wants, farcall_error **error);
 static inline struct fc_cuda_program fc_program_of(const char *gpu_text) {
     return (struct fc_cuda_program){.main = {"the-kernel.cu", gpu_text}};
 }
+
+/* cc.c: this host's C compiler, which is $FARCALL_CC, or gcc, clang or cc from the PATH. */
+struct fc_cc {
+    const char *program;
+    char version[256];
+    bool is_gcc;
+};
+
+/* Having no compiler that works is FARCALL_LAUNCH_FAILED, here and below. */
+bool fc_cc_find(struct fc_cc *cc, farcall_error **error);
+
+/* All that decides the code for a SIMD path, but for the compiler and the source. */
+void fc_cc_add_target(struct fc_cache_key *key, const char *simd);
+
+/* "x86_64" or "aarch64". */
+const char *fc_cc_machine(void);
+
+/* An error in the unit is FARCALL_BAD_INPUT, with the compiler's words. */
+bool fc_cc_preprocess(const struct fc_cc *cc, const char *simd, const char *unit,
+                      struct fc_buffer *text, farcall_error **error);
+
+/* Makes a shared object that names no library, so that it loads on any host of its machine. */
+bool fc_cc_compile(const struct fc_cc *cc, const char *simd, const char *unit,
+                   struct fc_buffer *object, farcall_error **error);
+
+/* object.c: checking a kernel's shared object, loading it from memory, and watching its variables.
+ */
+struct fc_object {
+    const struct fc_entries *entries; /* NULL unless it is loaded */
+    void *library;
+    int descriptor;
+    const char *variables; /* its writable memory */
+    char *initial;         /* a copy from when it was loaded */
+    size_t variables_size;
+};
+
+/* Refuses one that needs a function from outside whose results could differ between hosts. */
+bool fc_object_check(const void *bytes, size_t size, farcall_error **error);
+
+bool fc_object_load(struct fc_object *object, const void *bytes, size_t size,
+                    farcall_error **error);
+void fc_object_unload(struct fc_object *object);
+
+/* Fails if the kernel has written to a global or static variable. */
+bool fc_object_is_unchanged(const struct fc_object *object, farcall_error **error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "worker/kernel/cc.h"
+#include "worker/kernel/build.h"
 
 #include "proto/support/system.h"
 #include "proto/support/words.h"
@@ -42,8 +42,10 @@ const char *fc_cc_machine(void) {
     return host.machine;
 }
 
-void fc_cc_describe_target(const char *simd, struct fc_buffer *description) {
-    fc_buffer_printf(description, "%s %s %s", fc_cc_machine(), flags, choose_simd_flags(simd));
+void fc_cc_add_target(struct fc_cache_key *key, const char *simd) {
+    fc_cache_key_add_text(key, fc_cc_machine());
+    fc_cache_key_add_text(key, flags);
+    fc_cache_key_add_text(key, choose_simd_flags(simd));
 }
 
 static void read_whole(int descriptor, struct fc_buffer *into) {

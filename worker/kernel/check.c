@@ -1,9 +1,8 @@
-#include "worker/kernel/check.h"
+#include "worker/kernel/on_gpu.h"
 
 #include "kernels/streams.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/fused.h"
-#include "worker/kernel/on_gpu.h"
 
 #define SEED 0x0123456789ABCDEF
 

@@ -11,14 +11,6 @@ struct fc_kernel_job {
     double params[FC_MAX_PARAMS]; /* in the order of FARCALL_PARAMS, and then zeros */
 };
 
-/* By their bits, since a kernel can tell -0 from 0 and a NaN is not equal to itself. */
-static inline bool fc_params_equal(const double *a, const double *b) {
-    for (int k = 0; k < FC_MAX_PARAMS; k++)
-        if (fc_bits(a[k]) != fc_bits(b[k]))
-            return false;
-    return true;
-}
-
 /* What to do with samples first .. first + count - 1. Several jobs that differ only in their
  * parameters, the points of a sweep, can run over one range together on a GPU. */
 struct fc_kernel_range {

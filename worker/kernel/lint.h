@@ -1,12 +1,12 @@
-/* Refuses C that compilers accept and then silently disagree on: two draws with no order between
- * them, and long double. It reads a kernel's source, or a preprocessor's output for one, in which
- * it also sees what macros do with their arguments. */
+/* Finds faults in a kernel's source that compilers miss, or report far from their cause. */
 #ifndef FC_WORKER_KERNEL_LINT_H
 #define FC_WORKER_KERNEL_LINT_H
 
 #include "proto/error.h"
 
-/* Fails with FARCALL_BAD_INPUT, naming the file and line. */
+/* Refuses C that compilers accept and then silently disagree on: two draws with no order between
+ * them, and long double. In a preprocessor's output it also sees what macros do with their
+ * arguments. It fails with FARCALL_BAD_INPUT, naming the file and line. */
 bool fc_lint(const char *source, farcall_error **error);
 
 /* Refuses the forms of C that NVRTC lacks and that no C compiler warns of. */

@@ -1,4 +1,4 @@
-#include "worker/kernel/object.h"
+#include "worker/kernel/build.h"
 
 #include "proto/support/system.h"
 #include "proto/tokens.h"

@@ -4,7 +4,6 @@
 #include "worker/cpu/path.h"
 #include "worker/cpu/team.h"
 #include "worker/kernel/build.h"
-#include "worker/kernel/object.h"
 #include "worker/pace.h"
 
 #include <fenv.h>
@@ -22,7 +21,7 @@ struct fc_cpu_kernel {
     struct fc_object object;
     unsigned params, outputs;
     bool has_dry_run, is_planned;
-    double dry_run_params[FC_MAX_PARAMS];
+    char dry_run_params[sizeof(double[FC_MAX_PARAMS])];
     struct fc_draw_plan plan;
 };
 
@@ -134,7 +133,7 @@ static void make_piece(void *context, unsigned member, uint64_t first, uint64_t 
     const struct run *run = context;
     const struct fc_cpu_kernel *kernel = run->kernel;
     struct thread_state state;
-    state.path = fc_cpu_path(kernel->cpu);
+    state.path = kernel->cpu->path;
     state.table = kernel->is_planned && count >= FC_TABLE_SAMPLES ? make_table(run) : NULL;
     state.buffers = (struct fc_draw_buffers){.fill_shared = fill_shared,
                                              .fill_own = fill_own,
@@ -151,7 +150,7 @@ static void make_piece(void *context, unsigned member, uint64_t first, uint64_t 
 
 /* A sample may take nanoseconds or minutes, so every thread gets some, however few there are. */
 static uint64_t choose_grain(const struct fc_cpu_kernel *kernel, uint64_t count) {
-    uint64_t each = count / fc_team_size(fc_cpu_team(kernel->cpu));
+    uint64_t each = count / fc_team_size(kernel->cpu->team);
     uint64_t grain = kernel->is_planned && each >= FC_TABLE_SAMPLES ? FC_TABLE_SAMPLES : 1;
     while (grain < FC_OUTPUT_SAMPLES && grain * 64 <= each)
         grain *= 2;
@@ -202,7 +201,9 @@ static bool record_plan(const struct fc_entries *entries, const double *params,
 
 /* In the arithmetic that the team's threads use, since it has to find the draws that they make. */
 static void plan_draws(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job) {
-    if (kernel->has_dry_run && fc_params_equal(kernel->dry_run_params, job->params))
+    /* By their bytes, since a kernel can tell -0 from 0 and a NaN is not equal to itself. */
+    if (kernel->has_dry_run &&
+        memcmp(kernel->dry_run_params, (const char *)job->params, sizeof job->params) == 0)
         return;
     fenv_t environment;
     fegetenv(&environment);
@@ -228,7 +229,7 @@ static bool run_piece(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *
                                 .grain = choose_grain(kernel, piece.count),
                                 .summaries = range->summaries,
                                 .summary_count = range->summaries ? kernel->outputs : 0};
-    fc_team_run(fc_cpu_team(kernel->cpu), &work);
+    fc_team_run(kernel->cpu->team, &work);
     return fc_object_is_unchanged(&kernel->object, error);
 }
 
@@ -236,7 +237,7 @@ bool fc_cpu_kernel_run(struct fc_cpu_kernel *kernel, const struct fc_kernel_job 
                        const struct fc_kernel_range *range, farcall_error **error) {
     if (!range->may_stop)
         return run_piece(kernel, job, range, (struct fc_piece){0, range->count}, error);
-    uint64_t threads = fc_team_size(fc_cpu_team(kernel->cpu));
+    uint64_t threads = fc_team_size(kernel->cpu->team);
     struct fc_pace_limits limits = {
         .wave = threads, .first = threads, .most = UINT64_MAX / 2, .growth = GROWTH};
     struct fc_pace pace = fc_pace_start(limits, range->count, true, fc_now());

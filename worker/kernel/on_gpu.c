@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Every GPU grants a block this much. */
 #define BLOCK_SHARED_BYTES (48 << 10)
@@ -50,7 +51,7 @@ struct run {
  * launched. Its refusal would read as a fault of the GPU. */
 static bool locals_fit(const struct fc_device *device, uint64_t bytes, farcall_error **error) {
     uint64_t most = device->info.memory_bytes / 4 * 3 / device->info.resident_threads;
-    most = most < MOST_LOCAL_BYTES ? most : MOST_LOCAL_BYTES;
+    most = MIN(most, MOST_LOCAL_BYTES);
     return bytes <= most || fc_fail(error, FARCALL_TASK_FAILED,
                                     "this kernel's local variables take %" PRIu64
                                     " bytes, and %s has room for %" PRIu64
@@ -119,9 +120,8 @@ static struct fc_pace_limits choose_limits(const struct run *run) {
     const struct fc_entry *entry = &run->kernel->entry;
     uint64_t wave = fc_divide_up((uint64_t)entry->wave_blocks * entry->threads, run->points);
     uint64_t most = (uint64_t)most_blocks_of_point(run) * entry->threads * FC_USER_THREAD_SAMPLES;
-    if (most > FC_USER_POINT_SAMPLES)
-        most = FC_USER_POINT_SAMPLES;
-    return (struct fc_pace_limits){.wave = wave, .first = wave, .most = most, .growth = GROWTH};
+    return (struct fc_pace_limits){
+        .wave = wave, .first = wave, .most = MIN(most, FC_USER_POINT_SAMPLES), .growth = GROWTH};
 }
 
 /* Few samples go in small blocks, so that they reach every multiprocessor. */
@@ -180,8 +180,7 @@ static void deliver_summaries(const struct run *run, uint64_t count) {
 static uint64_t count_stored(const struct fc_kernel_range *range, struct fc_piece piece) {
     if (piece.offset >= range->stored)
         return 0;
-    uint64_t left = range->stored - piece.offset;
-    return left < piece.count ? left : piece.count;
+    return MIN(range->stored - piece.offset, piece.count);
 }
 
 /* Only a round's first launch can store samples. */

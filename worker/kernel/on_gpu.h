@@ -28,4 +28,14 @@ bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job 
  * code is the likely cause. */
 void fc_gpu_kernel_blame(const struct fc_gpu_kernel *kernel, farcall_error **error);
 
+/* The known-answer check that a GPU passes before it runs users' kernels. The comparison of samples
+ * does not see the accumulators, and cannot tell a broken GPU from a broken kernel. This does both,
+ * with a built-in kernel that needs no C compiler. */
+#define FC_KERNEL_CHECK_WANTS (FC_WANT_ALL & ~FC_WANT_HISTOGRAM)
+
+extern const char fc_kernel_check_source[];
+
+/* A mismatch is FARCALL_GPU_BROKEN. */
+bool fc_kernel_check_gpu(struct fc_gpu *gpu, farcall_error **error);
+
 #endif

@@ -3,12 +3,12 @@
 #include "proto/support/clock.h"
 #include "worker/cuda/backend.h"
 #include "worker/kernel/build.h"
-#include "worker/kernel/check.h"
-#include "worker/kernel/compare.h"
+#include "worker/kernel/on_cpu.h"
 #include "worker/kernel/on_gpu.h"
 
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +17,8 @@
 /* The GPU waits while the CPU makes the samples that are compared. So a kernel's tasks have only a
  * few compared, but for one task in each such interval. */
 #define FEW_COMPARED 8
+#define MOST_COMPARED 512
+#define CPU_SECONDS 0.02
 #define THOROUGH_INTERVAL_SECONDS 1.0
 
 struct kernel {
@@ -132,10 +134,9 @@ static struct kernel *bring_to_front(struct fc_runner *runner, const char *sourc
 }
 
 /* What failed may have spoilt the kernel's variables, so the next job loads it afresh. */
-static bool drop_front(struct fc_runner *runner) {
+static void drop_front(struct fc_runner *runner) {
     close_kernel(runner->kernels[0]);
     runner->kernels[0] = NULL;
-    return false;
 }
 
 static struct fc_gpu_kernel **find_build(const struct fc_runner *runner, struct kernel *kernel,
@@ -181,23 +182,112 @@ static bool run_on_gpu(struct fc_runner *runner, const struct fc_kernel_job *job
     return ran;
 }
 
+/* Checks a kernel's first samples on a GPU against its build for the CPU. The CPU goes first. The
+ * GPU then stores as many samples in the launch that reduces them, so the check needs no launch. */
+struct comparison {
+    const struct fc_names *outputs;
+    uint64_t first;
+    unsigned points;
+    unsigned each, room; /* samples of each point: those made, and its place in `expected` */
+    double expected[MOST_COMPARED * FC_MAX_OUTPUTS];
+};
+
+static size_t find_row(const struct comparison *comparison, unsigned point, unsigned sample) {
+    return (size_t)point * comparison->room + sample;
+}
+
+/* Makes the next `count` samples of every point. */
+static bool make_more_expected(struct comparison *comparison, struct fc_cpu_kernel *on_cpu,
+                               const struct fc_kernel_job *jobs, unsigned count,
+                               farcall_error **error) {
+    for (unsigned point = 0; point < comparison->points; point++) {
+        size_t row = find_row(comparison, point, comparison->each);
+        struct fc_kernel_range range = {.first = comparison->first + comparison->each,
+                                        .count = count,
+                                        .samples =
+                                            comparison->expected + row * comparison->outputs->count,
+                                        .stored = count};
+        if (!fc_cpu_kernel_run(on_cpu, &jobs[point], &range, error))
+            return false;
+    }
+    comparison->each += count;
+    return true;
+}
+
+/* Makes the range's first samples for each job: `budget` of them in all, or one for each job if
+ * that is more. It stops after a moment, but makes at least one for each. */
+static bool make_expected(struct comparison *comparison, struct fc_cpu_kernel *on_cpu,
+                          const struct fc_kernel_job *jobs, unsigned points,
+                          const struct fc_kernel_range *range, unsigned budget,
+                          farcall_error **error) {
+    assert(range->count && budget <= MOST_COMPARED && points <= MOST_COMPARED);
+    comparison->room = budget > points ? budget / points : 1;
+    if (comparison->room > range->count)
+        comparison->room = (unsigned)range->count;
+    comparison->first = range->first;
+    comparison->points = points;
+    comparison->each = 0;
+
+    /* A sample may take minutes, so they come in steps that double. */
+    double deadline = fc_now() + CPU_SECONDS;
+    do {
+        unsigned left = comparison->room - comparison->each, step = comparison->each + 1;
+        if (!make_more_expected(comparison, on_cpu, jobs, step < left ? step : left, error))
+            return false;
+    } while (comparison->each < comparison->room && fc_now() < deadline);
+    return true;
+}
+
+static bool is_same(double a, double b) {
+    return fc_bits(a) == fc_bits(b) || (isnan(a) && isnan(b));
+}
+
+static bool compare_sample(const struct comparison *comparison, unsigned point, unsigned sample,
+                           const double *found, farcall_error **error) {
+    const struct fc_names *outputs = comparison->outputs;
+    const double *expected =
+        comparison->expected + find_row(comparison, point, sample) * outputs->count;
+    for (unsigned k = 0; k < outputs->count; k++)
+        if (!is_same(found[k], expected[k]))
+            return fc_fail(error, FARCALL_TASK_FAILED,
+                           "the kernel gives %.17g on the GPU and %.17g on the CPU for '%s' of "
+                           "sample %" PRIu64 ". Look for what C leaves undefined: an unset "
+                           "variable, an index or a shift out of range, an int that overflows, or "
+                           "a cast of a number that its type cannot hold",
+                           found[k], expected[k], outputs->items[k], comparison->first + sample);
+    return true;
+}
+
+/* A difference is FARCALL_TASK_FAILED, since a kernel is likelier at fault than a GPU. */
+static bool compare_samples(const struct comparison *comparison, const double *found,
+                            farcall_error **error) {
+    for (unsigned point = 0; point < comparison->points; point++) {
+        for (unsigned sample = 0; sample < comparison->each; sample++) {
+            if (!compare_sample(comparison, point, sample, found, error))
+                return false;
+            found += comparison->outputs->count;
+        }
+    }
+    return true;
+}
+
 static unsigned choose_comparison_budget(struct kernel *kernel) {
     double now = fc_now();
     if (now < kernel->next_thorough)
         return FEW_COMPARED;
     kernel->next_thorough = now + THOROUGH_INTERVAL_SECONDS;
-    return FC_MOST_COMPARED;
+    return MOST_COMPARED;
 }
 
 static bool run_and_compare(struct fc_runner *runner, const struct fc_kernel_job *jobs,
                             unsigned points, const struct fc_kernel_range *range,
                             farcall_error **error) {
     struct kernel *kernel = runner->kernels[0];
-    struct fc_comparison comparison;
-    double found[FC_MOST_COMPARED * FC_MAX_OUTPUTS];
+    struct comparison comparison;
+    double found[MOST_COMPARED * FC_MAX_OUTPUTS];
     comparison.outputs = &kernel->signature.outputs;
-    if (!fc_comparison_make(&comparison, kernel->on_cpu, jobs, points, range,
-                            choose_comparison_budget(kernel), error))
+    if (!make_expected(&comparison, kernel->on_cpu, jobs, points, range,
+                       choose_comparison_budget(kernel), error))
         return false;
     struct fc_kernel_range storing = *range;
     if (!range->stored) {
@@ -205,18 +295,7 @@ static bool run_and_compare(struct fc_runner *runner, const struct fc_kernel_job
         storing.stored = comparison.each;
     }
     return run_on_gpu(runner, jobs, points, &storing, error) &&
-           fc_comparison_judge(&comparison, storing.samples, error);
-}
-
-static bool run_on_device(struct fc_runner *runner, const struct fc_kernel_job *jobs,
-                          unsigned points, const struct fc_kernel_range *range,
-                          farcall_error **error) {
-    struct kernel *kernel = runner->kernels[0];
-    if (!runner->gpu)
-        return fc_cpu_kernel_run(kernel->on_cpu, jobs, range, error);
-    if (kernel->on_cpu)
-        return run_and_compare(runner, jobs, points, range, error);
-    return run_on_gpu(runner, jobs, points, range, error);
+           compare_samples(&comparison, storing.samples, error);
 }
 
 bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *jobs, unsigned points,
@@ -231,5 +310,14 @@ bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *jobs, u
                        "%" PRIu64 " samples from index %" PRIu64
                        " run past the last one, 2^64 - 1; lower --offset or --count",
                        range->count, range->first);
-    return run_on_device(runner, jobs, points, range, error) || drop_front(runner);
+    bool ran;
+    if (!runner->gpu)
+        ran = fc_cpu_kernel_run(runner->kernels[0]->on_cpu, jobs, range, error);
+    else if (runner->kernels[0]->on_cpu)
+        ran = run_and_compare(runner, jobs, points, range, error);
+    else
+        ran = run_on_gpu(runner, jobs, points, range, error);
+    if (!ran)
+        drop_front(runner);
+    return ran;
 }

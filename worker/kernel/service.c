@@ -1,13 +1,12 @@
 #include "worker/kernel/service.h"
 
+#include "proto/support/system.h"
 #include "worker/cpu/path.h"
-#include "worker/cuda/compile.h"
+#include "worker/cuda/fused.h"
 #include "worker/cuda/toolkit.h"
-#include "worker/cuda/variant.h"
 #include "worker/kernel/build.h"
-#include "worker/kernel/cc.h"
-#include "worker/kernel/check.h"
 #include "worker/kernel/lint.h"
+#include "worker/kernel/on_gpu.h"
 #include "worker/stored/devices.h"
 
 #include <signal.h>
@@ -74,8 +73,7 @@ static bool serve_cpu(const struct request *request, farcall_error **error) {
 
 /* For the path that a worker on this host would take, so that one here finds it in the cache. */
 static bool check_for_cpu(const char *source, farcall_error **error) {
-    const char *pinned = getenv("FARCALL_SIMD");
-    const struct fc_path *path = fc_path_find(pinned && *pinned ? pinned : NULL, NULL);
+    const struct fc_path *path = fc_path_find(fc_variable("FARCALL_SIMD"), NULL);
     size_t size = 0;
     void *object = fc_build_for_cpu(source, path ? path->name : "portable", &size, error);
     free(object);
@@ -229,14 +227,15 @@ int fc_compile_service(int count, char **words) {
     prctl(PR_SET_PDEATHSIG, SIGTERM); /* in a session of its own, it would miss a Ctrl-C */
     struct fc_buffer text = {0};
     char piece[16384];
-    for (size_t size; count > 2 && (size = fread(piece, 1, sizeof piece, stdin)) > 0;)
+    const char *form = count > 2 ? words[0] : "";
+    for (size_t size; *form && (size = fread(piece, 1, sizeof piece, stdin)) > 0;)
         fc_buffer_add(&text, piece, size);
-    struct request request = {fc_buffer_text(&text), count > 2 && *words[1] ? words[1] : NULL,
+    struct request request = {fc_buffer_text(&text), *form && *words[1] ? words[1] : NULL,
                               words + 2, count - 2};
     farcall_error *error = NULL;
-    if (text.failed || !serve_request(count > 2 ? words[0] : "", &request, &error))
+    if (text.failed || !serve_request(form, &request, &error))
         fc_error_set(&error, FARCALL_NO_MEMORY, "out of memory");
-    if (count > 2 && strcmp(words[0], "gpu") != 0) /* whose text is no longer the user's */
+    if (*form && strcmp(form, "gpu") != 0) /* whose text is no longer the user's */
         fc_syntax_blame_open_brace(request.text, &error);
     fputs(farcall_error_message(error), stderr);
     int code = farcall_status_exit_code(farcall_error_status(error));

@@ -1,7 +1,7 @@
 #include "worker/kernel/unit.h"
 
 #include "proto/support/buffer.h"
-#include "worker/cache/sources.h"
+#include "worker/cache/cache.h"
 
 #include <stdlib.h>
 #include <string.h>

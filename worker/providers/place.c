@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -22,18 +21,6 @@
 #define ROW(provider) &(provider),
 PROVIDERS(DECLARE)
 static const struct fc_place_provider *const providers[] = {PROVIDERS(ROW) NULL};
-
-bool fc_place_read_number(const char *name, unsigned *number) {
-    const char *text = getenv(name);
-    char *end;
-    if (!text)
-        return false;
-    unsigned long value = strtoul(text, &end, 10);
-    if (end == text || *end || value > 1u << 30)
-        return false;
-    *number = (unsigned)value;
-    return true;
-}
 
 static unsigned at_most(unsigned number, unsigned limit) {
     return limit && limit < number ? limit : number;

@@ -5,7 +5,7 @@
 
 #include "proto/error.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 struct fc_place {
     unsigned rank, local_rank, local_size;
@@ -48,6 +48,16 @@ struct fc_place_provider {
 };
 
 /* For providers. False, and nothing is changed, unless the variable is a whole number. */
-bool fc_place_read_number(const char *name, unsigned *number);
+static inline bool fc_place_read_number(const char *name, unsigned *number) {
+    const char *text = getenv(name);
+    char *end;
+    if (!text)
+        return false;
+    unsigned long value = strtoul(text, &end, 10);
+    if (end == text || *end || value > 1u << 30)
+        return false;
+    *number = (unsigned)value;
+    return true;
+}
 
 #endif

@@ -2,7 +2,6 @@
 #include "proto/support/system.h"
 #include "worker/providers/place.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The entry for one node in a Slurm list of counts such as "4(x2),1"; 0 if there is none. */

@@ -19,11 +19,6 @@ static bool fail_to_split(const struct check *check, const char *how, farcall_er
                    check->state->device->name, check->state->reader.curand->path, how);
 }
 
-static bool fetch_rows(const struct check *check, uint64_t row, uint64_t rows, void *into,
-                       farcall_error **error) {
-    return fc_stored_gpu_fetch(check->state, row * FC_ROW, rows * FC_ROW, into, error);
-}
-
 static bool restart_stream(const struct check *check, farcall_error **error) {
     const struct fc_stored_request *request = check->state->request;
     fc_reader_close(&check->state->reader);
@@ -35,7 +30,7 @@ static bool splits_exactly(const struct check *check, farcall_error **error) {
     if (!restart_stream(check, error))
         return false;
     for (uint64_t row = 1; row < FC_LEAST_ROWS; row++) {
-        if (!fetch_rows(check, row, 1, check->row, error))
+        if (!fc_stored_gpu_fetch(check->state, row * FC_ROW, FC_ROW, check->row, error))
             return false;
         if (memcmp(check->row, check->whole + row * check->row_bytes, check->row_bytes) != 0)
             return fail_to_split(check, "gives other values in pieces than in one call", error);
@@ -61,20 +56,18 @@ static bool reduces_exactly(const struct check *check, const struct fc_cpu *cpu,
                             farcall_error **error) {
     struct fc_stored_gpu *state = check->state;
     const struct fc_reduction *reduction = &state->request->reduction;
-    struct fc_summary on_gpu = {0}, on_cpu = {0};
-    bool passed = ((fc_summary_init(&on_gpu, reduction->bins.count) &&
-                    fc_summary_init(&on_cpu, reduction->bins.count)) ||
-                   fc_fail(error, FARCALL_NO_MEMORY, "out of memory")) &&
-                  fc_stored_gpu_reduce(state, 0, REDUCED_SAMPLES, &on_gpu, error);
-    if (passed)
-        fc_stored_add(cpu, reduction, 0, check->whole, REDUCED_SAMPLES, &on_cpu);
-    passed = passed && (fc_summary_equal(&on_gpu, &on_cpu, reduction->wants) ||
-                        fc_fail(error, FARCALL_GPU_BROKEN,
-                                "%s (%s) reduces cuRAND's samples to another result than the CPU. "
-                                "Try another toolkit with --cuda-home, or use --device cpu",
-                                state->device->name, state->device->uuid));
-    fc_summary_release(&on_gpu);
-    fc_summary_release(&on_cpu);
+    struct fc_summary *on_gpu = fc_summaries_new(2, reduction->bins.count);
+    if (!on_gpu)
+        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    struct fc_summary *on_cpu = on_gpu + 1;
+    fc_stored_add(cpu, reduction, 0, check->whole, REDUCED_SAMPLES, on_cpu);
+    bool passed = fc_stored_gpu_reduce(state, 0, REDUCED_SAMPLES, on_gpu, error);
+    if (passed && !fc_summary_equal(on_gpu, on_cpu, reduction->wants))
+        passed = fc_fail(error, FARCALL_GPU_BROKEN,
+                         "%s (%s) reduces cuRAND's samples to another result than the CPU. "
+                         "Try another toolkit with --cuda-home, or use --device cpu",
+                         state->device->name, state->device->uuid);
+    fc_summaries_free(on_gpu, 2);
     return passed;
 }
 
@@ -86,7 +79,7 @@ bool fc_stored_gpu_check(struct fc_stored_gpu *state, const struct fc_cpu *cpu,
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     struct check check = {state, row_bytes, memory + row_bytes, memory};
     bool passed = restart_stream(&check, error) &&
-                  fetch_rows(&check, 0, FC_LEAST_ROWS, check.whole, error) &&
+                  fc_stored_gpu_fetch(state, 0, FC_LEAST_ROWS * FC_ROW, check.whole, error) &&
                   (!state->request->summary || reduces_exactly(&check, cpu, error)) &&
                   splits_exactly(&check, error) && agrees_with_host(&check, error);
     free(memory);

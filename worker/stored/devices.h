@@ -1,13 +1,13 @@
-/* What stored samples need on a GPU: the kernels that write or reduce them, and a buffer with the
- * cuRAND generator that fills it. All of that is kept from one task of a job to the next, and is
- * freed soon after the last. */
+/* Stored samples on each kind of device, for this folder alone. A GPU's kernels, buffer and cuRAND
+ * generator are kept from one task of a job to the next, and are freed soon after the last. On a
+ * CPU each thread has a host generator of its own. */
 #ifndef FC_WORKER_STORED_DEVICES_H
 #define FC_WORKER_STORED_DEVICES_H
 
 #include "worker/cpu/cpu.h"
 #include "worker/cuda/backend.h"
 #include "worker/cuda/entry.h"
-#include "worker/cuda/variant.h"
+#include "worker/cuda/fused.h"
 #include "worker/stored/reader.h"
 #include "worker/stored/stored.h"
 
@@ -65,7 +65,7 @@ bool fc_stored_gpu_check(struct fc_stored_gpu *state, const struct fc_cpu *cpu,
 
 /* `readers` has one for each of the back end's threads. They start with only `curand` set, and keep
  * their places and buffers from one request to the next. */
-bool fc_stored_on_cpu(struct fc_cpu *cpu, struct fc_curand_reader *readers, unsigned threads,
+bool fc_stored_on_cpu(struct fc_cpu *cpu, struct fc_curand_reader *readers,
                       const struct fc_stored_request *request, farcall_error **error);
 
 /* Adds values of the reduction's type, which are samples first .. first + count - 1. */

@@ -16,7 +16,7 @@ struct run {
 
 void fc_stored_add(const struct fc_cpu *cpu, const struct fc_reduction *reduction, uint64_t first,
                    const void *values, size_t count, struct fc_summary *summary) {
-    const struct fc_path *path = fc_cpu_path(cpu);
+    const struct fc_path *path = cpu->path;
     if (reduction->stream.dtype == FC_F64) {
         path->add_doubles(summary, reduction->wants, &reduction->bins, first, values, count);
         return;
@@ -40,8 +40,8 @@ static void fill_piece(void *context, unsigned member, uint64_t first, uint64_t 
     const struct run *run = context;
     (void)member;
     (void)summary;
-    fc_cpu_path(run->cpu)->fill(&run->request->reduction.stream, first, count,
-                                locate_value(run->request, first));
+    run->cpu->path->fill(&run->request->reduction.stream, first, count,
+                         locate_value(run->request, first));
 }
 
 static bool read_range(const struct run *run, struct fc_curand_reader *reader, uint64_t first,
@@ -76,25 +76,23 @@ static void read_piece(void *context, unsigned member, uint64_t first, uint64_t 
         farcall_error_free(error);
 }
 
-/* Every piece begins with a jump, so each thread gets one long piece. */
-static uint64_t choose_curand_grain(uint64_t count, unsigned threads) {
-    uint64_t rows = count / FC_ROW / (threads ? threads : 1);
-    return (rows ? rows : 1) * FC_ROW;
-}
-
-bool fc_stored_on_cpu(struct fc_cpu *cpu, struct fc_curand_reader *readers, unsigned threads,
+bool fc_stored_on_cpu(struct fc_cpu *cpu, struct fc_curand_reader *readers,
                       const struct fc_stored_request *request, farcall_error **error) {
     struct run run = {cpu, readers, request, NULL};
-    bool is_fused = request->engine == FC_FUSED;
-    fc_team_run(fc_cpu_team(cpu),
-                &(struct fc_team_work){
-                    .summarise = is_fused ? fill_piece : read_piece,
-                    .context = &run,
-                    .first = request->first,
-                    .count = request->count,
-                    .grain = is_fused ? FC_ROW / 4 : choose_curand_grain(request->count, threads),
-                    .summaries = request->summary,
-                    .summary_count = request->summary != NULL});
+    struct fc_team_work work = {.summarise = fill_piece,
+                                .context = &run,
+                                .first = request->first,
+                                .count = request->count,
+                                .grain = FC_ROW / 4,
+                                .summaries = request->summary,
+                                .summary_count = request->summary != NULL};
+    if (request->engine != FC_FUSED) {
+        /* Every piece begins with a jump, so each thread gets one long piece. */
+        uint64_t rows = request->count / FC_ROW / fc_team_size(cpu->team);
+        work.grain = (rows ? rows : 1) * FC_ROW;
+        work.summarise = read_piece;
+    }
+    fc_team_run(cpu->team, &work);
     farcall_error *failure = run.failure;
     if (!failure)
         return true;

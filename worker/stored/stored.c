@@ -2,12 +2,13 @@
 
 #include "proto/support/clock.h"
 #include "worker/cpu/path.h"
-#include "worker/cuda/backend.h"
-#include "worker/cuda/variant.h"
+#include "worker/cpu/team.h"
 #include "worker/stored/devices.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* The GPU's buffer is large enough that the launches for it cost little, but takes no more than one
  * part in MEMORY_SHARE of the GPU. */
@@ -23,19 +24,17 @@ struct fc_stored {
     const char *cuda_home;
     struct fc_curand curand;
     bool has_curand, passed_check[FC_CURAND_XORWOW + 1][FC_VARIANT_NUMBERS];
-    struct fc_stored_gpu on_gpu; /* with a GPU */
-    unsigned threads;
-    struct fc_curand_reader readers[];
+    struct fc_stored_gpu on_gpu;       /* with a GPU */
+    struct fc_curand_reader readers[]; /* for each of the CPU's threads */
 };
 
-struct fc_stored *fc_stored_create(struct fc_cpu *cpu, unsigned threads, struct fc_gpu *gpu,
-                                   const char *cuda_home) {
-    struct fc_stored *stored = calloc(1, sizeof *stored + (threads + 1) * sizeof *stored->readers);
+struct fc_stored *fc_stored_create(struct fc_cpu *cpu, struct fc_gpu *gpu, const char *cuda_home) {
+    unsigned threads = fc_team_size(cpu->team);
+    struct fc_stored *stored = calloc(1, sizeof *stored + threads * sizeof *stored->readers);
     if (!stored)
         return NULL;
-    *stored =
-        (struct fc_stored){.cpu = cpu, .gpu = gpu, .cuda_home = cuda_home, .threads = threads};
-    for (unsigned k = 0; k <= threads; k++)
+    *stored = (struct fc_stored){.cpu = cpu, .gpu = gpu, .cuda_home = cuda_home};
+    for (unsigned k = 0; k < threads; k++)
         stored->readers[k].curand = &stored->curand;
     if (gpu)
         fc_stored_gpu_init(&stored->on_gpu, gpu, &stored->curand);
@@ -45,7 +44,7 @@ struct fc_stored *fc_stored_create(struct fc_cpu *cpu, unsigned threads, struct 
 void fc_stored_destroy(struct fc_stored *stored) {
     if (!stored)
         return;
-    for (unsigned k = 0; k <= stored->threads; k++) {
+    for (unsigned k = 0; k < fc_team_size(stored->cpu->team); k++) {
         fc_reader_close(&stored->readers[k]);
         free((void *)stored->readers[k].buffer);
     }
@@ -54,17 +53,13 @@ void fc_stored_destroy(struct fc_stored *stored) {
     free(stored);
 }
 
-static uint64_t min_count(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
 static bool matches_cpu(const struct fc_stored *stored, const struct fc_stored_request *request,
                         farcall_error **error) {
     const struct fc_stream *stream = &request->reduction.stream;
     const struct fc_gpu_info *info = fc_gpu_describe(stored->gpu);
-    size_t count = min_count(request->count, CHECKED_ELEMENTS);
+    size_t count = MIN(request->count, CHECKED_ELEMENTS);
     double expected[CHECKED_ELEMENTS];
-    fc_cpu_path(stored->cpu)->fill(stream, request->first, count, expected);
+    stored->cpu->path->fill(stream, request->first, count, expected);
     return memcmp((const char *)expected, request->values, count * fc_dtype_bytes(stream->dtype)) ==
                0 ||
            fc_fail(error, FARCALL_GPU_BROKEN,
@@ -84,9 +79,9 @@ static bool fill_on_gpu(struct fc_stored *stored, const struct fc_stored_request
 static uint64_t choose_rows(const struct fc_stored *stored,
                             const struct fc_stored_request *request) {
     uint64_t bytes =
-        min_count(fc_gpu_describe(stored->gpu)->memory_bytes / MEMORY_SHARE, MOST_DEVICE_BYTES);
+        MIN(fc_gpu_describe(stored->gpu)->memory_bytes / MEMORY_SHARE, MOST_DEVICE_BYTES);
     uint64_t most = bytes / FC_ROW / fc_dtype_bytes(request->reduction.stream.dtype);
-    uint64_t rows = min_count(request->count / FC_ROW + FC_LEAST_ROWS, most);
+    uint64_t rows = MIN(request->count / FC_ROW + FC_LEAST_ROWS, most);
     return rows < FC_LEAST_ROWS ? FC_LEAST_ROWS : rows;
 }
 
@@ -115,6 +110,7 @@ static bool run_curand_on_gpu(struct fc_stored *stored, const struct fc_stored_r
 
 bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_request *request,
                    double *started, farcall_error **error) {
+    assert(request->engine != FC_FUSED || !request->summary);
     if (request->engine != FC_FUSED && !stored->has_curand) {
         int driver = fc_gpu_platform(stored->gpu).driver_version;
         stored->has_curand = fc_curand_load(&stored->curand, stored->cuda_home, driver, error);
@@ -123,9 +119,12 @@ bool fc_stored_run(struct fc_stored *stored, const struct fc_stored_request *req
             return false;
     }
     if (!stored->gpu)
-        return fc_stored_on_cpu(stored->cpu, stored->readers, stored->threads, request, error);
-    bool done = request->engine == FC_FUSED ? fill_on_gpu(stored, request, started, error)
-                                            : run_curand_on_gpu(stored, request, started, error);
+        return fc_stored_on_cpu(stored->cpu, stored->readers, request, error);
+    bool done;
+    if (request->engine == FC_FUSED)
+        done = fill_on_gpu(stored, request, started, error);
+    else
+        done = run_curand_on_gpu(stored, request, started, error);
     fc_gpu_keep_briefly(&stored->on_gpu.resource);
     return done;
 }

@@ -1,5 +1,6 @@
-/* Fills requests on a worker's device. Errors are those of worker/cuda/gpu.h, and
- * FARCALL_TASK_FAILED where cuRAND is missing or fails. One thread at a time may use it. */
+/* Samples that pass through memory: cuRAND's, and any that go back to the coordinator. It owns the
+ * generators and their buffers, and is for one thread at a time. Errors are those of
+ * worker/cuda/gpu.h, and FARCALL_TASK_FAILED where cuRAND is missing or fails. */
 #ifndef FC_WORKER_STORED_H
 #define FC_WORKER_STORED_H
 
@@ -21,8 +22,7 @@ struct fc_stored_request {
 struct fc_stored;
 
 /* With a `gpu`, the CPU only checks it. NULL when out of memory. */
-struct fc_stored *fc_stored_create(struct fc_cpu *cpu, unsigned threads, struct fc_gpu *gpu,
-                                   const char *cuda_home);
+struct fc_stored *fc_stored_create(struct fc_cpu *cpu, struct fc_gpu *gpu, const char *cuda_home);
 void fc_stored_destroy(struct fc_stored *stored);
 
 /* Moves `started` to the end of any set-up. A fused request has no summary. */

@@ -7,13 +7,13 @@
 #include "worker/supervisor/lease.h"
 #include "worker/supervisor/watchdog.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -223,12 +223,14 @@ static bool handle_message(void *context, const struct fc_message *message) {
 static bool handle_time(struct supervisor *supervisor) {
     double now = fc_now();
     if (now >= supervisor->abort_time) {
+        assert(supervisor->executor > 0); /* or kill would hit the whole process group */
         supervisor->abort_time = INFINITY;
         if (!supervisor->abort_task ||
             fc_shared_is_running(supervisor->shared, supervisor->abort_task))
             supervisor->aborted = kill(supervisor->executor, SIGKILL) == 0;
     }
     if (now >= supervisor->frozen_since + supervisor->lease.timeout) {
+        assert(supervisor->executor > 0);
         supervisor->frozen_since = INFINITY;
         supervisor->was_frozen = kill(supervisor->executor, SIGKILL) == 0;
     }
@@ -242,11 +244,15 @@ static bool serve_once(struct supervisor *supervisor) {
                                {.fd = supervisor->signals, .events = POLLIN}};
     poll(watched, 3,
          fc_milliseconds_until(fmin(supervisor->abort_time, fc_lease_due(&supervisor->lease))));
-    return (!watched[0].revents ||
-            fc_link_receive(&supervisor->link, handle_message, supervisor, NULL)) &&
-           fc_now() < atomic_load(&supervisor->shared->lease_end) &&
-           (!watched[1].revents || forward_prints(supervisor, false)) &&
-           (!watched[2].revents || handle_signal(supervisor)) && handle_time(supervisor);
+    if (watched[0].revents && !fc_link_receive(&supervisor->link, handle_message, supervisor, NULL))
+        return false;
+    if (fc_now() >= atomic_load(&supervisor->shared->lease_end))
+        return false;
+    if (watched[1].revents && !forward_prints(supervisor, false))
+        return false;
+    if (watched[2].revents && !handle_signal(supervisor))
+        return false;
+    return handle_time(supervisor);
 }
 
 static bool prepare_process(struct supervisor *supervisor, farcall_error **error) {
@@ -335,13 +341,15 @@ static void leave_at_once(int signal) {
 
 /* No task runs meanwhile, so a signal has nothing to wait for. */
 static bool dial_coordinator(struct supervisor *supervisor, farcall_error **error) {
+    assert(!supervisor->executor);
     sigset_t set = handle_stop_signals(leave_at_once);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
-    bool connected =
-        supervisor->joins
-            ? fc_lease_redial(&supervisor->lease, &supervisor->link, supervisor->ticket,
-                              supervisor->link.was_closed, error)
-            : fc_lease_dial(&supervisor->lease, &supervisor->link, supervisor->ticket, error);
+    bool connected;
+    if (supervisor->joins)
+        connected = fc_lease_redial(&supervisor->lease, &supervisor->link, supervisor->ticket,
+                                    supervisor->link.was_closed, error);
+    else
+        connected = fc_lease_dial(&supervisor->lease, &supervisor->link, supervisor->ticket, error);
     sigprocmask(SIG_BLOCK, &set, NULL);
     return connected;
 }

@@ -1,5 +1,6 @@
-/* The supervisor never touches CUDA or a task, so it can always
- * answer the coordinator, end an executor, and start another when told to. */
+/* The supervisor owns a worker's control connection, its lease and its executor. It never touches
+ * CUDA or a task, so it can always answer the coordinator, end an executor, and start another when
+ * told to. It has one thread and at most one executor, and no process of a task outlives that. */
 #ifndef FC_WORKER_SUPERVISOR_SUPERVISOR_H
 #define FC_WORKER_SUPERVISOR_SUPERVISOR_H
 

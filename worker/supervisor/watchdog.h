@@ -1,5 +1,5 @@
-/* The watchdog is the supervisor's parent. It ends a worker's tasks when the supervisor cannot:
- * because that was killed, or is frozen past the end of its lease.
+/* The watchdog is the supervisor's parent. It ends a worker's tasks when the supervisor cannot,
+ * because that was killed or is frozen past the end of its lease.
  *
  * It also holds a copy of the supervisor's socket. The coordinator therefore sees that connection
  * close only after the tasks are dead, and can hand them out again at once. */
