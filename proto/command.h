@@ -1,14 +1,13 @@
 /* What a command and its environment look like on the wire.
  *
- *     the environment, as an asset    [hash, nil, NAME=VALUE entries that each end with a NUL]
+ *     the environment's asset         has NAME=VALUE entries that each end with a NUL
  *     the task                        a list of the fields below
- *     the answer                      [result], or [result, status, cause] if it failed */
+ *     the answer                      the command's result, which is also a failure's output */
 #ifndef FC_PROTO_COMMAND_H
 #define FC_PROTO_COMMAND_H
 
-#include "proto/call.h"
+#include "proto/asset.h"
 #include "proto/support/words.h"
-#include "proto/value.h"
 
 enum {
     FC_COMMAND_ENVIRONMENT, /* its hash */
@@ -16,12 +15,6 @@ enum {
     FC_COMMAND_ARGUMENTS, /* packed like the environment */
     FC_COMMAND_VARIABLES, /* to set last, packed likewise */
     FC_COMMAND_TIMEOUT
-};
-
-enum {
-    FC_ANSWER_RESULT,
-    FC_ANSWER_STATUS,
-    FC_ANSWER_CAUSE
 };
 
 /* Bytes in which each word ends with a NUL. NULL when out of memory. */

@@ -37,6 +37,10 @@ farcall_value *fc_value_blank_array(farcall_dtype dtype, size_t rank, const uint
 /* False for an unknown dtype, or a rank or size past the limits. */
 bool fc_array_size(farcall_dtype dtype, size_t rank, const uint64_t *shape, size_t *bytes);
 
+static inline bool fc_is_container(const farcall_value *value) {
+    return value && (value->type == FARCALL_LIST || value->type == FARCALL_MAP);
+}
+
 /* Adds to either kind of container, with no look at its keys. */
 bool fc_value_push(farcall_value *container, farcall_value *item);
 
@@ -46,6 +50,7 @@ bool fc_value_push(farcall_value *container, farcall_value *item);
 
 /* For a container whose size is known. A small one then takes one allocation, not two. */
 farcall_value *fc_list_with_room(size_t items);
+farcall_value *fc_list_of_one(farcall_value *item); /* takes it over; NULL for NULL */
 farcall_value *fc_map_with_room(size_t entries);
 
 /* Adds a key that the map does not have yet. It shares the key, and takes over the item. */

@@ -10,7 +10,6 @@
 #include <limits.h>
 #include <math.h>
 #include <pthread.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +27,7 @@ enum {
 struct library {
     struct stat version;
     bool is_settled; /* a change to the file would show in its version */
-    farcall_value *asset, *targets;
+    farcall_value *assets, *targets;
 };
 
 static struct {
@@ -44,7 +43,7 @@ static struct {
 } memory = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void release(struct library *library) {
-    farcall_value_free(library->asset);
+    farcall_value_free(library->assets);
     farcall_value_free(library->targets);
     *library = (struct library){0};
 }
@@ -122,16 +121,12 @@ static farcall_value *read_image(const char *path, struct library *library, farc
 
 static void describe(struct library *library, const char *path, const farcall_value *image,
                      const farcall_value *symbols) {
-    uint8_t hash[FC_HASH_BYTES];
-    if (sodium_init() < 0)
-        return;
-    crypto_generichash(hash, sizeof hash, (const uint8_t *)image->data, image->size, NULL, 0);
     char *full_path = realpath(path, NULL);
-    library->asset = farcall_value_list();
-    farcall_value_append(library->asset, farcall_value_bytes(hash, sizeof hash));
-    farcall_value_append(library->asset, farcall_value_string(full_path ? full_path : path));
-    farcall_value_append(library->asset, fc_value_share(image));
-    library->targets = fc_targets_new(hash, symbols);
+    library->assets =
+        fc_list_of_one(fc_asset_new(FC_ASSET_LIBRARY, image, full_path ? full_path : path));
+    if (library->assets)
+        library->targets = fc_targets_new(
+            farcall_value_data(fc_first_asset_field(library->assets, FC_ASSET_HASH)), symbols);
     free(full_path);
 }
 
@@ -146,14 +141,14 @@ static bool read_library(const char *path, struct library *library, farcall_erro
         describe(library, path, image, symbols);
     farcall_value_free(symbols);
     farcall_value_free(image);
-    if (is_whole(library->asset) && is_whole(library->targets))
+    if (is_whole(library->assets) && is_whole(library->targets))
         return true;
     release(library);
     return fc_fail(error, FARCALL_NO_MEMORY, "out of memory while reading %s", path);
 }
 
 static const char *path_of(const struct library *library) {
-    return fc_text_of(farcall_value_at(library->asset, FC_ASSET_PATH));
+    return fc_text_of(fc_first_asset_field(library->assets, FC_ASSET_PATH));
 }
 
 /* A new build takes the place of the one before it. */
@@ -193,7 +188,7 @@ static const struct stat *look_at(const char *path) {
     return NULL;
 }
 
-bool fc_library_resolve(const char *path, const char *function, farcall_value **asset,
+bool fc_library_resolve(const char *path, const char *function, farcall_value **assets,
                         farcall_value **target, farcall_error **error) {
     pthread_mutex_lock(&memory.lock);
     const struct stat *version = look_at(path);
@@ -202,7 +197,7 @@ bool fc_library_resolve(const char *path, const char *function, farcall_value **
         library = read_and_remember(path, error);
     *target =
         library ? fc_value_share(fc_targets_find(library->targets, path, function, error)) : NULL;
-    *asset = *target ? fc_value_share(library->asset) : NULL;
+    *assets = *target ? fc_value_share(library->assets) : NULL;
     pthread_mutex_unlock(&memory.lock);
     return *target != NULL;
 }

@@ -19,7 +19,7 @@ farcall_future *fc_future_new(farcall_pool *pool, const farcall_job *job, int64_
                                               .question = job->kind->question,
                                               .first_unit = job->first_unit,
                                               .spec = job->spec,
-                                              .asset = job->asset,
+                                              .assets = job->assets,
                                               .title = job->title},
                                .run.job = job,
                                .pool = pool,

@@ -76,15 +76,15 @@ static bool take_slot(struct remote *remote, struct fc_submission *submission) {
     return true;
 }
 
-/* Returns the asset's place plus 1. */
-static uint64_t provide_asset(struct remote *remote, farcall_value *asset) {
+/* Has the pool keep the list, unless it does. Returns its place plus 1. */
+static uint64_t provide_assets(struct remote *remote, farcall_value *assets) {
     for (size_t i = 0; i < FC_ASSET_SLOTS; i++)
-        if (remote->assets[i] == asset)
+        if (remote->assets[i] == assets)
             return i + 1;
     size_t place = remote->assets_sent++ % FC_ASSET_SLOTS;
     farcall_value_free(remote->assets[place]);
-    remote->assets[place] = fc_value_share(asset);
-    send_message(remote, (struct fc_message){FC_KEEP, {place}, asset});
+    remote->assets[place] = fc_value_share(assets);
+    send_message(remote, (struct fc_message){FC_KEEP, {place}, assets});
     return place + 1;
 }
 
@@ -129,9 +129,9 @@ static void send_job(struct remote *remote, struct fc_submission *submission) {
         farcall_error_free(cause);
         return;
     }
-    uint64_t asset = submission->asset ? provide_asset(remote, submission->asset) : 0;
+    uint64_t kept = submission->assets ? provide_assets(remote, submission->assets) : 0;
     farcall_value *spec = spec_to_send(remote, submission);
-    send_message(remote, (struct fc_message){FC_SUBMIT, {submission->slot, asset}, spec});
+    send_message(remote, (struct fc_message){FC_SUBMIT, {submission->slot, kept}, spec});
     farcall_value_free(spec);
 }
 

@@ -38,7 +38,7 @@ struct fc_submission {
     const struct fc_submission_calls *calls;
     uint32_t task, question; /* one of them is 0 */
     uint64_t first_unit;     /* added to the scheduler's, which count from 0 */
-    farcall_value *spec, *asset;
+    farcall_value *spec, *assets;
     const char *title;
     double earlier_seconds; /* that a journal has of it */
 
@@ -95,7 +95,7 @@ static inline struct fc_submission *fc_submission_at(struct fc_list *link) {
     return FC_CONTAINER_OF(link, struct fc_submission, job.in_pool);
 }
 
-/* All of a submission that is neither its spec nor its asset, as an attached process sends it. The
+/* All of a submission that is neither its spec nor its assets, as an attached process sends it. The
  * ranges that are done already follow. It has no padding, and a change to it takes a new
  * FC_ATTACH_REVISION. */
 struct fc_job_header {
@@ -107,7 +107,8 @@ struct fc_job_header {
     char title[56];
 };
 
-/* How many assets a named pool keeps for an attached process, and how many of its jobs at once. */
+/* How many lists of assets a named pool keeps for an attached process, and how many of its jobs at
+ * once. */
 #define FC_ASSET_SLOTS 16
 #define FC_MOST_SLOTS (1 << 16)
 

@@ -12,6 +12,7 @@
 
 #include "launcher/coordinator/backend.h"
 #include "launcher/coordinator/meter.h"
+#include "launcher/store/store.h"
 
 #define FC_USUAL_SHARES 2
 
@@ -22,8 +23,8 @@ struct fc_peer {
     struct fc_connection *supervisor, *executor;
     uint64_t joins; /* as its supervisor counts them */
     bool is_direct; /* no proxy stands between, so what TCP tells is true of the supervisor */
-    farcall_value *place, *device; /* as it described them; NULL until then */
-    farcall_value *assets;         /* the hashes of those that its executor has been sent */
+    farcall_value *place, *device;                /* as it described them; NULL until then */
+    struct fc_store assets;                       /* those that its executor holds */
     farcall_value *usual_shares[FC_USUAL_SHARES]; /* see roster.c */
     struct fc_meter meter;
 };
@@ -71,9 +72,6 @@ void fc_jobs_take_answer(struct fc_peer *peer, const struct fc_message *answer);
 bool fc_jobs_admit(struct fc_core *core, struct fc_job *job);
 void fc_jobs_send_task(struct fc_worker *worker, const struct fc_task *task);
 void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job, const farcall_error *cause);
-
-/* assets.c */
-void fc_peer_provide(struct fc_peer *peer, farcall_value *asset);
 
 /* peers.c. The rest of them are the core's actions. */
 extern const struct fc_net_handlers fc_peer_handlers;

@@ -41,12 +41,17 @@ static uint64_t flags_of(const struct fc_task *task) {
     return flags;
 }
 
+static void send_to_executor(void *connection, const struct fc_message *message) {
+    fc_connection_post(connection, message);
+}
+
 void fc_jobs_send_task(struct fc_worker *worker, const struct fc_task *task) {
     const struct fc_submission *submission = fc_submission_of(task->job);
     struct fc_peer *peer = fc_peer_of(worker);
     fc_meter_task_sent(worker);
-    if (submission->asset)
-        fc_peer_provide(peer, submission->asset);
+    if (submission->assets)
+        fc_store_provide(&peer->assets, submission->assets->items, submission->assets->count,
+                         send_to_executor, peer->executor);
     struct fc_message message = {FC_TASK,
                                  {task->number, submission->task,
                                   submission->first_unit + task->first, task->count,

@@ -13,13 +13,14 @@ struct fc_worker *fc_peer_new(struct fc_core *core) {
     if (!peer)
         return NULL;
     peer->coordinator = FC_CONTAINER_OF(core, struct fc_coordinator, core);
+    fc_store_init(&peer->assets, FC_EXECUTOR_BUDGET);
     return &peer->worker;
 }
 
 void fc_peer_free(struct fc_worker *worker) {
     struct fc_peer *peer = fc_peer_of(worker);
     farcall_value_free(peer->place);
-    farcall_value_free(peer->assets);
+    fc_store_release(&peer->assets);
     farcall_value_free(peer->device);
     fc_roster_forget_shares(peer);
     free(peer);
@@ -140,8 +141,7 @@ static void take_executor(struct fc_peer *peer, struct fc_connection *connection
     farcall_value_free(peer->device);
     peer->device = fc_value_share(ready->body);
     fc_roster_forget_shares(peer);
-    farcall_value_free(peer->assets);
-    peer->assets = NULL;
+    fc_store_release(&peer->assets);
 
     const farcall_value *gpu = farcall_value_get(peer->device, "gpu");
     worker->facts.gpu_uuid =
@@ -157,7 +157,7 @@ static void take_executor(struct fc_peer *peer, struct fc_connection *connection
 /* A connection's first message says whose it is. */
 static bool hear_stranger(struct fc_connection *connection, const struct fc_message *message) {
     const struct fc_core *core = &fc_coordinator_of(connection)->core;
-    if (message->type == FC_ORDER)
+    if (message->type == FC_COMPILE)
         return fc_compiling_take_request(connection, message);
     if (message->fields[0] >= core->worker_count)
         return false;

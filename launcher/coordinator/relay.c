@@ -47,7 +47,7 @@ static void relay_outcome(struct fc_submission *submission, struct fc_outcome ou
     client->submissions[submission->slot] = NULL;
     client->settled += submission->task != 0;
     farcall_value_free(submission->spec);
-    farcall_value_free(submission->asset);
+    farcall_value_free(submission->assets);
     farcall_value_free(relayed->header);
     free(relayed);
 }
@@ -113,8 +113,8 @@ static void explain_wait(struct fc_client *client) {
 
 static bool take_job(struct fc_client *client, const struct fc_message *message) {
     static const struct fc_submission_calls calls = {relay_result, relay_outcome};
-    uint64_t slot = message->fields[0], asset = message->fields[1];
-    if (!client->header || asset > FC_ASSET_SLOTS || !find_slot(client, slot))
+    uint64_t slot = message->fields[0], kept = message->fields[1];
+    if (!client->header || kept > FC_ASSET_SLOTS || !find_slot(client, slot))
         return false;
     struct relayed *relayed = malloc(sizeof *relayed);
     if (!relayed)
@@ -132,7 +132,7 @@ static bool take_job(struct fc_client *client, const struct fc_message *message)
                                .question = header->question,
                                .first_unit = header->first_unit,
                                .spec = fc_value_share(message->body),
-                               .asset = asset ? fc_value_share(client->assets[asset - 1]) : NULL,
+                               .assets = kept ? fc_value_share(client->assets[kept - 1]) : NULL,
                                .title = header->title,
                                .earlier_seconds = header->earlier_seconds,
                                .slot = slot};
@@ -150,9 +150,12 @@ static bool keep_value(farcall_value **place, const farcall_value *value) {
     return true;
 }
 
-static bool is_asset(const farcall_value *value) {
-    return farcall_value_type(value) == FARCALL_LIST &&
-           farcall_value_type(farcall_value_at(value, FC_ASSET_HASH)) == FARCALL_BYTES;
+static bool are_assets(const farcall_value *list) {
+    for (size_t i = 0; i < farcall_value_length(list); i++)
+        if (farcall_value_type(farcall_value_at(farcall_value_at(list, i), FC_ASSET_HASH)) !=
+            FARCALL_BYTES)
+            return false;
+    return farcall_value_type(list) == FARCALL_LIST;
 }
 
 /* A job may have ended while word about it was on its way. */
@@ -163,7 +166,7 @@ bool fc_relay_hear(struct fc_client *client, const struct fc_message *message) {
     farcall_error *cause = NULL;
     switch (message->type) {
     case FC_KEEP:
-        return slot < FC_ASSET_SLOTS && is_asset(message->body) &&
+        return slot < FC_ASSET_SLOTS && are_assets(message->body) &&
                keep_value(&client->assets[slot], message->body);
     case FC_PLAN:
         return is_proper_header(message->body) && keep_value(&client->header, message->body);

@@ -84,9 +84,9 @@ farcall_job *farcall_job_call(const char *library, const char *function,
                                             .has_effects = true,
                                             .spec_for_named_pool = add_caller,
                                             .identify = identify};
-    farcall_value *asset, *target;
+    farcall_value *assets, *target;
     if (!check(library, function, arguments, error) ||
-        !fc_library_resolve(library, function, &asset, &target, error))
+        !fc_library_resolve(library, function, &assets, &target, error))
         return NULL;
     uint64_t duration_key = duration_key_of(target);
     farcall_value *spec = target;
@@ -97,12 +97,12 @@ farcall_job *farcall_job_call(const char *library, const char *function,
     }
     farcall_job *job = fc_job_new(&kind, options, spec, NULL, 0, error);
     if (!job) {
-        farcall_value_free(asset);
+        farcall_value_free(assets);
         return NULL;
     }
     fc_job_entitle(job, "call");
     fc_job_entitle(job, function);
-    job->asset = asset;
+    job->assets = assets;
     job->plan.duration_key = duration_key;
     return job;
 }

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,18 +16,6 @@ enum {
      * worker that cannot. */
     TIMEOUT_MARGIN_SECONDS = 10
 };
-
-static farcall_value *make_asset(farcall_value *contents) {
-    uint8_t hash[FC_HASH_BYTES];
-    farcall_value *asset = farcall_value_list();
-    crypto_generichash(hash, sizeof hash, (const uint8_t *)contents->data, contents->size, NULL, 0);
-    farcall_value_append(asset, farcall_value_bytes(hash, sizeof hash));
-    farcall_value_append(asset, farcall_value_nil());
-    if (farcall_value_append(asset, fc_value_share(contents)) && !asset->incomplete)
-        return asset;
-    farcall_value_free(asset);
-    return NULL;
-}
 
 static pthread_mutex_t last_lock = PTHREAD_MUTEX_INITIALIZER;
 static farcall_value *last_environment;
@@ -49,14 +36,14 @@ static farcall_value *take_environment(void) {
     if (!contents)
         return NULL;
     pthread_mutex_lock(&last_lock);
-    if (!farcall_value_equal(farcall_value_at(last_environment, FC_ASSET_CONTENTS), contents)) {
+    if (!farcall_value_equal(fc_first_asset_field(last_environment, FC_ASSET_CONTENTS), contents)) {
         farcall_value_free(last_environment);
-        last_environment = sodium_init() < 0 ? NULL : make_asset(contents);
+        last_environment = fc_list_of_one(fc_asset_new(FC_ASSET_ENVIRONMENT, contents, ""));
     }
-    farcall_value *asset = fc_value_share(last_environment);
+    farcall_value *assets = fc_value_share(last_environment);
     pthread_mutex_unlock(&last_lock);
     farcall_value_free(contents);
-    return asset;
+    return assets;
 }
 
 static farcall_value *pack_variables(const farcall_options *options) {
@@ -117,7 +104,7 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
         return NULL;
     }
     farcall_value *environment = take_environment(), *spec = farcall_value_list();
-    farcall_value_append(spec, fc_value_share(farcall_value_at(environment, FC_ASSET_HASH)));
+    farcall_value_append(spec, fc_value_share(fc_first_asset_field(environment, FC_ASSET_HASH)));
     farcall_value_append(spec, farcall_value_string(directory));
     farcall_value_append(spec, fc_pack_words(arguments, count));
     farcall_value_append(spec, pack_variables(options));
@@ -131,7 +118,7 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
     fc_job_entitle(job, "exec");
     for (size_t i = 0; i < count; i++)
         fc_job_entitle(job, arguments[i]);
-    job->asset = environment;
+    job->assets = environment;
     job->plan.duration_key = duration_key_of(arguments[0]);
     job->plan.timeout += job->plan.timeout > 0 ? TIMEOUT_MARGIN_SECONDS : 0;
     return job;

@@ -51,7 +51,7 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
     copy->plan = job->plan;
     copy->worker = job->worker;
     copy->first_unit = job->first_unit;
-    copy->asset = fc_value_share(job->asset);
+    copy->assets = fc_value_share(job->assets);
     copy->kept = fc_value_share(job->kept);
     copy->journal = fc_journal_share(job->journal);
     return copy;
@@ -107,7 +107,7 @@ void farcall_job_free(farcall_job *job) {
     if (!job || !fc_drop_reference(&job->references))
         return;
     farcall_value_free(job->spec);
-    farcall_value_free(job->asset);
+    farcall_value_free(job->assets);
     farcall_value_free(job->kept);
     fc_journal_release(job->journal);
     free(job);

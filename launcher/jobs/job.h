@@ -76,12 +76,12 @@ struct farcall_job {
     atomic_uint references;
     const struct fc_job_kind *kind;
     struct fc_plan plan;
-    int64_t worker;       /* the one that must run it, or -1 */
-    uint64_t first_unit;  /* added to the scheduler's, which count from 0 */
-    farcall_value *spec;  /* sent with each task */
-    farcall_value *asset; /* sent once to each executor, before the task; or NULL */
-    farcall_value *kept;  /* what `detail` points into; or NULL */
-    char title[56];       /* for people, in the status and in traces */
+    int64_t worker;        /* the one that must run it, or -1 */
+    uint64_t first_unit;   /* added to the scheduler's, which count from 0 */
+    farcall_value *spec;   /* sent with each task */
+    farcall_value *assets; /* a list that like jobs share, sent ahead of a task; or NULL */
+    farcall_value *kept;   /* what `detail` points into; or NULL */
+    char title[56];        /* for people, in the status and in traces */
 
     struct fc_journal *journal; /* or NULL */
     struct fc_key key;          /* its place there, if it is numbered */

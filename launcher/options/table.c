@@ -1,5 +1,7 @@
 #include "launcher/options/table.h"
 
+#include "launcher/providers/table.h"
+
 #include "launcher/options/forms.h"
 #include "launcher/options/nearest.h"
 #include "proto/value.h"

@@ -79,7 +79,7 @@ FC_OPTION(POOL, "pool", 0, FC_GROUP_ATTACH, FC_FORM, "NAME",
     .check = fc_check_pool_name)
 FC_OPTION(NO_WAIT, "no-wait", 0, FC_GROUP_UP, FC_SWITCH, .help = "return at once, while the workers queue")
 
-FC_OPTION(LAUNCHER, "launcher", 0, FC_GROUP_POOL, FC_CHOICE, "local|srun|sbatch|mpi",
+FC_OPTION(LAUNCHER, "launcher", 0, FC_GROUP_POOL, FC_CHOICE, FC_PROVIDER_NAMES,
     .help = "default srun inside an allocation or with a Slurm option, else local")
 FC_OPTION(WORKERS, "workers", 'j', FC_GROUP_POOL, FC_WHOLE, "N",
     .help = "default one per GPU here or in the allocation, else 1",

@@ -2,7 +2,7 @@
  * starts them, watches them come and go, and tells the core (core/core.h) in neutral terms. It
  * decides nothing: the core says how many workers there should be, and when to give them back.
  *
- * A new provider is a file or folder with one fc_provider, and a line in table.inc. */
+ * A new provider is a file or folder with one fc_provider, and a line in table.h. */
 #ifndef FC_PROVIDERS_PROVIDER_H
 #define FC_PROVIDERS_PROVIDER_H
 
@@ -10,6 +10,7 @@
 #include "launcher/journal/journal.h"
 #include "launcher/net/endpoint.h"
 #include "launcher/providers/request.h"
+#include "launcher/providers/table.h"
 #include "proto/ticket.h"
 
 #include <uv.h>
@@ -95,9 +96,8 @@ struct fc_provider {
     bool is_slurms; /* its workers are the tasks of an srun */
 };
 
-#define FC_PROVIDER(name) extern const struct fc_provider fc_##name##_provider;
-#include "launcher/providers/table.inc"
-#undef FC_PROVIDER
+#define FC_DECLARE_PROVIDER(name) extern const struct fc_provider fc_##name##_provider;
+FC_PROVIDERS(FC_DECLARE_PROVIDER)
 
 /* Cancels the workers that the journal's last coordinator has left, for a pool that will not use
  * them. It returns what to tell the user, or NULL if there were none. */

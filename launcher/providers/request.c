@@ -27,12 +27,10 @@ static bool has_program(const struct fc_request *request, const char *name) {
     return found;
 }
 
+#define ADDRESS_OF(name) &fc_##name##_provider,
+
 static const struct fc_provider *choose_provider(const struct fc_request *request) {
-    static const struct fc_provider *const all[] = {
-#define FC_PROVIDER(name) &fc_##name##_provider,
-#include "launcher/providers/table.inc"
-#undef FC_PROVIDER
-    };
+    static const struct fc_provider *const all[] = {FC_PROVIDERS(ADDRESS_OF)};
     const farcall_options *options = request->options;
     for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
         if (fc_option_is(options, FC_OPT_LAUNCHER, all[i]->name))

@@ -136,7 +136,7 @@ static void jobs_share_one_reading_of_their_library(void **state) {
     (void)state;
     farcall_job *a = farcall_job_call(plugin, "echo", NULL, NULL, NULL);
     farcall_job *b = farcall_job_call(plugin, "all", NULL, NULL, NULL);
-    assert_ptr_equal(a->asset, b->asset);
+    assert_ptr_equal(a->assets->items[0], b->asset);
     assert_true(a->plan.duration_key && b->plan.duration_key &&
                 a->plan.duration_key != b->plan.duration_key);
     farcall_job_free(a);
@@ -164,7 +164,7 @@ static void a_change_is_seen_soon_after_a_burst_of_jobs(void **state) {
 static void a_damaged_library_is_refused_or_read_within_bounds(void **state) {
     (void)state;
     farcall_job *job = farcall_job_call(plugin, "echo", NULL, NULL, NULL);
-    const farcall_value *whole = farcall_value_at(job->asset, FC_ASSET_CONTENTS);
+    const farcall_value *whole = farcall_value_at(job->assets->items[0], FC_ASSET_CONTENTS);
     for (int round = 0; round < 3000; round++) {
         bool is_cut = round % 3 == 0;
         farcall_error *error = NULL;

@@ -1,4 +1,4 @@
-#include "worker/call/unpack.h"
+#include "worker/call/host.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ static bool is_number(const farcall_value *value) {
            value->type == FARCALL_FLOAT;
 }
 
-static bool store(const farcall_value *item, char letter, void *place) {
+static bool store_argument(const farcall_value *item, char letter, void *place) {
     bool is_zero = is_number(item) && farcall_value_as_float(item) == 0;
     switch (letter) {
     case 'b':
@@ -51,13 +51,12 @@ static bool check_count(size_t count, const char *letters, farcall_error **error
         return fc_fail(error, FARCALL_TASK_FAILED,
                        "fc->unpack takes the letters %s and one '|', not \"%s\"", known_letters,
                        letters);
+    if (count >= least && count <= most)
+        return true;
     size_t limit = count < least ? least : most;
-    return (count >= least && count <= most) ||
-           fc_fail(error, FARCALL_TASK_FAILED, "it takes %s%zu argument%s, and was given %zu",
-                   least == most   ? ""
-                   : count < least ? "at least "
-                                   : "at most ",
-                   limit, limit == 1 ? "" : "s", count);
+    const char *bound = count < least ? "at least " : "at most ";
+    return fc_fail(error, FARCALL_TASK_FAILED, "it takes %s%zu argument%s, and was given %zu",
+                   least == most ? "" : bound, limit, limit == 1 ? "" : "s", count);
 }
 
 bool fc_unpack(const farcall_value *list, const char *letters, va_list *places,
@@ -68,7 +67,7 @@ bool fc_unpack(const farcall_value *list, const char *letters, va_list *places,
         return false;
     for (size_t i = 0; i < list->count; i++, letters++) {
         letters += *letters == '|';
-        if (!store(list->items[i], *letters, va_arg(*places, void *)))
+        if (!store_argument(list->items[i], *letters, va_arg(*places, void *)))
             return fc_fail(error, FARCALL_TASK_FAILED, "argument %zu is %s, and must be %s", i + 1,
                            given_kinds[list->items[i]->type],
                            wanted_kinds[strchr(known_letters, *letters) - known_letters]);

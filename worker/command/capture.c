@@ -1,6 +1,6 @@
-#include "worker/command/capture.h"
+#include "worker/command/command.h"
 
-#include "proto/error.h"
+#include "proto/support/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,16 +16,10 @@ enum {
     MOST_WITHOUT_FILE = 64 << 20 /* where the directory takes no file */
 };
 
+/* The data are the stream's latest bytes. */
 static void write_to_file(struct fc_capture *capture, const char *data, size_t size) {
-    while (size && !capture->file_failure) {
-        ssize_t written = write(capture->file, data, size);
-        if (written < 0) {
-            capture->file_failure = errno == EINTR ? 0 : errno;
-            continue;
-        }
-        data += written;
-        size -= (size_t)written;
-    }
+    if (!capture->file_failure && !fc_write_at(capture->file, data, size, capture->size - size))
+        capture->file_failure = errno;
 }
 
 static void start_file(struct fc_capture *capture) {
@@ -46,7 +40,7 @@ static bool holds_only_tail(const struct fc_capture *capture) {
     return capture->path || capture->size > MOST_WITHOUT_FILE;
 }
 
-static void keep(struct fc_capture *capture, const char *data, size_t size) {
+static void keep_output(struct fc_capture *capture, const char *data, size_t size) {
     fc_buffer_add(&capture->text, data, size);
     capture->size += size;
     if (capture->path)
@@ -63,7 +57,7 @@ bool fc_capture_read(struct fc_capture *capture) {
         return false;
     ssize_t size = read(capture->pipe, data, sizeof data);
     if (size > 0) {
-        keep(capture, data, (size_t)size);
+        keep_output(capture, data, (size_t)size);
     } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
         close(capture->pipe);
         capture->pipe = -1;

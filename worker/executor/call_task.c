@@ -1,6 +1,6 @@
+#include "proto/call.h"
 #include "proto/support/clock.h"
 #include "worker/call/host.h"
-#include "worker/call/memory.h"
 #include "worker/cuda/backend.h"
 #include "worker/executor/task.h"
 
@@ -22,7 +22,7 @@ static bool has_default_rounding(void) {
 
 /* Merely loading what was linked with -ffast-math can flush denormals, and so change the bits of
  * every later task. */
-static void tidy_up(void) {
+static void undo_side_effects(void) {
     if (!has_default_rounding())
         fesetenv(FE_DFL_ENV);
     if (__fpending(stdout))
@@ -31,26 +31,34 @@ static void tidy_up(void) {
 
 static const struct fc_callee *find_callee(struct fc_work *work, const farcall_value *target,
                                            farcall_error **error) {
-    const struct fc_callee *callee = fc_loader_recall(target);
+    struct fc_plugin *plugin = fc_held_asset_find(fc_asset_key(FC_ASSET_LIBRARY, target));
+    if (!plugin || !target || target->type != FARCALL_BYTES || target->size <= FC_HASH_BYTES) {
+        fc_error_set(error, FARCALL_PROTOCOL, "a call came before its library");
+        return NULL;
+    }
+    const char *symbol = target->data + FC_HASH_BYTES;
+    const struct fc_callee *callee = fc_loader_recall(plugin, symbol);
     if (callee)
         return callee;
-    callee = fc_loader_find(target, work->hardware->cuda_home, error);
-    tidy_up();
+    callee = fc_loader_find(plugin, symbol, work->hardware->cuda_home, error);
+    undo_side_effects();
     work->started = fc_now();
     return callee;
 }
 
 /* A fault that the function left behind is its own, and not the next task's. */
-static bool blame(const struct fc_callee *callee, struct fc_device *device, farcall_error *failure,
-                  farcall_error **error) {
+static bool blame_callee(const struct fc_callee *callee, struct fc_device *device,
+                         farcall_error *failure, farcall_error **error) {
     farcall_error *fault = NULL;
     if (fc_memory_settle(device, &fault) && !failure)
         return false;
-    bool has_both = fault && failure && farcall_error_status(failure) != FARCALL_GPU_FAULT;
     const farcall_error *cause = fault ? fault : failure;
-    fc_error_set(error, farcall_error_status(cause), "%s: %s%s%s", callee->name,
-                 has_both ? farcall_error_message(failure) : "", has_both ? "; " : "",
-                 farcall_error_message(cause));
+    if (fault && failure && farcall_error_status(failure) != FARCALL_GPU_FAULT)
+        fc_error_set(error, farcall_error_status(fault), "%s: %s; %s", callee->name,
+                     farcall_error_message(failure), farcall_error_message(fault));
+    else
+        fc_error_set(error, farcall_error_status(cause), "%s: %s", callee->name,
+                     farcall_error_message(cause));
     farcall_error_free(fault);
     farcall_error_free(failure);
     return true;
@@ -58,42 +66,51 @@ static bool blame(const struct fc_callee *callee, struct fc_device *device, farc
 
 /* A library needs no shared file system, so a directory that this node lacks is no error. From the
  * root, a relative path at least cannot name the file of another client. */
-static void enter_directory_of(const farcall_value *spec) {
+static void enter_directory_of(uint64_t client, const farcall_value *spec) {
     static uint64_t last_client;
     static char *first_directory;
-    uint64_t client = farcall_value_as_uint(farcall_value_at(spec, 2));
     if (client == last_client)
         return;
     if (!first_directory)
         first_directory = get_current_dir_name();
-    const char *directory = client ? fc_text_of(farcall_value_at(spec, 3)) : first_directory;
+    const char *directory =
+        client ? fc_text_of(farcall_value_at(spec, FC_CALL_DIRECTORY)) : first_directory;
     if ((directory && !chdir(directory)) || !chdir("/"))
         last_client = client;
 }
 
-farcall_value *fc_task_call(struct fc_work *work, farcall_error **error) {
+static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
     static farcall_value *empty;
     const struct fc_hardware *hardware = work->hardware;
     struct fc_caller caller = {hardware->gpu ? fc_gpu_device(hardware->gpu) : NULL,
                                hardware->worker, hardware->threads, hardware->has_restarted};
-    bool has_arguments = farcall_value_length(farcall_value_at(work->spec, 1)) > 0;
+    if (!empty && !(empty = farcall_value_list()))
+        return NULL;
     /* Plug-ins leave memory and modules in the context, so from the first call on it is kept. */
-    if ((!empty && !(empty = farcall_value_list())) ||
-        (caller.device && !fc_device_hold(caller.device, error)))
+    if (caller.device && !fc_device_hold(caller.device, error))
         return NULL;
     if (hardware->gpu)
         fc_gpu_make_room(hardware->gpu);
-    const farcall_value *target = farcall_value_at(work->spec, 0);
-    enter_directory_of(work->spec);
-    const struct fc_callee *callee = find_callee(work, target ? target : work->spec, error);
+    const farcall_value *target = work->spec, *arguments = empty;
+    uint64_t client = 0;
+    if (farcall_value_type(work->spec) == FARCALL_LIST) {
+        target = farcall_value_at(work->spec, FC_CALL_TARGET);
+        client = farcall_value_as_uint(farcall_value_at(work->spec, FC_CALL_CLIENT));
+        if (farcall_value_length(farcall_value_at(work->spec, FC_CALL_ARGUMENTS)))
+            arguments = farcall_value_at(work->spec, FC_CALL_ARGUMENTS);
+    }
+    enter_directory_of(client, work->spec);
+    const struct fc_callee *callee = find_callee(work, target, error);
     if (!callee)
         return NULL;
     farcall_error *failure = NULL;
-    farcall_value *result = fc_host_call(
-        &caller, callee, has_arguments ? farcall_value_at(work->spec, 1) : empty, &failure);
-    tidy_up();
-    if (!blame(callee, caller.device, failure, error))
+    farcall_value *result = fc_host_call(&caller, callee, arguments, &failure);
+    undo_side_effects();
+    if (!blame_callee(callee, caller.device, failure, error))
         return result;
     farcall_value_free(result);
     return NULL;
 }
+
+const struct fc_task_handler fc_call_handler = {.run = run_call, .finish = fc_loader_finish};
+const struct fc_asset_handler fc_library_handler = {fc_loader_receive, fc_loader_forget};

@@ -3,7 +3,6 @@
 #include "proto/support/system.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *text_or_null(const char *text) {
@@ -17,12 +16,28 @@ static unsigned count_threads(const farcall_value *settings, const struct fc_pla
     return cap && cap < place->cpus ? (unsigned)cap : place->cpus;
 }
 
-/* Where Slurm gave each task its own GPU, that is the first, whatever the task's rank. */
+/* Where the provider gave each worker its own GPU, that is the first, whatever its rank. */
 static unsigned choose_slot(const farcall_value *settings, const struct fc_place *place) {
     uint64_t sharing = fc_get_count(settings, "workers_per_gpu");
     if (fc_get_count(settings, "own_gpu"))
         return 0;
     return place->local_rank / (sharing ? (unsigned)sharing : 1);
+}
+
+/* The first thing that an executor does after a GPU fault ended the one before. */
+static bool examine_gpu(struct fc_hardware *hardware, farcall_error **error) {
+    const struct fc_reduction sum = {{.dist = FC_UNIFORM, .dtype = FC_F32}, .wants = FC_WANT_SUM};
+    farcall_error *cause = NULL;
+    fc_gpu_prepare(hardware->gpu, &sum, &cause);
+    farcall_status status = farcall_error_status(cause);
+    /* Any other failure, such as having no compiler, says nothing about the GPU. */
+    bool is_broken = status == FARCALL_GPU_FAULT || status == FARCALL_GPU_BROKEN;
+    if (is_broken)
+        fc_error_set(error, FARCALL_GPU_BROKEN,
+                     "its GPU is taken out: after a fault it failed Farcall's own test too. %s",
+                     farcall_error_message(cause));
+    farcall_error_free(cause);
+    return !is_broken;
 }
 
 bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *settings,
@@ -39,13 +54,12 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
     hardware->cpu = fc_cpu_open(hardware->threads, hardware->simd, error);
     if (!hardware->cpu)
         return false;
-    if (strcmp(policy, "cpu") == 0 || (strcmp(policy, "granted") == 0 && !fc_slurm_granted_gpus()))
+    if (strcmp(policy, "cpu") == 0 || (strcmp(policy, "granted") == 0 && !place->has_granted_gpus))
         return true;
     struct fc_gpu_request request = {.slot = choose_slot(settings, place),
                                      .cuda_home = hardware->cuda_home};
     hardware->gpu = fc_gpu_open(&request, error);
-    return hardware->gpu &&
-           (!fc_get_count(settings, "examine") || fc_hardware_examine(hardware, error));
+    return hardware->gpu && (!fc_get_count(settings, "examine") || examine_gpu(hardware, error));
 }
 
 static farcall_value *describe_library(const char *path, int version) {
@@ -91,8 +105,4 @@ farcall_value *fc_hardware_describe(const struct fc_hardware *hardware) {
     fc_put_count(map, "threads", hardware->threads);
     fc_put_text(map, "simd", fc_cpu_simd(hardware->cpu));
     return map;
-}
-
-uint64_t fc_hardware_width(const struct fc_hardware *hardware) {
-    return hardware->gpu ? fc_gpu_describe(hardware->gpu)->resident_threads : hardware->threads;
 }

@@ -4,9 +4,9 @@
 #include "proto/support/clock.h"
 #include "proto/support/words.h"
 #include "proto/ticket.h"
-#include "worker/janitor/grace.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
@@ -28,19 +28,18 @@ enum {
     CLEAN_UP = 30
 };
 
-enum {
-    CLEAN_UP_TRIES = 3
-};
+#define CLEAN_UP_TRIES 3
+#define SECONDS_BETWEEN_LOOKS 0.25
 
 /* Copies of one command, each the leader of a process group. */
-struct brood {
+struct children {
     const char *name;
-    pid_t *children; /* 0 once reaped */
+    pid_t *pids; /* 0 once reaped */
     unsigned count, alive;
     bool failed, quiet;
 };
 
-static pid_t spawn(char **command, const char *input) {
+static pid_t spawn_child(char **command, const char *input) {
     int ends[2];
     pid_t child = 0;
     sigset_t none, all;
@@ -69,90 +68,90 @@ static pid_t spawn(char **command, const char *input) {
     return failure ? 0 : child;
 }
 
-static void add_child(struct brood *brood, pid_t child) {
-    brood->children[brood->count++] = child;
-    brood->alive += child != 0;
-    brood->failed |= !child;
+static void add_child(struct children *children, pid_t child) {
+    children->pids[children->count++] = child;
+    children->alive += child != 0;
+    children->failed |= !child;
 }
 
-static void note_end(struct brood *brood, int status) {
-    brood->alive--;
-    brood->failed |= status != 0;
-    if (!status || brood->quiet)
+static void note_end(struct children *children, int status) {
+    children->alive--;
+    children->failed |= status != 0;
+    if (!status || children->quiet)
         return;
     if (WIFSIGNALED(status))
-        fprintf(stderr, "%s was killed by signal %d\n", brood->name, WTERMSIG(status));
+        fprintf(stderr, "%s was killed by signal %d\n", children->name, WTERMSIG(status));
     else
-        fprintf(stderr, "%s exited with status %d\n", brood->name, WEXITSTATUS(status));
+        fprintf(stderr, "%s exited with status %d\n", children->name, WEXITSTATUS(status));
 }
 
 /* Returns false if the signal asks the janitor itself to stop. */
-static bool take_signal(struct brood *brood, int signals) {
+static bool take_signal(struct children *children, int signals) {
     struct signalfd_siginfo signal = {.ssi_signo = SIGCHLD};
     bool is_child = read(signals, &signal, sizeof signal) < 0 || signal.ssi_signo == SIGCHLD;
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
-        for (unsigned i = 0; i < brood->count; i++) {
-            if (brood->children[i] == child) {
-                brood->children[i] = 0;
-                note_end(brood, status);
+        for (unsigned i = 0; i < children->count; i++) {
+            if (children->pids[i] == child) {
+                children->pids[i] = 0;
+                note_end(children, status);
             }
         }
     }
     return is_child;
 }
 
-static void wait_for(struct brood *brood, int signals, double seconds) {
+static void await_children(struct children *children, int signals, double seconds) {
     double deadline = fc_now() + seconds;
     struct pollfd watched = {.fd = signals, .events = POLLIN};
-    while (brood->alive && poll(&watched, 1, fc_milliseconds_until(deadline)))
-        take_signal(brood, signals);
+    while (children->alive && poll(&watched, 1, fc_milliseconds_until(deadline)))
+        take_signal(children, signals);
 }
 
-static void signal_all(const struct brood *brood, int signal) {
-    for (unsigned i = 0; i < brood->count; i++)
-        if (brood->children[i])
-            kill(-brood->children[i], signal);
+static void signal_children(const struct children *children, int signal) {
+    for (unsigned i = 0; i < children->count; i++)
+        if (children->pids[i])
+            kill(-children->pids[i], signal);
 }
 
 /* Returns when the children have ended or must be ended, with the time that they may still take. */
-static double stand_guard(struct brood *brood, int signals) {
+static double watch_children(struct children *children, int signals) {
     struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
                                {.fd = STDIN_FILENO, .events = POLLIN}};
-    while (brood->alive) {
+    while (children->alive) {
         char byte;
         poll(watched, 2, -1);
         if (watched[1].revents)
             return read(STDIN_FILENO, &byte, 1) == 1 ? GRACE : 0;
-        if (watched[0].revents && !take_signal(brood, signals))
+        if (watched[0].revents && !take_signal(children, signals))
             break;
     }
     return 0;
 }
 
-static void end_all(struct brood *brood, int signals, double grace) {
-    brood->quiet = true;
-    wait_for(brood, signals, grace);
-    brood->failed |= brood->alive != 0;
-    signal_all(brood, SIGTERM);
-    signal_all(brood, SIGCONT);
-    wait_for(brood, signals, AFTER_TERMINATE);
-    signal_all(brood, SIGKILL);
-    wait_for(brood, signals, AFTER_KILL);
+static void end_children(struct children *children, int signals, double grace) {
+    children->quiet = true;
+    await_children(children, signals, grace);
+    children->failed |= children->alive != 0;
+    signal_children(children, SIGTERM);
+    signal_children(children, SIGCONT);
+    await_children(children, signals, AFTER_TERMINATE);
+    signal_children(children, SIGKILL);
+    await_children(children, signals, AFTER_KILL);
 }
 
 /* Nobody may be reading the output, and a site's wrapper must not die of printing its banner. */
-static void clean_up(char **command, int signals) {
+static void run_cleaner(char **command, int signals) {
     int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
     dup2(nothing, STDOUT_FILENO);
     dup2(nothing, STDERR_FILENO);
     for (int tries = 0; tries < CLEAN_UP_TRIES; tries++) {
         pid_t child;
-        struct brood cleaner = {.name = command[0], .children = &child};
+        struct children cleaner = {.name = command[0], .pids = &child};
         poll(NULL, 0, 1000 * tries);
-        add_child(&cleaner, spawn(command, ""));
+        add_child(&cleaner, spawn_child(command, ""));
         bool could_run = !cleaner.failed;
-        end_all(&cleaner, signals, CLEAN_UP);
+        end_children(&cleaner, signals, CLEAN_UP);
         if (!could_run || !cleaner.failed)
             return;
     }
@@ -171,8 +170,10 @@ static void close_inherited_files(void) {
     closedir(files);
 }
 
-static int watch_signals(void) {
+/* Returns a descriptor for its signals. */
+static int prepare_process(void) {
     sigset_t handled;
+    close_inherited_files();
     sigemptyset(&handled);
     sigaddset(&handled, SIGCHLD);
     sigaddset(&handled, SIGTERM);
@@ -193,20 +194,20 @@ int fc_janitor_run(int argc, char **argv) {
         !fc_ticket_read_line(STDIN_FILENO, INFINITY, ticket))
         return 2;
     char **cleaner = argv + 3, **command = cleaner + cleaner_words;
-    close_inherited_files();
-    int signals = watch_signals();
-    struct brood brood = {.name = basename(command[0]), .children = calloc(copies, sizeof(pid_t))};
-    while (signals >= 0 && brood.children && brood.count < copies && !brood.failed) {
-        snprintf(rank, sizeof rank, "%lu", first_rank + brood.count);
+    int signals = prepare_process();
+    struct children children = {.name = basename(command[0]),
+                                .pids = calloc(copies, sizeof(pid_t))};
+    while (signals >= 0 && children.pids && children.count < copies && !children.failed) {
+        snprintf(rank, sizeof rank, "%lu", first_rank + children.count);
         setenv("FARCALL_RANK", rank, 1);
-        add_child(&brood, spawn(command, ticket));
+        add_child(&children, spawn_child(command, ticket));
     }
-    end_all(&brood, signals, brood.failed ? 0 : stand_guard(&brood, signals));
-    free(brood.children);
+    end_children(&children, signals, children.failed ? 0 : watch_children(&children, signals));
+    free(children.pids);
     *command = NULL;
-    if (brood.failed && cleaner_words)
-        clean_up(cleaner, signals);
-    return brood.failed || brood.count < copies;
+    if (children.failed && cleaner_words)
+        run_cleaner(cleaner, signals);
+    return children.failed || children.count < copies;
 }
 
 int fc_janitor_call(int argc, char **argv, bool has_grace) {
@@ -215,18 +216,17 @@ int fc_janitor_call(int argc, char **argv, bool has_grace) {
         return 2;
     char **cleaner = argv + 1, **command = cleaner + cleaner_words;
     pid_t child;
-    struct brood brood = {.name = basename(command[0]), .children = &child};
-    close_inherited_files();
-    int signals = watch_signals();
-    add_child(&brood, spawn(command, ""));
-    bool was_told = stand_guard(&brood, signals) > 0;
-    bool is_orphan = brood.alive || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
+    struct children children = {.name = basename(command[0]), .pids = &child};
+    int signals = prepare_process();
+    add_child(&children, spawn_child(command, ""));
+    bool was_told = watch_children(&children, signals) > 0;
+    bool is_orphan = children.alive || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
     was_told |= recv(STDIN_FILENO, &(char){0}, 1, MSG_DONTWAIT) == 1;
-    end_all(&brood, signals, GRACE);
+    end_children(&children, signals, GRACE);
     *command = NULL;
     if (is_orphan && (was_told || !has_grace))
-        clean_up(cleaner, signals);
-    return brood.failed;
+        run_cleaner(cleaner, signals);
+    return children.failed;
 }
 
 static void remove_folder(const char *path) {
@@ -239,29 +239,68 @@ static void remove_folder(const char *path) {
     rmdir(path);
 }
 
+enum owner {
+    UNCHANGED,
+    ANOTHER,
+    NOBODY
+};
+
+/* A file that cannot be read, or is just being written, says nothing. */
+static enum owner find_owner(int folder, const char *own) {
+    char line[64] = "";
+    int file = openat(folder, FC_OWNER_FILE, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno == ENOENT || errno == ESTALE ? NOBODY : UNCHANGED;
+    ssize_t size = read(file, line, sizeof line - 1);
+    close(file);
+    return size > 0 && line[size - 1] == '\n' && strcmp(line, own) != 0 ? ANOTHER : UNCHANGED;
+}
+
+/* `grace` is the coordinator's last line with FC_GRACE_PREFIX, or empty. Waits until that period is
+ * over, a signal comes or the folder loses its owner. True if another coordinator has the jobs. */
+static bool await_successor(const char *path, const char *grace, int signals) {
+    char *own;
+    double seconds = strtod(grace + (*grace != '\0'), &own), end = fc_now() + seconds;
+    int folder = seconds > 0 && *own++ ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0)
+        return false;
+    struct pollfd watched = {.fd = signals, .events = POLLIN};
+    enum owner owner = find_owner(folder, own);
+    int away = owner == UNCHANGED ? openat(folder, FC_AWAY_FILE, O_WRONLY | O_CREAT, 0600) : -1;
+    if (away >= 0)
+        close(away);
+    while (owner == UNCHANGED && fc_now() < end && !watched.revents) {
+        poll(&watched, 1, fc_milliseconds_until(fmin(end, fc_now() + SECONDS_BETWEEN_LOOKS)));
+        owner = find_owner(folder, own);
+    }
+    if (owner == ANOTHER && away >= 0)
+        unlinkat(folder, FC_AWAY_FILE, 0); /* it may have come just after the successor looked */
+    close(folder);
+    return owner == ANOTHER;
+}
+
 int fc_janitor_hold(int argc, char **argv) {
-    char line[FC_TICKET_BYTES], last[FC_TICKET_BYTES] = "", order[FC_TICKET_BYTES] = "";
+    char line[FC_TICKET_BYTES], last[FC_TICKET_BYTES] = "", grace[FC_TICKET_BYTES] = "";
     struct fc_words cleaner = {0};
     if (argc < 2)
         return 2;
-    close_inherited_files();
-    int signals = watch_signals();
+    int signals = prepare_process();
     struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
                                {.fd = STDIN_FILENO, .events = POLLIN}};
     while (poll(watched, 2, -1) > 0 && !watched[0].revents &&
            fc_ticket_read_line(STDIN_FILENO, INFINITY, line))
-        if (*line == FC_GRACE_ORDER)
-            memcpy(order, line, sizeof order);
+        if (*line == FC_GRACE_PREFIX)
+            memcpy(grace, line, sizeof grace);
         else
             snprintf(last, sizeof last, "%.*s", (int)strcspn(line, "\n"), line);
-    if (fc_await_successor(argv[0], order, signals))
+    if (await_successor(argv[0], grace, signals))
         return 0;
     /* First, so that a job that starts even now finds no key. It may still write a log. */
     remove_folder(argv[0]);
     fc_words_add_all(&cleaner, argv + 1);
     if (*last)
         fc_words_add(&cleaner, last);
-    clean_up(cleaner.failed ? argv + 1 : cleaner.items, signals);
+    run_cleaner(cleaner.failed ? argv + 1 : cleaner.items, signals);
     remove_folder(argv[0]);
     fc_words_release(&cleaner);
     return 0;

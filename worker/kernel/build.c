@@ -1,11 +1,8 @@
 #include "worker/kernel/build.h"
 
-#include "worker/cache/shipping.h"
-#include "worker/cuda/variant.h"
-#include "worker/kernel/cc.h"
+#include "worker/cache/remote.h"
+#include "worker/cuda/fused.h"
 #include "worker/kernel/lint.h"
-#include "worker/kernel/object.h"
-#include "worker/kernel/syntax.h"
 #include "worker/kernel/unit.h"
 
 #include <stdlib.h>
@@ -21,8 +18,8 @@ static bool lint_preprocessed(const struct fc_cc *cc, const char *simd, const ch
     return passed;
 }
 
-static void *compile(const struct fc_cc *cc, const char *simd, const char *unit, size_t *size,
-                     farcall_error **error) {
+static void *compile_unit(const struct fc_cc *cc, const char *simd, const char *unit, size_t *size,
+                          farcall_error **error) {
     struct fc_buffer object = {0};
     if (fc_cc_compile(cc, simd, unit, &object, error) && lint_preprocessed(cc, simd, unit, error) &&
         fc_object_check(object.data, object.size, error)) {
@@ -33,19 +30,12 @@ static void *compile(const struct fc_cc *cc, const char *simd, const char *unit,
     return NULL;
 }
 
-static struct fc_cache_key content_key(const char *unit, const char *simd) {
-    struct fc_cache_key key = {0};
-    struct fc_buffer target = {0};
-    fc_cc_describe_target(simd, &target);
-    fc_cache_key_add_text(&key, target.failed ? simd : target.data);
-    fc_buffer_release(&target);
-    fc_cache_key_add_source(&key, unit);
-    return key;
-}
-
 /* An object is also stored without its compiler's version, for hosts that have no compiler. */
 static void *build_unit(const char *unit, const char *simd, size_t *size, farcall_error **error) {
-    struct fc_cache_key content = content_key(unit, simd), key = content;
+    struct fc_cache_key content = {0};
+    fc_cc_add_target(&content, simd);
+    fc_cache_key_add_source(&content, unit);
+    struct fc_cache_key key = content;
     struct fc_cc cc;
     farcall_error *lack = NULL;
     if (fc_cc_find(&cc, &lack))
@@ -53,7 +43,7 @@ static void *build_unit(const char *unit, const char *simd, size_t *size, farcal
     void *object = fc_cache_read(&key, size);
     if (!object && lack)
         fc_error_copy(error, lack);
-    if (!object && !lack && (object = compile(&cc, simd, unit, size, error))) {
+    else if (!object && (object = compile_unit(&cc, simd, unit, size, error))) {
         fc_cache_write(&key, object, *size);
         fc_cache_write(&content, object, *size);
     }
@@ -77,8 +67,9 @@ void *fc_obtain_for_cpu(const char *source, const char *simd, size_t *size, farc
     farcall_error *cause = NULL;
     void *object = fc_build_for_cpu(source, simd, size, &cause);
     if (farcall_error_status(cause) == FARCALL_LAUNCH_FAILED)
-        object = fc_shipping_order(
-            &(struct fc_compile_order){"cpu", {simd, fc_cc_machine()}, source}, cause, size, error);
+        object =
+            fc_remote_compile(&(struct fc_compile_request){"cpu", {simd, fc_cc_machine()}, source},
+                              cause, size, error);
     else if (cause)
         fc_error_copy(error, cause);
     farcall_error_free(cause);

@@ -219,7 +219,7 @@ static bool take_ownership(struct fc_fleet *fleet, farcall_error **error) {
     if (!fc_batch_write_file(request, FC_OWNER_FILE, owner, error))
         return false;
     remove_file(request->batch_folder, FC_AWAY_FILE);
-    snprintf(order, sizeof order, "%c%.0f %s", FC_GRACE_ORDER, request->grace_seconds, owner);
+    snprintf(order, sizeof order, "%c%.0f %s", FC_GRACE_PREFIX, request->grace_seconds, owner);
     fc_child_tell(fc_slurm_of(fleet)->batch.janitor, order);
     fc_slurm_of(fleet)->batch.is_noted = true;
     fc_handover_note_jobs(fleet);
@@ -275,7 +275,7 @@ bool fc_handover_offer(struct fc_fleet *fleet) {
 void fc_handover_end(struct fc_fleet *fleet) {
     if (fc_slurm_of(fleet)->batch.janitor)
         fc_child_hang_up(fc_slurm_of(fleet)->batch.janitor,
-                         (char[]){FC_GRACE_ORDER, '0', '\n', '\0'});
+                         (char[]){FC_GRACE_PREFIX, '0', '\n', '\0'});
     if (fc_slurm_of(fleet)->batch.is_noted)
         fc_journal_write_workers(fleet->handover->author, farcall_value_nil());
     fc_slurm_of(fleet)->batch.is_noted = false;
