@@ -25,6 +25,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 SHARED_OBJECTS := $(call objects,$(call sources,proto) $(wildcard kernels/*.c))
 WORKER_OBJECTS := $(call objects,$(filter-out worker/main.c,$(call sources,worker)))
 LIBRARY_OBJECTS := $(call objects,$(filter-out launcher/cli/%,$(call sources,launcher)))
+SUPPORT_OBJECTS := $(call objects,$(call sources,proto/support))
 CLI_OBJECTS := $(call objects,$(call sources,launcher/cli))
 
 # Each part's own flags and generated files.
@@ -43,7 +44,7 @@ $(BUILD)/bin/farcall-worker: $(BUILD)/obj/worker/main.o $(WORKER_OBJECTS) $(SHAR
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) $^ $(WORKER_LIBS) -o $@
 
 # One object in which only the public names are global. So the archive cannot clash with its host's
-# names, and the command cannot link if it uses anything else.
+# names, and the command cannot link if it uses any other name of the library's.
 $(BUILD)/obj/libfarcall.o: $(LIBRARY_OBJECTS) $(SHARED_OBJECTS)
 	$(CC) -r -nostdlib $^ -o $@
 	$(OBJCOPY) --localize-hidden $@
@@ -57,7 +58,11 @@ $(BUILD)/lib/libfarcall.so.0: $(BUILD)/obj/libfarcall.o
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) $^ $(LIBRARY_LIBS) -o $@
 	ln -sf $(@F) $(@D)/libfarcall.so
 
-$(BUILD)/bin/farcall: $(CLI_OBJECTS) $(BUILD)/lib/libfarcall.a
+# The library's own copy of these is local to it.
+$(BUILD)/obj/support.a: $(SUPPORT_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/bin/farcall: $(CLI_OBJECTS) $(BUILD)/lib/libfarcall.a $(BUILD)/obj/support.a
 	@mkdir -p $(@D)
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) -o $@
 

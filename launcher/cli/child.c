@@ -2,31 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-void cli_words_add(struct cli_words *words, const char *word) {
-    words->items = cli_grow(words->items, &words->capacity, words->count + 2, sizeof(char *));
-    words->items[words->count++] = cli_allocated(strdup(word));
-    words->items[words->count] = NULL;
-}
-
-void cli_words_add_all(struct cli_words *words, char *const *list) {
-    for (; list && *list; list++)
-        cli_words_add(words, *list);
-}
-
-void cli_words_release(struct cli_words *words) {
-    for (size_t i = 0; i < words->count; i++)
-        free(words->items[i]);
-    free(words->items);
-    *words = (struct cli_words){0};
-}
 
 const char *cli_own_program(void) {
     static char path[PATH_MAX];
@@ -40,26 +20,13 @@ static bool capture(FILE **file, posix_spawn_file_actions_t *actions, int stream
 
 static int spawn(struct cli_child *child, char *const *arguments,
                  const posix_spawn_file_actions_t *actions) {
-    struct cli_words environment = {0};
-    posix_spawnattr_t attributes;
-    sigset_t none, ignored;
-    sigemptyset(&none);
-    sigemptyset(&ignored);
-    sigaddset(&ignored, SIGPIPE);
-    if (child->has_group) /* which only a cancel can interrupt */
-        sigaddset(&ignored, SIGINT);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &ignored);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              (child->has_group ? POSIX_SPAWN_SETSID : 0));
+    struct fc_words environment = {0};
     if (child->output)
-        cli_words_add(&environment, "FARCALL_NO_PROGRESS=1");
-    cli_words_add_all(&environment, environ);
+        fc_words_add(&environment, "FARCALL_NO_PROGRESS=1");
+    fc_words_add_all(&environment, environ);
     int failure =
-        posix_spawnp(&child->pid, arguments[0], actions, &attributes, arguments, environment.items);
-    posix_spawnattr_destroy(&attributes);
-    cli_words_release(&environment);
+        fc_spawn(&child->pid, arguments, cli_argv(&environment), actions, child->has_group);
+    fc_words_release(&environment);
     return failure;
 }
 

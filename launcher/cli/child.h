@@ -4,17 +4,6 @@
 
 #include "launcher/cli/cli.h"
 
-#include <sys/types.h>
-
-/* All zero is empty. */
-struct cli_words {
-    char **items; /* ends with NULL */
-    size_t count, capacity;
-};
-void cli_words_add(struct cli_words *words, const char *word);
-void cli_words_add_all(struct cli_words *words, char *const *list);
-void cli_words_release(struct cli_words *words);
-
 enum cli_child_manner {
     CLI_NO_INPUT = 1,
     CLI_CAPTURED = 2, /* its output waits in files, and it shows no progress */

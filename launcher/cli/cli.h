@@ -3,9 +3,13 @@
 #define FC_CLI_H
 
 #include "launcher/options/ids.h"
+#include "proto/support/array.h"
+#include "proto/support/clock.h"
+#include "proto/support/system.h"
+#include "proto/support/text.h"
+#include "proto/support/words.h"
 
 #include <farcall.h>
-#include <stdio.h>
 
 /* One command line, read and checked as far as its flags go. */
 struct cli_call {
@@ -164,8 +168,8 @@ const char *cli_with_prefix(char text[16], double number);
 
 /* table.c: columns as wide as their contents. */
 struct cli_table {
-    size_t columns, cells, capacity;
-    char **texts;
+    size_t columns;
+    struct fc_words cells;
 };
 
 struct cli_table cli_table_titled(const char *const *titles); /* which end with NULL */
@@ -187,7 +191,6 @@ struct cli_progress {
     double next_line; /* in a log */
     int widest_text;  /* beside the bar so far, so that the bar does not shake */
 };
-double cli_now(void); /* seconds, on a monotonic clock */
 
 /* The speed of a run of many jobs. It is taken over the later part of the run, because at the start
  * results wait in Slurm's queue, or come at once from a journal. Begin with zeros. */
@@ -210,14 +213,9 @@ void cli_print_outputs(const farcall_value *result); /* a table, with a row for 
 bool cli_has_nonfinite(const farcall_value *reply);
 void cli_warn_of_nonfinite(const char *prefix, const farcall_value *reply);
 
-/* files.c */
-
-/* As much of a file as fits before a NUL. Returns its size, which is 0 if it cannot be read. */
-size_t cli_read_start(const char *path, char *text, size_t room);
-bool cli_is_on_path(const char *name);
-
 /* memory.c: these end the command when memory runs out. */
 void *cli_allocated(void *memory) __attribute__((returns_nonnull));
+char **cli_argv(const struct fc_words *words);
 void *cli_grow(void *items, size_t *capacity, size_t count, size_t item_size);
 
 /* A byte of flags for each line of an input. All zero is empty. */

@@ -11,6 +11,10 @@ void *cli_allocated(void *memory) {
     _exit(1);
 }
 
+char **cli_argv(const struct fc_words *words) {
+    return words->failed ? cli_allocated(NULL) : words->items;
+}
+
 void *cli_grow(void *items, size_t *capacity, size_t count, size_t item_size) {
     if (count <= *capacity)
         return items;

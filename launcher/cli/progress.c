@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     MARGIN = 3, /* for the echo of Ctrl-C, which must not wrap if the bar is to be cleared */
@@ -12,15 +11,9 @@ enum {
     NARROWEST_BAR = 8
 };
 
-double cli_now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 /* The marks move on whenever the run's age has doubled, so the older one lies in its first half. */
 double cli_speed_at(struct cli_speed *speed, double done) {
-    struct cli_mark now = {cli_now(), done};
+    struct cli_mark now = {fc_now(), done};
     if (done > speed->last.done && speed->last.done == 0)
         speed->first = speed->older = speed->newer = now;
     if (done > speed->last.done) {

@@ -58,12 +58,13 @@ struct cli_sentence cli_parse_sentence(const char *line) {
             sentence.foreign_sign = foreign_sign(start, at);
         plumbing = !plumbing && is_plumbing(start) ? start : plumbing;
         if (!plumbing)
-            cli_words_add(&sentence.words, text);
+            fc_words_add(&sentence.words, text);
         if (*at)
             free(text);
         else
             sentence.unfinished = text;
     }
+    cli_argv(&sentence.words);
     sentence.is_in_background = *at == '&';
     if (plumbing)
         sentence.plumbing = cli_allocated(strndup(plumbing, (size_t)(at - plumbing)));
@@ -71,7 +72,7 @@ struct cli_sentence cli_parse_sentence(const char *line) {
 }
 
 void cli_sentence_release(struct cli_sentence *sentence) {
-    cli_words_release(&sentence->words);
+    fc_words_release(&sentence->words);
     free(sentence->plumbing);
     free(sentence->unfinished);
 }

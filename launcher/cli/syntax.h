@@ -7,7 +7,7 @@
 #include "launcher/cli/child.h"
 
 struct cli_sentence {
-    struct cli_words words;
+    struct fc_words words;
     char *plumbing;           /* from the first pipe or redirection on, for sh; or NULL */
     const char *foreign_sign; /* the first that sh has and this has not, such as &&; or NULL */
     bool is_in_background;
@@ -20,8 +20,8 @@ void cli_sentence_release(struct cli_sentence *sentence);
 
 /* help/complete.c */
 struct cli_completion {
-    struct cli_words choices; /* each begins with the stem */
-    char *stem;               /* what has been typed of the last word, after any --flag= */
+    struct fc_words choices; /* each begins with the stem */
+    char *stem;              /* what has been typed of the last word, after any --flag= */
     char open_quote;
     bool wants_file;
 };

@@ -17,8 +17,8 @@ void cli_table_add(struct cli_table *table, const char *format, ...) {
     va_start(arguments, format);
     text = cli_allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
     va_end(arguments);
-    table->texts = cli_grow(table->texts, &table->capacity, table->cells + 1, sizeof text);
-    table->texts[table->cells++] = text;
+    fc_words_add(&table->cells, text);
+    free(text);
 }
 
 static size_t width_of(const char *text) {
@@ -33,21 +33,19 @@ void cli_table_print(struct cli_table *table) {
 }
 
 void cli_table_write(struct cli_table *table, FILE *stream) {
-    size_t *widths = calloc(table->columns, sizeof *widths);
-    for (size_t i = 0; widths && i < table->cells; i++)
-        if (width_of(table->texts[i]) > widths[i % table->columns])
-            widths[i % table->columns] = width_of(table->texts[i]);
-    for (size_t i = 0; i < table->cells; i++) {
+    size_t *widths = cli_allocated(calloc(table->columns + 1, sizeof *widths));
+    char **cells = cli_argv(&table->cells);
+    for (size_t i = 0; i < table->cells.count; i++)
+        if (width_of(cells[i]) > widths[i % table->columns])
+            widths[i % table->columns] = width_of(cells[i]);
+    for (size_t i = 0; i < table->cells.count; i++) {
         size_t column = i % table->columns;
-        cli_write_text(stream, table->texts[i]);
+        cli_write_text(stream, cells[i]);
         if (column + 1 == table->columns)
             fputc('\n', stream);
         else
-            fprintf(stream, "%*s",
-                    2 + (widths ? (int)(widths[column] - width_of(table->texts[i])) : 0), "");
-        free(table->texts[i]);
+            fprintf(stream, "%*s", 2 + (int)(widths[column] - width_of(cells[i])), "");
     }
     free(widths);
-    free(table->texts);
-    *table = (struct cli_table){.columns = table->columns};
+    fc_words_release(&table->cells);
 }

@@ -1,5 +1,6 @@
-/* jansson takes longer over a short line than all the rest of a short task does. It still reads all
- * that this declines, and explains every mistake. */
+/* A quick reader for the lines of task files. Without it, `farcall run` on 100,000 small calls
+ * takes 2.9 G instructions in place of 1.5 G, and on as many small reductions 6.0 G in place of
+ * 4.0 G. jansson still reads all that this declines, and explains every mistake. */
 #include "launcher/json/plain.h"
 
 #include "launcher/options/numbers.h"

@@ -1,37 +1,25 @@
 #include "launcher/kernel/text.h"
 
 #include "proto/signature.h"
-#include "proto/support/buffer.h"
+#include "proto/support/text.h"
 #include "proto/tokens.h"
 
 #include <errno.h>
 #include <string.h>
 
-static bool read_bytes(FILE *file, const char *name, struct fc_buffer *bytes,
-                       farcall_error **error) {
-    char piece[16384];
-    for (size_t size; bytes->size <= FC_MAX_SOURCE_BYTES && !bytes->failed &&
-                      (size = fread(piece, 1, sizeof piece, file)) > 0;)
-        fc_buffer_add(bytes, piece, size);
-    if (ferror(file))
-        return fc_fail(error, FARCALL_BAD_INPUT, "cannot read %s: %s", name, strerror(errno));
-    return bytes->size <= FC_MAX_SOURCE_BYTES ||
-           fc_fail(error, FARCALL_BAD_INPUT, "%s is over %d MiB, the limit of a kernel's source",
-                   name, FC_MAX_SOURCE_BYTES >> 20);
-}
-
-/* Beyond ASCII only comments have a use for a character, so each becomes a stand-in. */
-static void narrow_utf16(struct fc_buffer *bytes) {
-    unsigned char *data = (unsigned char *)bytes->data;
-    bool little = bytes->size >= 2 && data[0] == 0xff && data[1] == 0xfe;
-    if (!little && !(bytes->size >= 2 && data[0] == 0xfe && data[1] == 0xff))
-        return;
-    size_t size = 0;
-    for (size_t k = 2; k + 1 < bytes->size; k += 2) {
-        unsigned unit = data[k + !little] | (unsigned)data[k + little] << 8;
-        data[size++] = unit < 0x80 ? (unsigned char)unit : unit == 0xa0 ? ' ' : '@';
-    }
-    fc_buffer_truncate(bytes, size);
+static bool read_text(FILE *file, const char *name, struct fc_buffer *text, farcall_error **error) {
+    int failure = fc_read_text(file, FC_MAX_SOURCE_BYTES, text);
+    if (failure == EFBIG)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "%s is over %d MiB, the limit of a kernel's source", name,
+                       FC_MAX_SOURCE_BYTES >> 20);
+    if (failure == EILSEQ)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "%s is not C source: it holds zero bytes. Give the kernel's .c file, saved "
+                       "as UTF-8",
+                       name);
+    return !failure ||
+           fc_fail(error, FARCALL_BAD_INPUT, "cannot read %s: %s", name, strerror(failure));
 }
 
 static void end_line(struct fc_buffer *text) {
@@ -42,21 +30,19 @@ static void end_line(struct fc_buffer *text) {
     fc_buffer_add_text(text, "\n");
 }
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Byte-order marks, no-break spaces and DOS's end-of-file mark go too. */
-static void unify_lines(const char *at, struct fc_buffer *text) {
-    while (*at) {
-        size_t size = starts_with(at, "\xef\xbb\xbf")                          ? 3
-                      : starts_with(at, "\r\n") || starts_with(at, "\xc2\xa0") ? 2
-                                                                               : 1;
-        if (*at == '\r' || *at == '\n')
+static void tidy_lines(const char *at, struct fc_buffer *text) {
+    for (; *at; at++) {
+        if (*at == '\n') {
             end_line(text);
-        else if (size < 3 && *at != '\x1a')
-            fc_buffer_add(text, size == 2 ? " " : at, 1);
-        at += size;
+        } else if (fc_starts_with(at, "\ufeff")) {
+            at += 2;
+        } else if (fc_starts_with(at, "\u00a0")) {
+            fc_buffer_add_text(text, " ");
+            at++;
+        } else if (*at != '\x1a') {
+            fc_buffer_add(text, at, 1);
+        }
     }
     if (!text->size || text->data[text->size - 1] != '\n')
         end_line(text);
@@ -80,12 +66,13 @@ static bool drop_comments(const char *text, const char *name, struct fc_buffer *
     bool in_directive = false;
     const char *at = text;
     for (const char *next; *at; at = next) {
-        if (starts_with(at, "/*") || starts_with(at, "//")) {
+        if (fc_starts_with(at, "/*") || fc_starts_with(at, "//")) {
             if (!(next = drop_comment(at, in_directive, code)))
                 break;
             continue;
         }
-        next = *at == '"' || *at == '\'' ? fc_skip_literal(at) : at + 1 + starts_with(at, "\\\n");
+        next =
+            *at == '"' || *at == '\'' ? fc_skip_literal(at) : at + 1 + fc_starts_with(at, "\\\n");
         in_directive = *at == '#' || (in_directive && *at != '\n');
         if (*at == '\n')
             end_line(code);
@@ -101,17 +88,10 @@ static bool drop_comments(const char *text, const char *name, struct fc_buffer *
 
 char *fc_read_c_text(FILE *file, const char *name, farcall_error **error) {
     struct fc_buffer bytes = {0}, text = {0}, code = {0};
-    bool done = read_bytes(file, name, &bytes, error);
-    narrow_utf16(&bytes);
-    if (done && strlen(fc_buffer_text(&bytes)) != bytes.size)
-        done = fc_fail(error, FARCALL_BAD_INPUT,
-                       "%s is not C source: it holds zero bytes. Give the kernel's .c file, saved "
-                       "as UTF-8",
-                       name);
+    bool done = read_text(file, name, &bytes, error);
     if (done)
-        unify_lines(fc_buffer_text(&bytes), &text);
-    done = done && !bytes.failed && !text.failed &&
-           drop_comments(fc_buffer_text(&text), name, &code, error);
+        tidy_lines(fc_buffer_text(&bytes), &text);
+    done = done && !text.failed && drop_comments(fc_buffer_text(&text), name, &code, error);
     char *result = done ? fc_buffer_take(&code) : NULL;
     if (!result)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");

@@ -1,21 +1,18 @@
 #include "launcher/options/preset_text.h"
 
+#include "proto/support/text.h"
 #include "proto/support/words.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* What documents and web pages put in place of a shell's characters. */
 static const char *lookalike(const char *at, bool starts_word) {
-    if (starts_with(at, "\u00a0"))
+    if (fc_starts_with(at, "\u00a0"))
         return "a no-break space; type a plain one";
-    if (starts_with(at, "\u2018") || starts_with(at, "\u201c"))
+    if (fc_starts_with(at, "\u2018") || fc_starts_with(at, "\u201c"))
         return "a curly quote; type ' or \"";
-    if (starts_word && (starts_with(at, "\u2013") || starts_with(at, "\u2014")))
+    if (starts_word && (fc_starts_with(at, "\u2013") || fc_starts_with(at, "\u2014")))
         return "a long dash; type --";
     return NULL;
 }
@@ -34,7 +31,7 @@ bool fc_preset_next_line(const char **rest, struct fc_buffer *line, farcall_erro
             at += strcspn(at, "\n");
         } else if (quote != '\'' && continues(at)) {
             at = strchr(at, '\n') + 1;
-        } else if (!quote && starts_word && home && starts_with(at, "~/")) {
+        } else if (!quote && starts_word && home && fc_starts_with(at, "~/")) {
             fc_quote_word(line, home);
             at++;
         } else {

@@ -15,4 +15,14 @@ static inline void *fc_enlarge(void *items, size_t *capacity, size_t larger, siz
     return enlarged;
 }
 
+/* Makes sure of room for `count` items, and more to come. After NULL, nothing has changed. */
+static inline void *fc_grow(void *items, size_t *capacity, size_t count, size_t item_size) {
+    if (count <= *capacity)
+        return items;
+    size_t larger = count + count / 2 + 16;
+    if ((items = reallocarray(items, larger, item_size)))
+        *capacity = larger;
+    return items;
+}
+
 #endif

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -42,4 +41,16 @@ char *fc_absolute_path(const char *name) {
         path = NULL;
     free(folder);
     return path;
+}
+
+int fc_read_rest(FILE *file, size_t limit, struct fc_buffer *bytes) {
+    char piece[16384];
+    for (size_t size; !bytes->failed && (size = fread(piece, 1, sizeof piece, file));) {
+        if (bytes->size + size > limit)
+            return EFBIG;
+        fc_buffer_add(bytes, piece, size);
+    }
+    if (ferror(file))
+        return errno;
+    return bytes->failed ? ENOMEM : 0;
 }

@@ -2,7 +2,10 @@
 #ifndef FC_SUPPORT_FILES_H
 #define FC_SUPPORT_FILES_H
 
+#include "proto/support/buffer.h"
 #include "proto/support/system.h"
+
+#include <stdio.h>
 
 enum fc_lock {
     FC_LOCK_TAKEN,
@@ -22,5 +25,8 @@ bool fc_is_file_at(int file, const char *path);
 /* For a name that has to stay right if the program changes its directory. Links are not followed.
  * It is the caller's to free, and NULL when out of memory. */
 char *fc_absolute_path(const char *name);
+
+/* Adds all that is left of a file or pipe. Returns 0 or an errno: EFBIG past `limit` bytes. */
+int fc_read_rest(FILE *file, size_t limit, struct fc_buffer *bytes);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,4 +71,35 @@ bool fc_write_at(int file, const void *data, size_t size, uint64_t offset) {
         done += put > 0 ? (size_t)put : 0;
     }
     return true;
+}
+
+bool fc_is_on_path(const char *name) {
+    for (const char *at = getenv("PATH"); at; at = *at ? at + 1 : NULL) {
+        char path[PATH_MAX];
+        struct stat facts;
+        int length = (int)strcspn(at, ":");
+        snprintf(path, sizeof path, "%.*s%s%s", length, at, length ? "/" : "", name);
+        if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && access(path, X_OK) == 0)
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+int fc_spawn(pid_t *child, char *const *arguments, char *const *environment,
+             const posix_spawn_file_actions_t *actions, bool has_own_session) {
+    posix_spawnattr_t attributes;
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigaddset(&signals, SIGPIPE);
+    if (has_own_session) /* which only its parent can interrupt */
+        sigaddset(&signals, SIGINT);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              (has_own_session ? POSIX_SPAWN_SETSID : 0));
+    int failure = posix_spawnp(child, arguments[0], actions, &attributes, arguments, environment);
+    posix_spawnattr_destroy(&attributes);
+    return failure;
 }

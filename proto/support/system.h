@@ -3,6 +3,7 @@
 #define FC_SUPPORT_SYSTEM_H
 
 #include <limits.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -29,5 +30,13 @@ size_t fc_read_start(const char *path, char *text, size_t room);
 /* All of the bytes, in as many calls as that takes. */
 bool fc_read_at(int file, void *data, size_t size, uint64_t offset);
 bool fc_write_at(int file, const void *data, size_t size, uint64_t offset);
+
+/* Whether this process's PATH has such a program. An empty entry is the current folder. */
+bool fc_is_on_path(const char *name);
+
+/* posix_spawnp, with no signal blocked and SIGPIPE as usual. A session of its own puts the child
+ * out of the reach of Ctrl-C. Returns 0 or an errno. */
+int fc_spawn(pid_t *child, char *const *arguments, char *const *environment,
+             const posix_spawn_file_actions_t *actions, bool has_own_session);
 
 #endif

@@ -5,58 +5,58 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const char *text_of(const struct cli_lines *lines, size_t position) {
-    return lines->text + lines->all[position].start;
+static const char *text_of(const struct fc_lines *lines, size_t position) {
+    return lines->text.data + lines->all[position].start;
 }
 
-static void lines_are_whole(const struct cli_lines *lines) {
+static void lines_are_whole(const struct fc_lines *lines) {
     for (size_t i = 0; i < lines->count; i++) {
-        const struct cli_line *line = &lines->all[i];
-        CHECK(line->size && line->start + line->size <= lines->size);
+        const struct fc_text_line *line = &lines->all[i];
+        CHECK(line->size && line->start + line->size <= lines->text.size);
         CHECK(strcspn(text_of(lines, i), "\r\n") == line->size && !text_of(lines, i)[line->size]);
         CHECK(line->number > (i ? line[-1].number : 0));
     }
 }
 
-static void expect_line(const struct cli_lines *file, size_t position, const char *text,
+static void expect_line(const struct fc_lines *file, size_t position, const char *text,
                         uint32_t number) {
     CHECK(position < file->count && file->all[position].number == number);
     CHECK(strcmp(text_of(file, position), text) == 0);
 }
 
 /* A first line of under four bytes is taken for UTF-8 at once, lest its writer wait for ever. */
-static void a_stream_reads_the_same(const struct cli_lines *file, const char *data, size_t size) {
-    struct cli_lines *stream = cli_lines_open("-", true);
-    struct cli_line line;
+static void a_stream_reads_the_same(const struct fc_lines *file, const char *data, size_t size) {
+    struct fc_lines *stream = fc_lines_open("-", true);
+    struct fc_text_line line;
     size_t count = 0, sent = 0, piece = 4 + fuzz_piece_size(data, size) * (1 + size / 64);
     stream->file = memfd_create("stream", MFD_CLOEXEC);
-    for (enum cli_step step; (step = cli_lines_next(stream, &line)) != CLI_END;) {
-        if (step == CLI_GOT) {
-            expect_line(file, count++, stream->text + line.start, line.number);
+    for (enum fc_input_step step; (step = fc_lines_next(stream, &line)) != FC_INPUT_END;) {
+        if (step == FC_INPUT_GOT) {
+            expect_line(file, count++, stream->text.data + line.start, line.number);
             continue;
         }
         piece = piece < size - sent ? piece : size - sent;
         CHECK(pwrite(stream->file, data + sent, piece, (off_t)sent) == (ssize_t)piece);
         sent += piece;
-        cli_lines_fill(stream);
+        fc_lines_fill(stream);
     }
     CHECK(count == file->count && !*stream->problem == !*file->problem);
     close(stream->file);
-    cli_lines_close(stream);
+    fc_lines_close(stream);
 }
 
-static void windows_text_reads_the_same(const struct cli_lines *file, const char *text,
+static void windows_text_reads_the_same(const struct fc_lines *file, const char *text,
                                         bool is_wide) {
     fuzz_windows_file("windows.jsonl", text, is_wide);
-    struct cli_lines *other = cli_lines_open("windows.jsonl", true);
+    struct fc_lines *other = fc_lines_open("windows.jsonl", true);
     CHECK(!*other->problem && other->count == file->count);
     for (size_t i = 0; i < other->count; i++)
         expect_line(file, i, text_of(other, i), other->all[i].number);
-    cli_lines_close(other);
+    fc_lines_close(other);
 }
 
 /* Each line's text serves as an id, and "-" as none. A plain search must agree with the index. */
-static void ids_are_found(const struct cli_lines *lines) {
+static void ids_are_found(const struct fc_lines *lines) {
     enum {
         MOST = 64
     };
@@ -82,7 +82,7 @@ static void each_task_follows_those_it_needs(struct cli_taskfile *file, const ui
     struct cli_marks started = {0};
     for (size_t i = 0; i < file->lines->count; i++) {
         CHECK(order[i] < file->lines->count);
-        const struct cli_line *line = &file->lines->all[order[i]];
+        const struct fc_text_line *line = &file->lines->all[order[i]];
         farcall_value *task = cli_taskfile_parse(file, line);
         file->after_count = 0;
         CHECK(task && cli_taskfile_resolve(file, task, line->number));
@@ -95,7 +95,7 @@ static void each_task_follows_those_it_needs(struct cli_taskfile *file, const ui
     free(started.bytes);
 }
 
-static void check_tasks(struct cli_lines *lines) {
+static void check_tasks(struct fc_lines *lines) {
     static const char kernel[] = "FARCALL_PARAMS(a, b); FARCALL_OUTPUTS(x, y); FARCALL_KERNEL";
     fuzz_file("k.c", kernel, strlen(kernel));
     farcall_options *defaults = farcall_options_new();
@@ -112,7 +112,7 @@ static void check_tasks(struct cli_lines *lines) {
 
 void fuzz_one(const char *data, size_t size) {
     fuzz_file("tasks.jsonl", data, size);
-    struct cli_lines *lines = cli_lines_open("tasks.jsonl", true);
+    struct fc_lines *lines = fc_lines_open("tasks.jsonl", true);
     lines_are_whole(lines);
     if (size % 4 == 0)
         a_stream_reads_the_same(lines, data, size);
@@ -121,5 +121,5 @@ void fuzz_one(const char *data, size_t size) {
     ids_are_found(lines);
     if (!*lines->problem)
         check_tasks(lines);
-    cli_lines_close(lines);
+    fc_lines_close(lines);
 }

@@ -124,7 +124,7 @@ int cli_prepare_own_command(const struct cli_call *call, size_t count, char *con
 
 static void warn_of_directives(const char *script) {
     char start[8192];
-    size_t size = cli_read_start(script, start, sizeof start);
+    size_t size = fc_read_start(script, start, sizeof start);
     if (size > 2 && start[0] == '#' && memmem(start, size, "\n#SBATCH", 8))
         cli_notice(NULL, FARCALL_WARNING,
                    "the script's #SBATCH lines are not read; submit it with sbatch itself, or give "
@@ -138,7 +138,7 @@ int cli_check_program(const struct cli_call *call, const char *program) {
         return 0;
     if (!strchr(program, '/')) {
         bool is_here =
-            stat(program, &file) == 0 && S_ISREG(file.st_mode) && !cli_is_on_path(program);
+            stat(program, &file) == 0 && S_ISREG(file.st_mode) && !fc_is_on_path(program);
         return is_here ? cli_refuse(call, "%s is not on PATH; write ./%s", program, program) : 0;
     }
     if (stat(program, &file))

@@ -40,7 +40,7 @@ static unsigned long long birth_of(unsigned long long pid) {
     };
     char path[64], text[1024];
     snprintf(path, sizeof path, "/proc/%llu/stat", pid);
-    cli_read_start(path, text, sizeof text);
+    fc_read_start(path, text, sizeof text);
     const char *at = strrchr(text, ')');
     if (!at || strncmp(at, ") Z", 3) == 0)
         return 0;

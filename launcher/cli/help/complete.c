@@ -21,7 +21,7 @@ static void offer_after(struct cli_completion *completion, int kept, const char 
         if (same(completion->choices.items[i], choice))
             return;
     if (strncmp(choice, completion->stem, strlen(completion->stem)) == 0)
-        cli_words_add(&completion->choices, choice);
+        fc_words_add(&completion->choices, choice);
 }
 
 static void offer(struct cli_completion *completion, const char *text) {
@@ -156,6 +156,6 @@ struct cli_completion cli_complete(const char *line, const char *const *more_com
 }
 
 void cli_completion_release(struct cli_completion *completion) {
-    cli_words_release(&completion->choices);
+    fc_words_release(&completion->choices);
     free(completion->stem);
 }

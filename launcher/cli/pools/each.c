@@ -21,19 +21,20 @@ struct round {
     int code, signal;
 };
 
-static void add_command(struct cli_words *words, char **arguments, const char *worker) {
-    cli_words_add_all(words, (char *[]){arguments[0], "--on", (char *)worker, NULL});
-    cli_words_add_all(words, arguments + 1);
+static void add_command(struct fc_words *words, char **arguments, const char *worker) {
+    fc_words_add_all(words, (char *[]){arguments[0], "--on", (char *)worker, NULL});
+    fc_words_add_all(words, arguments + 1);
 }
 
 static void start_next(struct round *round) {
-    struct cli_words words = {0};
+    struct fc_words words = {0};
     char worker[24];
     snprintf(worker, sizeof worker, "%llu", round->workers[round->started]);
-    cli_words_add(&words, cli_own_program());
+    fc_words_add(&words, cli_own_program());
     add_command(&words, round->arguments, worker);
-    cli_child_start(&round->children[round->started++], words.items, CLI_NO_INPUT | CLI_CAPTURED);
-    cli_words_release(&words);
+    cli_child_start(&round->children[round->started++], cli_argv(&words),
+                    CLI_NO_INPUT | CLI_CAPTURED);
+    fc_words_release(&words);
 }
 
 static void stop(struct round *round, int signal) {
@@ -145,9 +146,9 @@ int cli_run_on_workers(int argc, char **argv) {
                           argv[0]);
     if (is_all)
         return check_and_run_on_all(argc - 1, argv + 1);
-    struct cli_words words = {0};
+    struct fc_words words = {0};
     add_command(&words, argv + 1, which);
-    int code = cli_run_command((int)words.count, words.items);
-    cli_words_release(&words);
+    int code = cli_run_command((int)words.count, cli_argv(&words));
+    fc_words_release(&words);
     return code;
 }

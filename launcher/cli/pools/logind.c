@@ -18,7 +18,7 @@ struct policy {
 static bool is_in_login_session(void) {
     char text[4096];
     return getenv("XDG_SESSION_ID") ||
-           (cli_read_start("/proc/self/cgroup", text, sizeof text) && strstr(text, "/session-"));
+           (fc_read_start("/proc/self/cgroup", text, sizeof text) && strstr(text, "/session-"));
 }
 
 /* Each line adds to the list, and an empty one clears it. */

@@ -135,7 +135,7 @@ static void add_pool(struct cli_table *table, const farcall_value *pool) {
     cli_table_add(table, "%s", cli_text(pool, "host"));
     if (farcall_value_get(pool, "message")) {
         cli_notice(NULL, FARCALL_WARNING, cli_text(pool, "message"));
-        while (table->cells % table->columns)
+        while (table->cells.count % table->columns)
             cli_table_add(table, "-");
         return;
     }

@@ -188,11 +188,11 @@ static void show_progress(struct run *run, struct cli_progress *display) {
     }
     if (done <= 0)
         return;
-    run->started = run->started ? run->started : cli_now();
+    run->started = run->started ? run->started : fc_now();
     farcall_value *progress = farcall_value_map();
     farcall_value_put(progress, "done", farcall_value_float(done));
     farcall_value_put(progress, "total", farcall_value_float(total / begun * (double)run->size));
-    farcall_value_put(progress, "seconds", farcall_value_float(cli_now() - run->started));
+    farcall_value_put(progress, "seconds", farcall_value_float(fc_now() - run->started));
     farcall_value_put(progress, "rate", farcall_value_float(cli_speed_at(&run->speed, done)));
     cli_show_progress(display, progress);
     farcall_value_free(progress);
@@ -211,9 +211,9 @@ static int drive(struct run *run, int signals) {
             collect(run, future);
         while (run->given < run->submitted && run->points[run->given].has_result)
             give_next(run);
-        if (cli_now() >= next_redraw) {
+        if (fc_now() >= next_redraw) {
             show_progress(run, &display);
-            next_redraw = cli_now() + 1e-3 * CLI_REDRAW_MILLISECONDS;
+            next_redraw = fc_now() + 1e-3 * CLI_REDRAW_MILLISECONDS;
         }
     }
     cli_show_status("");

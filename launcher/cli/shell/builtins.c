@@ -67,13 +67,13 @@ static int change_folder(struct shell *shell, const struct cli_sentence *sentenc
 }
 
 static int print_history(struct shell *shell, const struct cli_sentence *sentence) {
-    struct cli_words lines = shell_load_history();
+    struct fc_words lines = shell_load_history();
     (void)shell, (void)sentence;
     for (size_t i = lines.count > 20 ? lines.count - 20 : 0; i < lines.count; i++) {
         cli_write_text(stdout, lines.items[i]);
         putchar('\n');
     }
-    cli_words_release(&lines);
+    fc_words_release(&lines);
     return 0;
 }
 
@@ -210,7 +210,7 @@ static int refuse_nesting(struct shell *shell, const struct cli_sentence *senten
     return cli_refuse(shell->call, "this is the shell; `!farcall shell FILE` runs a script here");
 }
 
-static bool asks_for_help(const struct cli_words *words) {
+static bool asks_for_help(const struct fc_words *words) {
     const char *last = words->items[words->count - 1];
     return strcmp(last, "--help") == 0 || strcmp(last, "-h") == 0;
 }
@@ -245,7 +245,7 @@ int shell_run_builtin(struct shell *shell, const struct cli_sentence *sentence) 
                               name);
         return SHELL_NOT_MINE;
     }
-    if (!is_command && (strchr(name, '/') || cli_is_on_path(name)))
+    if (!is_command && (strchr(name, '/') || fc_is_on_path(name)))
         return cli_refuse(shell->call,
                           "'%.100s' is not a command: `!%.100s` runs it here, and `exec -- %.100s` "
                           "on a worker",

@@ -76,7 +76,7 @@ static char *before_cursor(struct shell_editor *editor) {
 }
 
 static unsigned char complete(EditLine *line, int key) {
-    struct cli_words choices = {0};
+    struct fc_words choices = {0};
     char *typed = before_cursor(&the_editor), *addition = shell_complete(typed, &choices);
     unsigned char outcome = *addition ? CC_REFRESH : choices.count ? CC_REDISPLAY : CC_ERROR;
     (void)key;
@@ -86,7 +86,7 @@ static unsigned char complete(EditLine *line, int key) {
         fputs("\n\033[J", stderr);
         shell_print_choices(&choices);
     }
-    cli_words_release(&choices);
+    fc_words_release(&choices);
     free(addition);
     free(typed);
     return outcome;
@@ -111,14 +111,14 @@ static void bind_keys(struct shell_editor *editor) {
 }
 
 static void recall_history(struct shell_editor *editor) {
-    struct cli_words lines = shell_load_history();
+    struct fc_words lines = shell_load_history();
     HistEvent event;
     editor->history(editor->past, &event, H_SETSIZE, SHELL_HISTORY_LINES);
     editor->history(editor->past, &event, H_SETUNIQUE, 1);
     for (size_t i = 0; i < lines.count; i++)
         editor->history(editor->past, &event, H_ENTER, lines.items[i]);
     editor->el_set(editor->line, EL_HIST, editor->history, editor->past);
-    cli_words_release(&lines);
+    fc_words_release(&lines);
 }
 
 /* The tarball's libedit cannot read the system's descriptions of terminals, so it brings its own.

@@ -15,7 +15,7 @@ static FILE *open_history(const char *mode) {
     return fopen(path, mode);
 }
 
-static void keep_the_newest(const struct cli_words *lines) {
+static void keep_the_newest(const struct fc_words *lines) {
     FILE *file = open_history("we");
     for (size_t i = lines->count - SHELL_HISTORY_LINES; file && i < lines->count; i++)
         fprintf(file, "%s\n", lines->items[i]);
@@ -23,14 +23,14 @@ static void keep_the_newest(const struct cli_words *lines) {
         fclose(file);
 }
 
-struct cli_words shell_load_history(void) {
-    struct cli_words lines = {0};
+struct fc_words shell_load_history(void) {
+    struct fc_words lines = {0};
     FILE *file = open_history("re");
     char *line = NULL;
     size_t capacity = 0;
     while (file && getline(&line, &capacity, file) > 0) {
         line[strcspn(line, "\r\n")] = '\0';
-        cli_words_add(&lines, line);
+        fc_words_add(&lines, line);
     }
     free(line);
     if (file)

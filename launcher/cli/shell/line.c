@@ -45,21 +45,21 @@ static enum need need_of(char *const *words, size_t count) {
     return need;
 }
 
-static void pass_option(struct cli_words *words, const struct shell *shell, const char *flag) {
+static void pass_option(struct fc_words *words, const struct shell *shell, const char *flag) {
     const char *value = farcall_options_get(shell->call->options, flag + strlen("--"));
     if (value)
-        cli_words_add_all(words, (char *[]){(char *)flag, (char *)value, NULL});
+        fc_words_add_all(words, (char *[]){(char *)flag, (char *)value, NULL});
 }
 
 /* These come before the line's own, which then win. --pool holds even where $FARCALL_POOL gives
  * way, as in a batch job or under mpirun. */
-static void add_defaults(struct cli_words *words, const struct shell *shell, const char *command,
+static void add_defaults(struct fc_words *words, const struct shell *shell, const char *command,
                          enum need need) {
     if (shell->call->json && cli_find_command(command))
-        cli_words_add(words, "--json");
+        fc_words_add(words, "--json");
     if (need < RUNS_TASKS)
         return;
-    cli_words_add_all(words, (char *[]){"--pool", (char *)shell_pool_name(shell), NULL});
+    fc_words_add_all(words, (char *[]){"--pool", (char *)shell_pool_name(shell), NULL});
     if (shell->chosen && !shell->own.options) {
         pass_option(words, shell, "--device");
         pass_option(words, shell, "--workers");
@@ -67,11 +67,11 @@ static void add_defaults(struct cli_words *words, const struct shell *shell, con
 }
 
 /* The line's words reach sh as arguments, never as script. With the trap, sh outlasts them. */
-static void add_plumbing(struct cli_words *words, const char *plumbing) {
+static void add_plumbing(struct fc_words *words, const char *plumbing) {
     char *script;
     int size = asprintf(&script, "trap : INT; \"$@\" %s", plumbing);
     cli_allocated(size < 0 ? NULL : script);
-    cli_words_add_all(words, (char *[]){"/bin/sh", "-c", script, "farcall", NULL});
+    fc_words_add_all(words, (char *[]){"/bin/sh", "-c", script, "farcall", NULL});
     free(script);
 }
 
@@ -79,7 +79,7 @@ int shell_run_command(struct shell *shell, const struct cli_sentence *sentence, 
     char *const *typed = sentence->words.items;
     size_t count = sentence->words.count, first = count > 1 && *typed[0] == '@';
     enum need need = need_of(typed + first, count - first);
-    struct cli_words words = {0};
+    struct fc_words words = {0};
     if (need == OUTLIVES_SHELL && !shell->chosen)
         return cli_refuse(shell->call, "--detach: the shell's workers end with it. End the line "
                                        "with & instead, or start workers that stay with `up NAME`");
@@ -88,19 +88,19 @@ int shell_run_command(struct shell *shell, const struct cli_sentence *sentence, 
         return code;
     if (sentence->plumbing)
         add_plumbing(&words, sentence->plumbing);
-    cli_words_add(&words, cli_own_program());
+    fc_words_add(&words, cli_own_program());
     for (size_t i = 0; i <= first; i++)
-        cli_words_add(&words, typed[i]);
+        fc_words_add(&words, typed[i]);
     add_defaults(&words, shell, typed[first], need);
-    cli_words_add_all(&words, typed + first + 1);
+    fc_words_add_all(&words, typed + first + 1);
     if (sentence->is_in_background) {
-        code = shell_run_in_background(shell, words.items, line);
+        code = shell_run_in_background(shell, cli_argv(&words), line);
     } else {
         shell_count_listener(shell, need != NO_POOL);
-        code = shell_run_in_foreground(shell, words.items);
+        code = shell_run_in_foreground(shell, cli_argv(&words));
         shell_count_listener(shell, -(need != NO_POOL));
     }
-    cli_words_release(&words);
+    fc_words_release(&words);
     return code;
 }
 
@@ -113,7 +113,7 @@ static int run_program(struct shell *shell, const char *text) {
 }
 
 /* So that a line from a manual or from bash's history can be pasted. */
-static void drop_own_name(struct cli_words *words) {
+static void drop_own_name(struct fc_words *words) {
     if (words->count < 2 || strcmp(words->items[0], "farcall") != 0)
         return;
     free(words->items[0]);

@@ -25,7 +25,7 @@ static void keep_notice(void *context, farcall_level level, const char *text) {
     snprintf(notice, sizeof notice, "%d%s", (int)level, text);
     pthread_mutex_lock(&own->lock);
     if (!own->listeners && own->notices.count < 1000) {
-        cli_words_add(&own->notices, notice);
+        fc_words_add(&own->notices, notice);
         eventfd_write(own->bell, 1);
     }
     pthread_mutex_unlock(&own->lock);
@@ -39,12 +39,12 @@ void shell_count_listener(struct shell *shell, int change) {
 
 static void print_notices(struct shell_pool *own) {
     pthread_mutex_lock(&own->lock);
-    struct cli_words notices = own->notices;
-    own->notices = (struct cli_words){0};
+    struct fc_words notices = own->notices;
+    own->notices = (struct fc_words){0};
     pthread_mutex_unlock(&own->lock);
     for (size_t i = 0; i < notices.count; i++)
         cli_notice(NULL, (farcall_level)(*notices.items[i] - '0'), notices.items[i] + 1);
-    cli_words_release(&notices);
+    fc_words_release(&notices);
 }
 
 static bool has_finished(farcall_future *future) {

@@ -1,6 +1,5 @@
 #include "launcher/cli/shell/shell.h"
 
-#include "launcher/cli/lines.h"
 #include "launcher/cli/pools/pools.h"
 
 #include <stdlib.h>
@@ -19,30 +18,24 @@ const char cli_shell_grammar[] =
     "  Tab completes, Ctrl-R searches the history, and Ctrl-C cancels a job.\n";
 
 /* The next line of a script, or of a terminal without an editor. */
-static const char *read_plain(struct shell *shell, struct cli_lines *lines, size_t *given) {
-    struct cli_line line;
-    enum cli_step step = CLI_END;
+static const char *read_plain(struct shell *shell, struct fc_lines *lines) {
+    struct fc_text_line line;
+    enum fc_input_step step = FC_INPUT_END;
     bool has_read = false;
-    if (!lines->is_stream && *given < lines->count) {
-        line = lines->all[(*given)++];
-        step = CLI_GOT;
-    }
-    while (lines->is_stream && !shell->interruption &&
-           (step = cli_lines_next(lines, &line)) == CLI_WAIT) {
+    while (!shell->interruption && (step = fc_lines_next(lines, &line)) == FC_INPUT_WAIT) {
         if (has_read && shell->is_interactive)
             return ""; /* the reader passes over blank lines */
         if ((has_read = shell_pump(shell, lines->file, -1)))
-            cli_lines_fill(lines);
+            fc_lines_fill(lines);
         shell_tell_news(shell);
     }
-    if (step != CLI_GOT)
+    if (step != FC_INPUT_GOT)
         return NULL;
     snprintf(shell->place, sizeof shell->place, "%.200s:%u: ", lines->name, line.number);
-    return lines->text + line.start;
+    return fc_line_text(lines, &line);
 }
 
-static const char *read_piece(struct shell *shell, struct cli_lines *lines, size_t *given,
-                              bool continues) {
+static const char *read_piece(struct shell *shell, struct fc_lines *lines, bool continues) {
     char prompt[128];
     snprintf(prompt, sizeof prompt, "%s%s%s> ", continues ? "" : "farcall",
              shell->chosen && !continues ? ":" : "",
@@ -51,16 +44,16 @@ static const char *read_piece(struct shell *shell, struct cli_lines *lines, size
         return shell_editor_read(shell->editor, prompt);
     if (shell->is_interactive)
         fputs(prompt, stderr);
-    return read_plain(shell, lines, given);
+    return read_plain(shell, lines);
 }
 
 /* Joins lines that end in a backslash. NULL at the end of input, or after an interruption. */
-static char *read_line(struct shell *shell, struct cli_lines *lines, size_t *given) {
+static char *read_line(struct shell *shell, struct fc_lines *lines) {
     char *text;
     size_t size;
     FILE *whole = cli_allocated(open_memstream(&text, &size));
     const char *piece = NULL;
-    for (bool continues = true; continues && (piece = read_piece(shell, lines, given, piece));) {
+    for (bool continues = true; continues && (piece = read_piece(shell, lines, piece));) {
         size_t length = strlen(piece), backslashes = 0;
         while (backslashes < length && piece[length - 1 - backslashes] == '\\')
             backslashes++;
@@ -74,12 +67,12 @@ static char *read_line(struct shell *shell, struct cli_lines *lines, size_t *giv
     return NULL;
 }
 
-static void converse(struct shell *shell, struct cli_lines *lines) {
-    for (size_t given = 0; !shell->is_leaving;) {
+static void converse(struct shell *shell, struct fc_lines *lines) {
+    while (!shell->is_leaving) {
         shell->interruption = 0;
         shell_pump(shell, -1, 0);
         shell_tell_news(shell);
-        char *line = shell->is_leaving ? NULL : read_line(shell, lines, &given);
+        char *line = shell->is_leaving ? NULL : read_line(shell, lines);
         bool was_warned = shell->was_warned;
         if (!line && shell->is_interactive)
             fputs(shell->interruption && shell->editor ? "^C\n" : "\n", stderr);
@@ -123,7 +116,7 @@ static int find_workers(struct shell *shell) {
     return error ? cli_fail(shell->call, error) : 0;
 }
 
-static int run_lines(const struct cli_call *call, struct cli_lines *lines) {
+static int run_lines(const struct cli_call *call, struct fc_lines *lines) {
     struct shell shell = {
         .call = call,
         .own = {.lock = PTHREAD_MUTEX_INITIALIZER, .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
@@ -162,9 +155,9 @@ static int run(const struct cli_call *call) {
         return cli_refuse(call, "give one script at most, as in `farcall shell steps.txt`");
     if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
-    struct cli_lines *lines = cli_lines_open(path ? path : "-", true);
+    struct fc_lines *lines = cli_allocated(fc_lines_open(path ? path : "-", true));
     int code = *lines->problem ? cli_refuse(call, "%s", lines->problem) : run_lines(call, lines);
-    cli_lines_close(lines);
+    fc_lines_close(lines);
     return code;
 }
 

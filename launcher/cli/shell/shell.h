@@ -25,9 +25,9 @@ struct shell_pool {
 
     /* Shared with the pool's thread. */
     pthread_mutex_t lock;
-    struct cli_words notices; /* each begins with its level, as a digit */
-    unsigned listeners;       /* commands that are attached, and print the notices themselves */
-    int bell;                 /* readable after a notice */
+    struct fc_words notices; /* each begins with its level, as a digit */
+    unsigned listeners;      /* commands that are attached, and print the notices themselves */
+    int bell;                /* readable after a notice */
 };
 
 struct shell {
@@ -107,12 +107,12 @@ void shell_editor_resize(struct shell_editor *editor);
 
 /* history.c: lines of all this user's shells, oldest first. */
 #define SHELL_HISTORY_LINES 1000
-struct cli_words shell_load_history(void);
+struct fc_words shell_load_history(void);
 void shell_add_to_history(const char *line);
 
 /* tab.c: what Tab adds to the text before the cursor. With nothing to add, `choices` may list what
  * could come. */
-char *shell_complete(const char *typed, struct cli_words *choices);
-void shell_print_choices(const struct cli_words *choices);
+char *shell_complete(const char *typed, struct fc_words *choices);
+void shell_print_choices(const struct fc_words *choices);
 
 #endif

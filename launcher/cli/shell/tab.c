@@ -32,13 +32,13 @@ static void offer_files(struct cli_completion *completion) {
         bool is_folder =
             !fstatat(dirfd(folder), entry->d_name, &facts, 0) && S_ISDIR(facts.st_mode);
         snprintf(text, sizeof text, "%s%s", entry->d_name, is_folder ? "/" : "");
-        cli_words_add(&completion->choices, text);
+        fc_words_add(&completion->choices, text);
     }
     if (folder)
         closedir(folder);
 }
 
-static size_t shared_length(const struct cli_words *choices) {
+static size_t shared_length(const struct fc_words *choices) {
     const char *first = choices->items[0];
     size_t length = strlen(first);
     for (size_t i = 1; i < choices->count; i++)
@@ -67,7 +67,7 @@ static int by_name(const void *one, const void *other) {
     return strcmp(*(char *const *)one, *(char *const *)other);
 }
 
-char *shell_complete(const char *typed, struct cli_words *choices) {
+char *shell_complete(const char *typed, struct fc_words *choices) {
     char *text;
     size_t size;
     typed += strspn(typed, " ");
@@ -81,12 +81,12 @@ char *shell_complete(const char *typed, struct cli_words *choices) {
         write_addition(addition, &completion);
     }
     fclose(addition);
-    cli_words_add_all(choices, size ? NULL : completion.choices.items);
+    fc_words_add_all(choices, size ? NULL : completion.choices.items);
     cli_completion_release(&completion);
     return text;
 }
 
-void shell_print_choices(const struct cli_words *choices) {
+void shell_print_choices(const struct fc_words *choices) {
     size_t shown = choices->count < MOST_CHOICES_SHOWN ? choices->count : MOST_CHOICES_SHOWN;
     size_t widest = 0;
     for (size_t i = 0; i < shown; i++)

@@ -253,9 +253,9 @@ static bool has_room(const struct cli_batch *batch) {
     return batch->weight < ROOM || !(batch->unfinished + batch->pending);
 }
 
-static enum cli_step feed(struct cli_batch *batch) {
-    enum cli_step step = CLI_GOT;
-    for (int given = 0; given < CLI_TASKS_PER_TURN && step == CLI_GOT; given++)
+static enum fc_input_step feed(struct cli_batch *batch) {
+    enum fc_input_step step = FC_INPUT_GOT;
+    for (int given = 0; given < CLI_TASKS_PER_TURN && step == FC_INPUT_GOT; given++)
         if (has_room(batch) && !batch->failure)
             step = batch->source(batch->context, batch);
     submit_pending(batch);
@@ -270,19 +270,19 @@ static int await(struct cli_batch *batch, bool wants_input, bool is_busy) {
     poll(watched, 3, is_busy ? 0 : batch->unfinished ? CLI_REDRAW_MILLISECONDS : -1);
 
     if (watched[1].revents)
-        cli_lines_fill(batch->stream);
+        fc_lines_fill(batch->stream);
     return watched[0].revents ? cli_take_signal(watched[0].fd) : 0;
 }
 
 static int work(struct cli_batch *batch) {
-    for (enum cli_step step = CLI_GOT;;) {
-        step = step == CLI_END ? step : feed(batch);
-        bool is_busy = collect(batch) || (step == CLI_GOT && has_room(batch));
+    for (enum fc_input_step step = FC_INPUT_GOT;;) {
+        step = step == FC_INPUT_END ? step : feed(batch);
+        bool is_busy = collect(batch) || (step == FC_INPUT_GOT && has_room(batch));
         fflush(batch->report.out);
         cli_report_progress(&batch->report);
         bool is_over = batch->failure || batch->report.write_failure ||
-                       (step == CLI_END && !batch->unfinished);
-        int signal = await(batch, step == CLI_WAIT && !is_over, is_busy || is_over);
+                       (step == FC_INPUT_END && !batch->unfinished);
+        int signal = await(batch, step == FC_INPUT_WAIT && !is_over, is_busy || is_over);
         if (signal || is_over)
             return signal;
     }

@@ -4,7 +4,7 @@
 #ifndef FC_CLI_BATCH_H
 #define FC_CLI_BATCH_H
 
-#include "launcher/cli/lines.h"
+#include "launcher/cli/cli.h"
 
 enum cli_task_kind {
     CLI_CALL,
@@ -71,14 +71,14 @@ struct cli_report {
 struct cli_batch;
 
 /* Gives the batch one task, through cli_batch_submit or cli_batch_refuse. */
-typedef enum cli_step cli_source(void *context, struct cli_batch *batch);
+typedef enum fc_input_step cli_source(void *context, struct cli_batch *batch);
 
 /* The caller fills in the first part, and the report's. */
 struct cli_batch {
     const struct cli_call *call;
     cli_source *source;
     void *context;
-    struct cli_lines *stream; /* that the source may wait for */
+    struct fc_lines *stream; /* that the source may wait for */
     struct cli_report report;
 
     farcall_pool *pool;

@@ -7,7 +7,7 @@
 struct commands {
     const struct cli_call *call;
     bool has_mark; /* a {} in some word */
-    struct cli_lines *lines;
+    struct fc_lines *lines;
     struct cli_indices indices;
     uint32_t given;
     bool has_warned;
@@ -47,8 +47,8 @@ static farcall_job *make_job(const struct commands *commands, const char *input,
     return job;
 }
 
-static enum cli_step give(struct commands *commands, struct cli_batch *batch, struct cli_task task,
-                          const char *input, uint64_t id) {
+static enum fc_input_step give(struct commands *commands, struct cli_batch *batch,
+                               struct cli_task task, const char *input, uint64_t id) {
     farcall_error *error = NULL;
     farcall_job *job = make_job(commands, input, id, &error);
     task.kind = CLI_COMMAND;
@@ -58,28 +58,28 @@ static enum cli_step give(struct commands *commands, struct cli_batch *batch, st
     else
         cli_batch_refuse(batch, &task, farcall_error_message(error));
     farcall_error_free(error);
-    return CLI_GOT;
+    return FC_INPUT_GOT;
 }
 
-static enum cli_step give_lone(void *context, struct cli_batch *batch) {
+static enum fc_input_step give_lone(void *context, struct cli_batch *batch) {
     struct commands *commands = context;
-    return commands->given++ ? CLI_END
+    return commands->given++ ? FC_INPUT_END
                              : give(commands, batch, (struct cli_task){.line = 1}, NULL, 1);
 }
 
-static enum cli_step give_index(void *context, struct cli_batch *batch) {
+static enum fc_input_step give_index(void *context, struct cli_batch *batch) {
     struct commands *commands = context;
     char text[CLI_INDEX_BYTES];
     uint64_t index;
     if (!cli_indices_next(&commands->indices, &index, text))
-        return CLI_END;
+        return FC_INPUT_END;
     struct cli_task task = {.line = ++commands->given, .id = farcall_value_uint(index)};
     return give(commands, batch, task, text, index);
 }
 
 /* It may be meant, so it stays; but it cannot be seen. */
-static void warn_of_last_space(struct commands *commands, const struct cli_line *line) {
-    char last = commands->lines->text[line->start + line->size - 1];
+static void warn_of_last_space(struct commands *commands, const struct fc_text_line *line) {
+    char last = commands->lines->text.data[line->start + line->size - 1];
     if (commands->has_warned || (last != ' ' && last != '\t'))
         return;
     commands->has_warned = true;
@@ -89,29 +89,30 @@ static void warn_of_last_space(struct commands *commands, const struct cli_line 
              commands->lines->name, line->number);
 }
 
-static enum cli_step give_line(void *context, struct cli_batch *batch) {
+static enum fc_input_step give_line(void *context, struct cli_batch *batch) {
     struct commands *commands = context;
-    struct cli_lines *lines = commands->lines;
-    struct cli_line line;
-    enum cli_step step = CLI_GOT;
+    struct fc_lines *lines = commands->lines;
+    struct fc_text_line line;
+    enum fc_input_step step = FC_INPUT_GOT;
     if (lines->is_stream)
-        step = cli_lines_next(lines, &line);
+        step = fc_lines_next(lines, &line);
     else if (commands->given < lines->count)
         line = lines->all[commands->given++];
     else
-        step = CLI_END;
-    if (step != CLI_GOT)
+        step = FC_INPUT_END;
+    if (step != FC_INPUT_GOT)
         return step;
     warn_of_last_space(commands, &line);
-    const char *text = lines->text + line.start;
+    const char *text = lines->text.data + line.start;
     struct cli_task task = {
         .line = line.number, .input = farcall_value_string(text), .weight = 2 * line.size};
     return give(commands, batch, task, text, line.number);
 }
 
-static void check_line(const struct commands *commands, const struct cli_line *line,
+static void check_line(const struct commands *commands, const struct fc_text_line *line,
                        farcall_error **error) {
-    farcall_job *job = make_job(commands, commands->lines->text + line->start, line->number, error);
+    farcall_job *job =
+        make_job(commands, commands->lines->text.data + line->start, line->number, error);
     cli_check_journal(job, NULL, line->number, commands->call->options, error);
     farcall_job_free(job);
 }
@@ -119,8 +120,8 @@ static void check_line(const struct commands *commands, const struct cli_line *l
 /* Whatever is wrong with a file's commands shows in the longest, but any may not be its journal's.
  */
 static int check_lines(const struct commands *commands) {
-    const struct cli_lines *lines = commands->lines;
-    const struct cli_line *longest = lines->all;
+    const struct fc_lines *lines = commands->lines;
+    const struct fc_text_line *longest = lines->all;
     farcall_error *error = NULL;
     if (*lines->problem)
         return cli_refuse(commands->call, "%s", lines->problem);
@@ -130,7 +131,7 @@ static int check_lines(const struct commands *commands) {
         check_line(commands, longest, &error);
     else if (!lines->is_stream)
         cli_notice(NULL, FARCALL_WARNING, "the file of --each-line has no lines; nothing was run");
-    const struct cli_line *last = longest;
+    const struct fc_text_line *last = longest;
     for (size_t i = 0; i < lines->count && !error && cli_has_journal(commands->call->options); i++)
         check_line(commands, last = &lines->all[i], &error);
     int code = error ? cli_refuse(commands->call, "%s:%u: %s", lines->name, last->number,
@@ -141,13 +142,13 @@ static int check_lines(const struct commands *commands) {
 }
 
 static int run_lines(struct commands *commands, struct cli_batch *batch, const char *path) {
-    struct cli_lines *lines = commands->lines = cli_lines_open(path, false);
+    struct fc_lines *lines = commands->lines = fc_lines_open(path, false);
     batch->source = give_line;
     batch->stream = lines->is_stream ? lines : NULL;
     batch->report = (struct cli_report){.noun = "line", .total = lines->count};
     int code = check_lines(commands);
     code = code ? code : cli_batch_run(batch);
-    cli_lines_close(lines);
+    fc_lines_close(lines);
     return code;
 }
 

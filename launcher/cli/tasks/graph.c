@@ -33,7 +33,7 @@ static bool check_work(struct cli_taskfile *file, const farcall_value *task, uin
 
 static bool check_line(struct graph *graph, size_t position) {
     struct cli_taskfile *file = graph->file;
-    const struct cli_line *line = &file->lines->all[position];
+    const struct fc_text_line *line = &file->lines->all[position];
     farcall_value *task = cli_taskfile_parse(file, line);
     bool is_good = task && cli_taskfile_claim_id(file, task, line->number) &&
                    check_work(file, task, line->number);
@@ -44,7 +44,7 @@ static bool check_line(struct graph *graph, size_t position) {
 
 static bool link_line(struct graph *graph, size_t position) {
     struct cli_taskfile *file = graph->file;
-    const struct cli_line *line = &file->lines->all[position];
+    const struct fc_text_line *line = &file->lines->all[position];
     farcall_value *task = cli_taskfile_parse(file, line);
     graph->nodes[position].next_edge = file->after_count;
     bool is_good = task && cli_taskfile_resolve(file, task, line->number);
@@ -54,18 +54,18 @@ static bool link_line(struct graph *graph, size_t position) {
 }
 
 static int by_number(const void *number, const void *line) {
-    uint32_t a = *(const uint32_t *)number, b = ((const struct cli_line *)line)->number;
+    uint32_t a = *(const uint32_t *)number, b = ((const struct fc_text_line *)line)->number;
     return (a > b) - (a < b);
 }
 
-static uint32_t position_of(const struct cli_lines *lines, uint32_t number) {
-    const struct cli_line *line =
+static uint32_t position_of(const struct fc_lines *lines, uint32_t number) {
+    const struct fc_text_line *line =
         bsearch(&number, lines->all, lines->count, sizeof *line, by_number);
     return (uint32_t)(line - lines->all);
 }
 
 static int name_task(char *into, struct cli_taskfile *file, uint32_t position) {
-    const struct cli_line *line = &file->lines->all[position];
+    const struct fc_text_line *line = &file->lines->all[position];
     farcall_value *task = cli_taskfile_parse(file, line);
     const farcall_value *id = farcall_value_get(task, "id");
     char *name = farcall_value_type(id) == FARCALL_NIL ? NULL : farcall_value_to_json(id);

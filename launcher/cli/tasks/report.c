@@ -13,7 +13,7 @@ void cli_report_open(struct cli_report *report, int signals) {
     report->signals = signals;
     report->out = cli_open_output(report);
     report->is_live = cli_is_live_terminal();
-    report->opened = cli_now();
+    report->opened = fc_now();
     report->next_progress = !cli_wants_progress() ? INFINITY
                             : report->is_live     ? CLI_FIRST_BAR
                                                   : CLI_FIRST_LINE;
@@ -176,7 +176,7 @@ static void describe_progress(char text[128], const struct cli_report *report, d
                        : snprintf(text, 128, "%llu tasks", done);
     if (report->failed)
         length += snprintf(text + length, 40, "  %llu failed", (unsigned long long)report->failed);
-    if (total && speed > 0 && cli_now() - report->speed.first.time > 1)
+    if (total && speed > 0 && fc_now() - report->speed.first.time > 1)
         snprintf(text + length, (size_t)(128 - length), "  %s left",
                  cli_duration(left, (double)(total - done) / speed));
 }
@@ -196,7 +196,7 @@ void cli_report_progress(struct cli_report *report) {
         keep_progress(report);
         return;
     }
-    double seconds = cli_now() - report->opened;
+    double seconds = fc_now() - report->opened;
     double speed = cli_speed_at(&report->speed, (double)report->finished);
     if (seconds < report->next_progress || report->total == 1 ||
         (!report->finished && !(report->is_live && report->total)) || report->is_typed)
@@ -215,7 +215,7 @@ void cli_report_progress(struct cli_report *report) {
 static void summarise(const struct cli_report *report, unsigned long long printed) {
     char text[512];
     unsigned long long total = report->total ? report->total : printed;
-    int length = sprintf(text, "%llu tasks in %.1f s: %llu ok", total, cli_now() - report->opened,
+    int length = sprintf(text, "%llu tasks in %.1f s: %llu ok", total, fc_now() - report->opened,
                          (unsigned long long)report->printed[CLI_OK]);
     for (int outcome = CLI_FAILED; outcome < CLI_OUTCOMES; outcome++) {
         if (report->printed[outcome])

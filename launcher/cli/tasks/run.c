@@ -19,7 +19,7 @@ static bool has(const farcall_value *map, const char *key) {
     return farcall_value_type(farcall_value_get(map, key)) != FARCALL_NIL;
 }
 
-static struct cli_task describe(const struct tasks *tasks, const struct cli_line *line,
+static struct cli_task describe(const struct tasks *tasks, const struct fc_text_line *line,
                                 const farcall_value *map) {
     return (struct cli_task){
         .line = line->number,
@@ -32,7 +32,7 @@ static struct cli_task describe(const struct tasks *tasks, const struct cli_line
     };
 }
 
-static void give(struct tasks *tasks, struct cli_batch *batch, const struct cli_line *line) {
+static void give(struct tasks *tasks, struct cli_batch *batch, const struct fc_text_line *line) {
     struct cli_taskfile *file = &tasks->file;
     farcall_value *map = cli_taskfile_parse(file, line);
     bool has_id =
@@ -54,30 +54,30 @@ static void give(struct tasks *tasks, struct cli_batch *batch, const struct cli_
     farcall_value_free(map);
 }
 
-static enum cli_step give_from_file(void *context, struct cli_batch *batch) {
+static enum fc_input_step give_from_file(void *context, struct cli_batch *batch) {
     struct tasks *tasks = context;
     if (tasks->given == tasks->file.lines->count)
-        return CLI_END;
+        return FC_INPUT_END;
     give(tasks, batch, &tasks->file.lines->all[tasks->order[tasks->given++]]);
-    return CLI_GOT;
+    return FC_INPUT_GOT;
 }
 
-static enum cli_step give_from_stream(void *context, struct cli_batch *batch) {
+static enum fc_input_step give_from_stream(void *context, struct cli_batch *batch) {
     struct tasks *tasks = context;
-    struct cli_lines *lines = tasks->file.lines;
-    struct cli_line line;
+    struct fc_lines *lines = tasks->file.lines;
+    struct fc_text_line line;
     if (tasks->bad_in_a_row == MOST_BAD_LINES_IN_A_ROW)
         snprintf(lines->problem, sizeof lines->problem,
                  "%s:%u: %d bad lines in a row; the rest was not read", lines->name, lines->number,
                  MOST_BAD_LINES_IN_A_ROW);
-    enum cli_step step = cli_lines_next(lines, &line);
-    if (step == CLI_GOT)
+    enum fc_input_step step = fc_lines_next(lines, &line);
+    if (step == FC_INPUT_GOT)
         give(tasks, batch, &line);
     return step;
 }
 
 static int run_file(struct tasks *tasks, struct cli_batch *batch) {
-    const struct cli_lines *lines = tasks->file.lines;
+    const struct fc_lines *lines = tasks->file.lines;
     if (*lines->problem)
         return cli_refuse(batch->call, "%s", lines->problem);
     if (!(tasks->order = cli_taskfile_check(&tasks->file)))
@@ -94,7 +94,7 @@ static int run(const struct cli_call *call) {
     if (farcall_value_length(call->operands) != 1)
         return cli_refuse(call, "give one task file, as in `farcall run tasks.jsonl`, or - for "
                                 "standard input");
-    struct cli_lines *lines = cli_lines_open(cli_operand(call, 0), true);
+    struct fc_lines *lines = fc_lines_open(cli_operand(call, 0), true);
     struct tasks tasks = {.file = {.defaults = call->options, .lines = lines},
                           .are_pinned = cli_option(call->options, FC_OPT_ON) != NULL};
     struct cli_batch batch = {call, lines->is_stream ? give_from_stream : give_from_file, &tasks,
@@ -102,7 +102,7 @@ static int run(const struct cli_call *call) {
                               .report = {.is_labelled = true, .noun = "task"}};
     int code = lines->is_stream ? cli_batch_run(&batch) : run_file(&tasks, &batch);
     cli_ids_release(&tasks.file.ids);
-    cli_lines_close(lines);
+    fc_lines_close(lines);
     free(tasks.file.after);
     free(tasks.order);
     return code;

@@ -26,8 +26,8 @@ static const char *advice_for(const char *text, size_t size) {
     return "";
 }
 
-farcall_value *cli_taskfile_parse(struct cli_taskfile *file, const struct cli_line *line) {
-    const char *text = file->lines->text + line->start;
+farcall_value *cli_taskfile_parse(struct cli_taskfile *file, const struct fc_text_line *line) {
+    const char *text = file->lines->text.data + line->start;
     farcall_error *error = NULL;
     farcall_value *task = farcall_value_from_json(text, line->size, &error);
     if (farcall_value_type(task) == FARCALL_MAP)

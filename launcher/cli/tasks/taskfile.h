@@ -7,7 +7,7 @@
 
 struct cli_taskfile {
     const farcall_options *defaults;
-    struct cli_lines *lines;
+    struct fc_lines *lines;
     struct cli_ids ids;
     char problem[4096];
 
@@ -20,7 +20,7 @@ bool cli_taskfile_fail(struct cli_taskfile *file, uint32_t line, const char *for
     __attribute__((format(printf, 3, 4)));
 
 /* The line's map, for the caller to free; NULL if it is none. */
-farcall_value *cli_taskfile_parse(struct cli_taskfile *file, const struct cli_line *line);
+farcall_value *cli_taskfile_parse(struct cli_taskfile *file, const struct fc_text_line *line);
 
 /* Records the task's id, which must be new. */
 bool cli_taskfile_claim_id(struct cli_taskfile *file, const farcall_value *task, uint32_t line);
