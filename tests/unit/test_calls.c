@@ -136,7 +136,7 @@ static void jobs_share_one_reading_of_their_library(void **state) {
     (void)state;
     farcall_job *a = farcall_job_call(plugin, "echo", NULL, NULL, NULL);
     farcall_job *b = farcall_job_call(plugin, "all", NULL, NULL, NULL);
-    assert_ptr_equal(a->assets->items[0], b->asset);
+    assert_ptr_equal(a->assets->items[0], b->assets->items[0]);
     assert_true(a->plan.duration_key && b->plan.duration_key &&
                 a->plan.duration_key != b->plan.duration_key);
     farcall_job_free(a);
