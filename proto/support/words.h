@@ -22,7 +22,7 @@ void fc_words_add_all(struct fc_words *words, char *const *list);
  * False when a quote is left open. */
 bool fc_words_split(struct fc_words *words, const char *text);
 
-/* Drops the words that match a shell pattern, such as "SQUEUE_*" or "NAME=*". */
+/* Drops the words that match a shell pattern, such as "PREFIX_*" or "NAME=*". */
 void fc_words_drop(struct fc_words *words, const char *pattern);
 
 /* For a list of NAME=VALUE words. A variable that is empty reads as NULL, like one that is unset.

@@ -1,4 +1,5 @@
 /* What one run leaves for another: a journal with its reductions' progress, and a pool's ticket. */
+#include "launcher/jobs/job.h"
 #include "launcher/journal/internal.h"
 #include "launcher/state/record.h"
 #include "tests/fuzz/fuzz.h"
