@@ -68,13 +68,19 @@ enum fc_message_type {
     FC_TRACED,        /* ; an fc_trace_event, timed from the attaching */
 };
 
+/* The kinds of task, each with the executor's handler for it. They are numbered from 1. */
+#define FC_TASK_KINDS(X)                                                                           \
+    X(FC_TASK_REDUCE, fc_reduce_handler)                                                           \
+    X(FC_TASK_SAMPLE, fc_sample_handler)                                                           \
+    X(FC_TASK_CALL, fc_call_handler)                                                               \
+    X(FC_TASK_EXEC, fc_exec_handler)                                                               \
+    X(FC_TASK_CHECKUP, fc_checkup_handler)                                                         \
+    X(FC_TASK_BENCH, fc_bench_handler)
+
+#define FC_NUMBER_OF_KIND(kind, handler) kind,
 enum fc_task_kind {
-    FC_TASK_REDUCE = 1,
-    FC_TASK_SAMPLE,
-    FC_TASK_CALL,
-    FC_TASK_EXEC,
-    FC_TASK_CHECKUP,
-    FC_TASK_BENCH
+    FC_NO_TASK,
+    FC_TASK_KINDS(FC_NUMBER_OF_KIND)
 };
 
 /* What a job with no task asks of the coordinator. */

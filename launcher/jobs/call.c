@@ -4,6 +4,7 @@
 #include "launcher/jobs/job.h"
 #include "proto/codec.h"
 
+#include <limits.h>
 #include <string.h>
 
 /* Calls of one function in one build are taken to last about as long as each other. */
@@ -106,3 +107,25 @@ farcall_job *farcall_job_call(const char *library, const char *function,
     job->plan.duration_key = duration_key;
     return job;
 }
+
+static farcall_job *make_call(const farcall_value *task, const farcall_options *options,
+                              farcall_error **error) {
+    const char *function = farcall_value_as_string(farcall_value_get(task, "call"));
+    const farcall_value *arguments = farcall_value_get(task, "args");
+    farcall_type type = farcall_value_type(arguments);
+    const char *colon = function ? strrchr(function, ':') : NULL;
+    char library[PATH_MAX];
+    if (!colon || colon - function >= PATH_MAX) {
+        fc_error_set(error, FARCALL_BAD_INPUT, "it must be text such as \"./libfit.so:fit\"");
+        return NULL;
+    }
+    if (type != FARCALL_LIST && type != FARCALL_NIL) {
+        fc_error_set(error, FARCALL_BAD_INPUT, "\"args\" must be a list, such as [1,\"x\"]");
+        return NULL;
+    }
+    *(char *)mempcpy(library, function, (size_t)(colon - function)) = '\0';
+    return farcall_job_call(library, colon + 1, type == FARCALL_NIL ? NULL : arguments, options,
+                            error);
+}
+
+const struct fc_task_form fc_call_form = {"call", "args", make_call};

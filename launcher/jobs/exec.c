@@ -1,5 +1,6 @@
 /* A job that runs one command, in the directory and environment of whoever made the job. */
 #include "launcher/jobs/job.h"
+#include "launcher/json/text.h"
 #include "proto/command.h"
 
 #include <errno.h>
@@ -123,3 +124,30 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
     job->plan.timeout += job->plan.timeout > 0 ? TIMEOUT_MARGIN_SECONDS : 0;
     return job;
 }
+
+static farcall_job *make_command(const farcall_value *task, const farcall_options *options,
+                                 farcall_error **error) {
+    const farcall_value *list = farcall_value_get(task, "exec");
+    struct fc_words words = {0};
+    farcall_job *job = NULL;
+    bool is_good = farcall_value_type(list) == FARCALL_LIST;
+    for (size_t i = 0; is_good && i < list->count; i++) {
+        struct fc_buffer word = {0};
+        is_good = fc_add_scalar_text(&word, list->items[i]);
+        fc_words_add(&words, fc_buffer_text(&word));
+        words.failed |= word.failed;
+        fc_buffer_release(&word);
+    }
+    if (!is_good)
+        fc_error_set(error, FARCALL_BAD_INPUT,
+                     "it must be a list of words, such as [\"python\",\"a.py\"]. For a shell, use "
+                     "[\"sh\",\"-c\",\"...\"]");
+    else if (words.failed)
+        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    else
+        job = farcall_job_exec(words.count, (const char *const *)words.items, options, error);
+    fc_words_release(&words);
+    return job;
+}
+
+const struct fc_task_form fc_exec_form = {"exec", "exec", make_command};

@@ -72,6 +72,14 @@ struct fc_job_kind {
     farcall_value *(*stamp)(const farcall_job *job);
 };
 
+/* How a kind is written in a task file. It has a line in task.c. */
+struct fc_task_form {
+    const char *key;   /* also the command whose flags it takes */
+    const char *extra; /* another key of its own, or the same one */
+    farcall_job *(*make)(const farcall_value *task, const farcall_options *options,
+                         farcall_error **error);
+};
+
 struct farcall_job {
     atomic_uint references;
     const struct fc_job_kind *kind;

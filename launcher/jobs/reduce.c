@@ -5,6 +5,7 @@
 #include "launcher/jobs/samples.h"
 #include "launcher/jobs/totals.h"
 #include "launcher/jobs/until.h"
+#include "launcher/json/text.h"
 
 #include <stdlib.h>
 
@@ -215,3 +216,24 @@ const struct fc_outputs *fc_reduce_outputs(const farcall_job *job) {
     const struct reduce *reduce = (const void *)job->detail;
     return &reduce->samples.outputs;
 }
+
+bool fc_task_operations(struct fc_buffer *operations, const farcall_value *task,
+                        farcall_error **error) {
+    return fc_add_value_text(operations, farcall_value_get(task, "reduce")) ||
+           fc_fail(error, FARCALL_BAD_INPUT, "it must be text such as \"mean,var\"");
+}
+
+static farcall_job *make_reduction(const farcall_value *task, const farcall_options *options,
+                                   farcall_error **error) {
+    const farcall_value *given = farcall_value_get(task, "reduce");
+    if (given->type == FARCALL_STRING && strlen(given->data) == given->size)
+        return farcall_job_reduce(given->data, options, error);
+    struct fc_buffer operations = {0};
+    farcall_job *job = fc_task_operations(&operations, task, error)
+                           ? farcall_job_reduce(fc_buffer_text(&operations), options, error)
+                           : NULL;
+    fc_buffer_release(&operations);
+    return job;
+}
+
+const struct fc_task_form fc_reduce_form = {"reduce", "reduce", make_reduction};

@@ -7,4 +7,8 @@
 /* Takes a job that farcall_job_reduce made. */
 const struct fc_outputs *fc_reduce_outputs(const farcall_job *job);
 
+/* The operations that a line of a task file asks for, with commas. */
+bool fc_task_operations(struct fc_buffer *operations, const farcall_value *task,
+                        farcall_error **error);
+
 #endif

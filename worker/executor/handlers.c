@@ -2,25 +2,17 @@
 #include "proto/message.h"
 #include "worker/executor/task.h"
 
-#define TASK_KINDS(X)                                                                              \
-    X(FC_TASK_REDUCE, fc_reduce_handler)                                                           \
-    X(FC_TASK_SAMPLE, fc_sample_handler)                                                           \
-    X(FC_TASK_CALL, fc_call_handler)                                                               \
-    X(FC_TASK_EXEC, fc_exec_handler)                                                               \
-    X(FC_TASK_CHECKUP, fc_checkup_handler)                                                         \
-    X(FC_TASK_BENCH, fc_bench_handler)
-
 #define ASSET_TYPES(X)                                                                             \
     X(FC_ASSET_LIBRARY, fc_library_handler)                                                        \
     X(FC_ASSET_ENVIRONMENT, fc_environment_handler)
 
 #define DECLARE_TASK(kind, handler) extern const struct fc_task_handler handler;
 #define DECLARE_ASSET(type, handler) extern const struct fc_asset_handler handler;
-TASK_KINDS(DECLARE_TASK)
+FC_TASK_KINDS(DECLARE_TASK)
 ASSET_TYPES(DECLARE_ASSET)
 
 #define ROW(number, handler) [number] = &(handler),
-static const struct fc_task_handler *const tasks[] = {TASK_KINDS(ROW)};
+static const struct fc_task_handler *const tasks[] = {FC_TASK_KINDS(ROW)};
 static const struct fc_asset_handler *const assets[] = {ASSET_TYPES(ROW)};
 
 static farcall_value *refuse_task(struct fc_work *work, farcall_error **error) {

@@ -1,5 +1,6 @@
 /* What kinds of task and types of asset are to the executor. Each is a handler that one file
- * defines, and a line in handlers.c. Handlers run one at a time, on the executor's own thread. */
+ * defines, and a line in a table: proto/message.h has the kinds, and handlers.c the types. Handlers
+ * run one at a time, on the executor's own thread. */
 #ifndef FC_WORKER_TASK_H
 #define FC_WORKER_TASK_H
 
