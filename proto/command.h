@@ -17,6 +17,16 @@ enum {
     FC_COMMAND_TIMEOUT
 };
 
+enum fc_stream_number {
+    FC_STDOUT,
+    FC_STDERR,
+    FC_STREAMS
+};
+
+static inline const char *fc_stream_name(enum fc_stream_number stream) {
+    return stream == FC_STDOUT ? "stdout" : "stderr";
+}
+
 /* Bytes in which each word ends with a NUL. NULL when out of memory. */
 farcall_value *fc_pack_words(const char *const *words, size_t count);
 void fc_unpack_words(struct fc_words *words, const farcall_value *packed);

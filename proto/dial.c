@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -47,6 +48,18 @@ static struct attempt *add_attempt(struct race *race, const char *address) {
     return attempt;
 }
 
+static void set_option(int socket, int level, int name, int value) {
+    setsockopt(socket, level, name, &value, sizeof value);
+}
+
+static void tune_socket(int socket) {
+    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    /* Keeps firewalls from forgetting a quiet connection, and notices a host that has vanished. */
+    set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 60);
+    set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 15);
+}
+
 static void start_connecting(struct attempt *attempt, const struct addrinfo *target) {
     getnameinfo(target->ai_addr, target->ai_addrlen, attempt->address, sizeof attempt->address,
                 NULL, 0, NI_NUMERICHOST);
@@ -54,6 +67,8 @@ static void start_connecting(struct attempt *attempt, const struct addrinfo *tar
     if (attempt->socket < 0 ||
         (connect(attempt->socket, target->ai_addr, target->ai_addrlen) && errno != EINPROGRESS))
         give_up(attempt, strerror(errno));
+    else
+        tune_socket(attempt->socket);
 }
 
 static void start_race(struct race *race, const struct fc_ticket *ticket) {
@@ -129,17 +144,13 @@ static struct attempt *run_race(struct race *race, const uint8_t *key, struct fc
     }
 }
 
-static void set_option(int socket, int level, int name, int value) {
-    setsockopt(socket, level, name, &value, sizeof value);
-}
-
-static void tune_socket(int socket) {
-    fcntl(socket, F_SETFL, 0);
-    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-    /* Keeps firewalls from forgetting a quiet connection, and notices a host that has vanished. */
-    set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 60);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 15);
+static void drop_unconnected(struct race *race) {
+    for (struct attempt *at = race->attempts; at < race->attempts + race->count; at++) {
+        struct sockaddr_storage peer;
+        if (at->socket >= 0 &&
+            getpeername(at->socket, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}))
+            give_up(at, "no answer");
+    }
 }
 
 static void describe_failure(const struct race *race, struct fc_dial_report *report) {
@@ -158,6 +169,10 @@ int fc_dial(struct fc_ticket *ticket, struct fc_channel *channel, double deadlin
     struct race race;
     start_race(&race, ticket);
     struct attempt *winner = run_race(&race, ticket->key, channel, deadline);
+    if (!winner && report->outwaits_silence) {
+        drop_unconnected(&race);
+        winner = run_race(&race, ticket->key, channel, INFINITY);
+    }
     for (size_t i = 0; i < race.count; i++)
         if (&race.attempts[i] != winner && race.attempts[i].socket >= 0)
             give_up(&race.attempts[i], "no answer");
@@ -165,7 +180,7 @@ int fc_dial(struct fc_ticket *ticket, struct fc_channel *channel, double deadlin
         describe_failure(&race, report);
         return -1;
     }
-    tune_socket(winner->socket);
+    fcntl(winner->socket, F_SETFL, 0);
     snprintf(ticket->addresses, sizeof ticket->addresses, "%s", winner->address);
     return winner->socket;
 }

@@ -4,8 +4,12 @@
 
 #include "proto/ticket.h"
 
-/* Starts as all zero. The caller releases `tried`. */
+/* Starts as all zero, but for its first member. The caller releases `tried`. */
 struct fc_dial_report {
+    /* A suspended coordinator's kernel takes a connection, which then stays silent. With this, such
+     * a connection is waited for past the deadline, for as long as it lasts. */
+    bool outwaits_silence;
+
     struct fc_buffer tried; /* each address, and what went wrong there */
     bool was_refused;       /* nothing listens at any of them */
 };

@@ -51,6 +51,8 @@ static bool add_splice(struct fc_outbox *outbox, farcall_value *blobs, farcall_e
     else
         outbox->first_splice = splice;
     outbox->last_splice = splice;
+    for (size_t i = 0; i < blobs->count; i++)
+        outbox->spliced += blobs->items[i]->size;
     return true;
 }
 
@@ -103,7 +105,7 @@ size_t fc_outbox_take(struct fc_outbox *outbox, uint8_t *into, size_t room) {
         size += take_piece(outbox, into + size, room - size);
     if (fc_outbox_is_empty(outbox)) {
         fc_buffer_reset(&outbox->bytes);
-        outbox->taken = 0;
+        outbox->taken = outbox->spliced = 0;
     }
     return size;
 }
@@ -117,7 +119,7 @@ void fc_outbox_release(struct fc_outbox *outbox) {
     while (outbox->first_splice)
         drop_splice(outbox);
     fc_buffer_release(&outbox->bytes);
-    outbox->taken = 0;
+    outbox->taken = outbox->spliced = 0;
 }
 
 static void skip_bytes(struct fc_bytes *input, size_t size) {

@@ -16,6 +16,7 @@ struct fc_splice;
 struct fc_outbox {
     struct fc_buffer bytes;
     size_t taken;
+    uint64_t spliced; /* bytes, since it was last empty */
     struct fc_splice *first_splice, *last_splice;
 };
 
@@ -23,6 +24,12 @@ struct fc_outbox {
 bool fc_outbox_put(struct fc_outbox *outbox, const struct fc_message *message,
                    farcall_error **error);
 bool fc_outbox_is_empty(const struct fc_outbox *outbox);
+
+/* The bytes that were put since it was last empty, which is at least what it holds. */
+static inline uint64_t fc_outbox_backlog(const struct fc_outbox *outbox) {
+    return outbox->bytes.size + outbox->spliced;
+}
+
 size_t fc_outbox_take(struct fc_outbox *outbox, uint8_t *into, size_t room);
 /* The same with no copy, if the next `size` bytes lie within one large value; otherwise NULL. */
 const uint8_t *fc_outbox_take_in_place(struct fc_outbox *outbox, size_t size);

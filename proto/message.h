@@ -10,8 +10,8 @@
 
 /* Both ends of a connection have to be of one build. The revision counts changes to what they say
  * to each other between two versions. */
-#define FC_ATTACH_REVISION 2
-#define FC_BUILD FC_VERSION "/2"
+#define FC_ATTACH_REVISION 3
+#define FC_BUILD FC_VERSION "/3"
 
 #define FC_MESSAGE_FIELDS 5
 
@@ -22,20 +22,21 @@ enum fc_message_type {
     FC_HEARTBEAT,  /* a number, which the coordinator sends back in one of its own */
     FC_TAKEN_BACK, /* the last task started, the last task dropped */
     FC_DIED,       /* the task that was running or 0, status; the cause */
-    FC_PRINTED,    /* a mark to send back, or 0; whole lines that the executor wrote */
+    FC_PRINTED,    /* a mark or 0, bytes of them so far; whole lines that the executor wrote */
     FC_LEAVING,    /* it was told to end, and its tasks are dead */
 
     /* coordinator to supervisor */
     FC_START = 16, /* the last task sent before; an executor's settings and the lease's terms */
     FC_TAKE_BACK,  /* a task: drop those up to it that have not started */
     FC_ABORT,      /* a task or 0 for any, milliseconds of grace: end its executor if it runs on */
-    FC_MARK_SEEN,  /* the mark of an FC_PRINTED */
+    FC_MARK_SEEN,  /* the two numbers of an FC_PRINTED */
     FC_DISMISS,    /* leave, and do not dial again */
 
     /* executor to coordinator */
     FC_READY = 32, /* worker id, samples in work at once, whether it batches tasks; its device */
     FC_DONE,       /* task, nanoseconds, units that it left undone; the result */
-    FC_FAILED,     /* task, status; the cause, or [cause, output] if the task left output */
+    FC_FAILED,     /* task, status, whether it could not start; the cause, or [cause, output] */
+    FC_OUTPUT,     /* task, stream, offset; a piece of a command's long output */
 
     /* on a connection of their own: executor to coordinator, and back */
     FC_COMPILE =
@@ -66,6 +67,7 @@ enum fc_message_type {
     FC_PIECE,         /* slot, first unit, units, nanoseconds since the job began; the result */
     FC_OUTCOME,       /* slot, status, nanoseconds, retries; the output, or the cause and that */
     FC_TRACED,        /* ; an fc_trace_event, timed from the attaching */
+    FC_OUTPUT_OF_JOB, /* as FC_OUTPUT, with a slot in place of the task */
 };
 
 /* The kinds of task, each with the executor's handler for it. They are numbered from 1. */

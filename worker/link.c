@@ -85,11 +85,13 @@ bool fc_link_dial(struct fc_link *link, struct fc_ticket *ticket, farcall_error 
         PATIENCE_SECONDS = 20,
         ROUNDS = 3 /* a busy coordinator may drop a connection that has not proved the key yet */
     };
-    struct fc_dial_report report = {0};
+    struct fc_dial_report report = {.outwaits_silence = true};
     double deadline = fc_now() + PATIENCE_SECONDS;
     *link = (struct fc_link){.socket = -1};
     for (int round = 1;; round++) {
         link->socket = fc_dial(ticket, &link->channel, deadline, &report);
+        if (fc_now() > deadline + 1) /* the coordinator has woken, and dropped us as too slow */
+            deadline = fc_now() + PATIENCE_SECONDS;
         if (link->socket >= 0 || round == ROUNDS || fc_now() >= deadline - 1)
             break;
         poll(NULL, 0, 200 * round);

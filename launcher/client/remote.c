@@ -199,11 +199,18 @@ static bool hear_of_job(struct remote *remote, const struct fc_message *message)
     struct fc_submission *submission = remote->slots[slot].submission;
     if (message->type == FC_PIECE)
         return !submission || take_piece(remote, submission, message);
+    if (message->type == FC_OUTPUT_OF_JOB) {
+        if (submission)
+            submission->calls->take_output(submission, message->fields[1], message->fields[2],
+                                           message->body);
+        return true;
+    }
     remote->slots[slot] = (struct slot){.next_free = remote->first_free};
     remote->first_free = slot;
     if (submission)
         take_outcome(submission, message);
     send_held_jobs(remote);
+    fc_connection_hold(remote->connection, remote->backend.is_full);
     return true;
 }
 
@@ -211,6 +218,7 @@ static bool on_message(struct fc_connection *connection, const struct fc_message
     struct remote *remote = FC_CONTAINER_OF(connection->net, struct remote, backend.net);
     switch (message->type) {
     case FC_PIECE:
+    case FC_OUTPUT_OF_JOB:
     case FC_OUTCOME:
         return hear_of_job(remote, message);
     case FC_TRACED:
@@ -279,6 +287,7 @@ static bool begin_remote(struct fc_backend *backend, uv_loop_t *loop, farcall_er
 }
 
 static void flush_remote(struct fc_backend *backend) {
+    fc_connection_hold(remote_of(backend)->connection, backend->is_full);
     fc_net_flush(&backend->net);
 }
 

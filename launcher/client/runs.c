@@ -85,6 +85,27 @@ static bool absorb_result(struct fc_submission *submission, const struct fc_task
     return true;
 }
 
+static void take_output(struct fc_submission *submission, uint64_t stream, uint64_t offset,
+                        const farcall_value *bytes) {
+    farcall_future *future = future_of(submission);
+    if (submission->task && future->job->kind->take_output)
+        future->job->kind->take_output(&future->run, stream, offset, bytes);
+}
+
+/* The user hears of what is left even when the pool is closing. */
+static void complete_output(farcall_future *future, const farcall_error *cause) {
+    const farcall_options *options = future->pool->options;
+    struct fc_buffer left = {0};
+    future->job->kind->complete_output(&future->run, future->recording != NULL, &left,
+                                       &future->error);
+    if (cause && left.size)
+        fc_error_set(&future->error, farcall_error_status(cause), "%s; %s",
+                     farcall_error_message(cause), fc_buffer_text(&left));
+    if (left.size && farcall_error_status(cause) == FARCALL_CANCELLED && options->notice)
+        options->notice(options->notice_context, FARCALL_NOTE, fc_buffer_text(&left));
+    fc_buffer_release(&left);
+}
+
 static void end_run(struct fc_submission *submission, struct fc_outcome outcome) {
     farcall_future *future = future_of(submission);
     const struct fc_job_kind *kind = future->job->kind;
@@ -96,6 +117,8 @@ static void end_run(struct fc_submission *submission, struct fc_outcome outcome)
         FC_ADD(reply, "retries", farcall_value_uint(outcome.retries));
         FC_ADD(reply, "workers", outcome.output);
     }
+    if (kind->complete_output)
+        complete_output(future, outcome.cause);
     fc_run_settle(future, outcome.cause);
 }
 
@@ -108,7 +131,7 @@ static void hand_to_backend(farcall_future *future, const struct fc_submission_c
 }
 
 static void begin_run(farcall_future *future) {
-    static const struct fc_submission_calls calls = {absorb_result, end_run};
+    static const struct fc_submission_calls calls = {absorb_result, take_output, end_run};
     const struct fc_job_kind *kind = future->job->kind;
     bool has_begun = true;
     if (future->recording && kind->resume)
@@ -154,7 +177,7 @@ static void spread_over_workers(struct fc_submission *submission, struct fc_outc
 }
 
 static void ask_for_workers(farcall_future *future) {
-    static const struct fc_submission_calls calls = {NULL, spread_over_workers};
+    static const struct fc_submission_calls calls = {NULL, take_output, spread_over_workers};
     future->submission = (struct fc_submission){
         .job = {.plan.units = 1, .worker = FC_ANY_WORKER}, .question = FC_ASK_DEVICES, .title = ""};
     hand_to_backend(future, &calls);

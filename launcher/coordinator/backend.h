@@ -28,6 +28,10 @@ struct fc_submission_calls {
     bool (*take_result)(struct fc_submission *submission, const struct fc_task *task,
                         const farcall_value *result, farcall_error **error);
 
+    /* Takes a piece of a command's long output. Offset 0 begins that of a new attempt. */
+    void (*take_output)(struct fc_submission *submission, uint64_t stream, uint64_t offset,
+                        const farcall_value *bytes);
+
     /* Called exactly once, after which the backend forgets it. It must not call the backend. */
     void (*end)(struct fc_submission *submission, struct fc_outcome outcome);
 };
@@ -77,6 +81,7 @@ struct fc_backend {
     /* Set by its pool. */
     struct fc_handover handover;
     bool may_need_no_workers; /* as its journal may have every result */
+    bool is_full;             /* of results that nobody has taken, so no more are to be read */
     struct fc_list blocked;   /* submissions that wait for other jobs, to show in the status */
 
     struct fc_trace trace;

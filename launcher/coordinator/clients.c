@@ -176,14 +176,3 @@ static void on_lost(struct fc_connection *connection, const char *why) {
 }
 
 const struct fc_net_handlers fc_server_handlers = {on_message, on_lost};
-
-void fc_clients_pace(struct fc_coordinator *coordinator) {
-    struct fc_list *clients = &coordinator->server->clients;
-    for (struct fc_list *at = clients->next; at != clients; at = at->next) {
-        struct fc_client *client = fc_client_at(at);
-        bool is_behind =
-            client->connection->writing && !fc_outbox_is_empty(&client->connection->channel.outbox);
-        client->notice_bytes *= is_behind;
-        fc_scheduler_pause_submitter(&coordinator->core.scheduler, &client->submitter, is_behind);
-    }
-}

@@ -182,8 +182,7 @@ static void flush_coordinator(struct fc_backend *backend) {
     struct fc_coordinator *coordinator = coordinator_of(backend);
     advance_core(coordinator);
     fc_net_flush(&backend->net);
-    if (coordinator->server)
-        fc_clients_pace(coordinator);
+    fc_pacing_review_all(coordinator);
     advance_core(coordinator); /* a write that failed has given its worker's tasks back */
     backend->has_tasks_ahead = coordinator->core.scheduler.tasks_ahead > 0;
 }

@@ -4,7 +4,7 @@
  *
  *     roster.c, meter.c, status.c   workers and jobs as plain data
  *     questions.c, jobs.c           submissions, and their tasks
- *     peers.c, compiling.c          workers' connections
+ *     pacing.c, peers.c, compiling.c   workers' connections
  *     server.h                      attached processes
  *     actions.c, coordinator.c      its beginning, its turn and its end */
 #ifndef FC_COORDINATOR_COORDINATOR_H
@@ -26,13 +26,14 @@ struct fc_peer {
     farcall_value *place, *device;                /* as it described them; NULL until then */
     struct fc_store assets;                       /* those that its executor holds */
     farcall_value *usual_shares[FC_USUAL_SHARES]; /* see roster.c */
+    struct fc_message prints_seen; /* all zero unless its supervisor is still to be sent this */
     struct fc_meter meter;
 };
 
 struct fc_coordinator {
     struct fc_core core;
     struct fc_fleet fleet;
-    bool has_launched, has_shut_down;
+    bool has_launched, has_shut_down, holds_workers;
     double opened;
     uv_timer_t ticker, scheduler_timer;
     double scheduler_due;
@@ -69,9 +70,14 @@ void fc_questions_answer(struct fc_coordinator *coordinator);
 /* jobs.c */
 void fc_jobs_submit(struct fc_coordinator *coordinator, struct fc_submission *submission);
 void fc_jobs_take_answer(struct fc_peer *peer, const struct fc_message *answer);
+void fc_jobs_take_output(struct fc_peer *peer, const struct fc_message *piece);
 bool fc_jobs_admit(struct fc_core *core, struct fc_job *job);
 void fc_jobs_send_task(struct fc_worker *worker, const struct fc_task *task);
 void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job, const farcall_error *cause);
+
+/* pacing.c: the first is for a worker that has just spoken, and the second for each turn. */
+void fc_pacing_review(struct fc_peer *peer);
+void fc_pacing_review_all(struct fc_coordinator *coordinator);
 
 /* peers.c. The rest of them are the core's actions. */
 extern const struct fc_net_handlers fc_peer_handlers;

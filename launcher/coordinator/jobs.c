@@ -90,6 +90,7 @@ static void take_failure(const struct fc_worker *worker, struct fc_task *task,
         if (task->job)
             keep_output(task, farcall_value_at(answer->body, 1));
     }
+    task->could_not_start = answer->fields[2];
     fc_worker_blame(worker, failure, (farcall_status)answer->fields[1], fc_text_of(cause));
 }
 
@@ -134,6 +135,16 @@ void fc_jobs_take_answer(struct fc_peer *peer, const struct fc_message *answer) 
     fc_core_task_ended(core, worker, task, seconds, failure,
                        peer->coordinator->backend.net.read_at);
     farcall_error_free(failure);
+}
+
+void fc_jobs_take_output(struct fc_peer *peer, const struct fc_message *piece) {
+    struct fc_task *task = fc_scheduler_find_task(&peer->worker, piece->fields[0]);
+    if (!task || !task->job)
+        return;
+    struct fc_submission *submission = fc_submission_of(task->job);
+    if (piece->fields[2] == 0)
+        keep_output(task, NULL); /* what an earlier try left no longer counts */
+    submission->calls->take_output(submission, piece->fields[1], piece->fields[2], piece->body);
 }
 
 void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job,

@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_LOG = 4 << 20,
-    MOST_UNSENT_NOTICES = 1 << 20 /* bytes; past this they are only in the log */
+    LARGEST_LOG = 4 << 20
 };
 
 void fc_log_begin(struct fc_server *server) {
@@ -48,10 +47,22 @@ void fc_client_send_text(struct fc_connection *connection, enum fc_message_type 
     farcall_value_free(body);
 }
 
+/* Prints cannot pile up, as their workers are held. The rest may concern others' jobs. */
 void fc_client_notice(struct fc_client *client, farcall_level level, const char *text) {
-    if (!client->submitter.is_paused ||
-        (client->notice_bytes += strlen(text) + 16) < MOST_UNSENT_NOTICES)
+    if (level == FARCALL_PRINTED || !fc_client_is_full(client))
         fc_client_send_text(client->connection, FC_NOTICE, level, text);
+    else
+        client->skipped_notices++;
+}
+
+void fc_client_tell_of_skipped(struct fc_client *client) {
+    char text[128];
+    if (!client->skipped_notices || fc_client_is_full(client))
+        return;
+    snprintf(text, sizeof text, "%zu of the pool's own messages are only in `farcall logs`",
+             client->skipped_notices);
+    client->skipped_notices = 0;
+    fc_client_notice(client, FARCALL_NOTE, text);
 }
 
 /* The two hosts' clocks have nothing in common. */
@@ -64,10 +75,10 @@ void fc_client_trace(struct fc_client *client, struct fc_trace_event event) {
 }
 
 /* Short tasks are answered in batches, so any of them may be the one that runs. */
-static bool may_be_running(const struct fc_worker *worker, const struct fc_submitter *submitter) {
+bool fc_client_may_be_on(const struct fc_client *client, const struct fc_worker *worker) {
     for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
         const struct fc_task *task = FC_CONTAINER_OF(at, struct fc_task, link);
-        if (task->job && task->job->submitter == submitter)
+        if (task->job && task->job->submitter == &client->submitter)
             return true;
         if (!task->is_short)
             break;
@@ -78,9 +89,7 @@ static bool may_be_running(const struct fc_worker *worker, const struct fc_submi
 void fc_server_notice(struct fc_coordinator *coordinator, farcall_level level, const char *text) {
     struct fc_list *clients = &coordinator->server->clients;
     fc_log(coordinator->server, "%s%s", level == FARCALL_WARNING ? "warning: " : "", text);
-    for (struct fc_list *at = clients->next; at != clients; at = at->next) {
-        struct fc_submitter *submitter = &fc_client_at(at)->submitter;
-        if (!coordinator->speaker || may_be_running(coordinator->speaker, submitter))
+    for (struct fc_list *at = clients->next; at != clients; at = at->next)
+        if (!coordinator->speaker || fc_client_may_be_on(fc_client_at(at), coordinator->speaker))
             fc_client_notice(fc_client_at(at), level, text);
-    }
 }

@@ -88,6 +88,7 @@ static void take_supervisor(struct fc_peer *peer, struct fc_connection *connecti
     }
     connection->owner = peer;
     peer->supervisor = connection;
+    peer->prints_seen = (struct fc_message){0};
     peer->joins = joins;
     peer->is_direct = port && port == fc_connection_peer_port(connection);
     if (!peer->place)
@@ -174,9 +175,8 @@ static void pass_on_prints(struct fc_peer *peer, const struct fc_message *messag
     struct fc_coordinator *coordinator = peer->coordinator;
     const char *text = fc_text_of(message->body);
     const char *end = text + (farcall_value_as_string(message->body) ? message->body->size : 0);
-    if (message->fields[0])
-        fc_connection_post(peer->supervisor,
-                           &(struct fc_message){FC_MARK_SEEN, {message->fields[0]}, NULL});
+    uint64_t mark = message->fields[0] ? message->fields[0] : peer->prints_seen.fields[0];
+    peer->prints_seen = (struct fc_message){FC_MARK_SEEN, {mark, message->fields[1]}, NULL};
     coordinator->speaker = &peer->worker;
     while (text < end) {
         size_t length = strcspn(text, "\n");
@@ -185,6 +185,7 @@ static void pass_on_prints(struct fc_peer *peer, const struct fc_message *messag
         text += length + 1;
     }
     coordinator->speaker = NULL;
+    fc_pacing_review(peer);
 }
 
 static bool hear_supervisor(struct fc_peer *peer, const struct fc_message *message) {
@@ -221,9 +222,13 @@ static bool on_message(struct fc_connection *connection, const struct fc_message
         return hear_stranger(connection, message);
     if (connection == peer->supervisor)
         return hear_supervisor(peer, message);
-    if (message->type != FC_DONE && message->type != FC_FAILED)
+    if (message->type == FC_OUTPUT)
+        fc_jobs_take_output(peer, message);
+    else if (message->type == FC_DONE || message->type == FC_FAILED)
+        fc_jobs_take_answer(peer, message);
+    else
         return false;
-    fc_jobs_take_answer(peer, message);
+    fc_pacing_review(peer);
     return true;
 }
 

@@ -28,6 +28,13 @@ static bool relay_result(struct fc_submission *submission, const struct fc_task 
     return fc_connection_send(fc_client_of(&submission->job)->connection, &piece, error);
 }
 
+static void relay_output(struct fc_submission *submission, uint64_t stream, uint64_t offset,
+                         const farcall_value *bytes) {
+    struct fc_message piece = {
+        FC_OUTPUT_OF_JOB, {submission->slot, stream, offset}, (farcall_value *)bytes};
+    fc_connection_post(fc_client_of(&submission->job)->connection, &piece);
+}
+
 static void relay_outcome(struct fc_submission *submission, struct fc_outcome outcome) {
     struct relayed *relayed = FC_CONTAINER_OF(submission, struct relayed, submission);
     struct fc_client *client = fc_client_of(&submission->job);
@@ -112,7 +119,7 @@ static void explain_wait(struct fc_client *client) {
 }
 
 static bool take_job(struct fc_client *client, const struct fc_message *message) {
-    static const struct fc_submission_calls calls = {relay_result, relay_outcome};
+    static const struct fc_submission_calls calls = {relay_result, relay_output, relay_outcome};
     uint64_t slot = message->fields[0], kept = message->fields[1];
     if (!client->header || kept > FC_ASSET_SLOTS || !find_slot(client, slot))
         return false;

@@ -28,7 +28,7 @@ struct fc_client {
     size_t slots;
     uint64_t submitted, settled; /* of its jobs that have tasks */
     double seconds_unserved;     /* for which it has had jobs and no worker */
-    size_t notice_bytes;         /* queued since it fell behind */
+    size_t skipped_notices;      /* while it was full */
     farcall_value *assets[FC_ASSET_SLOTS];
 };
 
@@ -57,6 +57,12 @@ static inline struct fc_client *fc_client_of(const struct fc_job *job) {
     return job->submitter ? FC_CONTAINER_OF(job->submitter, struct fc_client, submitter) : NULL;
 }
 
+/* So much waits to be sent to it that the workers which run its tasks are held. */
+static inline bool fc_client_is_full(const struct fc_client *client) {
+    const uint64_t largest_backlog = 8 << 20;
+    return fc_outbox_backlog(&client->connection->channel.outbox) > largest_backlog;
+}
+
 /* log.c: what the pool has to say, in its log and to its clients. */
 void fc_log_begin(struct fc_server *server);
 void fc_log(struct fc_server *server, const char *format, ...)
@@ -64,6 +70,8 @@ void fc_log(struct fc_server *server, const char *format, ...)
 void fc_client_send_text(struct fc_connection *connection, enum fc_message_type type,
                          uint64_t field, const char *text);
 void fc_client_notice(struct fc_client *client, farcall_level level, const char *text);
+void fc_client_tell_of_skipped(struct fc_client *client);
+bool fc_client_may_be_on(const struct fc_client *client, const struct fc_worker *worker);
 void fc_client_trace(struct fc_client *client, struct fc_trace_event event);
 void fc_server_notice(struct fc_coordinator *coordinator, farcall_level level, const char *text);
 
@@ -83,9 +91,6 @@ extern const struct fc_net_handlers fc_server_handlers;
 
 /* Cancels its jobs and frees it. It is told the cause, if there is one. */
 void fc_client_drop(struct fc_client *client, const farcall_error *cause);
-
-/* After writing: a client that has not taken all that it was sent gets no further tasks. */
-void fc_clients_pace(struct fc_coordinator *coordinator);
 
 /* server.c */
 bool fc_server_prepare(struct fc_coordinator *coordinator, farcall_error **error);

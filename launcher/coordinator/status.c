@@ -18,7 +18,9 @@ static const char *state_of(const struct fc_worker *worker) {
     case FC_EXPECTED:
         return "waiting";
     case FC_WORKING:
-        return worker->task_count ? "busy" : "idle";
+        if (worker->task_count)
+            return "busy";
+        return worker->is_set_aside ? "aside" : "idle";
     case FC_ABSENT:
         return "reconnecting";
     case FC_GONE:

@@ -97,6 +97,7 @@ static void release_held_jobs(struct fc_core *core) {
 }
 
 void fc_core_advance(struct fc_core *core, double now) {
+    core->now = now;
     fc_opening_advance(core);
     if (core->failure)
         return;
@@ -145,6 +146,7 @@ void fc_core_release(struct fc_core *core) {
         assert(worker->state == FC_GONE && !worker->task_count);
         farcall_error_free(worker->cause);
         farcall_error_free(worker->quarantine.fault);
+        farcall_error_free(worker->failures.last_cause);
         free(worker->why_cpu);
         core->actions->free_worker(worker);
     }

@@ -92,6 +92,7 @@ struct fc_core {
     const struct fc_actions *actions;
     struct fc_policy policy;
     struct fc_scheduler scheduler;
+    double now; /* as of the last event that gave it */
 
     struct fc_worker **workers; /* by id */
     size_t worker_count, reported, gone;

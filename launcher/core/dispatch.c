@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-/* How many jobs a worker that is short of time looks through for one that it can finish. */
+/* How many jobs are looked through for one that a worker should take. */
 enum {
     LOOK_AHEAD = 64
 };
@@ -62,19 +62,32 @@ static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct 
     return true;
 }
 
-/* Puts first a job whose next task the worker has the time for. */
+static bool has_time_for(const struct fc_scheduler *scheduler, const struct fc_job *job,
+                         const struct fc_list *queue, const struct fc_worker *worker, double now) {
+    if (!worker->deadline)
+        return true;
+    struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, worker);
+    return fc_worker_can_finish(worker, cut.returned, cut.seconds, now);
+}
+
+/* Puts first a job whose next task the worker has the time for, and need not leave to another. */
 static bool find_fitting_job(struct fc_scheduler *scheduler, struct fc_list *queue,
                              struct fc_worker *worker, double now) {
     struct fc_list *at = queue->next;
+    bool lacks_time = false;
     for (int looks = 0; at != queue && looks < LOOK_AHEAD; at = at->next, looks++) {
         struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_queue);
-        struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, worker);
-        if (fc_worker_can_finish(worker, cut.returned, cut.seconds, now)) {
+        const struct fc_task *tried =
+            fc_list_is_empty(&job->returned) ? NULL : fc_task_at(job->returned.next);
+        if (fc_worker_should_leave(scheduler, worker, job, tried, now))
+            continue;
+        if (has_time_for(scheduler, job, queue, worker, now)) {
             fc_list_push_front(queue, at);
             return true;
         }
+        lacks_time = true;
     }
-    worker->has_declined = true;
+    worker->has_declined |= lacks_time;
     return false;
 }
 
@@ -84,7 +97,7 @@ static void serve_own_jobs(struct fc_scheduler *scheduler, struct fc_worker *wor
     while (!fc_list_is_empty(own) && (queue = fc_submitters_next_queue(scheduler, worker))) {
         if (!fc_worker_has_room(worker))
             return;
-        if (queue != own && worker->deadline && !find_fitting_job(scheduler, queue, worker, now))
+        if (queue != own && !find_fitting_job(scheduler, queue, worker, now))
             queue = own;
         if (!offer(scheduler, queue, worker, now))
             return;
@@ -100,36 +113,43 @@ static struct fc_worker *most_available_worker(struct fc_scheduler *scheduler) {
                : FC_CONTAINER_OF(available->next, struct fc_worker, in_available);
 }
 
-static void serve(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_worker *worker,
-                  double now) {
-    if ((!worker->deadline || find_fitting_job(scheduler, queue, worker, now)) &&
-        offer(scheduler, queue, worker, now))
-        fc_worker_classify(scheduler, worker);
-    else
-        fc_list_remove(&worker->in_available); /* until it next answers */
+/* Workers for which this dispatch has nothing. The next one may have. */
+struct passed_over {
+    struct fc_list idle, with_room;
+};
+
+static void pass_over(struct passed_over *passed, struct fc_worker *worker) {
+    fc_list_push_back(worker->task_count ? &passed->with_room : &passed->idle,
+                      &worker->in_available);
 }
 
-/* Workers that no waiting submitter may use are set aside meanwhile. */
-static void serve_submitters(struct fc_scheduler *scheduler, double now) {
-    struct fc_list idle, with_room, *queue;
-    fc_list_init(&idle);
-    fc_list_init(&with_room);
-    for (struct fc_worker *worker;
-         fc_submitters_are_waiting(scheduler) && (worker = most_available_worker(scheduler));) {
-        if ((queue = fc_submitters_next_queue(scheduler, worker)))
-            serve(scheduler, queue, worker, now);
-        else
-            fc_list_push_back(worker->task_count ? &with_room : &idle, &worker->in_available);
-    }
-    fc_list_take_all(&scheduler->idle, &idle);
-    fc_list_take_all(&scheduler->with_room, &with_room);
+static void serve(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_worker *worker,
+                  struct passed_over *passed, double now) {
+    bool has_job = find_fitting_job(scheduler, queue, worker, now);
+    if (has_job && offer(scheduler, queue, worker, now))
+        fc_worker_classify(scheduler, worker);
+    else if (!has_job && !worker->has_declined && !worker->is_set_aside)
+        pass_over(passed, worker);
+    else
+        fc_list_remove(&worker->in_available); /* until it next answers, or is offered work */
 }
 
 void fc_scheduler_dispatch(struct fc_scheduler *scheduler, double now) {
+    struct passed_over passed;
+    struct fc_worker *worker;
+    fc_list_init(&passed.idle);
+    fc_list_init(&passed.with_room);
     for (struct fc_list *link; (link = fc_list_pop_front(&scheduler->changed));)
         serve_own_jobs(scheduler, FC_CONTAINER_OF(link, struct fc_worker, in_available), now);
-    for (struct fc_worker *worker;
-         !fc_list_is_empty(&scheduler->jobs) && (worker = most_available_worker(scheduler));)
-        serve(scheduler, &scheduler->jobs, worker, now);
-    serve_submitters(scheduler, now);
+    while (!fc_list_is_empty(&scheduler->jobs) && (worker = most_available_worker(scheduler)))
+        serve(scheduler, &scheduler->jobs, worker, &passed, now);
+    while (fc_submitters_are_waiting(scheduler) && (worker = most_available_worker(scheduler))) {
+        struct fc_list *queue = fc_submitters_next_queue(scheduler, worker);
+        if (queue)
+            serve(scheduler, queue, worker, &passed, now);
+        else
+            pass_over(&passed, worker);
+    }
+    fc_list_take_all(&scheduler->idle, &passed.idle);
+    fc_list_take_all(&scheduler->with_room, &passed.with_room);
 }

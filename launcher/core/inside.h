@@ -1,5 +1,6 @@
 /* What the files of the core share, above the scheduler. From the bottom up they are:
  *
+ *     failures.c                          which workers fail what others can do
  *     workers.c, leases.c, quarantine.c   one worker's life
  *     allocations.c, elastic.c            one allocation's life, and how many there are
  *     scaling.c, opening.c                the pool's size on request; its beginning and its end
@@ -10,6 +11,15 @@
 #define FC_CORE_INSIDE_H
 
 #include "launcher/core/core.h"
+
+/* failures.c */
+void fc_failures_find_host(struct fc_core *core, struct fc_worker *worker);
+void fc_failures_note_success(struct fc_worker *worker, double now);
+
+/* Before the scheduler hears of it. The task may be NULL. */
+void fc_failures_note_failure(struct fc_core *core, struct fc_worker *worker, struct fc_task *task,
+                              const farcall_error *cause);
+void fc_failures_tick(struct fc_core *core, struct fc_worker *worker);
 
 /* workers.c */
 void fc_worker_start_executor(struct fc_core *core, struct fc_worker *worker);

@@ -94,6 +94,8 @@ void fc_core_supervisor_joined(struct fc_core *core, struct fc_worker *worker) {
     assert(!worker->task_count);
     worker->lease = (struct fc_worker_lease){.is_connected = true, .may_be_running = true};
     core->opening.any_joined = true;
+    if (worker->state == FC_EXPECTED)
+        fc_failures_find_host(core, worker);
     if (worker->allocation)
         worker->allocation->has_joined = true;
     fc_worker_start_executor(core, worker);

@@ -46,6 +46,14 @@ void fc_worker_begin_first_task(struct fc_worker *worker, double now) {
         job->started = now;
 }
 
+void fc_worker_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+    if (worker->taking_back)
+        return;
+    worker->taking_back = true;
+    fc_worker_changed(scheduler, worker);
+    scheduler->actions->take_back(worker, worker->last_number);
+}
+
 /* Tasks that run together are wanted until they fill the GPU, and keep it busy for a while. */
 static bool has_room_to_join(const struct fc_worker *worker) {
     const struct fc_task *last = fc_task_at(worker->tasks.previous);
@@ -59,6 +67,8 @@ static bool has_room_to_join(const struct fc_worker *worker) {
 bool fc_worker_has_room(const struct fc_worker *worker) {
     if (!worker->ready || worker->taking_back)
         return false;
+    if (worker->failures.own.length)
+        return !worker->task_count; /* or all that were sent ahead might fail too */
     if (!worker->long_tasks && worker->short_seconds < AHEAD_SECONDS)
         return worker->task_count < AHEAD_TASKS;
     if (!worker->long_tasks)

@@ -14,10 +14,17 @@ static inline struct fc_task *fc_task_at(struct fc_list *link) {
     return FC_CONTAINER_OF(link, struct fc_task, link);
 }
 
+static inline struct fc_worker *fc_worker_at(struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_worker, in_workers);
+}
+
 void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
                         struct fc_task *task);
 void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
                            struct fc_task *task);
+
+/* Asks for those of its tasks that have not started. */
+void fc_worker_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker);
 
 /* Starts the clocks of the task that is now first. */
 void fc_worker_begin_first_task(struct fc_worker *worker, double now);
@@ -34,6 +41,13 @@ void fc_worker_changed(struct fc_scheduler *scheduler, struct fc_worker *worker)
 void fc_worker_classify(struct fc_scheduler *scheduler, struct fc_worker *worker);
 
 struct fc_list *fc_queue_of(struct fc_scheduler *scheduler, struct fc_job *job);
+
+/* elsewhere.c */
+
+/* Whether the job's next task should wait for another worker. `tried` is as above. */
+bool fc_worker_should_leave(const struct fc_scheduler *scheduler, const struct fc_worker *worker,
+                            const struct fc_job *job, const struct fc_task *tried, double now);
+bool fc_task_has_untried_host(const struct fc_scheduler *scheduler, const struct fc_task *task);
 
 /* fairness.c */
 void fc_submitter_add_job(struct fc_scheduler *scheduler, struct fc_job *job);

@@ -10,15 +10,6 @@
 /* A task of a split job ends soon by itself, and leaving it to keeps the GPU's context warm. */
 #define SPLIT_GRACE_SECONDS 1.0
 
-/* How long tasks wait behind another before an idle worker gets them. */
-#define STUCK_SECONDS 0.005
-#define OVERDUE_SECONDS 0.5
-#define TIMEOUT_RESOLUTION_SECONDS 0.05
-
-static struct fc_worker *worker_at(struct fc_list *link) {
-    return FC_CONTAINER_OF(link, struct fc_worker, in_workers);
-}
-
 void fc_scheduler_init(struct fc_scheduler *scheduler, const struct fc_scheduler_actions *actions) {
     *scheduler = (struct fc_scheduler){.actions = actions};
     fc_list_init(&scheduler->all_jobs);
@@ -74,14 +65,6 @@ void fc_scheduler_extend_job(struct fc_scheduler *scheduler, struct fc_job *job,
         fc_worker_changed(scheduler, job->only);
 }
 
-static void take_back(struct fc_scheduler *scheduler, struct fc_worker *worker) {
-    if (worker->taking_back)
-        return;
-    worker->taking_back = true;
-    fc_worker_changed(scheduler, worker);
-    scheduler->actions->take_back(worker, worker->last_number);
-}
-
 /* Orphans the job's tasks on this worker. The worker's answer says whether one must be aborted. */
 static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worker,
                          struct fc_job *job) {
@@ -93,7 +76,7 @@ static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worke
         }
     }
     if (job->tasks_out != before)
-        take_back(scheduler, worker);
+        fc_worker_take_back(scheduler, worker);
 }
 
 void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
@@ -104,7 +87,7 @@ void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
     for (struct fc_list *link; (link = fc_list_pop_front(&job->returned));)
         free(fc_task_at(link));
     for (struct fc_list *at = workers->next; job->tasks_out && at != workers; at = at->next)
-        disown_tasks(scheduler, worker_at(at), job);
+        disown_tasks(scheduler, fc_worker_at(at), job);
     if (job->only)
         fc_worker_changed(scheduler, job->only);
     if (job->submitter)
@@ -123,8 +106,10 @@ static void send_again(struct fc_scheduler *scheduler, struct fc_task *task) {
         free(task);
         return;
     }
-    if (!task->is_split)
+    if (!task->is_split) {
         job->started = -1;
+        job->excused = 0;
+    }
     task->has_started = false;
     fc_list_push_front(&job->returned, &task->link);
     fc_list_push_front(fc_queue_of(scheduler, job), &job->in_queue);
@@ -146,7 +131,7 @@ static void retry(struct fc_scheduler *scheduler, struct fc_task *task, bool may
 }
 
 void fc_scheduler_add_worker(struct fc_scheduler *scheduler, struct fc_worker *worker, size_t id) {
-    *worker = (struct fc_worker){.id = id};
+    *worker = (struct fc_worker){.id = id, .first_on_host = worker};
     fc_list_init(&worker->tasks);
     fc_list_init(&worker->own_jobs);
     fc_list_push_back(&scheduler->workers, &worker->in_workers);
@@ -160,6 +145,11 @@ void fc_scheduler_worker_ready(struct fc_scheduler *scheduler, struct fc_worker 
     scheduler->ready_workers += !worker->ready;
     worker->ready = true;
     fc_worker_changed(scheduler, worker);
+}
+
+void fc_scheduler_offer_work(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+    if (worker->ready)
+        fc_worker_changed(scheduler, worker);
 }
 
 void fc_scheduler_pause_worker(struct fc_scheduler *scheduler, struct fc_worker *worker) {
@@ -270,6 +260,15 @@ void fc_scheduler_shorten_task(struct fc_scheduler *scheduler, struct fc_task *t
         fc_worker_changed(scheduler, job->only);
 }
 
+/* A task that could not start has had no effects, so trying another host costs it no retry. */
+static bool may_try_again(const struct fc_scheduler *scheduler, struct fc_task *task) {
+    bool is_free = task->could_not_start && task->failed_on_count &&
+                   task->failed_on_count <= FC_FAILURES_REMEMBERED &&
+                   fc_task_has_untried_host(scheduler, task);
+    task->could_not_start = false;
+    return is_free || task->failures++ < task->job->plan.failure_retries;
+}
+
 void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *worker,
                              struct fc_task *task, double seconds, const farcall_error *failure,
                              double now) {
@@ -283,7 +282,7 @@ void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *w
     fc_worker_begin_first_task(worker, now);
     fc_worker_changed(scheduler, worker);
     if (job && failure) {
-        retry(scheduler, task, task->failures++ < job->plan.failure_retries, failure);
+        retry(scheduler, task, may_try_again(scheduler, task), failure);
         return;
     }
     uint64_t count = task->count;
@@ -341,57 +340,4 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *w
         scheduler->actions->abort(worker, orphan->number,
                                   orphan->is_split ? SPLIT_GRACE_SECONDS : 0);
     fc_worker_changed(scheduler, worker);
-}
-
-static void enforce_timeout(struct fc_scheduler *scheduler, struct fc_job *job, double now) {
-    if (!job || job->plan.timeout <= 0 || job->started < 0 ||
-        now - job->started < job->plan.timeout)
-        return;
-    farcall_error *error = NULL;
-    fc_error_set(&error, FARCALL_TIMED_OUT, "the job was still running after its --timeout of %g s",
-                 job->plan.timeout);
-    fc_scheduler_end_job(scheduler, job, error);
-    farcall_error_free(error);
-}
-
-static bool has_movable_task(const struct fc_scheduler *scheduler, const struct fc_worker *worker) {
-    for (struct fc_list *at = worker->tasks.next->next; at != &worker->tasks; at = at->next)
-        if (fc_task_at(at)->job && !fc_task_at(at)->job->only &&
-            fc_submitter_has_idle_worker(scheduler, fc_task_at(at)->job->submitter))
-            return true;
-    return false;
-}
-
-/* Short tasks are answered in batches, so an executor that is frozen may be further on than its
- * answers show. Its supervisor knows which task's time-out is running. */
-static bool is_overdue(const struct fc_scheduler *scheduler, const struct fc_worker *worker,
-                       double waited) {
-    return scheduler->timed_jobs && worker->task_count > 1 &&
-           fc_task_at(worker->tasks.next)->is_short && waited >= OVERDUE_SECONDS;
-}
-
-void fc_scheduler_tick(struct fc_scheduler *scheduler, double now) {
-    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
-        struct fc_worker *worker = worker_at(at);
-        if (!worker->task_count)
-            continue;
-        enforce_timeout(scheduler, fc_task_at(worker->tasks.next)->job, now);
-        const struct fc_task *last = fc_task_at(worker->tasks.previous);
-        double waited = now - worker->busy_since;
-        if (last->has_started) {
-            if (last->job && last->job->started < 0)
-                last->job->started = now;
-            enforce_timeout(scheduler, last->job, now);
-        } else if (is_overdue(scheduler, worker, waited) ||
-                   (!fc_list_is_empty(&scheduler->idle) && waited >= STUCK_SECONDS &&
-                    has_movable_task(scheduler, worker))) {
-            take_back(scheduler, worker);
-        }
-    }
-}
-
-double fc_scheduler_patience(const struct fc_scheduler *scheduler) {
-    if (scheduler->tasks_ahead && !fc_list_is_empty(&scheduler->idle))
-        return STUCK_SECONDS;
-    return scheduler->timed_jobs ? TIMEOUT_RESOLUTION_SECONDS : INFINITY;
 }

@@ -71,9 +71,10 @@ struct fc_job {
     struct fc_worker *only; /* the one worker that may run it, or NULL */
     bool is_scheduled;
     uint64_t done, retries;
-    double seconds;          /* that its tasks have taken */
-    double started;          /* when its first task was next to run; negative until then */
-    struct fc_share *shares; /* by worker id; freed when the job has settled */
+    double seconds;                /* that its tasks have taken */
+    double started;                /* when its first task was next to run; negative until then */
+    double excused, excused_until; /* the seconds since then that its time-out does not count */
+    struct fc_share *shares;       /* by worker id; freed when the job has settled */
     size_t share_count;
 
     struct fc_list in_pool, in_queue;
@@ -85,6 +86,8 @@ struct fc_job {
     struct fc_ranges skipped;
     size_t next_skipped;
 };
+
+#define FC_FAILURES_REMEMBERED 3
 
 struct fc_task {
     struct fc_list link;
@@ -99,6 +102,12 @@ struct fc_task {
     bool is_whole;    /* all of a job that could be split; it may stop early */
     bool is_suspect;  /* an executor has died with it, so it runs alone */
     bool has_started; /* as the answer to take_back has told */
+
+    /* The last workers that it has failed on. It is tried elsewhere first. */
+    const struct fc_worker *failed_on[FC_FAILURES_REMEMBERED];
+    unsigned failed_on_count; /* in all */
+    double failed_at;
+    bool could_not_start; /* the caller sets this before it tells of such a failure */
 };
 
 struct fc_scheduler;
@@ -126,6 +135,7 @@ struct fc_scheduler {
     struct fc_list idle, with_room; /* ready workers with no task, and with room for more */
     struct fc_list changed;         /* workers that may now take one of their own jobs */
     size_t ready_workers, timed_jobs;
+    double last_tick;
     size_t tasks_ahead; /* that wait on a worker behind another */
     struct {
         uint64_t duration_key;
@@ -164,6 +174,9 @@ static inline bool fc_submitter_may_use(const struct fc_submitter *submitter,
 void fc_scheduler_add_worker(struct fc_scheduler *scheduler, struct fc_worker *worker, size_t id);
 void fc_scheduler_worker_ready(struct fc_scheduler *scheduler, struct fc_worker *worker,
                                uint64_t width);
+
+/* Has the next dispatch ask again a worker that has declined. */
+void fc_scheduler_offer_work(struct fc_scheduler *scheduler, struct fc_worker *worker);
 
 /* The worker gets no more tasks until it is ready again, and keeps those that it has. */
 void fc_scheduler_pause_worker(struct fc_scheduler *scheduler, struct fc_worker *worker);
@@ -215,7 +228,8 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *w
 void fc_scheduler_dispatch(struct fc_scheduler *scheduler, double now);
 
 /* Enforces time-outs and moves waiting tasks to idle workers. It is due within the seconds that
- * fc_scheduler_patience gives, which may be infinite. */
+ * fc_scheduler_patience gives, which may be infinite. If it comes much later, the
+ * coordinator was suspended, and time-outs do not count the delay. */
 void fc_scheduler_tick(struct fc_scheduler *scheduler, double now);
 double fc_scheduler_patience(const struct fc_scheduler *scheduler);
 

@@ -3,7 +3,7 @@
  *     EXPECTED --joins--> STARTING --is ready--> WORKING --> STOPPING --> STARTING again
  *
  * and from any of those to GONE, or to ABSENT until its supervisor joins again. Others may read all
- * of it, but change only its `facts`. */
+ * of it, but change only its `facts` and `is_held`. */
 #ifndef FC_CORE_WORKER_H
 #define FC_CORE_WORKER_H
 
@@ -46,6 +46,21 @@ struct fc_quarantine {
     uint64_t awaited_job, awaited_unit; /* the job's number is 0 unless the worker sits out */
 };
 
+/* Failures in a row, of a worker or a host. A success makes it all zero. */
+struct fc_streak {
+    unsigned length;
+    double began, pause_seconds;
+    bool was_told;
+};
+
+/* See failures.c. */
+struct fc_failures {
+    struct fc_streak own, host;           /* only the first worker on a host keeps the second */
+    double faded_failures, faded_answers; /* counts in which the older weigh less */
+    double last_success, seconds_aside;
+    farcall_error *last_cause;
+};
+
 struct fc_worker {
     size_t id;
     struct fc_worker_facts facts;
@@ -59,9 +74,12 @@ struct fc_worker {
     double short_seconds; /* estimated, in its short tasks */
     double busy_since;    /* on its first task */
     uint64_t last_number, answers;
-    struct fc_submitter *holder;  /* of its last task, while it has any */
-    double deadline, fresh_until; /* 0 for a worker that has no time limit */
-    bool has_declined;            /* waiting work, for lack of time */
+    struct fc_submitter *holder;     /* of its last task, while it has any */
+    double deadline, fresh_until;    /* 0 for a worker that has no time limit */
+    bool has_declined;               /* waiting work, for lack of time */
+    bool is_set_aside;               /* it takes only what no other worker may */
+    bool is_held;                    /* it is not being listened to, so time-outs stand still */
+    struct fc_worker *first_on_host; /* which may be itself */
 
     /* Its life. */
     struct fc_allocation *allocation; /* NULL if it has none */
@@ -77,6 +95,7 @@ struct fc_worker {
     struct fc_list in_departed; /* from its end until the pool has drawn the consequences */
     struct fc_worker_lease lease;
     struct fc_quarantine quarantine;
+    struct fc_failures failures;
 };
 
 /* Whether it is known how its start has gone. */

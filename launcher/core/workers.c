@@ -120,6 +120,9 @@ static void replace_executor(struct fc_core *core, struct fc_worker *worker) {
     fc_worker_blame(worker, &blame, status, cause);
     if (task_failed)
         fc_core_notice(core, FARCALL_WARNING, "%s; restarting it", farcall_error_message(blame));
+    if (status == FARCALL_CRASHED)
+        fc_failures_note_failure(core, worker, fc_scheduler_find_task(worker, worker->blamed_task),
+                                 blame);
     if (status == FARCALL_GPU_FAULT)
         fc_quarantine_suspect(core, worker, blame);
     else
@@ -197,8 +200,13 @@ void fc_core_executor_ready(struct fc_core *core, struct fc_worker *worker, uint
 
 void fc_core_task_ended(struct fc_core *core, struct fc_worker *worker, struct fc_task *task,
                         double seconds, const farcall_error *failure, double now) {
-    if (!failure)
+    core->now = now;
+    if (failure) {
+        fc_failures_note_failure(core, worker, task, failure);
+    } else {
+        fc_failures_note_success(worker, now);
         fc_quarantine_task_succeeded(core, worker, task);
+    }
     fc_scheduler_task_ended(&core->scheduler, worker, task, seconds, failure, now);
 }
 
@@ -247,8 +255,10 @@ void fc_workers_tick(struct fc_core *core) {
         struct fc_worker *worker = core->workers[i];
         if (worker->state == FC_EXPECTED)
             continue;
-        if (worker->state != FC_GONE)
+        if (worker->state != FC_GONE) {
             fc_quarantine_tick(core, worker);
+            fc_failures_tick(core, worker);
+        }
         worker->seconds_in_state += core->policy.tick_seconds;
         fc_lease_tick(core, worker);
         if (worker->state == FC_STARTING)

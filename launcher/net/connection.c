@@ -177,6 +177,16 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     *buffer = uv_buf_init((char *)net->incoming, sizeof net->incoming);
 }
 
+void fc_connection_hold(struct fc_connection *connection, bool holds) {
+    if (!connection || connection->closing || connection->is_held == holds)
+        return;
+    connection->is_held = holds;
+    if (holds)
+        uv_read_stop((uv_stream_t *)&connection->socket);
+    else
+        uv_read_start((uv_stream_t *)&connection->socket, lend_buffer, on_read);
+}
+
 struct fc_connection *fc_connection_adopt(struct fc_net *net, int socket,
                                           struct fc_channel *channel) {
     struct fc_connection *connection = calloc(1, sizeof *connection);

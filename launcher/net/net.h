@@ -15,7 +15,7 @@ struct fc_connection {
     struct fc_net *net;
     void *owner;              /* NULL until the first message has been handled */
     struct fc_client *client; /* in its place, for an attached process */
-    bool proven, closing, writing, was_closed_by_peer;
+    bool proven, closing, writing, is_held, was_closed_by_peer;
 
     uv_tcp_t socket;
     struct fc_list in_net, in_unsent;
@@ -64,6 +64,9 @@ bool fc_connection_send(struct fc_connection *connection, const struct fc_messag
 /* The same for a caller that cannot deal with a failure, which then cuts the connection. The loss
  * is reported when the loop reads its end. Takes NULL. */
 void fc_connection_post(struct fc_connection *connection, const struct fc_message *message);
+
+/* Stops reading from it, or goes on. What was read already is still delivered. Takes NULL. */
+void fc_connection_hold(struct fc_connection *connection, bool holds);
 
 /* Takes NULL. */
 void fc_connection_close(struct fc_connection *connection);

@@ -159,7 +159,8 @@ static void take_supervisor(struct worker *worker, const struct message *join) {
     }
     mishaps[RECONNECTION] += is_same;
     worker->supervisor_line = worker->last_join = join->line;
-    worker->core.facts.host = worker->core.facts.node = "a node";
+    static const char *const hosts[] = {"n1", "n2", "n3"};
+    worker->core.facts.host = worker->core.facts.node = hosts[worker->core.id / 2 % 3];
     fc_core_supervisor_joined(&world.core, &worker->core);
 }
 

@@ -15,9 +15,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Seconds from SIGTERM to SIGKILL, and for a child such as tee to pass on the last output. */
+/* Seconds from SIGTERM to SIGKILL, and then for a child such as tee to pass on the last output. */
 #define TERMINATION_GRACE 1.0
 #define OUTPUT_GRACE 0.5
+
+/* For what a command that has ended by itself leaves running. */
+#define LEFTOVER_GRACE 5.0
 
 /* Slurm ends a step by signalling its processes one by one. A command that was first must not be
  * reported as failed: it is to run again elsewhere. */
@@ -28,6 +31,7 @@ struct run {
     pid_t supervisor, child; /* the child is 0 once reaped */
     int exit_code, signal;
     bool timed_out;
+    struct fc_words killed;
     struct sigaction on_child, on_file_limit; /* as they were before */
 };
 
@@ -72,22 +76,27 @@ static void reap_children(struct run *run) {
     }
 }
 
+/* It stands still while the command waits for the coordinator to take its output. */
+static double read_clock(const struct run *run) {
+    return fc_now() - run->outputs[0].seconds_held - run->outputs[1].seconds_held;
+}
+
 /* Waits for one event. False at the deadline, or when the supervisor is gone. */
 static bool await_event(struct run *run, double deadline) {
     struct pollfd watched[] = {{.fd = run->outputs[0].pipe, .events = POLLIN},
                                {.fd = run->outputs[1].pipe, .events = POLLIN},
                                {.fd = wake_up, .events = POLLIN}};
-    poll(watched, 3, fc_milliseconds_until(deadline));
+    poll(watched, 3, fc_milliseconds_until(fc_now() + deadline - read_clock(run)));
     for (int i = 0; i < 2; i++)
         if (watched[i].revents)
             fc_capture_read(&run->outputs[i]);
     if (watched[2].revents)
         reap_children(run);
-    return fc_now() < deadline && (!watched[2].revents || getppid() == run->supervisor);
+    return read_clock(run) < deadline && (!watched[2].revents || getppid() == run->supervisor);
 }
 
 static bool ends_within(struct run *run, double seconds) {
-    double deadline = fc_now() + seconds;
+    double deadline = read_clock(run) + seconds;
     while (run->child && await_event(run, deadline))
         continue;
     return !run->child;
@@ -103,14 +112,26 @@ static void stop_command(struct run *run) {
     ends_within(run, TERMINATION_GRACE);
 }
 
+static bool has_leftovers(const struct run *run) {
+    return run->outputs[0].pipe >= 0 || run->outputs[1].pipe >= 0 ||
+           fc_find_detached_children(NULL);
+}
+
+static void end_leftovers(struct run *run) {
+    bool was_ended = run->timed_out || run->signal;
+    double deadline = read_clock(run) + (was_ended ? OUTPUT_GRACE : LEFTOVER_GRACE);
+    while (getppid() == run->supervisor && has_leftovers(run) && await_event(run, deadline))
+        continue;
+    if (!was_ended)
+        fc_find_detached_children(&run->killed);
+    fc_end_detached_descendants();
+}
+
 static void follow_command(struct run *run, double timeout) {
     if (!ends_within(run, timeout > 0 ? timeout : INFINITY) && getppid() == run->supervisor)
         stop_command(run);
-    double deadline = getppid() == run->supervisor ? fc_now() + OUTPUT_GRACE : 0;
-    while ((run->outputs[0].pipe >= 0 || run->outputs[1].pipe >= 0) && await_event(run, deadline))
-        continue;
-    fc_end_detached_descendants();
-    deadline = fc_now() + STEP_END_GRACE;
+    end_leftovers(run);
+    double deadline = read_clock(run) + STEP_END_GRACE;
     while (run->exit_code == 128 + SIGTERM && !run->timed_out && await_event(run, deadline))
         continue;
     /* Bounded, as a pipe may have been handed to a process outside the tree. */
@@ -159,13 +180,24 @@ static void explain_exit(const struct run *run, const struct fc_command *command
                      run->exit_code);
 }
 
-farcall_value *fc_command_run(const struct fc_command *command, farcall_error **failure) {
-    struct run run = {.outputs = {{"stdout", command->directory, .pipe = -1},
-                                  {"stderr", command->directory, .pipe = -1}},
+static void report_killed(struct fc_words *killed, farcall_value *result) {
+    if (killed->count) {
+        farcall_value *names = farcall_value_list();
+        for (size_t i = 0; i < killed->count; i++)
+            farcall_value_append(names, farcall_value_string(killed->items[i]));
+        farcall_value_put(result, "killed", names);
+    }
+    fc_words_release(killed);
+}
+
+farcall_value *fc_command_run(const struct fc_command *command, struct fc_sender *sender,
+                              bool *could_not_start, farcall_error **failure) {
+    struct run run = {.outputs = {{FC_STDOUT, sender, .pipe = -1}, {FC_STDERR, sender, .pipe = -1}},
                       .supervisor = getppid(),
                       .exit_code = 126};
     adopt_orphans(&run);
-    if (start_command(&run, command, failure))
+    *could_not_start = !start_command(&run, command, failure);
+    if (!*could_not_start)
         follow_command(&run, command->timeout);
     restore_signals(&run);
 
@@ -177,6 +209,7 @@ farcall_value *fc_command_run(const struct fc_command *command, farcall_error **
         fc_capture_report(&run.outputs[i], result, failure);
         fc_capture_release(&run.outputs[i]);
     }
+    report_killed(&run.killed, result);
     explain_exit(&run, command, failure);
     return result;
 }

@@ -3,9 +3,9 @@
 #ifndef FC_COMMAND_COMMAND_H
 #define FC_COMMAND_COMMAND_H
 
+#include "proto/command.h"
 #include "proto/error.h"
-#include "proto/support/words.h"
-#include "proto/value.h"
+#include "worker/executor/sender.h"
 
 #include <sys/types.h>
 
@@ -22,8 +22,10 @@ struct fc_command {
 pid_t fc_command_start(const struct fc_command *command, const int outputs[2], int *exit_code,
                        farcall_error **error);
 
-/* Gives {exit, stdout, stderr} however the command went, and an error beside it if it failed. */
-farcall_value *fc_command_run(const struct fc_command *command, farcall_error **failure);
+/* Gives {exit, stdout, stderr} however the command went, and an error beside it if it failed. The
+ * key "killed" lists the names of processes that it left running. */
+farcall_value *fc_command_run(const struct fc_command *command, struct fc_sender *sender,
+                              bool *could_not_start, farcall_error **failure);
 
 /* environment.c. A command's environment is the submitter's, with all that has changed between the
  * pool's launch and this process on top: what the provider, --setup and --worker-prefix did. */
@@ -35,25 +37,21 @@ struct fc_environments {
 
 void fc_environment_merge(struct fc_words *merged, const struct fc_environments *sources);
 
-/* capture.c: one output stream of a command. Short output stays in memory. Long output goes to a
- * file in the command's directory, and only its end stays. */
+/* capture.c: one output stream of a command. Short output stays in memory. Long output is sent as
+ * it comes, and only its end stays. */
 struct fc_capture {
-    const char *name; /* "stdout" or "stderr" */
-    const char *directory;
+    enum fc_stream_number stream;
+    struct fc_sender *sender;
     int pipe; /* the end to read, which does not block; -1 after the stream's end */
     struct fc_buffer text;
-    uint64_t size; /* of the whole stream */
-
-    char *path; /* NULL until there is a file */
-    int file;
-    int file_failure; /* the errno of making or writing the file */
+    uint64_t size;       /* of the whole stream */
+    double seconds_held; /* for which the command had to wait for the coordinator */
 };
 
 /* Takes what the pipe holds. False when there was nothing. */
 bool fc_capture_read(struct fc_capture *capture);
 
-/* Puts NAME into the result, and NAME_file and NAME_bytes for long output. Fails if some of the
- * output could not be kept. */
+/* Puts NAME into the result, and NAME_bytes for long output. Fails when out of memory. */
 bool fc_capture_report(struct fc_capture *capture, farcall_value *result, farcall_error **error);
 
 void fc_capture_release(struct fc_capture *capture);

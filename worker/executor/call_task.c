@@ -101,6 +101,7 @@ static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
     }
     enter_directory_of(client, work->spec);
     const struct fc_callee *callee = find_callee(work, target, error);
+    work->could_not_start = !callee;
     if (!callee)
         return NULL;
     farcall_error *failure = NULL;

@@ -69,7 +69,9 @@ static bool free_gpu_for_command(struct fc_gpu *gpu, farcall_error **error) {
 
 static farcall_value *run_command(struct fc_work *work, const struct fc_command *command,
                                   farcall_error **error) {
-    farcall_value *result = fc_command_run(command, error);
+    struct fc_sender sender = {.replies = work->replies, .task = work->number};
+    farcall_value *result = fc_command_run(command, &sender, &work->could_not_start, error);
+    fc_sender_finish(&sender);
     if (!*error)
         return result;
     work->output = result;

@@ -37,13 +37,15 @@ static bool ends_executor(const farcall_error *cause) {
            status == FARCALL_GPU_FAULT || status == FARCALL_CANCELLED;
 }
 
-/* Takes over the cause and the output. An output that cannot be sent is left out. */
+/* Takes over the cause and the work's output. An output that cannot be sent is left out. */
 static void report_failure(struct executor *executor, uint64_t task, farcall_error *cause,
-                           farcall_value *output) {
+                           const struct fc_work *work) {
+    farcall_value *output = work->output;
     fc_error_set(&cause, FARCALL_NO_MEMORY, "out of memory");
     if (ends_executor(cause))
         exit_executor(executor, cause);
-    struct fc_message failed = {FC_FAILED, {task, farcall_error_status(cause)}, NULL};
+    struct fc_message failed = {
+        FC_FAILED, {task, farcall_error_status(cause), work->could_not_start}, NULL};
     bool is_queued = false;
     if (output) {
         failed.body = farcall_value_list();
@@ -61,6 +63,8 @@ static void report_failure(struct executor *executor, uint64_t task, farcall_err
 
 static struct fc_work describe_work(struct executor *executor, const struct fc_message *task) {
     return (struct fc_work){.hardware = &executor->hardware,
+                            .replies = &executor->replies,
+                            .number = task->fields[0],
                             .spec = task->body,
                             .first = task->fields[2],
                             .count = task->fields[3],
@@ -80,7 +84,7 @@ static void report_result(struct executor *executor, const struct fc_message *ta
         fc_error_set(&error, FARCALL_TASK_FAILED, "its result cannot be sent: %s",
                      farcall_error_message(refusal));
     farcall_error_free(refusal);
-    report_failure(executor, number, error, NULL);
+    report_failure(executor, number, error, work);
 }
 
 static void run_task(struct executor *executor, const struct fc_task_handler *handler,
@@ -94,7 +98,7 @@ static void run_task(struct executor *executor, const struct fc_task_handler *ha
     if (result)
         report_result(executor, task, &work, fc_now() - work.started, result);
     else
-        report_failure(executor, task->fields[0], error, work.output);
+        report_failure(executor, task->fields[0], error, &work);
 }
 
 static void publish_running(struct executor *executor, uint64_t task, unsigned joined) {

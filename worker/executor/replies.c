@@ -1,7 +1,5 @@
 #include "worker/executor/replies.h"
 
-#include "proto/support/clock.h"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -10,7 +8,6 @@
 enum {
     BATCH = 256,
     LONGEST_HOLD_MILLISECONDS = 2,
-    MARK_PATIENCE_SECONDS = 5,
     LONGEST_NAP_MICROSECONDS = 10000
 };
 
@@ -21,7 +18,8 @@ void fc_replies_init(struct fc_replies *replies, struct fc_link *link, struct fc
     pthread_cond_init(&replies->holding, NULL);
 }
 
-/* Costs one system call when nothing was printed, and else a round trip. */
+/* Costs one system call when nothing was printed, and else a round trip. If the coordinator is
+ * gone, the supervisor ends this process. */
 static void await_prints(const struct fc_replies *replies) {
     struct fc_shared *shared = replies->shared;
     int unread = 0;
@@ -30,9 +28,8 @@ static void await_prints(const struct fc_replies *replies) {
         (!unread && !atomic_load(&shared->has_unmarked_prints)))
         return;
     uint64_t mark = atomic_fetch_add(&shared->mark_asked, 1) + 1;
-    double deadline = fc_now() + MARK_PATIENCE_SECONDS;
     kill(getppid(), FC_MARK_SIGNAL);
-    for (unsigned nap = 20; atomic_load(&shared->mark_seen) < mark && fc_now() < deadline;) {
+    for (unsigned nap = 20; atomic_load(&shared->mark_seen) < mark;) {
         usleep(nap);
         if (nap < LONGEST_NAP_MICROSECONDS)
             nap += nap / 4;

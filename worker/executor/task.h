@@ -6,14 +6,18 @@
 
 #include "proto/asset.h"
 #include "worker/executor/hardware.h"
+#include "worker/executor/replies.h"
 
 struct fc_work {
     struct fc_hardware *hardware;
+    struct fc_replies *replies;
+    uint64_t number;
     const farcall_value *spec; /* as it came from the wire */
     uint64_t first, count;     /* the units of the job that this task covers */
     double started;            /* a task moves this on to leave one-time set-up out of its timing */
     bool may_stop; /* early, if it proves long. It then lowers `count` to what it has done */
     farcall_value *output; /* a task that fails may leave one, which the executor takes over */
+    bool could_not_start;  /* it has failed before any of the user's code ran */
 };
 
 struct fc_task_handler {

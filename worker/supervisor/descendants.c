@@ -16,6 +16,7 @@
 enum {
     PATIENCE_SECONDS = 3,
     QUIET_ROUNDS = 3,
+    MOST_NAMES = 8,
     FIELDS_BEFORE_THREADS = 17
 };
 
@@ -112,4 +113,29 @@ void fc_end_descendants_of(pid_t subreaper, const _Atomic double *lease_end, dou
 
 void fc_end_detached_descendants(void) {
     end_generations(true);
+}
+
+static void add_name(struct fc_words *names, pid_t process) {
+    char path[64], name[64];
+    snprintf(path, sizeof path, "/proc/%d/comm", process);
+    fc_read_start(path, name, sizeof name);
+    name[strcspn(name, "\n")] = '\0';
+    fc_words_add(names, name);
+}
+
+bool fc_find_detached_children(struct fc_words *names) {
+    DIR *processes = children_remain() ? opendir("/proc") : NULL;
+    bool found = false;
+    if (!processes)
+        return false;
+    for (struct dirent *entry; (entry = readdir(processes));) {
+        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (process <= 0 || !is_own_child(process) || getsid(process) == getsid(0))
+            continue;
+        found = true;
+        if (names && names->count < MOST_NAMES)
+            add_name(names, process);
+    }
+    closedir(processes);
+    return found;
 }

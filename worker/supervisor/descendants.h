@@ -3,6 +3,8 @@
 #ifndef FC_WORKER_SUPERVISOR_DESCENDANTS_H
 #define FC_WORKER_SUPERVISOR_DESCENDANTS_H
 
+#include "proto/support/words.h"
+
 #include <sys/types.h>
 
 /* Kills and reaps all of them. */
@@ -15,5 +17,8 @@ void fc_end_descendants_of(pid_t subreaper, const _Atomic double *lease_end, dou
 /* Spares those in this process's own session. A command starts a new one, and none of its
  * descendants can come back. */
 void fc_end_detached_descendants(void);
+
+/* Whether a child of those runs. Unless `names` is NULL, it gets the names of the first few. */
+bool fc_find_detached_children(struct fc_words *names);
 
 #endif

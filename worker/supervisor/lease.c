@@ -7,6 +7,8 @@
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <math.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -16,7 +18,13 @@
 #include <unistd.h>
 
 enum {
-    HEARTBEATS_PER_TIMEOUT = 5
+    HEARTBEATS_PER_TIMEOUT = 5,
+    LONGEST_PROBE_SECONDS = 15,
+    CLOSED_WINDOW_BYTES = 1024,
+
+    /* Words of TCP_INFO. Older headers lack the second, which came with Linux 5.4. */
+    MILLISECONDS_SINCE_ACK = 14,
+    PEERS_WINDOW = 57
 };
 
 /* In seconds. A firewall that rejects looks like a coordinator that has ended, so refusals get some
@@ -61,6 +69,7 @@ static void renew_lease(struct fc_lease *lease, double sent) {
 
 /* A heartbeat's number is its time of sending, in microseconds. */
 void fc_lease_confirm(struct fc_lease *lease, uint64_t heartbeat) {
+    lease->last_confirmed = fc_now();
     renew_lease(lease, fmin(1e-6 * (double)heartbeat, lease->last_sent));
 }
 
@@ -71,16 +80,40 @@ static bool has_all_arrived(const struct fc_lease *lease, const struct fc_link *
     return lease->is_direct && !ioctl(link->socket, SIOCOUTQ, &unacknowledged) && !unacknowledged;
 }
 
+void fc_lease_probe(const struct fc_lease *lease, const struct fc_link *link) {
+    int seconds =
+        (int)fmin(fmax(lease->timeout / HEARTBEATS_PER_TIMEOUT, 1), LONGEST_PROBE_SECONDS);
+    setsockopt(link->socket, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds);
+    setsockopt(link->socket, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
+}
+
+/* After hours of suspension, the coordinator's kernel has no room for another heartbeat. Each probe
+ * that it answers with so small a window shows that those it holds were still unread then. */
+static bool renew_by_probe(struct fc_lease *lease, const struct fc_link *link) {
+    uint32_t facts[PEERS_WINDOW + 1];
+    socklen_t size = sizeof facts;
+    double now = fc_now();
+    if (lease->last_confirmed > lease->last_sent ||
+        getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, facts, &size) || size < sizeof facts ||
+        facts[PEERS_WINDOW] >= CLOSED_WINDOW_BYTES)
+        return false;
+    renew_lease(lease, now - 1e-3 * facts[MILLISECONDS_SINCE_ACK]);
+    return true;
+}
+
 bool fc_lease_maintain(struct fc_lease *lease, struct fc_link *link) {
     double now = fc_now();
     if (now >= read_lease_end(lease))
         return false;
     if (now < lease->next_heartbeat)
         return true;
-    if (has_all_arrived(lease, link))
-        renew_lease(lease, lease->last_sent);
-    lease->last_sent = now;
     lease->next_heartbeat = now + lease->timeout / HEARTBEATS_PER_TIMEOUT;
+    if (has_all_arrived(lease, link)) {
+        renew_lease(lease, lease->last_sent);
+        if (renew_by_probe(lease, link))
+            return true;
+    }
+    lease->last_sent = now;
     return fc_link_send(link, (struct fc_message){FC_HEARTBEAT, {(uint64_t)(1e6 * now)}, NULL});
 }
 

@@ -18,12 +18,15 @@ struct fc_lease {
     bool is_direct;
     char key_file[PATH_MAX]; /* where a new coordinator leaves its ticket; empty if none is seen */
 
-    double last_sent, next_heartbeat;
+    double last_sent, last_confirmed, next_heartbeat;
 };
 
 /* For a new connection, just before its first message. */
 void fc_lease_begin(struct fc_lease *lease);
 void fc_lease_take_terms(struct fc_lease *lease, const farcall_value *settings);
+
+/* Has TCP probe a quiet connection as often as heartbeats would. */
+void fc_lease_probe(const struct fc_lease *lease, const struct fc_link *link);
 
 /* The coordinator has sent a heartbeat's number back. */
 void fc_lease_confirm(struct fc_lease *lease, uint64_t heartbeat);

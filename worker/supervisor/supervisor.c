@@ -5,11 +5,11 @@
 #include "worker/shared.h"
 #include "worker/supervisor/descendants.h"
 #include "worker/supervisor/lease.h"
+#include "worker/supervisor/prints.h"
 #include "worker/supervisor/watchdog.h"
 
 #include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
@@ -22,8 +22,6 @@
 #include <sys/types.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define LONGEST_LINE 16384
 
 /* For an idle executor to destroy state. It is less than the janitor grants the supervisor. */
 #define FINISH_SECONDS 2.0
@@ -38,8 +36,7 @@ struct supervisor {
     bool has_terms; /* on this connection */
     bool is_leaving;
     int signals, watchdog;
-    int prints[2]; /* the executor's standard output and error */
-    struct fc_buffer unfinished_line;
+    struct fc_prints prints;
 
     pid_t executor; /* 0 when there is none */
     bool aborted;
@@ -70,10 +67,10 @@ static void become_executor(struct supervisor *supervisor, const farcall_value *
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
         _exit(1);
-    dup2(supervisor->prints[1], STDOUT_FILENO);
-    dup2(supervisor->prints[1], STDERR_FILENO);
-    close(supervisor->prints[0]);
-    close(supervisor->prints[1]);
+    dup2(supervisor->prints.pipe[1], STDOUT_FILENO);
+    dup2(supervisor->prints.pipe[1], STDERR_FILENO);
+    close(supervisor->prints.pipe[0]);
+    close(supervisor->prints.pipe[1]);
     close(supervisor->signals);
     close(supervisor->watchdog);
     close(supervisor->link.socket);
@@ -94,6 +91,7 @@ static void take_terms(struct supervisor *supervisor, const struct fc_message *s
     fc_lease_take_terms(&supervisor->lease, start->body);
     patience.tv_sec = (time_t)fmin(ceil(supervisor->lease.timeout), INT32_MAX);
     setsockopt(supervisor->link.socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    fc_lease_probe(&supervisor->lease, &supervisor->link);
     fc_watchdog_hold(supervisor->watchdog, supervisor->link.socket);
 }
 
@@ -112,35 +110,6 @@ static bool start_executor(struct supervisor *supervisor, const farcall_value *s
                             "it could not be forked; see the limits on processes and memory");
     supervisor->executor = child;
     return true;
-}
-
-static bool send_prints(struct supervisor *supervisor, size_t size) {
-    farcall_value *text = fc_value_blob(FARCALL_STRING, supervisor->unfinished_line.data, size);
-    fc_buffer_drop_front(&supervisor->unfinished_line, size);
-    return fc_link_send(&supervisor->link, (struct fc_message){FC_PRINTED, {0}, text});
-}
-
-/* One read takes all that a pipe can hold. */
-static bool forward_prints(struct supervisor *supervisor, bool is_last) {
-    struct fc_buffer *text = &supervisor->unfinished_line;
-    char data[65536];
-    atomic_store(&supervisor->shared->has_unmarked_prints, true);
-    ssize_t size = read(supervisor->prints[0], data, sizeof data);
-    if (size > 0)
-        fc_buffer_add(text, data, (size_t)size);
-    if (!text->size)
-        return true;
-    const char *end = memrchr(text->data, '\n', text->size);
-    if (is_last || (!end && text->size > LONGEST_LINE))
-        return send_prints(supervisor, text->size);
-    return !end || send_prints(supervisor, (size_t)(end - text->data) + 1);
-}
-
-static bool mark_prints(struct supervisor *supervisor) {
-    uint64_t mark = atomic_load(&supervisor->shared->mark_asked);
-    bool sent = forward_prints(supervisor, true);
-    atomic_store(&supervisor->shared->has_unmarked_prints, false);
-    return sent && fc_link_send(&supervisor->link, (struct fc_message){FC_PRINTED, {mark}, NULL});
 }
 
 static bool explain_death(struct supervisor *supervisor, int status) {
@@ -169,7 +138,7 @@ static bool handle_signal(struct supervisor *supervisor) {
     if (read(supervisor->signals, &signal, sizeof signal) != sizeof signal)
         return true;
     if (signal.ssi_signo == FC_MARK_SIGNAL)
-        return mark_prints(supervisor);
+        return fc_prints_mark(&supervisor->prints);
     supervisor->is_leaving = signal.ssi_signo != SIGCHLD;
     if (supervisor->is_leaving)
         return false;
@@ -183,7 +152,7 @@ static bool handle_signal(struct supervisor *supervisor) {
         supervisor->executor = 0;
         supervisor->abort_time = INFINITY;
         fc_end_descendants();
-        return forward_prints(supervisor, true) && explain_death(supervisor, status);
+        return fc_prints_forward(&supervisor->prints, true) && explain_death(supervisor, status);
     }
     return true;
 }
@@ -208,7 +177,7 @@ static bool handle_message(void *context, const struct fc_message *message) {
             (struct fc_message){
                 FC_TAKEN_BACK, {fc_shared_claim(supervisor->shared, fields[0]), fields[0]}, NULL});
     case FC_MARK_SEEN:
-        atomic_store(&supervisor->shared->mark_seen, fields[0]);
+        fc_prints_confirm(&supervisor->prints, message);
         return true;
     case FC_ABORT:
         supervisor->abort_task = fields[0];
@@ -240,7 +209,7 @@ static bool handle_time(struct supervisor *supervisor) {
 /* The lease comes early: after a freeze, the executor's death may be the watchdog's doing. */
 static bool serve_once(struct supervisor *supervisor) {
     struct pollfd watched[] = {{.fd = supervisor->link.socket, .events = POLLIN},
-                               {.fd = supervisor->prints[0], .events = POLLIN},
+                               {.fd = fc_prints_awaited(&supervisor->prints), .events = POLLIN},
                                {.fd = supervisor->signals, .events = POLLIN}};
     poll(watched, 3,
          fc_milliseconds_until(fmin(supervisor->abort_time, fc_lease_due(&supervisor->lease))));
@@ -248,7 +217,7 @@ static bool serve_once(struct supervisor *supervisor) {
         return false;
     if (fc_now() >= atomic_load(&supervisor->shared->lease_end))
         return false;
-    if (watched[1].revents && !forward_prints(supervisor, false))
+    if (watched[1].revents && !fc_prints_forward(&supervisor->prints, false))
         return false;
     if (watched[2].revents && !handle_signal(supervisor))
         return false;
@@ -261,13 +230,13 @@ static bool prepare_process(struct supervisor *supervisor, farcall_error **error
     sigaddset(&handled, FC_MARK_SIGNAL);
     sigprocmask(SIG_BLOCK, &handled, NULL);
     signal(SIGCHLD, SIG_DFL);
-    supervisor->shared = supervisor->lease.shared =
+    supervisor->shared = supervisor->lease.shared = supervisor->prints.shared =
         mmap(NULL, sizeof *supervisor->shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
              -1, 0);
     if (supervisor->shared == MAP_FAILED ||
         (supervisor->watchdog = fc_watchdog_start(supervisor->shared, &handled)) < 0 ||
         (supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
-        pipe2(supervisor->prints, O_CLOEXEC) || fcntl(supervisor->prints[0], F_SETFL, O_NONBLOCK))
+        !fc_prints_open(&supervisor->prints))
         return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start: %s", strerror(errno));
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans come here, so that none outlives the worker */
     return true;
@@ -280,6 +249,7 @@ static bool send_join(struct supervisor *supervisor) {
     fc_put_count(place, "pid", (uint64_t)getpid());
     uint64_t id = (uint64_t)supervisor->ticket->first_worker + supervisor->place->rank;
     supervisor->has_terms = false;
+    supervisor->prints.sent = supervisor->prints.confirmed = 0;
     fc_lease_begin(&supervisor->lease);
     return fc_link_send(
         &supervisor->link,
@@ -358,6 +328,7 @@ bool fc_supervisor_run(struct fc_ticket *ticket, const struct fc_place *place,
                        farcall_error **error) {
     struct supervisor supervisor = {
         .ticket = ticket, .place = place, .abort_time = INFINITY, .frozen_since = INFINITY};
+    supervisor.prints.link = &supervisor.link;
     if (!prepare_process(&supervisor, error))
         return false;
     while (!supervisor.is_leaving && dial_coordinator(&supervisor, error)) {
@@ -366,6 +337,6 @@ bool fc_supervisor_run(struct fc_ticket *ticket, const struct fc_place *place,
         end_tasks(&supervisor);
         close_link(&supervisor);
     }
-    fc_buffer_release(&supervisor.unfinished_line);
+    fc_buffer_release(&supervisor.prints.unfinished_line);
     return !*error;
 }

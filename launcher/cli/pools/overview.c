@@ -60,8 +60,9 @@ static void add_rate(struct cli_table *table, double rate) {
 }
 
 static void write_heading(FILE *stream, const farcall_value *status) {
-    static const char *const states[] = {"busy",       "idle",         "waiting", "starting",
-                                         "restarting", "reconnecting", "leaving", "lost"};
+    static const char *const states[] = {"busy",         "idle",     "aside",
+                                         "waiting",      "starting", "restarting",
+                                         "reconnecting", "leaving",  "lost"};
     const farcall_value *workers = farcall_value_get(status, "workers");
     size_t total = farcall_value_length(workers);
     char text[WIDEST_TEXT + 1], age[32];

@@ -1,0 +1,133 @@
+#include "launcher/jobs/long_output.h"
+
+#include "proto/support/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+enum {
+    MOST_WITHOUT_FILE = 64 << 20
+};
+
+static void start_file(struct fc_long_output *output) {
+    struct fc_buffer path = {0};
+    fc_buffer_printf(&path, "%s/farcall-%08x%04x.%s", output->directory, randombytes_random(),
+                     randombytes_uniform(1 << 16), output->name);
+    output->file = open(fc_buffer_text(&path), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (output->file < 0)
+        output->failure = errno;
+    else
+        output->path = fc_buffer_take(&path);
+    fc_buffer_release(&path);
+}
+
+void fc_long_output_release(struct fc_long_output *output) {
+    if (output->path)
+        close(output->file);
+    free(output->path);
+    fc_buffer_release(&output->text);
+    *output = (struct fc_long_output){.name = output->name, .directory = output->directory};
+}
+
+static void discard_attempt(struct fc_long_output *output) {
+    if (output->path)
+        unlink(output->path);
+    fc_long_output_release(output);
+}
+
+static void note_gap(struct fc_long_output *output, int failure) {
+    output->failure = output->failure ? output->failure : failure;
+    output->has_gap = true;
+    fc_buffer_release(&output->text);
+}
+
+void fc_long_output_add(struct fc_long_output *output, uint64_t offset,
+                        const farcall_value *bytes) {
+    const char *data = farcall_value_data(bytes);
+    size_t size = farcall_value_type(bytes) == FARCALL_BYTES ? bytes->size : 0;
+    if (offset == 0) {
+        discard_attempt(output);
+        start_file(output);
+    }
+    if (offset != output->size)
+        note_gap(output, ENOMEM);
+    output->size = offset + size;
+    if (output->has_gap)
+        return;
+    if (output->path) {
+        if (!fc_write_at(output->file, data, size, offset))
+            note_gap(output, errno);
+        return;
+    }
+    fc_buffer_add(&output->text, data, size);
+    if (output->size > MOST_WITHOUT_FILE || output->text.failed)
+        note_gap(output, ENOMEM);
+}
+
+/* A command may well empty its own directory. The file is still open, so it can be copied. */
+static void restore_if_removed(struct fc_long_output *output) {
+    if (!output->path || fc_is_file_at(output->file, output->path))
+        return;
+    int removed = output->file;
+    free(output->path);
+    output->path = NULL;
+    start_file(output);
+    off_t copied = 0;
+    ssize_t step = output->path ? 1 : -1;
+    while (step > 0)
+        step = sendfile(output->file, removed, &copied, INT32_MAX);
+    if (step < 0)
+        note_gap(output, errno);
+    close(removed);
+}
+
+/* A network file system tells of a full disk only when the file is synced or closed. */
+static void complete_file(struct fc_long_output *output, bool must_last) {
+    restore_if_removed(output);
+    if (!output->path)
+        return;
+    int copy = fcntl(output->file, F_DUPFD_CLOEXEC, 0);
+    if ((copy >= 0 && close(copy)) || (must_last && !fc_sync_file(output->file)))
+        note_gap(output, errno);
+    if (must_last)
+        fc_sync_folder_of(output->path);
+}
+
+bool fc_long_output_report(struct fc_long_output *output, const farcall_value *answer,
+                           bool must_last, farcall_value *result, farcall_error **error) {
+    char size_key[32], file_key[32];
+    snprintf(size_key, sizeof size_key, "%s_bytes", output->name);
+    snprintf(file_key, sizeof file_key, "%s_file", output->name);
+    uint64_t size = fc_get_count(answer, size_key);
+    if (!size)
+        discard_attempt(output); /* an earlier one's, as this one's output is short */
+    if (size != output->size)
+        note_gap(output, ENOMEM);
+    complete_file(output, must_last);
+
+    if (output->text.size)
+        farcall_value_put(result, output->name,
+                          fc_value_blob(FARCALL_STRING, output->text.data, output->text.size));
+    else
+        farcall_value_put(result, output->name,
+                          fc_value_share(farcall_value_get(answer, output->name)));
+    if (output->path)
+        fc_put_text(result, file_key, output->path);
+    if (output->path || output->has_gap)
+        fc_put_count(result, size_key, size);
+    return !output->has_gap ||
+           fc_fail(error, FARCALL_TASK_FAILED,
+                   "part of the command's %s is lost: cannot write it to %s: %s. Run from a "
+                   "directory with room, or have the command write a file of its own",
+                   output->name, output->path ? output->path : output->directory,
+                   strerror(output->failure));
+}
+
+const char *fc_long_output_keep_part(struct fc_long_output *output) {
+    restore_if_removed(output);
+    return output->path;
+}

@@ -1,0 +1,38 @@
+/* One stream of a command's long output, which arrives in pieces while the command runs. It goes to
+ * a file in the command's directory, as the submitter sees that, so the nodes need not share it.
+ * Where no file can be made it stays in memory, up to a limit. Only the last attempt's is kept. */
+#ifndef FC_JOBS_LONG_OUTPUT_H
+#define FC_JOBS_LONG_OUTPUT_H
+
+#include "proto/error.h"
+#include "proto/support/buffer.h"
+#include "proto/value.h"
+
+struct fc_long_output {
+    const char *name; /* "stdout" or "stderr" */
+    const char *directory;
+
+    /* The rest begins as zeros. */
+    uint64_t size;
+    char *path; /* NULL until there is a file */
+    int file;
+    struct fc_buffer text; /* in its place */
+    int failure;           /* the errno for which there is no file, or a part is lost */
+    bool has_gap;
+};
+
+/* Offset 0 begins a new attempt. */
+void fc_long_output_add(struct fc_long_output *output, uint64_t offset, const farcall_value *bytes);
+
+/* Copies this stream's keys from the worker's answer to the result, and adds NAME_file. With
+ * `must_last` the file is synced. It fails if a part is lost, but leaves the keys even then. */
+bool fc_long_output_report(struct fc_long_output *output, const farcall_value *answer,
+                           bool must_last, farcall_value *result, farcall_error **error);
+
+/* For a command that has given no answer. Returns the file that holds what came, or NULL. */
+const char *fc_long_output_keep_part(struct fc_long_output *output);
+
+/* Any file stays. */
+void fc_long_output_release(struct fc_long_output *output);
+
+#endif
