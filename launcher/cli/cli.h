@@ -122,20 +122,10 @@ int cli_print_launch_command(const struct cli_call *call);
 /* Waits for the future and shows its progress. Returns 0, or the signal that came first. */
 int cli_await(farcall_pool *pool, farcall_future *future, int signals);
 
-/* journal.c. Without --journal these do nothing. A command's only job or sweep is number 1. */
-bool cli_has_journal(const farcall_options *options);
-
-/* It may wait for the file, so it comes before signals are held back. */
-bool cli_open_journal(const farcall_options *options, farcall_error **error);
-uint64_t cli_task_number(const farcall_value *id, uint32_t line);
-
-/* Takes over the job, which may be NULL. */
-farcall_job *cli_number_job(farcall_job *job, uint64_t number, size_t point,
-                            const farcall_options *options, farcall_error **error);
-
-/* Whether the journal can be used, and has no other job in the place of this job or sweep. */
-bool cli_check_journal(const farcall_job *job, const farcall_sweep *sweep, uint64_t number,
-                       const farcall_options *options, farcall_error **error);
+/* With --journal, a command's only job or sweep has place 1 there, so that a changed one is
+ * noticed. This takes over the job, which may be NULL. */
+farcall_job *cli_number_job(farcall_job *job, size_t point, const farcall_options *options,
+                            farcall_error **error);
 
 /* output.c. Text that may come from elsewhere is written with its control characters escaped. */
 void cli_write_text(FILE *stream, const char *text);
@@ -218,23 +208,19 @@ void *cli_allocated(void *memory) __attribute__((returns_nonnull));
 char **cli_argv(const struct fc_words *words);
 void *cli_grow(void *items, size_t *capacity, size_t count, size_t item_size);
 
-/* A byte of flags for each line of an input. All zero is empty. */
-struct cli_marks {
-    uint8_t *bytes;
-    size_t count, capacity;
-};
-void cli_mark(struct cli_marks *marks, uint32_t line, unsigned bits);
-
-static inline bool cli_is_marked(const struct cli_marks *marks, uint32_t line, unsigned bits) {
-    return line < marks->count && marks->bytes[line] & bits;
-}
-
 /* reduce/histogram.c */
 void cli_print_histogram(const farcall_value *histogram);
 
 /* NULL past the last. */
 static inline const char *cli_operand(const struct cli_call *call, size_t index) {
     return farcall_value_as_string(farcall_value_at(call->operands, index));
+}
+
+static inline struct fc_words cli_operands(const struct cli_call *call) {
+    struct fc_words words = {0};
+    for (size_t i = 0; cli_operand(call, i); i++)
+        fc_words_add(&words, cli_operand(call, i));
+    return words;
 }
 
 static inline const char *cli_text(const farcall_value *map, const char *key) {

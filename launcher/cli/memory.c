@@ -21,10 +21,3 @@ void *cli_grow(void *items, size_t *capacity, size_t count, size_t item_size) {
     *capacity = count + count / 2 + 16;
     return cli_allocated(reallocarray(items, *capacity, item_size));
 }
-
-void cli_mark(struct cli_marks *marks, uint32_t line, unsigned bits) {
-    marks->bytes = cli_grow(marks->bytes, &marks->capacity, (size_t)line + 1, 1);
-    while (marks->count <= line)
-        marks->bytes[marks->count++] = 0;
-    marks->bytes[line] |= (uint8_t)bits;
-}

@@ -131,12 +131,13 @@ void cli_notice(void *context, farcall_level level, const char *text) {
 }
 
 void cli_note(farcall_level level, const char *format, ...) {
-    char text[1024];
+    char *text;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    text = cli_allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
     va_end(arguments);
     cli_notice(NULL, level, text);
+    free(text);
 }
 
 void cli_say_error(const char *text) {

@@ -146,13 +146,22 @@ static int print_result(const struct cli_call *call, farcall_future *future, cli
     return judge ? judge(reply) : 0;
 }
 
+farcall_job *cli_number_job(farcall_job *job, size_t point, const farcall_options *options,
+                            farcall_error **error) {
+    if (!job || !cli_option(options, FC_OPT_JOURNAL))
+        return job;
+    farcall_job *numbered = farcall_job_numbered(job, 1, (uint32_t)point, options, error);
+    farcall_job_free(job);
+    return numbered;
+}
+
 int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *error,
                 cli_printer *print, int (*judge)(const farcall_value *reply)) {
     if (job && cli_option(call->options, FC_OPT_DRY_RUN)) {
         farcall_job_free(job);
         return cli_print_launch_command(call);
     }
-    job = cli_number_job(job, 1, 0, call->options, &error);
+    job = cli_number_job(job, 0, call->options, &error);
     int signals = cli_watch_signals(), code;
     farcall_pool *pool = cli_open_pool(call, &error);
     farcall_future *future = farcall_submit(pool, job, &error);

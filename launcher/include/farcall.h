@@ -39,6 +39,7 @@ typedef struct farcall_pool farcall_pool;
 typedef struct farcall_job farcall_job;
 typedef struct farcall_sweep farcall_sweep;
 typedef struct farcall_future farcall_future;
+typedef struct farcall_tasks farcall_tasks;
 
 /* The library's version, such as "0.1.0". The text is static. */
 FARCALL_API const char *farcall_version(void);
@@ -59,7 +60,9 @@ FARCALL_API farcall_value *farcall_value_from_json(const char *text, size_t size
                                                    farcall_error **error);
 
 /* Options are the command's flags, for pools and jobs alike; each call reads those that concern it.
- * Every value is checked when it is set: a bad one is FARCALL_BAD_INPUT and changes nothing. */
+ * Every value is checked when it is set: a bad one is FARCALL_BAD_INPUT and changes nothing. So is
+ * one that only the command acts on, such as "json". A job refuses "array", "each-line",
+ * "keep-order" and "detach". These errors name the call to use. */
 
 /* NULL when out of memory. Copying NULL gives empty options. */
 FARCALL_API farcall_options *farcall_options_new(void);
@@ -101,6 +104,13 @@ typedef void farcall_notice_callback(void *context, farcall_level level, const c
  * lives until the callback returns, and may come from other programs: escape it for a terminal. */
 FARCALL_API void farcall_options_on_notice(farcall_options *options,
                                            farcall_notice_callback *callback, void *context);
+
+typedef bool farcall_wait_callback(void *context);
+
+/* A call that says so calls this on the caller's thread, at least twice a second while it waits.
+ * After false it ends what it has started, and fails with FARCALL_CANCELLED. */
+FARCALL_API void farcall_options_on_wait(farcall_options *options, farcall_wait_callback *callback,
+                                         void *context);
 
 /* Starts a coordinator and asks for its workers, without waiting for them. NULL options give the
  * defaults. Fails with FARCALL_BAD_INPUT for options that contradict each other, and with
@@ -230,8 +240,8 @@ FARCALL_API farcall_job *farcall_job_call(const char *library, const char *funct
                                           const farcall_value *arguments,
                                           const farcall_options *options, farcall_error **error);
 
-/* Writes the samples to a NumPy file, which takes its name only when it is whole. A path that
- * cannot be written, or has no room, is FARCALL_BAD_INPUT here. */
+/* Writes the samples to a NumPy file, which takes its name only when it is whole. A NULL path is
+ * the option "output". One that cannot be written, or has no room, is FARCALL_BAD_INPUT here. */
 FARCALL_API farcall_job *farcall_job_sample(const char *path, const farcall_options *options,
                                             farcall_error **error);
 
@@ -386,6 +396,47 @@ FARCALL_API farcall_future *farcall_pool_next_finished(farcall_pool *pool, doubl
 /* For poll or epoll: readable while farcall_pool_next_finished has something to give. The pool owns
  * it; do not read or close it. -1 when the process is out of descriptors. */
 FARCALL_API int farcall_pool_descriptor(farcall_pool *pool);
+
+/* Tasks are many jobs, as `farcall exec` and `farcall run` take them. Input is read only while
+ * there is room, so memory stays bounded however slowly results come or are taken. One thread at a
+ * time may use them. Making them checks all but a stream, and fails with FARCALL_BAD_INPUT. */
+
+/* A command for each index of the option "array" or line of "each-line", or else one. */
+FARCALL_API farcall_tasks *farcall_tasks_exec(size_t count, const char *const *arguments,
+                                              const farcall_options *options,
+                                              farcall_error **error);
+
+/* A task file; "-" streams standard input, and with NULL the tasks come by farcall_tasks_add. */
+FARCALL_API farcall_tasks *farcall_tasks_open(const char *path, const farcall_options *defaults,
+                                              farcall_error **error);
+
+/* Gives them their pool, once, which is kept until they are cancelled or freed. It may have other
+ * work, but farcall_pool_next_finished would take the tasks' own futures. */
+FARCALL_API void farcall_tasks_start(farcall_tasks *tasks, farcall_pool *pool);
+
+/* Submits a task as if it were a stream's next line; a bad one gets a result that says so. False
+ * with no error means that there is no room until results have been taken. */
+FARCALL_API bool farcall_tasks_add(farcall_tasks *tasks, const farcall_value *task,
+                                   farcall_error **error);
+
+/* Submits more, and gives a list of the results that are ready, in the input's order if the option
+ * "keep-order" says so. Each is what the command prints with --json, after a "kind": "call",
+ * "exec", "reduce", "sweep", or nil and "line" for a bad line. The list is empty after the time-out
+ * or while a task waits for farcall_tasks_start. It is NULL once all are given, with an error if a
+ * stream broke off. It fails at once if the pool or the journal does. */
+FARCALL_API farcall_value *farcall_tasks_next(farcall_tasks *tasks, double timeout,
+                                              farcall_error **error);
+
+/* For poll or epoll, after an empty list: readable when farcall_tasks_next has more to do. */
+FARCALL_API int farcall_tasks_descriptor(const farcall_tasks *tasks);
+
+/* {"taken":…,"done":…,"failed":…,"total":…}, where the total is 0 for a stream. */
+FARCALL_API farcall_value *farcall_tasks_progress(const farcall_tasks *tasks);
+
+/* Takes no more input, cancels what is unfinished and waits for that. farcall_tasks_next then gives
+ * the result of each task that is left. The pool may have been closed. Freeing cancels too. */
+FARCALL_API void farcall_tasks_cancel(farcall_tasks *tasks);
+FARCALL_API void farcall_tasks_free(farcall_tasks *tasks);
 
 #ifdef __cplusplus
 }

@@ -22,6 +22,7 @@ farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *o
                         farcall_error **error) {
     struct fc_journal *journal;
     bool has_parts = spec && !spec->incomplete && fc_journal_of_options(options, &journal, error);
+    has_parts = has_parts && fc_options_suit_job(options, error);
     farcall_job *job = has_parts ? malloc(sizeof *job + detail_size) : NULL;
     if (!job) {
         farcall_value_free(spec);

@@ -152,8 +152,10 @@ static farcall_value *stamp(const farcall_job *job) {
         (int64_t[]){file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec});
 }
 
-static bool check_path(const char *path, farcall_error **error) {
+static bool check_path(const char *path, const char *output, farcall_error **error) {
     const char *dot = path ? strrchr(path, '.') : NULL;
+    if (output && strcmp(output, path) != 0)
+        return fc_fail(error, FARCALL_BAD_INPUT, "give farcall_job_sample a path or -o, not both");
     if (dot && fc_span_is_among((struct fc_span){dot, (int)strlen(dot)},
                                 ".csv .tsv .txt .json .jsonl .npz .h5 .hdf5 .parquet .mat .gz"))
         return fc_fail(error, FARCALL_BAD_INPUT,
@@ -192,7 +194,10 @@ farcall_job *farcall_job_sample(const char *path, const farcall_options *options
                                             .resume = resume,
                                             .stamp = stamp};
     struct sample sample = {0};
-    if (!check_path(path, error) || !fc_samples_read(&sample.samples, options, false, error))
+    const char *output = fc_option_text(options, FC_OPT_OUTPUT);
+    path = path ? path : output;
+    if (!check_path(path, output, error) ||
+        !fc_samples_read(&sample.samples, options, false, error))
         return NULL;
     farcall_job *job = fc_samples_job(&kind, &sample.samples, 0, (struct fc_bins){0}, options,
                                       &sample, sizeof sample, error);

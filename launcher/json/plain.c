@@ -56,11 +56,14 @@ static size_t skip_digits(struct cursor *cursor) {
 static farcall_value *read_string(struct cursor *cursor) {
     if (!skip_mark(cursor, '"'))
         return NULL;
-    const char *start = cursor->at, *at = start;
-    while (at < cursor->end && (signed char)*at >= ' ' && *at != '"' && *at != '\\')
-        at++;
-    cursor->at = at;
-    return skip(cursor, '"') ? fc_value_blob(FARCALL_STRING, start, (size_t)(at - start)) : NULL;
+    const char *start = cursor->at, *end = memchr(start, '"', (size_t)(cursor->end - start));
+    if (!end)
+        return NULL;
+    for (const char *at = start; at < end; at++)
+        if ((signed char)*at < ' ' || *at == '\\')
+            return NULL;
+    cursor->at = end + 1;
+    return fc_value_blob(FARCALL_STRING, start, (size_t)(end - start));
 }
 
 static farcall_value *integer_of(const char *digits, size_t count, bool is_negative) {
@@ -108,7 +111,7 @@ static farcall_value *read_value(struct cursor *cursor, unsigned depth);
 static farcall_value *read_container(struct cursor *cursor, unsigned depth) {
     bool is_map = *cursor->at++ == '{', good;
     char closing = is_map ? '}' : ']';
-    farcall_value *container = is_map ? farcall_value_map() : farcall_value_list();
+    farcall_value *container = is_map ? fc_map_with_room(4) : fc_list_with_room(4);
     if (!container || skip_mark(cursor, closing))
         return container;
     do

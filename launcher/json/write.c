@@ -15,16 +15,15 @@
 
 static void write_real(struct fc_buffer *out, double number) {
     char text[FC_REAL_TEXT_BYTES];
-    if (!isfinite(number)) {
-        fc_buffer_printf(out, "{\"$float\":\"%s\"}",
-                         isnan(number) ? "nan"
-                         : number > 0  ? "inf"
-                                       : "-inf");
-        return;
+    if (isnan(number)) {
+        fc_buffer_add_text(out, "{\"$float\":\"nan\"}");
+    } else if (isinf(number)) {
+        fc_buffer_printf(out, "{\"$float\":\"%sinf\"}", number > 0 ? "" : "-");
+    } else {
+        fc_buffer_add(out, text, fc_write_real(text, number));
+        if (!strpbrk(text, ".e"))
+            fc_buffer_add_text(out, ".0");
     }
-    fc_buffer_add(out, text, fc_write_real(text, number));
-    if (!strpbrk(text, ".e"))
-        fc_buffer_add_text(out, ".0");
 }
 
 static void write_whole(struct fc_buffer *out, uint64_t bits, bool is_signed) {
@@ -38,12 +37,9 @@ static void write_whole(struct fc_buffer *out, uint64_t bits, bool is_signed) {
 
 /* The length of the UTF-8 character here, or 0 if there is none. The text ends with a NUL. */
 static size_t character_length(const uint8_t *at) {
-    size_t length = at[0] < 0x80   ? 1
-                    : at[0] < 0xc2 ? 0
-                    : at[0] < 0xe0 ? 2
-                    : at[0] < 0xf0 ? 3
-                    : at[0] < 0xf5 ? 4
-                                   : 0;
+    if (at[0] < 0xc2 || at[0] >= 0xf5)
+        return at[0] < 0x80;
+    size_t length = 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
     for (size_t i = 1; i < length; i++)
         if ((at[i] & 0xc0) != 0x80)
             return 0;
@@ -66,32 +62,31 @@ static bool is_utf8(const farcall_value *text) {
     return at == text->size;
 }
 
-/* Escapes every control character, so that the line is safe on a terminal too. */
+/* Escapes every control character, so that the line is safe on a terminal too. Returns its end. */
+static const uint8_t *write_character(struct fc_buffer *out, const uint8_t *at) {
+    size_t length = character_length(at);
+    if (!length)
+        fc_buffer_add_text(out, "\\ufffd");
+    else if (*at == '"' || *at == '\\')
+        fc_buffer_add(out, (char[]){'\\', (char)*at}, 2);
+    else if (*at == '\n' || *at == '\t')
+        fc_buffer_add(out, *at == '\n' ? "\\n" : "\\t", 2);
+    else if (length == 1 || (*at == 0xc2 && at[1] < 0xa0))
+        fc_buffer_printf(out, "\\u%04x", at[length - 1]);
+    else
+        fc_buffer_add(out, at, length);
+    return at + (length ? length : 1);
+}
+
 static void write_string(struct fc_buffer *out, const farcall_value *text) {
-    const uint8_t *at = (const uint8_t *)text->data, *end = at + text->size, *plain = at;
-    fc_buffer_add_text(out, "\"");
-    while ((at = skip_plain(at)) < end) {
-        size_t length = character_length(at);
-        unsigned code = !length ? 0xfffd : at[0] == 0xc2 ? at[1] : length == 1 ? at[0] : 'x';
-        bool needs_escape =
-            !length || code < 0x20 || (code >= 0x7f && code < 0xa0) || code == '"' || code == '\\';
-        if (!needs_escape) {
-            at += length;
-            continue;
-        }
-        fc_buffer_add(out, plain, (size_t)(at - plain));
-        if (code == '"' || code == '\\' || code == '\n' || code == '\t')
-            fc_buffer_add(out,
-                          (char[]){'\\', (char)(code == '\n'   ? 'n'
-                                                : code == '\t' ? 't'
-                                                               : code)},
-                          2);
-        else
-            fc_buffer_printf(out, "\\u%04x", code);
-        plain = at += length + !length;
+    const uint8_t *at = (const uint8_t *)text->data, *end = at + text->size;
+    fc_buffer_add(out, "\"", 1);
+    while (at < end) {
+        const uint8_t *special = skip_plain(at);
+        fc_buffer_add(out, at, (size_t)(special - at));
+        at = special < end ? write_character(out, special) : end;
     }
-    fc_buffer_add(out, plain, (size_t)(at - plain));
-    fc_buffer_add_text(out, "\"");
+    fc_buffer_add(out, "\"", 1);
 }
 
 static void write_bytes(struct fc_buffer *out, const farcall_value *bytes) {
@@ -147,16 +142,16 @@ static void write_container(struct fc_buffer *out, const farcall_value *containe
         is_map && container->count == 2 && fc_tag_named(container->items[0]->data) != FC_NO_TAG;
     if (looks_tagged)
         fc_buffer_add_text(out, "{\"$map\":");
-    fc_buffer_add(out, is_map ? "{" : "[", 1);
+    fc_buffer_add(out, &(char){is_map ? '{' : '['}, 1);
     for (size_t i = 0; i < container->count; i++) {
         if (i > 0)
-            fc_buffer_add(out, is_map && i % 2 ? ":" : ",", 1);
+            fc_buffer_add(out, &(char){is_map && i % 2 ? ':' : ','}, 1);
         if (is_map && i % 2 == 0)
             write_string(out, container->items[i]);
         else
             write_value(out, container->items[i]);
     }
-    fc_buffer_add(out, is_map ? "}" : "]", 1);
+    fc_buffer_add(out, &(char){is_map ? '}' : ']'}, 1);
     if (looks_tagged)
         fc_buffer_add_text(out, "}");
 }

@@ -147,9 +147,9 @@ static void warn_of_abs(const farcall_options *options, const char *expression) 
     struct fc_token token = fc_lexer_next(&lexer);
     while (token.kind != FC_TOKEN_END && !fc_span_is(token.span, "abs"))
         token = fc_lexer_next(&lexer);
-    if (token.kind != FC_TOKEN_END && options->notice)
-        options->notice(options->notice_context, FARCALL_WARNING,
-                        "--expr calls abs, which in C drops the fraction; fabs keeps it");
+    if (token.kind != FC_TOKEN_END)
+        fc_options_notify(options, FARCALL_WARNING,
+                          "--expr calls abs, which in C drops the fraction; fabs keeps it");
 }
 
 static farcall_value *list_of(const struct fc_names *names) {

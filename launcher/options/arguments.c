@@ -144,7 +144,12 @@ bool fc_options_read_text(farcall_options *options, const char *flags, farcall_e
 
 farcall_options *farcall_options_parse(const char *flags, farcall_error **error) {
     farcall_options *options = farcall_options_new();
-    if (fc_options_read_text(options, flags ? flags : "", error))
+    bool good = fc_options_read_text(options, flags ? flags : "", error);
+    /* A preset may serve the command too. */
+    for (size_t i = 0; good && i < options->count; i++)
+        if (options->settings[i]->option->is_commands_own && !options->settings[i]->preset)
+            good = fc_option_refuse(options->settings[i]->option, error);
+    if (good)
         return options;
     farcall_options_free(options);
     return NULL;

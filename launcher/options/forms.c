@@ -1,5 +1,6 @@
 #include "launcher/options/forms.h"
 
+#include "launcher/options/indices.h"
 #include "launcher/options/numbers.h"
 #include "launcher/options/series.h"
 
@@ -42,6 +43,11 @@ bool fc_parse_ports(const char *text, struct fc_port_range *ports, farcall_error
                        "not a port from 1 to 65535, or a range such as 60001-61000");
     *ports = (struct fc_port_range){(unsigned)low, (unsigned)high};
     return true;
+}
+
+bool fc_check_array(const char *text, farcall_error **error) {
+    const char *problem = fc_indices_read(&(struct fc_indices){0}, text);
+    return !problem || fc_fail(error, FARCALL_BAD_INPUT, "%s", problem);
 }
 
 bool fc_check_bins(const char *text, farcall_error **error) {

@@ -9,6 +9,9 @@ enum fc_option_id {
     FC_OPTION_IDS
 };
 
+/* The choice of --launcher whose workers come and go in batch jobs. */
+#define FC_BATCH_LAUNCHER "sbatch"
+
 /* The long flag, without its dashes. */
 static inline const char *fc_option_name(enum fc_option_id id) {
     static const char *const names[FC_OPTION_IDS] = {

@@ -8,6 +8,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,7 +55,7 @@ void fc_options_remove_at(farcall_options *options, size_t position) {
         options->present[id / 64] &= ~(UINT64_C(1) << id % 64);
 }
 
-static void remove_last(farcall_options *options, enum fc_option_id id) {
+void fc_options_unset(farcall_options *options, enum fc_option_id id) {
     if (fc_option_has(options, id))
         fc_options_remove_at(options, find_last(options, id));
 }
@@ -77,7 +78,7 @@ static bool append(farcall_options *options, struct fc_setting *setting) {
         return false;
     }
     if (!setting->option->repeats)
-        remove_last(options, id);
+        fc_options_unset(options, id);
     options->settings[options->count++] = setting;
     options->present[id / 64] |= UINT64_C(1) << id % 64;
     return true;
@@ -180,7 +181,7 @@ bool fc_options_add(farcall_options *options, const struct fc_option *option, co
         return false;
     }
     if (option->type == FC_SWITCH && !setting.whole) {
-        remove_last(options, option->id);
+        fc_options_unset(options, option->id);
         return true;
     }
     struct fc_setting *made = make_setting(&setting, text);
@@ -203,7 +204,27 @@ bool farcall_options_set(farcall_options *options, const char *name, const char 
     if (!options || !name)
         return fc_fail(error, FARCALL_BAD_INPUT, "farcall_options_set needs options and a name");
     const struct fc_option *option = fc_option_find(name, strlen(name), ~0u, error);
+    if (option && option->is_commands_own && !(value && strcmp(value, "false") == 0))
+        return fc_option_refuse(option, error);
     return option && fc_options_take(options, option, value, ~0u, error);
+}
+
+bool fc_option_refuse(const struct fc_option *option, farcall_error **error) {
+    assert(option->call);
+    return fc_fail(error, FARCALL_BAD_INPUT, "--%s would have no effect here; use %s", option->name,
+                   option->call);
+}
+
+bool fc_option_is_unset(const farcall_options *options, enum fc_option_id id,
+                        farcall_error **error) {
+    return !fc_option_has(options, id) || fc_option_refuse(&fc_options[id], error);
+}
+
+bool fc_options_suit_job(const farcall_options *options, farcall_error **error) {
+    return fc_option_is_unset(options, FC_OPT_ARRAY, error) &&
+           fc_option_is_unset(options, FC_OPT_EACH_LINE, error) &&
+           fc_option_is_unset(options, FC_OPT_KEEP_ORDER, error) &&
+           fc_option_is_unset(options, FC_OPT_DETACH, error);
 }
 
 void farcall_options_on_notice(farcall_options *options, farcall_notice_callback *callback,
@@ -212,6 +233,29 @@ void farcall_options_on_notice(farcall_options *options, farcall_notice_callback
         return;
     options->notice = callback;
     options->notice_context = context;
+}
+
+void fc_options_notify(const farcall_options *options, farcall_level level, const char *format,
+                       ...) {
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (options && options->notice)
+        options->notice(options->notice_context, level, text);
+}
+
+void farcall_options_on_wait(farcall_options *options, farcall_wait_callback *callback,
+                             void *context) {
+    if (!options)
+        return;
+    options->keep_waiting = callback;
+    options->wait_context = context;
+}
+
+bool fc_options_keep_waiting(const farcall_options *options) {
+    return !options || !options->keep_waiting || options->keep_waiting(options->wait_context);
 }
 
 const char *farcall_options_get(const farcall_options *options, const char *name) {

@@ -1,5 +1,6 @@
-/* Reading the options that were set. They were checked then, so reading cannot fail. `options` may
- * be NULL, which has none set. */
+/* The options that were set. They were checked then, so reading cannot fail, and NULL has none set.
+ * One set of options serves pools and jobs, so a call passes over those that are for another. But
+ * it refuses one that would make its caller expect something else to happen. */
 #ifndef FC_OPTIONS_H
 #define FC_OPTIONS_H
 
@@ -30,7 +31,8 @@ struct farcall_options {
     uint64_t present[(FC_OPTION_IDS + 63) / 64]; /* a bit for each option that has a setting */
 
     farcall_notice_callback *notice;
-    void *notice_context;
+    farcall_wait_callback *keep_waiting;
+    void *notice_context, *wait_context;
     unsigned presets;
     bool turned_off[FC_OPTION_IDS]; /* switches */
     bool is_checkup;                /* workers whose GPU fails stay, on the CPU, to be asked why */
@@ -54,6 +56,19 @@ bool fc_option_is(const farcall_options *options, enum fc_option_id id, const ch
 /* The first option of these groups that was set, or NULL. */
 const struct fc_option *fc_options_first_of(const farcall_options *options, unsigned groups);
 
+/* Fails if the option is set, and names the call that it is for. */
+bool fc_option_is_unset(const farcall_options *options, enum fc_option_id id,
+                        farcall_error **error);
+
+/* Fails for those that ask for many jobs, or for one in another process. */
+bool fc_options_suit_job(const farcall_options *options, farcall_error **error);
+
+/* These call the options' callbacks, if they have them. */
+void fc_options_notify(const farcall_options *options, farcall_level level, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+bool fc_options_keep_waiting(const farcall_options *options);
+
+void fc_options_unset(farcall_options *options, enum fc_option_id id); /* its last use */
 bool fc_options_add(farcall_options *options, const struct fc_option *option, const char *text,
                     farcall_error **error);
 
@@ -69,6 +84,9 @@ void fc_options_remove_at(farcall_options *options, size_t position);
  * `groups`, and any other option displaces the presets' flags that it rivals. */
 bool fc_options_take(farcall_options *options, const struct fc_option *option, const char *text,
                      unsigned groups, farcall_error **error);
+
+/* Fails with the name of the call that a program should use for this option. */
+bool fc_option_refuse(const struct fc_option *option, farcall_error **error);
 
 /* Reads flags as a shell would split them, and refuses any other word. */
 bool fc_options_read_text(farcall_options *options, const char *flags, farcall_error **error);

@@ -65,6 +65,10 @@ struct fc_option {
     bool (*check)(const char *text, farcall_error **error);
     bool repeats;         /* each use adds a value; otherwise the last one wins */
     const char *launcher; /* the only one that has a use for it, or NULL */
+
+    /* For one that changes what is run or printed: the call to name wherever it is refused. */
+    const char *call;
+    bool is_commands_own; /* no call reads it, so a program cannot set it */
 };
 
 #define FC_MOST_SAMPLES (UINT64_C(1) << 62)

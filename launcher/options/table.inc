@@ -38,16 +38,19 @@ FC_OPTION(BINS, "bins", 0, FC_GROUP_REDUCE, FC_FORM, "LO:HI:N",
 FC_OPTION(UNTIL_STDERR, "until-stderr", 0, FC_GROUP_REDUCE, FC_REAL, "E",
     .help = "stop once the mean's standard error is under E; --count is then a cap",
     .check = fc_check_positive)
-FC_OPTION(CSV, "csv", 0, FC_GROUP_REDUCE, FC_SWITCH, .help = "print CSV, with a row for each point of a sweep")
+FC_OPTION(CSV, "csv", 0, FC_GROUP_REDUCE, FC_SWITCH, .help = "print CSV, with a row for each point of a sweep",
+    .call = "farcall_sweep_point and farcall_sweep_job", .is_commands_own = true)
 
 FC_OPTION(OUTPUT, "output", 'o', FC_GROUP_SAMPLE_FILE, FC_TEXT, "F.npy", .help = "the file to write")
 
-FC_OPTION(ARRAY, "array", 0, FC_GROUP_INPUTS, FC_TEXT, "A-B",
-    .help = "one command for each index from A to B; also A-B:STEP and 3,7,10-12")
+FC_OPTION(ARRAY, "array", 0, FC_GROUP_INPUTS, FC_FORM, "A-B",
+    .help = "one command for each index from A to B; also A-B:STEP and 3,7,10-12",
+    .check = fc_check_array, .call = "farcall_tasks_exec")
 FC_OPTION(EACH_LINE, "each-line", 0, FC_GROUP_INPUTS, FC_TEXT, "FILE",
-    .help = "one command for each line that is not blank; - is standard input")
+    .help = "one command for each line that is not blank; - is standard input", .call = "farcall_tasks_exec")
 FC_OPTION(KEEP_ORDER, "keep-order", 'k', FC_GROUP_ORDER, FC_SWITCH,
-    .help = "print results in the order given, not as they finish")
+    .help = "print results in the order given, not as they finish",
+    .call = "farcall_tasks_exec or farcall_tasks_open")
 FC_OPTION(ENV, "env", 0, FC_GROUP_COMMAND, FC_FORM, "NAME=VALUE",
     .help = "set a variable for commands; repeat it for each",
     .check = fc_check_variable, .repeats = true)
@@ -68,16 +71,19 @@ FC_OPTION(GRACE_PERIOD, "grace-period", 0, FC_GROUP_JOURNAL, FC_DURATION, "DURAT
             "was killed to be run again; default 5m", .usual = 300)
 
 FC_OPTION(DETACH, "detach", 0, FC_GROUP_DETACH, FC_SWITCH,
-    .help = "print the job's id and go on in the background; see `farcall wait`")
+    .help = "print the job's id and go on in the background; see `farcall wait`", .call = "farcall_detach")
 FC_OPTION(ALL, "all", 0, FC_GROUP_JOBS, FC_SWITCH, .help = "include those fetched or cancelled this week")
 FC_OPTION(RESUME, "resume", 0, FC_GROUP_WAIT, FC_SWITCH,
-    .help = "first start a job again that has not succeeded, from where it stopped")
-FC_OPTION(FOLLOW, "follow", 'f', FC_GROUP_LOGS, FC_SWITCH, .help = "go on printing until the pool or job ends")
+    .help = "first start a job again that has not succeeded, from where it stopped",
+    .call = "farcall_detached_resume", .is_commands_own = true)
+FC_OPTION(FOLLOW, "follow", 'f', FC_GROUP_LOGS, FC_SWITCH, .help = "go on printing until the pool or job ends",
+    .call = "farcall_detached_wait, which names the files", .is_commands_own = true)
 
 FC_OPTION(POOL, "pool", 0, FC_GROUP_ATTACH, FC_FORM, "NAME",
     .help = "a pool that `farcall up` started; default $FARCALL_POOL, else the one named default",
     .check = fc_check_pool_name)
-FC_OPTION(NO_WAIT, "no-wait", 0, FC_GROUP_UP, FC_SWITCH, .help = "return at once, while the workers queue")
+FC_OPTION(NO_WAIT, "no-wait", 0, FC_GROUP_UP, FC_SWITCH, .help = "return at once, while the workers queue",
+    .call = "farcall_pool_serve, which never waits", .is_commands_own = true)
 
 FC_OPTION(LAUNCHER, "launcher", 0, FC_GROUP_POOL, FC_CHOICE, FC_PROVIDER_NAMES,
     .help = "default srun inside an allocation or with a Slurm option, else local")
@@ -86,7 +92,7 @@ FC_OPTION(WORKERS, "workers", 'j', FC_GROUP_POOL, FC_WHOLE, "N",
     .least = 1, .most = FC_MOST_WORKERS)
 FC_OPTION(MAX_WORKERS, "max-workers", 0, FC_GROUP_POOL, FC_WHOLE, "N",
     .help = "with --launcher sbatch, grow to N workers while work waits",
-    .least = 1, .most = FC_MOST_WORKERS, .launcher = "sbatch")
+    .least = 1, .most = FC_MOST_WORKERS, .launcher = FC_BATCH_LAUNCHER)
 FC_OPTION(IDLE_TIMEOUT, "idle-timeout", 0, FC_GROUP_POOL, FC_DURATION, "DURATION",
     .help = "give workers back when idle for this long, or 'never'; for `up`, `shell` and "
             "--launcher sbatch. Default 1m with --max-workers, else 30m for those two",
@@ -102,7 +108,8 @@ FC_OPTION(WORKERS_PER_GPU, "workers-per-gpu", 0, FC_GROUP_POOL, FC_WHOLE, "N",
 FC_OPTION(PRESET, "preset", 0, FC_GROUP_POOL | FC_GROUP_COMPILE, FC_TEXT, "NAME",
     .help = "read flags from ~/.config/farcall/NAME, or from a path; the command line wins")
 FC_OPTION(DRY_RUN, "dry-run", 0, FC_GROUP_POOL, FC_SWITCH,
-    .help = "print the command that would start the workers, and run nothing")
+    .help = "print the command that would start the workers, and run nothing",
+    .call = "farcall_pool_launch_command")
 
 FC_OPTION(PARTITION, "partition", 'p', FC_GROUP_SLURM, FC_TEXT, "NAME", .help = "the partition")
 FC_OPTION(ACCOUNT, "account", 'A', FC_GROUP_SLURM, FC_TEXT, "NAME", .help = "the account to charge")
@@ -147,8 +154,10 @@ FC_OPTION(RECONNECT_TIMEOUT, "reconnect-timeout", 0, FC_GROUP_SITE, FC_DURATION,
             "--heartbeat-timeout, and at least 20s")
 
 FC_OPTION(WAIT, "wait", 0, FC_GROUP_BATCH, FC_SWITCH,
-    .help = "wait for the job's end, and exit with its status")
+    .help = "wait for the job's end, and exit with its status", .call = "farcall_batch_state", .is_commands_own = true)
 
-FC_OPTION(JSON, "json", 0, FC_GROUP_OUTPUT, FC_SWITCH, .help = "print one JSON object per result")
-FC_OPTION(HELP, "help", 'h', FC_GROUP_OUTPUT, FC_SWITCH, .help = "print this")
+FC_OPTION(JSON, "json", 0, FC_GROUP_OUTPUT, FC_SWITCH, .help = "print one JSON object per result",
+    .call = "farcall_value_to_json", .is_commands_own = true)
+FC_OPTION(HELP, "help", 'h', FC_GROUP_OUTPUT, FC_SWITCH, .help = "print this",
+    .call = "farcall_options_describe", .is_commands_own = true)
 /* clang-format on */

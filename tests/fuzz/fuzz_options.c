@@ -1,6 +1,6 @@
 /* Numbers, the forms of option values, shell words, command lines and presets. */
-#include "launcher/cli/tasks/indices.h"
 #include "launcher/options/forms.h"
+#include "launcher/options/indices.h"
 #include "launcher/options/numbers.h"
 #include "launcher/options/options.h"
 #include "launcher/options/series.h"
@@ -42,12 +42,12 @@ static void read_as_series(const char *text) {
 }
 
 static void read_as_indices(const char *text) {
-    struct cli_indices indices;
+    struct fc_indices indices;
     uint64_t count = 0, last = 0;
-    char written[CLI_INDEX_BYTES];
-    if (cli_indices_read(&indices, text))
+    char written[FC_INDEX_BYTES];
+    if (fc_indices_read(&indices, text))
         return;
-    for (uint64_t index; count < 100 && cli_indices_next(&indices, &index, written); last = index)
+    for (uint64_t index; count < 100 && fc_indices_next(&indices, &index, written); last = index)
         CHECK((!count++ || index > last) && strtoull(written, NULL, 10) == index);
     CHECK(count && count == (indices.total < 100 ? indices.total : 100));
 }
@@ -95,7 +95,8 @@ static void survive_rewriting(const farcall_options *options) {
         fc_buffer_printf(&flags, " --%s=", options->settings[i]->option->name);
         fc_quote_word(&flags, options->settings[i]->text);
     }
-    farcall_options *again = farcall_options_parse(fc_buffer_text(&flags), NULL);
+    farcall_options *again = farcall_options_new();
+    CHECK(fc_options_read_text(again, fc_buffer_text(&flags), NULL));
     expect_same(options, again);
     farcall_options_free(again);
     fc_buffer_release(&flags);

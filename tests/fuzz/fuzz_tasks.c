@@ -1,5 +1,5 @@
 /* Task files: their encodings and lines, ids, dependencies, and the job on each line. */
-#include "launcher/cli/tasks/taskfile.h"
+#include "launcher/client/tasks/sources.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/mman.h>
@@ -60,7 +60,7 @@ static void ids_are_found(const struct fc_lines *lines) {
     enum {
         MOST = 64
     };
-    struct cli_ids ids = {0};
+    struct fc_ids ids = {0};
     char numbers[MOST][16];
     const char *names[MOST];
     for (size_t i = 0; i < lines->count && i < MOST; i++) {
@@ -71,25 +71,25 @@ static void ids_are_found(const struct fc_lines *lines) {
         size_t first = 0;
         while (first < i && strcmp(names[first], names[i]) != 0)
             first++;
-        CHECK(cli_ids_add(&ids, id, number) == (first < i ? lines->all[first].number : 0));
-        CHECK(cli_ids_find(&ids, names[i]) == lines->all[first].number);
+        CHECK(fc_ids_add(&ids, id, number) == (first < i ? lines->all[first].number : 0));
+        CHECK(fc_ids_find(&ids, names[i]) == lines->all[first].number);
     }
-    cli_ids_release(&ids);
+    fc_ids_release(&ids);
 }
 
 /* `farcall run` reads each line again when its turn comes, and counts on it being good. */
-static void each_task_follows_those_it_needs(struct cli_taskfile *file, const uint32_t *order) {
-    struct cli_marks started = {0};
+static void each_task_follows_those_it_needs(struct fc_taskfile *file, const uint32_t *order) {
+    struct fc_marks started = {0};
     for (size_t i = 0; i < file->lines->count; i++) {
         CHECK(order[i] < file->lines->count);
         const struct fc_text_line *line = &file->lines->all[order[i]];
-        farcall_value *task = cli_taskfile_parse(file, line);
+        farcall_value *task = fc_taskfile_parse(file, line, NULL);
         file->after_count = 0;
-        CHECK(task && cli_taskfile_resolve(file, task, line->number));
+        CHECK(task && fc_taskfile_resolve(file, task, line->number, NULL));
         for (size_t k = 0; k < file->after_count; k++)
-            CHECK(cli_is_marked(&started, file->after[k], 1));
-        CHECK(!cli_is_marked(&started, line->number, 1));
-        cli_mark(&started, line->number, 1);
+            CHECK(fc_is_marked(&started, file->after[k], 1));
+        CHECK(!fc_is_marked(&started, line->number, 1));
+        fc_mark(&started, line->number, 1);
         farcall_value_free(task);
     }
     free(started.bytes);
@@ -99,14 +99,14 @@ static void check_tasks(struct fc_lines *lines) {
     static const char kernel[] = "FARCALL_PARAMS(a, b); FARCALL_OUTPUTS(x, y); FARCALL_KERNEL";
     fuzz_file("k.c", kernel, strlen(kernel));
     farcall_options *defaults = farcall_options_new();
-    struct cli_taskfile file = {.defaults = defaults, .lines = lines};
-    uint32_t *order = cli_taskfile_check(&file);
-    if (order)
-        each_task_follows_those_it_needs(&file, order);
-    CHECK(order ? !*file.problem : strncmp(file.problem, "tasks.jsonl:", 12) == 0);
-    cli_ids_release(&file.ids);
-    free(file.after);
-    free(order);
+    struct fc_taskfile file = {.defaults = defaults, .lines = lines, .name = lines->name};
+    farcall_error *error = NULL;
+    bool is_good = fc_taskfile_check(&file, &error);
+    if (is_good)
+        each_task_follows_those_it_needs(&file, file.order);
+    CHECK(is_good ? !error : fc_starts_with(farcall_error_message(error), "tasks.jsonl:"));
+    farcall_error_free(error);
+    fc_taskfile_release(&file);
     farcall_options_free(defaults);
 }
 

@@ -239,6 +239,7 @@ static int run_as_try(const struct cli_call *call) {
     else
         cli_set_option(call->options, FC_OPT_JOURNAL,
                        cli_spool_path(path, this_try.spool, "journal"), &error);
+    cli_set_option(call->options, FC_OPT_DETACH, "false", &error);
     if (this_try.pool)
         cli_set_option(call->options, FC_OPT_POOL, this_try.pool, &error);
     int code = error ? cli_fail(call, error) : call->command->run(&changed);
@@ -311,6 +312,7 @@ int cli_run_detached(const struct cli_call *call) {
     struct cli_spool spool = {0};
     if (this_try.spool)
         return run_as_try(call);
+    cli_set_option(call->options, FC_OPT_DETACH, "false", NULL);
     if (cli_option(call->options, FC_OPT_DRY_RUN))
         return call->command->run(call);
     /* Settled now, so that a later try never falls back from a pool to the login node's CPUs. */

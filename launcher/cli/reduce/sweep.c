@@ -67,15 +67,18 @@ static void adapt_at_once(struct run *run, const farcall_value *reply) {
         run->at_once /= 2;
 }
 
+static farcall_job *make_job(struct run *run, size_t point) {
+    farcall_job *job = farcall_sweep_job(run->sweep, point, &run->fatal);
+    return cli_number_job(job, point, run->call->options, &run->fatal);
+}
+
 /* Together, which wakes the pool's thread once. */
 static void submit_more(struct run *run) {
     farcall_job *jobs[MOST_AT_ONCE];
     farcall_future *futures[MOST_AT_ONCE];
     size_t count = 0, end = run->finished + run->at_once;
-    for (size_t i = run->submitted; i < end && i < run->size && count < MOST_AT_ONCE; i++) {
-        farcall_job *job = farcall_sweep_job(run->sweep, i, &run->fatal);
-        jobs[count++] = cli_number_job(job, 1, i, run->call->options, &run->fatal);
-    }
+    for (size_t i = run->submitted; i < end && i < run->size && count < MOST_AT_ONCE; i++)
+        jobs[count++] = make_job(run, i);
     bool is_taken = count && farcall_submit_many(run->pool, jobs, count, futures, &run->fatal);
     if (is_taken && !run->submitted)
         choose_at_once(run, futures[0]);
@@ -233,7 +236,10 @@ int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         .call = call, .sweep = sweep, .size = farcall_sweep_size(sweep), .at_once = 1};
     if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
-    if (!cli_check_journal(NULL, sweep, 1, call->options, &run.fatal))
+    /* Every point is checked against the journal before anything is launched. */
+    for (size_t i = 0; cli_option(call->options, FC_OPT_JOURNAL) && i < run.size && !run.fatal; i++)
+        farcall_job_free(make_job(&run, i));
+    if (run.fatal)
         return cli_fail(call, run.fatal);
     run.points = cli_allocated(calloc(run.size, sizeof *run.points));
     int signals = cli_watch_signals();

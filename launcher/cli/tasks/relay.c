@@ -1,5 +1,5 @@
 /* Passing on what commands wrote: byte for byte, except that a terminal gets no escapes. */
-#include "launcher/cli/tasks/batch.h"
+#include "launcher/cli/tasks/report.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -57,8 +57,8 @@ static void name_file(const char *name, const char *path, uint64_t size) {
     cli_notice(NULL, FARCALL_NOTE, text);
 }
 
-static void relay(struct cli_report *report, const farcall_value *result, const char *name,
-                  FILE *stream, bool ends_line) {
+static void relay_stream(struct cli_report *report, const farcall_value *result, const char *name,
+                         FILE *stream, bool ends_line) {
     char file_key[16], size_key[16];
     const farcall_value *text = farcall_value_get(result, name);
     const char *data = farcall_value_data(text);
@@ -85,12 +85,12 @@ static void relay(struct cli_report *report, const farcall_value *result, const 
 }
 
 void cli_relay_output(struct cli_report *report, const farcall_value *result, bool has_failed) {
-    relay(report, result, "stdout", report->out, report->is_labelled);
+    relay_stream(report, result, "stdout", report->out, report->is_labelled);
     if (!farcall_value_length(farcall_value_get(result, "stderr")))
         return;
     fflush(report->out);
     flockfile(stderr);
     cli_show_status("");
-    relay(report, result, "stderr", stderr, has_failed || report->noun);
+    relay_stream(report, result, "stderr", stderr, has_failed || report->noun);
     funlockfile(stderr);
 }

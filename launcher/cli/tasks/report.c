@@ -1,5 +1,4 @@
-/* A batch's results, its progress and its summary. */
-#include "launcher/cli/tasks/batch.h"
+#include "launcher/cli/tasks/report.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,16 +13,17 @@ void cli_report_open(struct cli_report *report, int signals) {
     report->out = cli_open_output(report);
     report->is_live = cli_is_live_terminal();
     report->opened = fc_now();
-    report->next_progress = !cli_wants_progress() ? INFINITY
-                            : report->is_live     ? CLI_FIRST_BAR
-                                                  : CLI_FIRST_LINE;
+    report->next_progress = report->is_live ? CLI_FIRST_BAR : CLI_FIRST_LINE;
+    if (!cli_wants_progress())
+        report->next_progress = INFINITY;
 }
 
-static enum cli_outcome outcome_of(farcall_status status) {
-    return status == FARCALL_OK          ? CLI_OK
-           : status == FARCALL_SKIPPED   ? CLI_SKIPPED
-           : status == FARCALL_CANCELLED ? CLI_CANCELLED
-                                         : CLI_FAILED;
+static enum cli_outcome find_outcome(const farcall_value *task) {
+    const char *status = cli_text(task, "status");
+    enum cli_outcome outcome = CLI_OK;
+    while (outcome < CLI_CANCELLED && strcmp(status, outcome_names[outcome]) != 0)
+        outcome++;
+    return outcome;
 }
 
 static void put_json(FILE *out, const char *before, const farcall_value *value) {
@@ -33,73 +33,48 @@ static void put_json(FILE *out, const char *before, const farcall_value *value) 
     farcall_free(text);
 }
 
-static void put_error(FILE *out, const struct cli_task *task, const char *message) {
-    farcall_value *error = cli_describe_error(task->status, message);
-    put_json(out, ",\"error\":", error);
-    farcall_value_free(error);
+/* From "id" on: the keys before it are only for programs. */
+static void print_json(FILE *out, const farcall_value *task) {
+    char *text = cli_allocated(farcall_value_to_json(task)), *start = strchr(text, ',');
+    while (start[2] != 'i')
+        start = strchr(start + 1, ',');
+    *start = '{';
+    fputs_unlocked(start, out);
+    fputc_unlocked('\n', out);
+    farcall_free(text);
 }
 
-/* A reduction's reply has "result" among its own keys. */
-static void put_result(FILE *out, const struct cli_task *task, const farcall_value *result) {
-    if (task->kind != CLI_REDUCTION || !farcall_value_get(result, "result")) {
-        put_json(out, ",\"result\":", result);
-        return;
+static const char *spell_id(char number[32], const farcall_value *task) {
+    const farcall_value *id = farcall_value_get(task, "id");
+    if (farcall_value_type(id) == FARCALL_STRING)
+        return farcall_value_as_string(id);
+    if (farcall_value_type(id) == FARCALL_NIL)
+        id = farcall_value_get(task, "line");
+    return cli_number_text(number, id);
+}
+
+/* `reply` is the task's own map, or that of one point of its sweep. */
+static void print_answer(FILE *out, const farcall_value *task, const farcall_value *reply) {
+    char number[32];
+    cli_write_text(out, spell_id(number, task));
+    if (reply != task)
+        put_json(out, " ", farcall_value_get(reply, "params"));
+    put_json(out, ": ", farcall_value_get(reply, "result"));
+    fputc_unlocked('\n', out);
+}
+
+static void print_plain(struct cli_report *report, const farcall_value *task, bool has_failed) {
+    const farcall_value *result = farcall_value_get(task, "result");
+    const char *kind = cli_text(task, "kind");
+    if (strcmp(kind, "exec") == 0) {
+        cli_relay_output(report, result, has_failed);
+    } else if (strcmp(kind, "sweep") == 0) {
+        for (size_t i = 0; i < farcall_value_length(result); i++)
+            if (farcall_value_length(farcall_value_at(result, i)))
+                print_answer(report->out, task, farcall_value_at(result, i));
+    } else if (result) {
+        print_answer(report->out, task, task);
     }
-    char *reply = cli_allocated(farcall_value_to_json(result));
-    reply[0] = ','; /* without its braces */
-    fwrite_unlocked(reply, 1, strlen(reply) - 1, out);
-    farcall_free(reply);
-}
-
-static void print_json(FILE *out, const struct cli_task *task, const farcall_value *result,
-                       const char *message) {
-    if (task->id)
-        put_json(out, "{\"id\":", task->id);
-    else
-        fprintf(out, "{\"id\":%u", task->line);
-    if (task->input)
-        put_json(out, ",\"input\":", task->input);
-    fputs_unlocked(",\"status\":\"", out);
-    fputs_unlocked(outcome_names[outcome_of(task->status)], out);
-    fputc_unlocked('"', out);
-    if (result)
-        put_result(out, task, result);
-    if (task->status != FARCALL_OK)
-        put_error(out, task, message);
-    fputs_unlocked("}\n", out);
-}
-
-static const char *id_text(char number[24], const struct cli_task *task) {
-    const char *text = farcall_value_as_string(task->id);
-    if (farcall_value_type(task->id) == FARCALL_UINT)
-        snprintf(number, 24, "%llu", (unsigned long long)farcall_value_as_uint(task->id));
-    else if (farcall_value_type(task->id) == FARCALL_INT)
-        snprintf(number, 24, "%lld", (long long)farcall_value_as_int(task->id));
-    else
-        snprintf(number, 24, "%u", task->line);
-    return text ? text : number;
-}
-
-static void print_answer(FILE *out, const struct cli_task *task, const farcall_value *result) {
-    char number[24];
-    const farcall_value *answers =
-        task->kind == CLI_REDUCTION ? farcall_value_get(result, "result") : NULL;
-    cli_write_text(out, id_text(number, task));
-    if (task->points.futures)
-        put_json(out, " ", farcall_value_get(result, "params"));
-    put_json(out, ": ", answers ? answers : result);
-    fputc('\n', out);
-}
-
-static void print_plain(struct cli_report *report, const struct cli_task *task,
-                        const farcall_value *result) {
-    if (task->kind == CLI_COMMAND)
-        cli_relay_output(report, result, task->status != FARCALL_OK);
-    else if (!task->points.futures)
-        print_answer(report->out, task, result);
-    for (size_t i = 0; i < task->points.count; i++)
-        if (farcall_value_length(farcall_value_at(result, i)))
-            print_answer(report->out, task, farcall_value_at(result, i));
 }
 
 static void remember_failure(struct cli_report *report, const char *id) {
@@ -110,63 +85,49 @@ static void remember_failure(struct cli_report *report, const char *id) {
                  fits ? id : "...");
 }
 
-static void tell_failure(struct cli_report *report, const struct cli_task *task,
-                         const char *message) {
-    char number[24], *text;
-    const char *id = id_text(number, task), *input = farcall_value_as_string(task->input);
-    enum cli_outcome outcome = outcome_of(task->status);
-    int length;
-    if (!report->noun || (!task->future && outcome == CLI_FAILED))
-        length = asprintf(&text, "error: %s", message);
-    else if (input)
-        length = asprintf(&text, "%s %s (%.80s) failed: %s", report->noun, id, input, message);
-    else
-        length = asprintf(&text, "%s %.200s %s: %s", report->noun, id,
-                          outcome == CLI_SKIPPED ? "was skipped" : "failed", message);
+static void tell_failure(struct cli_report *report, const farcall_value *task, bool is_skipped) {
+    const farcall_value *error = farcall_value_get(task, "error");
+    char number[32];
+    const char *id = spell_id(number, task), *input = cli_text(task, "input");
+    const char *message = cli_text(error, "message");
     fflush(report->out);
-    cli_notice(NULL, FARCALL_NOTE, cli_allocated(length < 0 ? NULL : text));
-    free(text);
-    if (outcome == CLI_FAILED)
+    if (!report->noun || !*cli_text(task, "kind"))
+        cli_note(FARCALL_NOTE, "error: %s", message);
+    else if (*input)
+        cli_note(FARCALL_NOTE, "%s %s (%.80s) failed: %s", report->noun, id, input, message);
+    else
+        cli_note(FARCALL_NOTE, "%s %.200s %s: %s", report->noun, id,
+                 is_skipped ? "was skipped" : "failed", message);
+    if (!is_skipped)
         remember_failure(report, id);
+    report->has_bad_input |= strcmp(cli_text(error, "code"), "bad_input") == 0;
 }
 
-/* A reply for each point, and nil for one that has none. */
-static farcall_value *gather_points(const struct cli_points *points) {
-    farcall_value *replies = farcall_value_list();
-    for (size_t i = 0; i < points->count; i++) {
-        const farcall_value *reply = farcall_future_output(points->futures[i]);
-        farcall_value_append(replies, reply ? farcall_value_copy(reply) : farcall_value_nil());
-    }
-    return replies;
-}
-
-void cli_report_task(struct cli_report *report, const struct cli_task *task) {
-    bool has_points = task->points.futures && task->status != FARCALL_SKIPPED;
-    farcall_value *points = has_points ? gather_points(&task->points) : NULL;
-    const farcall_value *result = has_points ? points : farcall_future_output(task->future);
-    farcall_error *error = NULL;
-    if (task->status != FARCALL_OK && task->future)
-        farcall_future_result(task->future, &error);
-    const char *message = task->message ? task->message : farcall_error_message(error);
+static void report_task(struct cli_report *report, const farcall_value *task) {
+    enum cli_outcome outcome = find_outcome(task);
     if (report->out_is_terminal) {
         flockfile(stderr);
         cli_show_status("");
     }
     if (report->json)
-        print_json(report->out, task, result, message);
-    else if (result)
-        print_plain(report, task, result);
+        print_json(report->out, task);
+    else
+        print_plain(report, task, outcome != CLI_OK);
     if (cli_json_copy)
-        print_json(cli_json_copy, task, result, message);
+        print_json(cli_json_copy, task);
     if (report->out_is_terminal) {
         fflush(report->out);
         funlockfile(stderr);
     }
-    if (task->status != FARCALL_OK && task->status != FARCALL_CANCELLED)
-        tell_failure(report, task, message);
-    report->printed[outcome_of(task->status)]++;
-    farcall_value_free(points);
-    farcall_error_free(error);
+    if (outcome == CLI_FAILED || outcome == CLI_SKIPPED)
+        tell_failure(report, task, outcome == CLI_SKIPPED);
+    report->printed[outcome]++;
+}
+
+void cli_report_results(struct cli_report *report, const farcall_value *results) {
+    for (size_t i = 0, count = farcall_value_length(results); i < count; i++)
+        report_task(report, farcall_value_at(results, i));
+    fflush(report->out);
 }
 
 static void describe_progress(char text[128], const struct cli_report *report, double speed) {
@@ -175,25 +136,20 @@ static void describe_progress(char text[128], const struct cli_report *report, d
     int length = total ? snprintf(text, 128, "%llu/%llu tasks", done, total)
                        : snprintf(text, 128, "%llu tasks", done);
     if (report->failed)
-        length += snprintf(text + length, 40, "  %llu failed", (unsigned long long)report->failed);
+        length += snprintf(text + length, 40, "  %llu failed", report->failed);
     if (total && speed > 0 && fc_now() - report->speed.first.time > 1)
         snprintf(text + length, (size_t)(128 - length), "  %s left",
                  cli_duration(left, (double)(total - done) / speed));
 }
 
-static void keep_progress(const struct cli_report *report) {
-    farcall_value *progress = farcall_value_map();
-    farcall_value_put(progress, "done", farcall_value_uint(report->finished));
-    farcall_value_put(progress, "total", farcall_value_uint(report->total));
-    farcall_value_put(progress, "tasks", farcall_value_bool(true));
-    cli_keep_progress(progress);
-    farcall_value_free(progress);
-}
-
-void cli_report_progress(struct cli_report *report) {
+void cli_report_progress(struct cli_report *report, farcall_value *progress) {
     char text[128];
+    report->total = cli_count(progress, "total");
+    report->finished = cli_count(progress, "done");
+    report->failed = cli_count(progress, "failed");
     if (cli_is_detached()) {
-        keep_progress(report);
+        farcall_value_put(progress, "tasks", farcall_value_bool(true));
+        cli_keep_progress(progress);
         return;
     }
     double seconds = fc_now() - report->opened;
@@ -208,19 +164,19 @@ void cli_report_progress(struct cli_report *report) {
         cli_show_bar(&report->bar, (double)report->finished / (double)report->total, text, "");
     else
         cli_show_status(text);
-    double interval = seconds < CLI_LONGEST_LINE_INTERVAL ? seconds : CLI_LONGEST_LINE_INTERVAL;
+    double interval = fmin(seconds, CLI_LONGEST_LINE_INTERVAL);
     report->next_progress = seconds + (report->is_live ? BAR_INTERVAL : interval);
 }
 
-static void summarise(const struct cli_report *report, unsigned long long printed) {
+static void print_summary(const struct cli_report *report, unsigned long long printed) {
     char text[512];
     unsigned long long total = report->total ? report->total : printed;
     int length = sprintf(text, "%llu tasks in %.1f s: %llu ok", total, fc_now() - report->opened,
-                         (unsigned long long)report->printed[CLI_OK]);
+                         report->printed[CLI_OK]);
     for (int outcome = CLI_FAILED; outcome < CLI_OUTCOMES; outcome++) {
         if (report->printed[outcome])
-            length += sprintf(text + length, ", %llu %s",
-                              (unsigned long long)report->printed[outcome], outcome_names[outcome]);
+            length += sprintf(text + length, ", %llu %s", report->printed[outcome],
+                              outcome_names[outcome]);
         if (outcome == CLI_FAILED && *report->failures)
             length += sprintf(text + length, " (%s %s)", report->noun, report->failures);
     }
@@ -236,5 +192,5 @@ void cli_report_close(struct cli_report *report) {
     for (int outcome = 0; outcome < CLI_OUTCOMES; outcome++)
         printed += report->printed[outcome];
     if (!report->write_failure && printed && (printed > 1 || report->total > 1))
-        summarise(report, printed);
+        print_summary(report, printed);
 }

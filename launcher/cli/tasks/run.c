@@ -1,111 +1,129 @@
-#include "launcher/cli/tasks/taskfile.h"
+/* The commands exec and run, which print the results of tasks as they come. */
+#include "launcher/cli/tasks/report.h"
 
-#include <stdlib.h>
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
 
-/* After so many, a stream is surely not one of tasks. */
-enum {
-    MOST_BAD_LINES_IN_A_ROW = 20
+struct run {
+    const struct cli_call *call;
+    farcall_tasks *tasks;
+    farcall_pool *pool;
+    farcall_error *failure;
+    struct cli_report report;
 };
 
-struct tasks {
-    struct cli_taskfile file;
-    bool are_pinned;
-    uint32_t *order; /* of a file's lines */
-    size_t given;
-    unsigned bad_in_a_row;
+/* The pool opens with the first good task, so that bad or empty input launches nothing. Returns
+ * whether any task is unfinished. */
+static bool follow_progress(struct run *run) {
+    farcall_value *progress = cli_allocated(farcall_tasks_progress(run->tasks));
+    bool has_work = cli_count(progress, "taken") > cli_count(progress, "done");
+    if (has_work && !run->pool && !run->failure) {
+        run->pool = cli_open_pool(run->call, &run->failure);
+        farcall_tasks_start(run->tasks, run->pool);
+    }
+    cli_report_progress(&run->report, progress);
+    farcall_value_free(progress);
+    return has_work;
+}
+
+/* Returns 0, or the signal that came first. */
+static int print_results(struct run *run) {
+    struct pollfd watched[] = {{.fd = run->report.signals, .events = POLLIN},
+                               {.fd = farcall_tasks_descriptor(run->tasks), .events = POLLIN}};
+    for (bool is_over = false; !is_over;) {
+        farcall_value *results = farcall_tasks_next(run->tasks, 0, &run->failure);
+        cli_report_results(&run->report, results);
+        int patience = follow_progress(run) ? CLI_REDRAW_MILLISECONDS : -1;
+        is_over = !results || run->failure || run->report.write_failure;
+        if (is_over || farcall_value_length(results))
+            patience = 0;
+        farcall_value_free(results);
+        if (poll(watched, 2, patience) > 0 && watched[0].revents)
+            return cli_take_signal(watched[0].fd);
+    }
+    return 0;
+}
+
+/* After an early end: every task that was taken gets its line, unless the pool never worked. */
+static void print_the_rest(struct run *run) {
+    farcall_tasks_cancel(run->tasks);
+    farcall_value *results = farcall_tasks_next(run->tasks, 0, NULL);
+    if (!run->failure || run->report.finished)
+        cli_report_results(&run->report, results);
+    farcall_value_free(results);
+}
+
+static int choose_exit_code(struct run *run, int signal) {
+    int failure = run->report.write_failure;
+    int code = run->report.has_bad_input ? 2 : run->report.failed > 0;
+    if (failure && failure != EPIPE && !signal) {
+        cli_note(FARCALL_NOTE, "error: cannot write the results: %s", strerror(failure));
+        code = 1;
+    }
+    if (run->failure)
+        code = cli_fail(run->call, run->failure);
+    if (signal)
+        return 128 + signal;
+    return failure == EPIPE ? 128 + SIGPIPE : code;
+}
+
+/* `path` is that of their input, or NULL. */
+static int run_tasks(struct run *run, const char *path) {
+    if (!run->tasks)
+        return cli_fail(run->call, run->failure);
+    if (cli_option(run->call->options, FC_OPT_DRY_RUN)) {
+        farcall_tasks_free(run->tasks);
+        return cli_print_launch_command(run->call);
+    }
+    run->report.json = run->call->json;
+    run->report.is_typed = path && strcmp(path, "-") == 0 && isatty(STDIN_FILENO);
+    cli_report_open(&run->report, cli_watch_signals());
+    int signal = print_results(run);
+    cli_stop_watching_signals(run->report.signals);
+    run->report.signals = -1;
+    cli_close_pool(run->pool, signal);
+    print_the_rest(run);
+    cli_report_close(&run->report);
+    farcall_tasks_free(run->tasks);
+    return choose_exit_code(run, signal);
+}
+
+static int run_exec(const struct cli_call *call) {
+    const char *path = cli_option(call->options, FC_OPT_EACH_LINE);
+    struct fc_words words = cli_operands(call);
+    struct run run = {call, .report.noun = path ? "line" : NULL};
+    if (cli_option(call->options, FC_OPT_ARRAY))
+        run.report.noun = "index";
+    run.tasks = farcall_tasks_exec(words.count, (const char *const *)cli_argv(&words),
+                                   call->options, &run.failure);
+    fc_words_release(&words);
+    return run_tasks(&run, path);
+}
+
+const struct cli_command cli_exec = {
+    .name = "exec",
+    .operands = "[OPTIONS] -- COMMAND...",
+    .summary = "run commands on the workers, one GPU each",
+    .description =
+        "Runs a command on a worker, or one for each index or line, in this directory and\n"
+        "environment. Each sees only its worker's GPU. {} stands for the index or line,\n"
+        "and stays within its argument: no shell reads it. Each command's output is\n"
+        "printed whole when it ends.\n",
+    .examples = "  farcall exec --device gpu -p a100 -- nvidia-smi\n"
+                "  farcall exec --array 1-100 -j 4 -- python simulate.py --seed={}\n"
+                "  farcall exec --each-line configs.txt --timeout 2h -- python train.py {}\n",
+    .run = run_exec,
 };
 
-static bool has(const farcall_value *map, const char *key) {
-    return farcall_value_type(farcall_value_get(map, key)) != FARCALL_NIL;
-}
-
-static struct cli_task describe(const struct tasks *tasks, const struct fc_text_line *line,
-                                const farcall_value *map) {
-    return (struct cli_task){
-        .line = line->number,
-        .kind = has(map, "call")   ? CLI_CALL
-                : has(map, "exec") ? CLI_COMMAND
-                                   : CLI_REDUCTION,
-        .id = has(map, "id") ? farcall_value_copy(farcall_value_get(map, "id")) : NULL,
-        .weight = 4 * line->size,
-        .is_pinned = tasks->are_pinned || has(map, "on"),
-    };
-}
-
-static void give(struct tasks *tasks, struct cli_batch *batch, const struct fc_text_line *line) {
-    struct cli_taskfile *file = &tasks->file;
-    farcall_value *map = cli_taskfile_parse(file, line);
-    bool has_id =
-        map && (!file->lines->is_stream || cli_taskfile_claim_id(file, map, line->number));
-    file->after_count = 0;
-    struct cli_work work = {0};
-    if (has_id && cli_taskfile_resolve(file, map, line->number))
-        work = cli_taskfile_work(file, map, line->number);
-    bool is_good = work.job || work.sweep;
-    /* A line must not answer in the name of another. */
-    struct cli_task task = describe(tasks, line, has_id ? map : NULL);
-    if (!has_id && cli_ids_add(&file->ids, NULL, line->number))
-        task.id = farcall_value_nil();
-    tasks->bad_in_a_row = is_good ? 0 : tasks->bad_in_a_row + 1;
-    if (is_good)
-        cli_batch_submit(batch, &task, work, file->after, file->after_count);
-    else
-        cli_batch_refuse(batch, &task, file->problem);
-    farcall_value_free(map);
-}
-
-static enum fc_input_step give_from_file(void *context, struct cli_batch *batch) {
-    struct tasks *tasks = context;
-    if (tasks->given == tasks->file.lines->count)
-        return FC_INPUT_END;
-    give(tasks, batch, &tasks->file.lines->all[tasks->order[tasks->given++]]);
-    return FC_INPUT_GOT;
-}
-
-static enum fc_input_step give_from_stream(void *context, struct cli_batch *batch) {
-    struct tasks *tasks = context;
-    struct fc_lines *lines = tasks->file.lines;
-    struct fc_text_line line;
-    if (tasks->bad_in_a_row == MOST_BAD_LINES_IN_A_ROW)
-        snprintf(lines->problem, sizeof lines->problem,
-                 "%s:%u: %d bad lines in a row; the rest was not read", lines->name, lines->number,
-                 MOST_BAD_LINES_IN_A_ROW);
-    enum fc_input_step step = fc_lines_next(lines, &line);
-    if (step == FC_INPUT_GOT)
-        give(tasks, batch, &line);
-    return step;
-}
-
-static int run_file(struct tasks *tasks, struct cli_batch *batch) {
-    const struct fc_lines *lines = tasks->file.lines;
-    if (*lines->problem)
-        return cli_refuse(batch->call, "%s", lines->problem);
-    if (!(tasks->order = cli_taskfile_check(&tasks->file)))
-        return cli_refuse(batch->call, "%s", tasks->file.problem);
-    if (!lines->count)
-        cli_notice(NULL, FARCALL_WARNING, "the file has no tasks; nothing was run");
-    for (size_t i = 0; i < lines->count; i++)
-        cli_batch_expect(batch, lines->all[i].number);
-    batch->report.total = lines->count;
-    return cli_batch_run(batch);
-}
-
-static int run(const struct cli_call *call) {
+static int run_file(const struct cli_call *call) {
+    struct run run = {call, .report = {.is_labelled = true, .noun = "task"}};
     if (farcall_value_length(call->operands) != 1)
         return cli_refuse(call, "give one task file, as in `farcall run tasks.jsonl`, or - for "
                                 "standard input");
-    struct fc_lines *lines = fc_lines_open(cli_operand(call, 0), true);
-    struct tasks tasks = {.file = {.defaults = call->options, .lines = lines},
-                          .are_pinned = cli_option(call->options, FC_OPT_ON) != NULL};
-    struct cli_batch batch = {call, lines->is_stream ? give_from_stream : give_from_file, &tasks,
-                              lines->is_stream ? lines : NULL,
-                              .report = {.is_labelled = true, .noun = "task"}};
-    int code = lines->is_stream ? cli_batch_run(&batch) : run_file(&tasks, &batch);
-    cli_ids_release(&tasks.file.ids);
-    fc_lines_close(lines);
-    free(tasks.file.after);
-    free(tasks.order);
-    return code;
+    run.tasks = farcall_tasks_open(cli_operand(call, 0), call->options, &run.failure);
+    return run_tasks(&run, cli_operand(call, 0));
 }
 
 const struct cli_command cli_run = {
@@ -123,5 +141,5 @@ const struct cli_command cli_run = {
         "\"10m\"}\n",
     .examples = "  farcall run tasks.jsonl --device gpu -p a100 -j 8 --json\n"
                 "  ./make-tasks | farcall run - --keep-order\n",
-    .run = run,
+    .run = run_file,
 };

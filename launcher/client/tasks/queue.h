@@ -1,0 +1,70 @@
+/* The tasks that have been read and whose results have not been given yet. The queue owns their
+ * futures, and takes more input only while it has room. It uses the pool as any program would.
+ *
+ * A task is pending, then running, then finished, and is freed when its result is given. All of it
+ * belongs to the caller's thread, but for what `lock` guards. */
+#ifndef FC_TASKS_QUEUE_H
+#define FC_TASKS_QUEUE_H
+
+#include "launcher/client/tasks/sources.h"
+#include "proto/support/list.h"
+
+#include <pthread.h>
+
+#define FC_TASKS_PER_TURN 512
+#define FC_TASK_BUCKETS (1 << 15)
+
+struct fc_queued_task {
+    struct fc_task_input input;
+    struct fc_task_queue *queue;
+    struct fc_queued_task *next_in_bucket;
+    struct fc_list link; /* in `ended`, and then in `finished` */
+    bool has_finished;
+    size_t points, points_running;
+    farcall_future *futures[]; /* of each point, and a job has one; NULL until it is submitted */
+};
+
+struct fc_task_queue {
+    const farcall_options *options;
+    farcall_pool *pool;     /* NULL until it is started */
+    farcall_error *failure; /* that every task would meet */
+    bool keeps_order, is_cancelled;
+    uint64_t taken, done, failed;
+
+    struct fc_marks marks;
+    struct fc_queued_task *buckets[FC_TASK_BUCKETS]; /* by line */
+    size_t bytes, running;
+    struct fc_list finished;
+    uint32_t next_in_order;
+
+    /* These are submitted together, which wakes the pool's thread once. */
+    struct fc_queued_task *pending[FC_TASKS_PER_TURN];
+    size_t pending_count;
+
+    pthread_mutex_t lock; /* for the following, and each task's `points_running` */
+    struct fc_list ended; /* by the pool's thread */
+    int wake;             /* an eventfd, readable while that has any */
+};
+
+/* With "keep-order", a source that reads its lines out of order names each of them first. */
+void fc_queue_expect(struct fc_task_queue *queue, uint32_t line);
+
+/* Takes over the input. There must be room, and the task may wait for fc_queue_submit. */
+bool fc_queue_has_room(const struct fc_task_queue *queue);
+void fc_queue_add(struct fc_task_queue *queue, struct fc_task_input *input);
+void fc_queue_submit(struct fc_task_queue *queue);
+
+/* Moves the results that are due to a list. It never waits. */
+void fc_queue_take_results(struct fc_task_queue *queue, farcall_value *results);
+
+/* Waits for all futures to end. Every task's result is then due. */
+void fc_queue_cancel(struct fc_task_queue *queue);
+
+/* result.c: how a task ended, once none of its futures runs. */
+farcall_status fc_task_status(const struct fc_queued_task *task);
+farcall_value *fc_task_result(const struct fc_queued_task *task);
+
+/* Whether its end is no fault of its own, and every other task would meet it too. */
+bool fc_task_met_failure(const struct fc_queued_task *task, farcall_error **failure);
+
+#endif
