@@ -1,3 +1,4 @@
+/* The command bench. */
 #include "launcher/cli/cli.h"
 
 static int decimals(double rate) {
@@ -24,12 +25,11 @@ static void add_row(struct cli_table *table, const farcall_value *row) {
 
 static void print(const struct cli_call *call, const farcall_value *reply) {
     static const char *const titles[] = {"WORK", "PATH", "    M/S", " RATIO", "BASELINE M/S", NULL};
-    const farcall_value *rows = farcall_value_get(reply, "rows");
     struct cli_table table = cli_table_titled(titles);
     (void)call;
-    for (size_t i = 0; i < farcall_value_length(rows); i++)
-        add_row(&table, farcall_value_at(rows, i));
-    cli_table_print(&table);
+    FC_EACH (row, farcall_value_get(reply, "rows"))
+        add_row(&table, row);
+    cli_table_write(&table, stdout);
 }
 
 static int run(const struct cli_call *call) {

@@ -1,3 +1,4 @@
+/* The command call. */
 #include "launcher/cli/cli.h"
 
 #include <stdlib.h>
@@ -18,7 +19,9 @@ static int print_failure(const struct cli_call *call, farcall_error *error) {
     if (!(call->json || cli_json_copy) || farcall_status_exit_code(status) != 1)
         return cli_fail(call, error);
     print_line("failed", "error", cli_describe_error(status, farcall_error_message(error)));
-    return cli_fail(&(struct cli_call){.json = false}, error);
+    cli_say_error(farcall_error_message(error));
+    farcall_error_free(error);
+    return 1;
 }
 
 static int print_outcome(const struct cli_call *call, farcall_future *future) {
@@ -58,14 +61,13 @@ static int run(const struct cli_call *call) {
     if (!colon)
         return cli_refuse(call, "name a library and a function, as in `farcall call "
                                 "./libfit.so:fit 1 2.5`");
-    char *library = strndup(target, (size_t)(colon - target));
-    farcall_value *arguments = farcall_value_list();
-    int code =
-        library && arguments ? read_arguments(call, arguments) : cli_refuse(call, "out of memory");
+    char *library = cli_allocated(strndup(target, (size_t)(colon - target)));
+    farcall_value *arguments = cli_allocated(farcall_value_list());
+    int code = read_arguments(call, arguments);
     if (!code) {
         farcall_error *error = NULL;
         farcall_job *job = farcall_job_call(library, colon + 1, arguments, call->options, &error);
-        code = job ? cli_run_job(call, job, NULL, NULL, NULL) : cli_fail(call, error);
+        code = cli_run_job(call, job, error, NULL, NULL);
     }
     farcall_value_free(arguments);
     free(library);

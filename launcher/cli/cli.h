@@ -1,7 +1,9 @@
-/* The farcall command. It is a client of the public header and of nothing else in the library. */
+/* The farcall command. It parses and prints, and links only the library's public names and
+ * proto/support. What reports a failure returns the exit code for it. */
 #ifndef FC_CLI_H
 #define FC_CLI_H
 
+#include "launcher/client/detached/try.h"
 #include "launcher/options/ids.h"
 #include "proto/support/array.h"
 #include "proto/support/clock.h"
@@ -11,11 +13,14 @@
 
 #include <farcall.h>
 
+typedef const struct cli_command *const cli_commands;
+
 /* One command line, read and checked as far as its flags go. */
 struct cli_call {
+    cli_commands *table;
     const struct cli_command *command;
     farcall_options *options;
-    const farcall_value *operands;
+    farcall_value *operands;
     bool json;
     int argc; /* as given, from the command's name on */
     char **argv;
@@ -38,12 +43,24 @@ extern const struct cli_command cli_status, cli_top, cli_shell;
 extern const struct cli_command cli_sbatch;
 extern const struct cli_command cli_up, cli_down, cli_scale, cli_pools;
 extern const struct cli_command cli_jobs_command, cli_wait_command, cli_cancel_command, cli_logs;
-extern const struct cli_command *const cli_commands[]; /* ends with NULL */
-extern const char cli_shell_grammar[];
-const struct cli_command *cli_find_command(const char *name);     /* or NULL */
+
+/* commands.c. A table of commands ends with NULL. */
+const struct cli_command *cli_find_command(cli_commands *table, const char *name); /* or NULL */
+void cli_print_commands(cli_commands *table, FILE *stream);
 bool cli_takes_option(const char *command, enum fc_option_id id); /* true of an unknown command */
 
-/* main.c: runs a command, given its name and arguments, and returns the exit code. */
+/* Reads a command's name and arguments. Release the call even if that fails. */
+bool cli_read_call(struct cli_call *call, cli_commands *table, size_t count, char **words,
+                   farcall_error **error);
+void cli_release_call(struct cli_call *call);
+
+/* For an option that the command takes, but has no use for in this case. */
+void cli_warn_if_unused(const struct cli_call *call, enum fc_option_id id, const char *why);
+
+/* main.c has the one table. Commands get it with their call, so that none depends on all others. */
+extern cli_commands cli_all_commands[];
+
+/* Runs a command, given its name and arguments, and returns the exit code. */
 int cli_run_command(int argc, char **argv);
 
 /* pools/each.c: likewise, for arguments that begin with @N or @all. */
@@ -57,26 +74,28 @@ void cli_print_completions(const char *line);
 /* help/help.c */
 extern const char cli_first_examples[], cli_exit_codes[];
 int cli_run_help(int argc, char **argv); /* given what follows `help` */
-void cli_print_commands(FILE *stream);
 void cli_print_overview(FILE *stream);
 void cli_print_help(const struct cli_command *command);
 
 /* cluster/ranks.c: calls `run`, unless this is a rank that only works. Returns the exit code. */
 int cli_run_as_rank(int argc, char **argv, bool json, int (*run)(int argc, char **argv));
 
-/* detached/detach.c. Outside a detached job, those after the first add nothing. */
-int cli_run_detached(const struct cli_call *call);
+/* detached/jobs.c */
+int cli_detach(const struct cli_call *call);
+uint64_t cli_read_job_id(const struct cli_call *call, const char *text); /* 0 once it has refused */
+
+/* detached/try.c. If this process is to be a try of a detached job, the first makes it one and is
+ * true. It must then run its command through the second, and end through the third. */
+bool cli_begin_try(void);
+int cli_run_as_try(const struct cli_call *call);
+_Noreturn void cli_end_try(int code);
+
 bool cli_is_detached(void);
+bool cli_try_was_cancelled(void);
 void cli_accept_if_detached(farcall_pool *pool); /* once it has that */
+const char *cli_input_path(const char *named);   /* another if a copy of that was kept */
 
-/* farcall_pool_next_finished with no wait, less the future that a detached job keeps for itself. */
-farcall_future *cli_next_finished(farcall_pool *pool);
-
-/* A job that prints text also keeps what --json would have printed, for `farcall wait --json`. */
-extern FILE *cli_json_copy;
-void cli_copy_json(const farcall_value *value);
-
-/* detached/pulse.c: whether this is a detached job, whose progress is kept for others to show. */
+/* Whether this is a detached job, whose progress is kept for others to show. */
 bool cli_keep_progress(const farcall_value *progress);
 
 static inline const char *cli_option(const farcall_options *options, enum fc_option_id id) {
@@ -104,6 +123,11 @@ int cli_watch_signals(void);
 void cli_stop_watching_signals(int descriptor);
 int cli_take_signal(int descriptor); /* once it is readable */
 
+/* Between these, such a signal cancels a call of the library's that waits with these options. The
+ * second reports and frees the call's error, if there is one, and returns the exit code. */
+void cli_begin_wait(farcall_options *options);
+int cli_end_wait(const struct cli_call *call, farcall_error *error);
+
 #define CLI_REDRAW_MILLISECONDS 100
 
 /* Waits for a future to finish, or for the next redraw. Returns 0, or the signal that has come. */
@@ -113,14 +137,14 @@ int cli_await_event(farcall_pool *pool, int signals);
 int cli_watch_terminal_signals(void);
 void cli_suspend(void); /* does what that SIGTSTP would have done */
 
-bool cli_is_screen(FILE *stream); /* a terminal that can move its cursor */
-bool cli_is_live_terminal(void);
 farcall_pool *cli_open_pool(const struct cli_call *call, farcall_error **error);
 void cli_close_pool(farcall_pool *pool, int signal); /* that ends the command, or 0 */
 int cli_print_launch_command(const struct cli_call *call);
 
-/* Waits for the future and shows its progress. Returns 0, or the signal that came first. */
-int cli_await(farcall_pool *pool, farcall_future *future, int signals);
+/* Waits for the future and shows its progress. Returns 0 if it has succeeded, or else the exit code
+ * once it has said why. Takes over the error, which there is if the future is NULL. */
+int cli_await_success(const struct cli_call *call, farcall_pool *pool, farcall_future *future,
+                      int signals, farcall_error *error);
 
 /* With --journal, a command's only job or sweep has place 1 there, so that a changed one is
  * noticed. This takes over the job, which may be NULL. */
@@ -137,6 +161,10 @@ farcall_value *cli_describe_error(farcall_status status, const char *message);
 void cli_notice(void *context, farcall_level level, const char *text);
 void cli_note(farcall_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* A detached job that prints text also keeps here what --json would have printed. */
+extern FILE *cli_json_copy;
+void cli_copy_json(const farcall_value *value);
+
 /* Writes out standard output. Returns the errno of the first failure to, or 0. */
 int cli_flush(void);
 
@@ -149,6 +177,7 @@ int cli_refuse(const struct cli_call *call, const char *format, ...)
 /* Shows a line on a terminal until the next replaces it; "" removes it. */
 void cli_show_status(const char *line);
 
+bool cli_is_screen(FILE *stream); /* a terminal that can move its cursor */
 bool cli_has_colour(FILE *stream);
 bool cli_has_unicode(void);
 int cli_columns(FILE *stream);
@@ -166,9 +195,11 @@ struct cli_table cli_table_titled(const char *const *titles); /* which end with 
 void cli_table_add(struct cli_table *table, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Both free it. */
-void cli_table_print(struct cli_table *table);
-void cli_table_write(struct cli_table *table, FILE *stream);
+void cli_table_write(struct cli_table *table, FILE *stream); /* and frees it */
+
+/* Prints the list's items as JSON, or else their table, or the note. Frees both and returns 0. */
+int cli_print_list(const struct cli_call *call, farcall_value *list, struct cli_table *table,
+                   const char *note_if_empty);
 
 /* progress.c */
 /* In seconds. A quick job shows nothing, and a log's lines come ever more rarely. */
@@ -198,18 +229,9 @@ void cli_show_bar(struct cli_progress *display, double fraction, const char *fig
 char *cli_draw_bar(char *text, int width, double fraction); /* 3 bytes a cell; returns the end */
 const char *cli_duration(char text[32], double seconds);
 
-/* reduce/outputs.c */
-void cli_print_outputs(const farcall_value *result); /* a table, with a row for each */
-bool cli_has_nonfinite(const farcall_value *reply);
-void cli_warn_of_nonfinite(const char *prefix, const farcall_value *reply);
-
-/* memory.c: these end the command when memory runs out. */
+/* output.c: these end the command when memory runs out. */
 void *cli_allocated(void *memory) __attribute__((returns_nonnull));
 char **cli_argv(const struct fc_words *words);
-void *cli_grow(void *items, size_t *capacity, size_t count, size_t item_size);
-
-/* reduce/histogram.c */
-void cli_print_histogram(const farcall_value *histogram);
 
 /* NULL past the last. */
 static inline const char *cli_operand(const struct cli_call *call, size_t index) {
@@ -224,8 +246,11 @@ static inline struct fc_words cli_operands(const struct cli_call *call) {
 }
 
 static inline const char *cli_text(const farcall_value *map, const char *key) {
-    const char *text = farcall_value_as_string(farcall_value_get(map, key));
-    return text ? text : "";
+    return fc_stored_text(farcall_value_get(map, key));
+}
+
+static inline bool cli_says(const farcall_value *map, const char *key, const char *text) {
+    return strcmp(cli_text(map, key), text) == 0;
 }
 
 static inline double cli_number(const farcall_value *map, const char *key) {

@@ -1,3 +1,4 @@
+/* The command compile. */
 #include "launcher/cli/cli.h"
 
 static void print(const char *what, const farcall_value *reply) {

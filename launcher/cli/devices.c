@@ -1,3 +1,4 @@
+/* The command devices. */
 #include "launcher/cli/cli.h"
 
 #include <string.h>
@@ -19,7 +20,7 @@ static void add_cpu(struct cli_table *table, const farcall_value *worker) {
 }
 
 static bool has_gpu(const farcall_value *worker) {
-    return strcmp(cli_text(worker, "device"), "gpu") == 0;
+    return cli_says(worker, "device", "gpu");
 }
 
 /* Neighbours with one reason share a line. */
@@ -48,13 +49,12 @@ static void print(const struct cli_call *call, const farcall_value *reply) {
     const farcall_value *workers = farcall_value_get(reply, "workers");
     struct cli_table table = cli_table_titled(titles);
     (void)call;
-    for (size_t i = 0; i < farcall_value_length(workers); i++) {
-        const farcall_value *worker = farcall_value_at(workers, i);
+    FC_EACH (worker, workers) {
         cli_table_add(&table, "%llu", cli_count(worker, "id"));
         cli_table_add(&table, "%s", cli_text(worker, "host"));
         (has_gpu(worker) ? add_gpu : add_cpu)(&table, worker);
     }
-    cli_table_print(&table);
+    cli_table_write(&table, stdout);
     print_reasons(workers);
 }
 

@@ -1,13 +1,15 @@
+/* The table of commands, and the way from the process's start to one of them. */
 #include "launcher/cli/cli.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-const struct cli_command *const cli_commands[] = {
+cli_commands cli_all_commands[] = {
     &cli_reduce,       &cli_sample,
     &cli_compile,      &cli_call_command,
     &cli_exec,         &cli_run,
@@ -20,23 +22,6 @@ const struct cli_command *const cli_commands[] = {
     &cli_devices,      &cli_doctor,
     &cli_bench,        NULL,
 };
-
-const struct cli_command *cli_find_command(const char *name) {
-    for (const struct cli_command *const *at = cli_commands; *at; at++)
-        if (strcmp((*at)->name, name) == 0)
-            return *at;
-    return NULL;
-}
-
-bool cli_takes_option(const char *command, enum fc_option_id id) {
-    const char *name = fc_option_name(id);
-    farcall_value *options = farcall_options_describe(command);
-    bool found = !options && command[0] != '-';
-    for (size_t i = 0; i < farcall_value_length(options); i++)
-        found |= strcmp(cli_text(farcall_value_at(options, i), "name"), name) == 0;
-    farcall_value_free(options);
-    return found;
-}
 
 /* Looks before the flags are read, so that this holds even when another flag is wrong. */
 static bool mentions(int argc, char **argv, const char *flag) {
@@ -51,31 +36,29 @@ static int run_checked(const struct cli_call *call) {
     if (first && !*call->command->operands)
         return cli_refuse(call, "unexpected '%s': `farcall %s` takes only options", first,
                           call->command->name);
-    if (cli_option(call->options, FC_OPT_DETACH))
-        return cli_run_detached(call);
+    if (cli_is_detached())
+        return cli_run_as_try(call);
+    if (cli_option(call->options, FC_OPT_DETACH) && !cli_option(call->options, FC_OPT_DRY_RUN))
+        return cli_detach(call);
+    cli_set_option(call->options, FC_OPT_DETACH, "false", NULL);
     return call->command->run(call);
 }
 
 int cli_run_command(int argc, char **argv) {
-    struct cli_call call = {cli_find_command(argv[0]), farcall_options_new(),
-                            .json = mentions(argc, argv, "--json"), .argc = argc, .argv = argv};
+    struct cli_call call = {.command = cli_find_command(cli_all_commands, argv[0]),
+                            .json = mentions(argc, argv, "--json")};
     farcall_error *error = NULL;
-    farcall_value *operands = NULL;
-    int code = 0;
-    if (argv[0][0] == '-') {
-        code = cli_refuse(
+    if (argv[0][0] == '-')
+        return cli_refuse(
             &call, "the command comes before '%s', as in `farcall reduce sum --count 10`", argv[0]);
-    } else if (call.command && (mentions(argc, argv, "--help") || mentions(argc, argv, "-h"))) {
+    if (call.command && (mentions(argc, argv, "--help") || mentions(argc, argv, "-h"))) {
         cli_print_help(call.command);
-    } else {
-        call.operands = operands = farcall_options_read_arguments(
-            call.options, argv[0], (size_t)argc - 1, argv + 1, &error);
-        call.json |= cli_option(call.options, FC_OPT_JSON) != NULL;
-        farcall_options_on_notice(call.options, cli_notice, NULL);
-        code = operands && call.command ? run_checked(&call) : cli_fail(&call, error);
+        return 0;
     }
-    farcall_value_free(operands);
-    farcall_options_free(call.options);
+    bool is_read = cli_read_call(&call, cli_all_commands, (size_t)argc, argv, &error);
+    call.json |= mentions(argc, argv, "--json");
+    int code = is_read ? run_checked(&call) : cli_fail(&call, error);
+    cli_release_call(&call);
     return code;
 }
 
@@ -103,9 +86,7 @@ static void prepare_process(void) {
     /* Each worker takes two descriptors. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max < 65536   ? files.rlim_max
-                         : files.rlim_cur > 65536 ? files.rlim_cur
-                                                  : 65536;
+        files.rlim_cur = MIN(MAX(files.rlim_cur, 65536), files.rlim_max);
         setrlimit(RLIMIT_NOFILE, &files);
     }
     signal(SIGPIPE, SIG_IGN);
@@ -114,6 +95,8 @@ static void prepare_process(void) {
 
 int main(int argc, char **argv) {
     prepare_process();
+    if (argc > 1 && cli_begin_try())
+        cli_end_try(cli_run_command(argc - 1, argv + 1));
     int code = dispatch(argc - 1, argv + 1);
     int failure = cli_flush();
     if (!failure)

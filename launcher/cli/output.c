@@ -11,6 +11,19 @@
 #include <unistd.h>
 
 static bool status_is_shown; /* under the lock of stderr */
+FILE *cli_json_copy;
+
+/* The janitor gives the allocation back. */
+void *cli_allocated(void *memory) {
+    if (memory)
+        return memory;
+    cli_notice(NULL, FARCALL_NOTE, "error: out of memory");
+    _exit(1);
+}
+
+char **cli_argv(const struct fc_words *words) {
+    return words->failed ? cli_allocated(NULL) : words->items;
+}
 
 void cli_write_text(FILE *stream, const char *text) {
     const unsigned char *at = (const unsigned char *)text;
@@ -51,6 +64,13 @@ void cli_print_json(const farcall_value *value) {
     farcall_free(line);
 }
 
+void cli_copy_json(const farcall_value *value) {
+    char *line = cli_json_copy ? cli_allocated(farcall_value_to_json(value)) : NULL;
+    if (line)
+        fprintf(cli_json_copy, "%s\n", line);
+    farcall_free(line);
+}
+
 const char *cli_number_text(char text[32], const farcall_value *number) {
     double real = farcall_value_as_float(number);
     char *json = number && isfinite(real) ? farcall_value_to_json(number) : NULL;
@@ -70,10 +90,13 @@ void cli_show_status(const char *line) {
     funlockfile(stderr);
 }
 
+bool cli_is_screen(FILE *stream) {
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
 bool cli_has_colour(FILE *stream) {
-    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(refusal && *refusal) && terminal &&
-           strcmp(terminal, "dumb") != 0;
+    return cli_is_screen(stream) && getenv("TERM") && !fc_variable("NO_COLOR");
 }
 
 /* What is in backticks is to be copied, so it counts as one word. */
@@ -153,7 +176,7 @@ farcall_value *cli_describe_error(farcall_status status, const char *message) {
 
 int cli_fail_as(const struct cli_call *call, farcall_status status, const char *message) {
     cli_say_error(message);
-    if (call->json || (cli_json_copy && call->command)) {
+    if (call->json || cli_json_copy) {
         farcall_value *reply = farcall_value_map();
         farcall_value_put(reply, "error", cli_describe_error(status, message));
         (call->json ? cli_print_json : cli_copy_json)(reply);
@@ -180,8 +203,8 @@ int cli_refuse(const struct cli_call *call, const char *format, ...) {
 bool cli_has_unicode(void) {
     static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *locale = getenv(names[i]);
-        if (locale && *locale)
+        const char *locale = fc_variable(names[i]);
+        if (locale)
             return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
     }
     return false;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 enum {
     MARGIN = 3, /* for the echo of Ctrl-C, which must not wrap if the bar is to be cleared */
@@ -73,12 +73,10 @@ static int width_of(const char *text) {
 }
 
 char *cli_draw_bar(char *text, int width, double fraction) {
-    bool unicode = cli_has_unicode();
+    const char *full = cli_has_unicode() ? "█" : "#", *empty = cli_has_unicode() ? "░" : "-";
     *text = '\0';
-    for (int i = 0; i < width; i++) {
-        bool filled = i + 0.5 <= fraction * width;
-        text = stpcpy(text, unicode ? (filled ? "█" : "░") : (filled ? "#" : "-"));
-    }
+    for (int i = 0; i < width; i++)
+        text = stpcpy(text, i + 0.5 <= fraction * width ? full : empty);
     return text;
 }
 
@@ -89,7 +87,7 @@ void cli_show_bar(struct cli_progress *display, double fraction, const char *fig
     int columns = cli_columns(stderr) - MARGIN, text = width_of(figures) + width_of(estimate);
     display->widest_text = text > display->widest_text ? text : display->widest_text;
     int width = columns - display->widest_text - 1;
-    width = width > WIDEST_BAR ? WIDEST_BAR : width < NARROWEST_BAR ? 0 : width;
+    width = width < NARROWEST_BAR ? 0 : MIN(width, WIDEST_BAR);
     char *end = cli_draw_bar(line, width, fraction);
     snprintf(end, sizeof line - (size_t)(end - line), "%s%.*s%s", width ? " " : "", columns,
              figures, text <= columns ? estimate : "");
@@ -97,8 +95,7 @@ void cli_show_bar(struct cli_progress *display, double fraction, const char *fig
 }
 
 bool cli_wants_progress(void) {
-    const char *refusal = getenv("FARCALL_NO_PROGRESS");
-    return !refusal || !*refusal;
+    return !fc_variable("FARCALL_NO_PROGRESS");
 }
 
 void cli_show_progress(struct cli_progress *display, const farcall_value *progress) {

@@ -1,3 +1,4 @@
+/* The command sample. */
 #include "launcher/cli/cli.h"
 
 static void print(const struct cli_call *call, const farcall_value *reply) {

@@ -1,5 +1,5 @@
 /* Running a job on a pool of the command's own, and ending that pool however the command ends. */
-#include "launcher/cli/detached/spool.h"
+#include "launcher/cli/cli.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -67,34 +67,60 @@ void cli_stop_watching_signals(int descriptor) {
         close(descriptor);
 }
 
-bool cli_is_screen(FILE *stream) {
-    const char *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(terminal && strcmp(terminal, "dumb") == 0);
+static struct {
+    bool has_begun;
+    int signals, signal;
+} waiting;
+
+/* Signals are held back only from the first look on, as the call may read a terminal before. */
+static bool keep_waiting(void *context) {
+    (void)context;
+    if (!waiting.has_begun)
+        waiting.signals = cli_watch_signals();
+    waiting.has_begun = true;
+    if (!waiting.signal &&
+        poll(&(struct pollfd){.fd = waiting.signals, .events = POLLIN}, 1, 0) > 0) {
+        waiting.signal = cli_take_signal(waiting.signals);
+        cli_stop_watching_signals(waiting.signals);
+    }
+    return !waiting.signal;
 }
 
-bool cli_is_live_terminal(void) {
-    return cli_is_screen(stderr);
+void cli_begin_wait(farcall_options *options) {
+    farcall_options_on_wait(options, keep_waiting, NULL);
 }
 
-/* Or the descriptor would stay readable. */
-static void drain(farcall_pool *pool) {
-    while (cli_next_finished(pool))
-        continue;
+int cli_end_wait(const struct cli_call *call, farcall_error *error) {
+    if (waiting.has_begun && !waiting.signal)
+        cli_stop_watching_signals(waiting.signals);
+    if (!waiting.signal)
+        return error ? cli_fail(call, error) : 0;
+    farcall_error_free(error);
+    return 128 + waiting.signal;
 }
 
-int cli_await(farcall_pool *pool, farcall_future *future, int signals) {
-    struct cli_progress display = {.on_terminal = cli_is_live_terminal()};
+/* Returns 0, or the signal that came first. */
+static int await_future(farcall_pool *pool, farcall_future *future, int signals) {
+    struct cli_progress display = {.on_terminal = cli_is_screen(stderr)};
     int signal = 0;
-    while (!signal && !farcall_future_wait(future, 0)) {
+    while (future && !signal && !farcall_future_wait(future, 0)) {
         farcall_value *progress = farcall_future_progress(future);
         cli_show_progress(&display, progress);
         farcall_value_free(progress);
         signal = cli_await_event(pool, signals);
-        drain(pool);
+        while (farcall_pool_next_finished(pool, 0)) /* or the descriptor would stay readable */
+            continue;
     }
-    drain(pool);
     cli_show_status("");
     return signal;
+}
+
+int cli_await_success(const struct cli_call *call, farcall_pool *pool, farcall_future *future,
+                      int signals, farcall_error *error) {
+    int signal = await_future(pool, future, signals);
+    if (signal)
+        return 128 + signal;
+    return farcall_future_result(future, &error) ? 0 : cli_fail(call, error);
 }
 
 farcall_pool *cli_open_pool(const struct cli_call *call, farcall_error **error) {
@@ -106,7 +132,7 @@ farcall_pool *cli_open_pool(const struct cli_call *call, farcall_error **error) 
 
 /* Ctrl-C and a cancel mean the work to end. Other signals come from a reaper or a lost terminal. */
 void cli_close_pool(farcall_pool *pool, int signal) {
-    if (signal && signal != SIGINT && !cli_pulse_was_cancelled())
+    if (signal && signal != SIGINT && !cli_try_was_cancelled())
         farcall_pool_hand_over(pool);
     else
         farcall_pool_close(pool);
@@ -165,7 +191,7 @@ int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *er
     int signals = cli_watch_signals(), code;
     farcall_pool *pool = cli_open_pool(call, &error);
     farcall_future *future = farcall_submit(pool, job, &error);
-    int signal = future ? cli_await(pool, future, signals) : 0;
+    int signal = await_future(pool, future, signals);
     if (signal)
         code = 128 + signal;
     else

@@ -20,6 +20,7 @@ void cli_sentence_release(struct cli_sentence *sentence);
 
 /* help/complete.c */
 struct cli_completion {
+    cli_commands *table;
     struct fc_words choices; /* each begins with the stem */
     char *stem;              /* what has been typed of the last word, after any --flag= */
     char open_quote;
@@ -27,7 +28,8 @@ struct cli_completion {
 };
 
 /* For the end of a line, less the word "farcall". `more_commands` ends with NULL, or is NULL. */
-struct cli_completion cli_complete(const char *line, const char *const *more_commands);
+struct cli_completion cli_complete(cli_commands *table, const char *line,
+                                   const char *const *more_commands);
 void cli_completion_release(struct cli_completion *completion);
 
 #endif

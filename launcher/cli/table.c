@@ -1,3 +1,4 @@
+/* Tables whose columns are as wide as their contents, and lists that are printed as such. */
 #include "launcher/cli/cli.h"
 
 #include <stdarg.h>
@@ -28,10 +29,6 @@ static size_t width_of(const char *text) {
     return width;
 }
 
-void cli_table_print(struct cli_table *table) {
-    cli_table_write(table, stdout);
-}
-
 void cli_table_write(struct cli_table *table, FILE *stream) {
     size_t *widths = cli_allocated(calloc(table->columns + 1, sizeof *widths));
     char **cells = cli_argv(&table->cells);
@@ -48,4 +45,18 @@ void cli_table_write(struct cli_table *table, FILE *stream) {
     }
     free(widths);
     fc_words_release(&table->cells);
+}
+
+int cli_print_list(const struct cli_call *call, farcall_value *list, struct cli_table *table,
+                   const char *note_if_empty) {
+    if (!farcall_value_length(list))
+        cli_notice(NULL, FARCALL_NOTE, note_if_empty);
+    else if (!call->json)
+        cli_table_write(table, stdout);
+    else
+        FC_EACH (item, list)
+            cli_print_json(item);
+    fc_words_release(&table->cells);
+    farcall_value_free(list);
+    return 0;
 }

@@ -10,8 +10,14 @@
 #include <string.h>
 
 static farcall_pool *open_coordinator(const farcall_options *options, farcall_error **error) {
-    if (error && *error)
+    if ((error && *error) || !fc_option_is_unset(options, FC_OPT_DRY_RUN, error))
         return NULL;
+    const struct fc_setting *grace = fc_option_setting(options, FC_OPT_GRACE_PERIOD);
+    if (grace && !grace->preset &&
+        !(fc_option_has(options, FC_OPT_JOURNAL) &&
+          fc_option_is(options, FC_OPT_LAUNCHER, FC_BATCH_LAUNCHER)))
+        fc_options_notify(options, FARCALL_WARNING,
+                          "--grace-period has no effect without --journal and --launcher sbatch");
     return fc_pool_start(fc_coordinator_new(options, error), false, error);
 }
 
@@ -38,7 +44,7 @@ farcall_pool *farcall_pool_serve(const char *name, const farcall_options *option
     farcall_options *named = farcall_options_copy(options);
     farcall_pool *pool = NULL;
     name = name ? name : fc_option_text(options, FC_OPT_POOL);
-    if (farcall_options_set(named, "pool", name ? name : "default", error))
+    if (farcall_options_set(named, fc_option_name(FC_OPT_POOL), name ? name : "default", error))
         pool = open_coordinator(named, error);
     farcall_options_free(named);
     return pool;
@@ -61,7 +67,9 @@ static void warn_of_unused_options(const struct fc_backend *backend, const char 
         const struct fc_option *option = options->settings[i]->option;
         bool is_used = option->id == FC_OPT_WORKERS || option->id == FC_OPT_DEVICE ||
                        option->id == FC_OPT_PRESET || options->settings[i]->preset;
-        if (option->group & (FC_GROUP_POOL | FC_GROUP_SITE) && !is_used)
+        bool is_for_starting =
+            option->group & (FC_GROUP_POOL | FC_GROUP_SITE) || option->id == FC_OPT_GRACE_PERIOD;
+        if (is_for_starting && !is_used)
             fc_backend_notice(backend, FARCALL_WARNING,
                               "--%s has no effect, as the workers of pool '%s' are running already",
                               option->name, name);
@@ -71,6 +79,8 @@ static void warn_of_unused_options(const struct fc_backend *backend, const char 
 static farcall_pool *attach_to_record(const struct fc_record *record, struct fc_line *line,
                                       const farcall_options *options, bool says_so,
                                       farcall_error **error) {
+    if (!fc_option_is_unset(options, FC_OPT_DRY_RUN, error))
+        return NULL;
     struct fc_backend *backend = fc_remote_new(record, line, options, error);
     if (!backend)
         return NULL;
@@ -119,7 +129,17 @@ const char *farcall_pool_name(const farcall_options *options) {
         return named;
     if (fc_variable("FARCALL_POOL"))
         return fc_variable("FARCALL_POOL");
-    return fc_is_in_allocation() ? NULL : "default";
+    return fc_allocation_id() ? NULL : "default";
+}
+
+const char *farcall_pool_choose(const farcall_options *options) {
+    const char *name = farcall_pool_name(options);
+    if (!name || fc_option_has(options, FC_OPT_POOL) || fc_variable("FARCALL_POOL"))
+        return name;
+    farcall_value *running = farcall_pool_list(name, NULL);
+    name = farcall_value_length(running) ? name : NULL;
+    farcall_value_free(running);
+    return name;
 }
 
 /* A state folder that cannot be read holds no pool of this user's. */

@@ -62,7 +62,7 @@ FARCALL_API farcall_value *farcall_value_from_json(const char *text, size_t size
 /* Options are the command's flags, for pools and jobs alike; each call reads those that concern it.
  * Every value is checked when it is set: a bad one is FARCALL_BAD_INPUT and changes nothing. So is
  * one that only the command acts on, such as "json". A job refuses "array", "each-line",
- * "keep-order" and "detach". These errors name the call to use. */
+ * "keep-order" and "detach", and a pool "dry-run". These errors name the call to use. */
 
 /* NULL when out of memory. Copying NULL gives empty options. */
 FARCALL_API farcall_options *farcall_options_new(void);
@@ -143,6 +143,9 @@ FARCALL_API farcall_pool *farcall_pool_attach(const char *name, const farcall_op
 /* The named pool that the command would use with these options and this environment, if it runs;
  * NULL where it would start workers. The text lives as long as both stay unchanged. */
 FARCALL_API const char *farcall_pool_name(const farcall_options *options);
+
+/* The same, but NULL too where "default" was not asked for and does not run. */
+FARCALL_API const char *farcall_pool_choose(const farcall_options *options);
 
 /* Attaches to that pool, and opens one if there is none or if "default" was not asked for and does
  * not run. */
@@ -278,6 +281,12 @@ FARCALL_API farcall_job *farcall_job_checkup(farcall_error **error);
  * where the GPU was asked for or granted, else "optional". */
 FARCALL_API farcall_pool *farcall_pool_open_for_checkup(const farcall_options *options,
                                                         farcall_error **error);
+
+/* Starts workers, checks the whole way to a kernel's result, and gives them back. It calls the
+ * options' farcall_wait_callback. A fault is a finding and no error: the result is {"ok":…,
+ * "checks":[{"check","status","message","workers","hosts"}]}, where a status may also be "skipped".
+ * Options that contradict each other are FARCALL_BAD_INPUT. */
+FARCALL_API farcall_value *farcall_doctor(const farcall_options *options, farcall_error **error);
 
 /* With the option "journal", a job's progress and result are kept in that file, and submitting the
  * same job in a later run resumes it; a pool's option holds for its jobs that have none. A future
@@ -437,6 +446,43 @@ FARCALL_API farcall_value *farcall_tasks_progress(const farcall_tasks *tasks);
  * the result of each task that is left. The pool may have been closed. Freeing cancels too. */
 FARCALL_API void farcall_tasks_cancel(farcall_tasks *tasks);
 FARCALL_API void farcall_tasks_free(farcall_tasks *tasks);
+
+/* A detached job is a command line that goes on in a process of its own, with a journal. Any of
+ * this user's processes that share the state folder may ask for it by its id. An id that has no
+ * job, or a record that cannot be read or written, is FARCALL_BAD_INPUT. */
+
+/* Does what --detach does for these arguments, such as {"reduce","mean","--count=1e12"}, and gives
+ * {"id":…,"pool":…} once the job has its pool. What fails before then fails here and leaves no job.
+ * `options` give their callbacks, and may set only "pool". It runs the farcall command, which is
+ * looked for as farcall-worker is, and reads any piped input of the job's to its end. */
+FARCALL_API farcall_value *farcall_detach(size_t count, const char *const *arguments,
+                                          const farcall_options *options, farcall_error **error);
+
+/* A list of what `farcall jobs --json` prints, by the options "pool" and "all". */
+FARCALL_API farcall_value *farcall_detached_list(const farcall_options *options,
+                                                 farcall_error **error);
+
+/* Waits for the job's end, and describes it as that list does; after the time-out its "state" is
+ * "running". It adds the number of its latest "try", the paths of that one's "stdout", "stderr" and
+ * "json", and once there is progress its "detail". */
+FARCALL_API farcall_value *farcall_detached_wait(uint64_t id, double timeout,
+                                                 farcall_error **error);
+
+/* A list of what the job would have printed so far with --json. It never waits. */
+FARCALL_API farcall_value *farcall_detached_results(uint64_t id, farcall_error **error);
+
+/* Takes a job that has ended off the list. It is removed a week later. */
+FARCALL_API bool farcall_detached_mark_fetched(uint64_t id, farcall_error **error);
+
+/* Starts a job again from where it stopped, on the option "pool" if that is set, unless it runs or
+ * has succeeded. It waits and fails as farcall_detach does. */
+FARCALL_API bool farcall_detached_resume(uint64_t id, const farcall_options *options,
+                                         farcall_error **error);
+
+/* Ends the job unless it has ended, and describes it as the list does. FARCALL_UNREACHABLE if its
+ * process has not ended within a minute. `options` give only their notice callback. */
+FARCALL_API farcall_value *farcall_detached_cancel(uint64_t id, const farcall_options *options,
+                                                   farcall_error **error);
 
 #ifdef __cplusplus
 }

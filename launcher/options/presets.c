@@ -1,7 +1,8 @@
 /* --preset NAME: flags from a file. They give way to those set directly, before or after. */
 #include "launcher/options/options.h"
-#include "launcher/options/preset_text.h"
 #include "launcher/options/text_file.h"
+#include "proto/support/files.h"
+#include "proto/support/text.h"
 #include "proto/support/words.h"
 
 #include <dirent.h>
@@ -46,15 +47,6 @@ static void drop_displaced(farcall_options *options) {
             fc_options_remove_at(options, i);
 }
 
-/* The XDG rules say to ignore a relative path. */
-static void add_folder(struct fc_buffer *path) {
-    const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-    if (config && *config == '/')
-        fc_buffer_printf(path, "%s/farcall/", config);
-    else
-        fc_buffer_printf(path, "%s/.config/farcall/", home ? home : "");
-}
-
 static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
@@ -62,7 +54,7 @@ static int is_visible(const struct dirent *entry) {
 static void report_missing(const char *name, const char *path, farcall_error **error) {
     struct fc_buffer folder = {0}, others = {0};
     struct dirent **entries = NULL;
-    add_folder(&folder);
+    fc_add_preset_folder(&folder);
     int count = scandir(fc_buffer_text(&folder), &entries, is_visible, alphasort);
     for (int i = 0; i < count; i++) {
         fc_buffer_printf(&others, "%s%s", i ? ", " : ", or choose one of ", entries[i]->d_name);
@@ -73,6 +65,49 @@ static void report_missing(const char *name, const char *path, farcall_error **e
                  name, path, fc_buffer_text(&others));
     fc_buffer_release(&folder);
     fc_buffer_release(&others);
+}
+
+/* What documents and web pages put in place of a shell's characters. */
+static const char *lookalike(const char *at, bool starts_word) {
+    if (fc_starts_with(at, "\u00a0"))
+        return "a no-break space; type a plain one";
+    if (fc_starts_with(at, "\u2018") || fc_starts_with(at, "\u201c"))
+        return "a curly quote; type ' or \"";
+    if (starts_word && (fc_starts_with(at, "\u2013") || fc_starts_with(at, "\u2014")))
+        return "a long dash; type --";
+    return NULL;
+}
+
+static bool continues(const char *at) {
+    return at[0] == '\\' && at[1 + strspn(at + 1, " \t")] == '\n';
+}
+
+/* Copies the line at `*rest` without its comment, and steps past it. A quote or a last backslash
+ * joins lines, and ~/ at a word's start becomes the home folder. */
+static bool copy_next_line(const char **rest, struct fc_buffer *line, farcall_error **error) {
+    const char *at = *rest, *home = getenv("HOME");
+    char quote = 0;
+    for (bool starts_word = true; *at && (quote || *at != '\n');) {
+        if (!quote && lookalike(at, starts_word))
+            return fc_fail(error, FARCALL_BAD_INPUT, "it has %s", lookalike(at, starts_word));
+        if (!quote && starts_word && *at == '#') {
+            at += strcspn(at, "\n");
+        } else if (quote != '\'' && continues(at)) {
+            at = strchr(at, '\n') + 1;
+        } else if (!quote && starts_word && home && fc_starts_with(at, "~/")) {
+            fc_quote_word(line, home);
+            at++;
+        } else {
+            size_t size = quote != '\'' && at[0] == '\\' && at[1] ? 2 : 1;
+            if (*at == quote || (!quote && strchr("'\"", *at)))
+                quote = quote ? 0 : *at;
+            starts_word = *at == ' ' || *at == '\t';
+            fc_buffer_add(line, at, size);
+            at += size;
+        }
+    }
+    *rest = at + (*at == '\n');
+    return !quote || fc_fail(error, FARCALL_BAD_INPUT, "a quote is not closed");
 }
 
 static bool check_words(const char *line, farcall_error **error) {
@@ -93,8 +128,7 @@ static bool check_words(const char *line, farcall_error **error) {
 
 static bool read_line(farcall_options *flags, const char **at, farcall_error **error) {
     struct fc_buffer line = {0};
-    bool good = fc_preset_next_line(at, &line, error) &&
-                check_words(fc_buffer_text(&line), error) &&
+    bool good = copy_next_line(at, &line, error) && check_words(fc_buffer_text(&line), error) &&
                 fc_options_read_text(flags, fc_buffer_text(&line), error);
     fc_buffer_release(&line);
     return good;
@@ -141,7 +175,7 @@ static bool load(farcall_options *options, const char *name, unsigned groups,
     farcall_options *flags = farcall_options_new();
     bool good = false;
     if (!strchr(name, '/'))
-        add_folder(&path);
+        fc_add_preset_folder(&path);
     fc_buffer_add_text(&path, name);
     if (path.failed || !flags)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");

@@ -52,8 +52,9 @@ void fc_child_kill(struct fc_child *child);
 /* The path of a program on the environment's PATH, for the caller to free, or NULL. */
 char *fc_find_program(const struct fc_words *environment, const char *name);
 
-/* locate.c: the absolute path of farcall-worker, for the caller to free. */
+/* locate.c: the absolute paths of farcall-worker and of farcall, for the caller to free. */
 char *fc_find_worker_program(const struct fc_words *environment, farcall_error **error);
+char *fc_find_command_program(farcall_error **error);
 
 /* uv_loop_init, for a process that may have closed its standard streams, as daemons do. It first
  * fills their numbers, since libuv aborts on closing one and a child's pipes would be mixed up. */

@@ -1,7 +1,8 @@
-/* Finding farcall-worker from wherever the command or the library now lies. */
+/* Finding Farcall's programs from wherever the command or the library now lies. */
 #include "launcher/process/child.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,29 +21,42 @@ static char *relative_to(const char *file, const char *relative) {
     return found;
 }
 
-static char *on_path(const struct fc_words *environment) {
-    char *path = fc_find_program(environment, "farcall-worker"), *found = if_runnable(path);
+/* Beside this program, in the library's ../bin, or on PATH. */
+static char *find_installed(const struct fc_words *environment, const char *name) {
+    static const char within_library = 0;
+    char in_bin[64], *found;
+    Dl_info library = {0};
+    dladdr(&within_library, &library);
+    snprintf(in_bin, sizeof in_bin, "../bin/%s", name);
+    if ((found = relative_to("/proc/self/exe", name)) ||
+        (found = relative_to(library.dli_fname, in_bin)))
+        return found;
+    char *path = fc_find_program(environment, name);
+    found = if_runnable(path);
     free(path);
     return found;
 }
 
 char *fc_find_worker_program(const struct fc_words *environment, farcall_error **error) {
     const char *named = fc_words_variable(environment, "FARCALL_WORKER");
-    static const char within_library = 0;
-    Dl_info library = {0};
-    char *found;
-    if (named) {
-        if (!(found = if_runnable(named)))
-            fc_error_set(error, FARCALL_BAD_INPUT, "FARCALL_WORKER='%s' is not a program", named);
-        return found;
-    }
-    dladdr(&within_library, &library);
-    if ((found = relative_to("/proc/self/exe", "farcall-worker")) ||
-        (found = relative_to(library.dli_fname, "../bin/farcall-worker")) ||
-        (found = on_path(environment)))
-        return found;
-    fc_error_set(error, FARCALL_LAUNCH_FAILED,
-                 "farcall-worker is not beside this program, in the library's ../bin, or on PATH. "
-                 "Set FARCALL_WORKER to its path");
-    return NULL;
+    char *found = named ? if_runnable(named) : find_installed(environment, "farcall-worker");
+    if (!found && named)
+        fc_error_set(error, FARCALL_BAD_INPUT, "FARCALL_WORKER='%s' is not a program", named);
+    else if (!found)
+        fc_error_set(error, FARCALL_LAUNCH_FAILED,
+                     "farcall-worker is not beside this program, in the library's ../bin, or on "
+                     "PATH. Set FARCALL_WORKER to its path");
+    return found;
+}
+
+char *fc_find_command_program(farcall_error **error) {
+    struct fc_words environment = {0};
+    fc_words_add_all(&environment, environ);
+    char *found = find_installed(&environment, "farcall");
+    fc_words_release(&environment);
+    if (!found && !(found = relative_to(getenv("FARCALL_WORKER"), "farcall")))
+        fc_error_set(error, FARCALL_LAUNCH_FAILED,
+                     "a detached job needs the farcall command, which is not beside this program "
+                     "or $FARCALL_WORKER, in the library's ../bin, or on PATH");
+    return found;
 }

@@ -196,8 +196,8 @@ bool fc_request_init_job(struct fc_request *request, const farcall_options *opti
     return init(request, options, true, error);
 }
 
-bool fc_is_in_allocation(void) {
-    return fc_variable("SLURM_JOB_ID") != NULL;
+const char *fc_allocation_id(void) {
+    return fc_variable("SLURM_JOB_ID");
 }
 
 void fc_request_release(struct fc_request *request) {
@@ -250,7 +250,8 @@ char *farcall_pool_launch_command(const farcall_options *options, farcall_error 
     struct fc_buffer line = {0};
     char *text = NULL;
     farcall_options *dry = farcall_options_copy(options);
-    farcall_options_set(dry, "dry-run", NULL, NULL); /* it claims no ranks and needs no programs */
+    /* A dry run claims no ranks and needs no programs. */
+    farcall_options_set(dry, fc_option_name(FC_OPT_DRY_RUN), NULL, NULL);
     if (fc_request_init(&request, dry ? dry : options, error) &&
         add_launch_lines(&request, &line, error)) {
         if (!(text = fc_buffer_take(&line)))

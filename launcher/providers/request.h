@@ -77,7 +77,7 @@ bool fc_launch_plan_init(struct fc_launch_plan *plan, const struct fc_request *r
                          unsigned first_worker, unsigned workers, farcall_error **error);
 void fc_launch_plan_release(struct fc_launch_plan *plan);
 
-/* Whether this process runs in a batch system's allocation. */
-bool fc_is_in_allocation(void);
+/* The id of the batch system's allocation that this process runs in, or NULL. */
+const char *fc_allocation_id(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Arrays that grow. */
+/* Arrays that grow, and a loop over the items of a value. */
 #ifndef FC_SUPPORT_ARRAY_H
 #define FC_SUPPORT_ARRAY_H
 
@@ -24,5 +24,10 @@ static inline void *fc_grow(void *items, size_t *capacity, size_t count, size_t 
         *capacity = larger;
     return items;
 }
+
+/* Runs a statement with `item` as each item of a list or map in turn. NULL has none. */
+#define FC_EACH(item, list)                                                                        \
+    for (const farcall_value *item, *item##_list = (list); item##_list; item##_list = NULL)        \
+        for (size_t item##_at = 0; ((item) = farcall_value_at(item##_list, item##_at)); item##_at++)
 
 #endif

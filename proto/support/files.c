@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -35,12 +36,51 @@ bool fc_is_file_at(int file, const char *path) {
            ours.st_ino == named.st_ino;
 }
 
+bool fc_replace_file(const char *path, const char *line) {
+    char draft[PATH_MAX + 8];
+    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+    int file = mkostemp(draft, O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool is_whole = dprintf(file, "%s\n", line) >= 0;
+    if (!close(file) && is_whole && !rename(draft, path))
+        return true;
+    int failure = errno;
+    unlink(draft);
+    errno = failure;
+    return false;
+}
+
+bool fc_touch_file(const char *path) {
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return file >= 0 && !close(file);
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *place) {
+    (void)facts, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void fc_remove_tree(const char *path) {
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
 char *fc_absolute_path(const char *name) {
     char *folder = *name == '/' ? NULL : getcwd(NULL, 0), *path;
     if (asprintf(&path, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) < 0)
         path = NULL;
     free(folder);
     return path;
+}
+
+/* The XDG rules say to ignore a relative path. */
+void fc_add_preset_folder(struct fc_buffer *path) {
+    const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    if (config && *config == '/')
+        fc_buffer_printf(path, "%s/farcall/", config);
+    else
+        fc_buffer_printf(path, "%s/.config/farcall/", home ? home : "");
 }
 
 int fc_read_rest(FILE *file, size_t limit, struct fc_buffer *bytes) {

@@ -22,9 +22,18 @@ void fc_sync_folder_of(const char *path);
 
 bool fc_is_file_at(int file, const char *path);
 
+/* These make files that only this user can read. The first puts a whole new one, of one line, in
+ * the place of any that is there. The second makes an empty one. */
+bool fc_replace_file(const char *path, const char *line);
+bool fc_touch_file(const char *path);
+
+void fc_remove_tree(const char *path); /* as much as can be; links are not followed */
+
 /* For a name that has to stay right if the program changes its directory. Links are not followed.
  * It is the caller's to free, and NULL when out of memory. */
 char *fc_absolute_path(const char *name);
+
+void fc_add_preset_folder(struct fc_buffer *path); /* with its last slash */
 
 /* Adds all that is left of a file or pipe. Returns 0 or an errno: EFBIG past `limit` bytes. */
 int fc_read_rest(FILE *file, size_t limit, struct fc_buffer *bytes);

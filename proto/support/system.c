@@ -19,6 +19,19 @@ void fc_host_name(char host[HOST_NAME_MAX + 1]) {
         snprintf(host, HOST_NAME_MAX + 1, "localhost");
 }
 
+uint64_t fc_process_birth(uint64_t pid) {
+    static const int fields_to_start_time = 20;
+    char path[64], text[1024];
+    snprintf(path, sizeof path, "/proc/%llu/stat", (unsigned long long)pid);
+    fc_read_start(path, text, sizeof text);
+    const char *at = strrchr(text, ')');
+    if (!at || strncmp(at, ") Z", 3) == 0)
+        return 0;
+    for (int field = 0; at && field < fields_to_start_time; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
 const char *fc_command_line(char line[FC_COMMAND_LINE_BYTES]) {
     size_t size = fc_read_start("/proc/self/cmdline", line, FC_COMMAND_LINE_BYTES);
     const char *start = basename(line);

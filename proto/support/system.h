@@ -13,6 +13,9 @@ const char *fc_variable(const char *name);
 
 void fc_host_name(char host[HOST_NAME_MAX + 1]);
 
+/* When the process began, which tells it from a later one with its id. 0 once it has ended. */
+uint64_t fc_process_birth(uint64_t pid);
+
 #define FC_COMMAND_LINE_BYTES 256
 
 /* The start of this process's, without the program's folder. It lies within `line`. */

@@ -35,6 +35,13 @@ def test_the_interface(machine, sanitizer, program, attached):
     assert [line for line in printed if not line.startswith("[")] == [], "the library printed"
 
 
+def test_a_program_can_do_what_the_commands_do(pools, machine, tmp_path):
+    done = machine.run([BUILD / "tests/library/commands"], cwd=tmp_path, timeout=110)
+    assert done.returncode == 0, done.stdout + done.stderr
+    printed = (done.stdout + done.stderr).splitlines()
+    assert [line for line in printed if not line.startswith("[")] == [], "the library printed"
+
+
 def exports(machine, file, flag):
     listing = machine.output(["nm", flag, "--defined-only", BUILD / "lib" / file])
     return set(re.findall(r"^\w+ \w (\w+)", listing, re.MULTILINE))
@@ -113,6 +120,11 @@ def test_the_examples_run_on_the_cluster_from_an_installed_copy(installed, clust
 
     mean = cluster.output([installed("library/reduce.c"), pool])
     assert float(mean) == reduce("mean", "--count=1e8")
+
+    printed = cluster.output([installed("library/array.c"), pool]).splitlines()
+    assert sorted(json.loads(line)["result"]["stdout"] for line in printed) == [
+        f"seed {index}\n" for index in (1, 2, 3)
+    ]
 
     found = int(cluster.output([installed("library/search.c"), pool]).split()[-1])
     assert reduce("max", "--dist=normal", "--count", found) <= 4.9

@@ -3,9 +3,10 @@
 
 #include <string.h>
 
-static const char *value_of(int argc, char **argv, const char *flag) {
+static const char *find_value(int argc, char **argv, enum fc_option_id id) {
     const char *value = NULL;
-    size_t length = strlen(flag);
+    char flag[64];
+    size_t length = (size_t)snprintf(flag, sizeof flag, "--%s", fc_option_name(id));
     for (int i = 0; i < argc && strcmp(argv[i], "--") != 0; i++) {
         if (strcmp(argv[i], flag) == 0)
             value = i + 1 < argc ? argv[i + 1] : NULL;
@@ -23,8 +24,8 @@ static bool runs_on_own_pool(const char *command) {
 
 /* A copy that says where its workers come from means to run by itself. */
 static bool names_its_workers(int argc, char **argv) {
-    const char *launcher = value_of(argc, argv, "--launcher");
-    return (launcher && strcmp(launcher, "mpi") != 0) || value_of(argc, argv, "--pool");
+    const char *launcher = find_value(argc, argv, FC_OPT_LAUNCHER);
+    return (launcher && strcmp(launcher, "mpi") != 0) || find_value(argc, argv, FC_OPT_POOL);
 }
 
 int cli_run_as_rank(int argc, char **argv, bool json, int (*run)(int argc, char **argv)) {

@@ -1,18 +1,13 @@
 /* The commands wait and logs, which follow files that another process writes. */
-#include "launcher/cli/detached/spool.h"
+#include "launcher/cli/pools/pools.h"
 
 #include <poll.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-enum {
-    LONGEST_PAUSE_MILLISECONDS = 500
-};
+#define LONGEST_PAUSE_MILLISECONDS 500
 
-int cli_pause(int signals, int *milliseconds) {
+/* Sleeps for longer each time. Returns 0, or the signal that has come. */
+static int pause_longer(int signals, int *milliseconds) {
     *milliseconds += *milliseconds < LONGEST_PAUSE_MILLISECONDS ? *milliseconds / 8 + 1 : 0;
     bool has_signal = poll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1, *milliseconds) > 0;
     return has_signal ? cli_take_signal(signals) : 0;
@@ -29,7 +24,8 @@ static FILE *open_at(const char *path, off_t *offset) {
     return file;
 }
 
-off_t cli_pass_on(const char *path, off_t offset, FILE *stream) {
+/* Copies what a file has from `offset` on, and returns where it ended. */
+static off_t pass_on(const char *path, off_t offset, FILE *stream) {
     char data[65536];
     FILE *file = open_at(path, &offset);
     bool is_terminal = isatty(fileno(stream));
@@ -62,82 +58,82 @@ static void show_progress(struct cli_progress *display, const farcall_value *pro
 }
 
 /* Returns the exit code. A job that has lost its workers has said so itself. */
-static int conclude(const struct cli_call *call, const struct cli_spool *spool,
-                    enum cli_job_state state) {
-    char path[PATH_MAX], text[256];
-    int code = (int)cli_count(spool->state, "exit");
-    if (state != CLI_JOB_STOPPED)
-        cli_spool_mark(cli_spool_path(path, spool, "fetched"));
-    if (state == CLI_JOB_CANCELLED) {
-        snprintf(text, sizeof text, "job %llu was cancelled", spool->id);
-        return cli_fail_as(call, FARCALL_CANCELLED, text);
+static int conclude_job(const struct cli_call *call, const farcall_value *job) {
+    char text[256];
+    unsigned long long id = cli_count(job, "id");
+    int code = (int)cli_count(job, "exit");
+    if (cli_says(job, "state", "stopped")) {
+        snprintf(text, sizeof text, "job %llu has stopped: its process on %.64s was killed", id,
+                 cli_text(job, "host"));
+        if (code != 3)
+            cli_fail_as(call, FARCALL_WORKERS_LOST, text);
+        cli_note(FARCALL_NOTE, "`farcall wait --resume %llu` goes on from where it stopped", id);
+        return 3;
     }
-    if (state != CLI_JOB_STOPPED)
-        return code;
-    snprintf(text, sizeof text, "job %llu has stopped: its process on %.64s was killed", spool->id,
-             cli_text(spool->state, "host"));
-    if (code != 3)
-        cli_fail_as(call, FARCALL_WORKERS_LOST, text);
-    cli_note(FARCALL_NOTE, "`farcall wait --resume %llu` goes on from where it stopped", spool->id);
-    return 3;
+    farcall_detached_mark_fetched(id, NULL);
+    snprintf(text, sizeof text, "job %llu was cancelled", id);
+    return cli_says(job, "state", "cancelled") ? cli_fail_as(call, FARCALL_CANCELLED, text) : code;
 }
 
-static int follow_job(const struct cli_call *call, struct cli_spool *spool, int signals) {
-    char results[PATH_MAX], messages[PATH_MAX];
-    struct cli_progress display = {.on_terminal = cli_is_live_terminal()};
+static int follow_job(const struct cli_call *call, unsigned long long id, int signals) {
+    struct cli_progress display = {.on_terminal = cli_is_screen(stderr)};
     off_t results_given = 0, messages_given = 0;
-    cli_results_path(results, call, spool);
-    cli_try_path(messages, spool, "stderr");
-    for (int pause = 0;; cli_spool_reread(spool)) {
-        enum cli_job_state state = cli_spool_state(spool);
-        results_given = cli_pass_on(results, results_given, stdout);
-        messages_given = cli_pass_on(messages, messages_given, stderr);
+    unsigned long long try = 0;
+    int code = -1, pause = 0, signal;
+    while (code < 0) {
+        farcall_error *error = NULL;
+        farcall_value *job = farcall_detached_wait(id, 0, &error);
+        if (!job)
+            return cli_fail(call, error);
+        if (try != cli_count(job, "try")) /* someone has resumed it, and its files are new */
+            results_given = messages_given = 0;
+        try = cli_count(job, "try");
+        results_given =
+            pass_on(cli_text(job, call->json ? "json" : "stdout"), results_given, stdout);
+        messages_given = pass_on(cli_text(job, "stderr"), messages_given, stderr);
         if (cli_flush())
-            return 1;
-        if (state != CLI_JOB_RUNNING)
-            return conclude(call, spool, state);
-        show_progress(&display, farcall_value_get(spool->state, "progress"));
-        int signal = cli_pause(signals, &pause);
-        if (signal) {
-            cli_note(FARCALL_NOTE, "job %llu goes on; `farcall cancel %llu` ends it", spool->id,
-                     spool->id);
-            return 128 + signal;
+            code = 1;
+        else if (!cli_says(job, "state", "running"))
+            code = conclude_job(call, job);
+        else
+            show_progress(&display, farcall_value_get(job, "detail"));
+        farcall_value_free(job);
+        if (code < 0 && (signal = pause_longer(signals, &pause))) {
+            cli_note(FARCALL_NOTE, "job %llu goes on; `farcall cancel %llu` ends it", id, id);
+            code = 128 + signal;
         }
     }
+    return code;
 }
 
-static int resume(const struct cli_call *call, struct cli_spool *spool) {
-    enum cli_job_state state = cli_spool_state(spool);
-    return state == CLI_JOB_RUNNING || state == CLI_JOB_OK ? 0 : cli_resume_detached(call, spool);
-}
-
-static int follow_all(const struct cli_call *call, struct cli_spool *spools, size_t count) {
-    int signals = cli_watch_signals(), worst = 0;
-    for (size_t i = 0; i < count && worst < 128; i++) {
-        int code = follow_job(call, &spools[i], signals);
+/* A mistyped id is refused, and all jobs are resumed, before the first is waited for. */
+static int run_wait(const struct cli_call *call) {
+    bool resumes = cli_option(call->options, FC_OPT_RESUME);
+    farcall_error *error = NULL;
+    if (!cli_operand(call, 0))
+        return cli_refuse(call, "name a job, as in `farcall wait 3`; `farcall jobs` lists them");
+    if (!resumes)
+        cli_warn_if_unused(call, FC_OPT_POOL, "only --resume moves a job to another pool");
+    for (size_t i = 0; cli_operand(call, i) && !error; i++) {
+        uint64_t id = cli_read_job_id(call, cli_operand(call, i));
+        if (!id)
+            return 2;
+        farcall_value_free(farcall_detached_wait(id, 0, &error));
+    }
+    cli_begin_wait(call->options);
+    for (size_t i = 0; cli_operand(call, i) && resumes && !error; i++)
+        farcall_detached_resume(cli_read_job_id(call, cli_operand(call, i)), call->options, &error);
+    int worst = cli_end_wait(call, error);
+    if (worst)
+        return worst;
+    int signals = cli_watch_signals();
+    for (size_t i = 0; cli_operand(call, i) && worst < 128; i++) {
+        int code = follow_job(call, cli_read_job_id(call, cli_operand(call, i)), signals);
         worst = code > worst ? code : worst;
     }
     cli_show_status("");
     cli_stop_watching_signals(signals);
     return worst;
-}
-
-/* A mistyped id is refused, and all jobs are resumed, before the first is waited for. */
-static int run_wait(const struct cli_call *call) {
-    size_t count = farcall_value_length(call->operands);
-    int code = 0;
-    if (!count)
-        return cli_refuse(call, "name a job, as in `farcall wait 3`; `farcall jobs` lists them");
-    struct cli_spool *spools = cli_allocated(calloc(count, sizeof *spools));
-    for (size_t i = 0; i < count && !code; i++)
-        code = cli_spool_open(call, &spools[i], cli_operand(call, i));
-    for (size_t i = 0; i < count && !code && cli_option(call->options, FC_OPT_RESUME); i++)
-        code = resume(call, &spools[i]);
-    code = code ? code : follow_all(call, spools, count);
-    for (size_t i = 0; i < count; i++)
-        cli_spool_close(&spools[i]);
-    free(spools);
-    return code;
 }
 
 const struct cli_command cli_wait_command = {
@@ -173,16 +169,16 @@ static off_t pass_on_as_json(const char *path, off_t offset) {
     return offset;
 }
 
-/* The log is of the job, or else of the pool that has this ticket. */
-static int print_log(const struct cli_call *call, const char *path, struct cli_spool *spool,
+/* The log is of the job with this id, or else of the pool that has this ticket. */
+static int print_log(const struct cli_call *call, const char *path, uint64_t id,
                      const char *ticket) {
     bool follows = cli_option(call->options, FC_OPT_FOLLOW) != NULL;
     int signals = follows ? cli_watch_signals() : -1, signal = 0, pause = 0;
-    for (off_t offset = 0; !signal; signal = cli_pause(signals, &pause)) {
-        if (spool)
-            cli_spool_reread(spool);
-        bool may_grow = spool ? cli_spool_state(spool) == CLI_JOB_RUNNING : !access(ticket, F_OK);
-        offset = call->json ? pass_on_as_json(path, offset) : cli_pass_on(path, offset, stdout);
+    for (off_t offset = 0; !signal; signal = pause_longer(signals, &pause)) {
+        farcall_value *job = id ? farcall_detached_wait(id, 0, NULL) : NULL;
+        bool may_grow = id ? cli_says(job, "state", "running") : !access(ticket, F_OK);
+        farcall_value_free(job);
+        offset = call->json ? pass_on_as_json(path, offset) : pass_on(path, offset, stdout);
         if (cli_flush() || !follows || !may_grow)
             break;
     }
@@ -206,20 +202,23 @@ static int print_pool_log(const struct cli_call *call, const char *name) {
                           name);
     if (cli_option(call->options, FC_OPT_FOLLOW))
         farcall_value_free(farcall_pool_list(name, NULL)); /* clears a dead pool's ticket */
-    return print_log(call, log, NULL, ticket);
+    return print_log(call, log, 0, ticket);
 }
 
 static int run_logs(const struct cli_call *call) {
-    char path[PATH_MAX];
-    struct cli_spool spool;
-    const char *id = cli_operand(call, 0);
-    if (!id || id[strspn(id, "0123456789")] || farcall_value_length(call->operands) > 1) {
+    const char *text = cli_operand(call, 0);
+    farcall_error *error = NULL;
+    if (!text || text[strspn(text, "0123456789")] || cli_operand(call, 1)) {
         const char *name = cli_pool_named(call, true);
         return name ? print_pool_log(call, name) : 2;
     }
-    int code = cli_spool_open(call, &spool, id);
-    code = code ? code : print_log(call, cli_try_path(path, &spool, "stderr"), &spool, NULL);
-    cli_spool_close(&spool);
+    uint64_t id = cli_read_job_id(call, text);
+    if (!id)
+        return 2;
+    cli_warn_if_unused(call, FC_OPT_POOL, "an id says which job is meant");
+    farcall_value *job = farcall_detached_wait(id, 0, &error);
+    int code = job ? print_log(call, cli_text(job, "stderr"), id, NULL) : cli_fail(call, error);
+    farcall_value_free(job);
     return code;
 }
 

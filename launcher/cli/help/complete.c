@@ -1,9 +1,9 @@
 /* What may come next on a line, for the shell and for bash. Flags and their choices come from the
  * table of options. */
 #include "launcher/cli/syntax.h"
+#include "proto/support/files.h"
 
 #include <dirent.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,7 +34,7 @@ static void offer_choices(struct cli_completion *completion, int kept, const cha
 }
 
 static void offer_commands(struct cli_completion *completion, const char *const *more) {
-    for (const struct cli_command *const *at = cli_commands; *at; at++)
+    for (cli_commands *at = completion->table; *at; at++)
         offer(completion, (*at)->name);
     offer(completion, "help");
     for (; more && *more; more++)
@@ -43,19 +43,16 @@ static void offer_commands(struct cli_completion *completion, const char *const 
 
 static void offer_pools(struct cli_completion *completion) {
     farcall_value *pools = farcall_pool_list(NULL, NULL);
-    for (size_t i = 0; i < farcall_value_length(pools); i++)
-        offer(completion, cli_text(farcall_value_at(pools, i), "pool"));
+    FC_EACH (pool, pools)
+        offer(completion, cli_text(pool, "pool"));
     farcall_value_free(pools);
 }
 
 static void offer_presets(struct cli_completion *completion) {
-    const char *settings = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-    char path[PATH_MAX];
-    if (settings && *settings == '/') /* as for --preset itself */
-        snprintf(path, sizeof path, "%s/farcall", settings);
-    else
-        snprintf(path, sizeof path, "%s/.config/farcall", home ? home : "");
-    DIR *folder = opendir(path);
+    struct fc_buffer path = {0};
+    fc_add_preset_folder(&path);
+    DIR *folder = opendir(fc_buffer_text(&path));
+    fc_buffer_release(&path);
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
         if (*entry->d_name != '.')
             offer(completion, entry->d_name);
@@ -68,16 +65,16 @@ static void offer_values(struct cli_completion *completion, const farcall_value 
     const char *name = cli_text(option, "name"), *value = cli_text(option, "value");
     offer_choices(completion, 0, cli_text(option, "choices"));
     completion->wants_file = same(value, "FILE") || same(value, "DIR") || same(value, "F.npy");
-    if (same(name, "pool"))
+    if (same(name, fc_option_name(FC_OPT_POOL)))
         offer_pools(completion);
-    if (same(name, "preset"))
+    if (same(name, fc_option_name(FC_OPT_PRESET)))
         offer_presets(completion);
 }
 
 static void offer_flags(struct cli_completion *completion, const farcall_value *options) {
-    for (size_t i = 0; i < farcall_value_length(options); i++) {
+    FC_EACH (option, options) {
         char flag[80];
-        snprintf(flag, sizeof flag, "--%s", cli_text(farcall_value_at(options, i), "name"));
+        snprintf(flag, sizeof flag, "--%s", cli_text(option, "name"));
         offer(completion, flag);
     }
 }
@@ -95,7 +92,7 @@ static const farcall_value *awaiting_value(const farcall_value *options, const c
 
 static void offer_operands(struct cli_completion *completion, const char *command, size_t given,
                            const farcall_value *options) {
-    const struct cli_command *found = cli_find_command(command);
+    const struct cli_command *found = cli_find_command(completion->table, command);
     const char *operands = found ? found->operands : "FILE",
                *comma = strrchr(completion->stem, ',');
     if (same(command, "help"))
@@ -137,11 +134,13 @@ static void offer_arguments(struct cli_completion *completion, char *const *word
     farcall_value_free(options);
 }
 
-struct cli_completion cli_complete(const char *line, const char *const *more_commands) {
+struct cli_completion cli_complete(cli_commands *table, const char *line,
+                                   const char *const *more_commands) {
     struct cli_sentence sentence = cli_parse_sentence(line);
     char *const *words = sentence.words.items;
     size_t count = sentence.words.count - (sentence.unfinished && !sentence.plumbing);
     struct cli_completion completion = {
+        .table = table,
         .stem = cli_allocated(strdup(sentence.unfinished ? sentence.unfinished : "")),
         .open_quote = sentence.open_quote};
     size_t first = count && *words[0] == '@';

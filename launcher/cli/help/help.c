@@ -1,3 +1,4 @@
+/* --help and the command help. */
 #include "launcher/cli/cli.h"
 
 #include <string.h>
@@ -16,16 +17,11 @@ const char cli_exit_codes[] =
     "Exit codes: 0 success, 1 a task failed, 2 bad usage or input, 3 workers could\n"
     "not be started or kept, 128+N ended by signal N.\n";
 
-void cli_print_commands(FILE *stream) {
-    for (const struct cli_command *const *at = cli_commands; *at; at++)
-        fprintf(stream, "  %-9s %s\n", (*at)->name, (*at)->summary);
-}
-
 void cli_print_overview(FILE *stream) {
     fputs("Runs work on a cluster's GPUs from a machine that has none.\n\n"
           "Usage: farcall COMMAND [OPTIONS]\n\nCommands:\n",
           stream);
-    cli_print_commands(stream);
+    cli_print_commands(cli_all_commands, stream);
     fprintf(stream,
             "\nExamples:\n%s\n`farcall COMMAND --help` lists a command's options. For completion "
             "in bash:\n"
@@ -62,8 +58,7 @@ void cli_print_help(const struct cli_command *command) {
            strstr(command->operands, "[OPTIONS]") ? "" : " [OPTIONS]", command->description,
            command->grammar ? "\nAt the prompt:\n" : "", command->grammar ? command->grammar : "",
            command->examples);
-    for (size_t i = 0; i < farcall_value_length(options); i++) {
-        const farcall_value *option = farcall_value_at(options, i);
+    FC_EACH (option, options) {
         if (strcmp(group, cli_text(option, "group")) != 0)
             printf("\n%s:\n", group = cli_text(option, "group"));
         print_option(option);

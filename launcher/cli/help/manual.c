@@ -45,8 +45,7 @@ static void write_options(FILE *page, const char *command) {
     farcall_value *options = farcall_options_describe(command);
     const char *group = "";
     fputs(".SH OPTIONS\n", page);
-    for (size_t i = 0; i < farcall_value_length(options); i++) {
-        const farcall_value *option = farcall_value_at(options, i);
+    FC_EACH (option, options) {
         if (strcmp(group, cli_text(option, "group")) != 0)
             write_word(page, ".SS ", group = cli_text(option, "group"), "\n");
         fputs(".TP\n", page);
@@ -94,7 +93,7 @@ static void write_main_page(FILE *page, const char *name) {
         {"NO_COLOR", "if set, no colour is used"}};
     write_head(page, name, "run work on a cluster's GPUs from a machine that has none");
     fputs(".B farcall\nCOMMAND [OPTIONS]\n.SH COMMANDS\n", page);
-    for (const struct cli_command *const *at = cli_commands; *at; at++) {
+    for (cli_commands *at = cli_all_commands; *at; at++) {
         write_word(page, ".TP\n.BR farcall\\-", (*at)->name, " (1)\n");
         write_word(page, "", (*at)->summary, "\n");
     }
@@ -128,7 +127,7 @@ static int save_page(const char *folder, const struct cli_command *command) {
 int cli_write_man_pages(const char *folder) {
     mkdir(folder, 0777); /* if that fails, so does the first page */
     int code = save_page(folder, NULL);
-    for (const struct cli_command *const *at = cli_commands; *at && !code; at++)
+    for (cli_commands *at = cli_all_commands; *at && !code; at++)
         code = save_page(folder, *at);
     return code;
 }
@@ -150,7 +149,7 @@ void cli_print_bash_completion(void) {
 
 /* A lone slash stands for the names of files. */
 void cli_print_completions(const char *line) {
-    struct cli_completion completion = cli_complete(line, NULL);
+    struct cli_completion completion = cli_complete(cli_all_commands, line, NULL);
     for (size_t i = 0; i < completion.choices.count; i++)
         puts(completion.choices.items[i]);
     if (completion.wants_file && !completion.choices.count)

@@ -1,3 +1,5 @@
+/* A process that outlives the command and its terminal. Its starter waits for one byte on a pipe:
+ * the exit code to give. Until then the process keeps the files that it has inherited. */
 #include "launcher/cli/pools/pools.h"
 
 #include <dirent.h>
@@ -19,14 +21,15 @@ static struct {
     size_t count, capacity;
 } inherited;
 
-static void list_inherited_files(void) {
+void cli_enter_background(int answer) {
+    to_command = answer;
     DIR *folder = opendir("/proc/self/fd");
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         int file = (int)strtol(entry->d_name, NULL, 10);
         if (file <= STDERR_FILENO || file == to_command || file == dirfd(folder))
             continue;
-        inherited.files =
-            cli_grow(inherited.files, &inherited.capacity, inherited.count + 1, sizeof(int));
+        inherited.files = cli_allocated(
+            fc_grow(inherited.files, &inherited.capacity, inherited.count + 1, sizeof(int)));
         inherited.files[inherited.count++] = file;
         fcntl(file, F_SETFD, FD_CLOEXEC);
     }
@@ -63,11 +66,10 @@ int cli_fork_background(const struct cli_call *call) {
     int signals = cli_watch_signals();
     pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
     if (!child) {
-        to_command = ends[1];
         setsid();
         cli_stop_watching_signals(signals);
         close(ends[0]);
-        list_inherited_files();
+        cli_enter_background(ends[1]);
         return -1;
     }
     int failure = errno;

@@ -14,12 +14,15 @@
 
 struct round {
     const struct cli_call *call;
-    char **arguments; /* from the command's name on */
-    unsigned long long *workers;
+    const farcall_value *workers;
     struct cli_child *children;
     size_t count, started, printed;
     int code, signal;
 };
+
+static unsigned long long find_id(const struct round *round, size_t position) {
+    return cli_count(farcall_value_at(round->workers, position), "id");
+}
 
 static void add_command(struct fc_words *words, char **arguments, const char *worker) {
     fc_words_add_all(words, (char *[]){arguments[0], "--on", (char *)worker, NULL});
@@ -29,9 +32,9 @@ static void add_command(struct fc_words *words, char **arguments, const char *wo
 static void start_next(struct round *round) {
     struct fc_words words = {0};
     char worker[24];
-    snprintf(worker, sizeof worker, "%llu", round->workers[round->started]);
+    snprintf(worker, sizeof worker, "%llu", find_id(round, round->started));
     fc_words_add(&words, cli_own_program());
-    add_command(&words, round->arguments, worker);
+    add_command(&words, round->call->argv, worker);
     cli_child_start(&round->children[round->started++], cli_argv(&words),
                     CLI_NO_INPUT | CLI_CAPTURED);
     fc_words_release(&words);
@@ -46,8 +49,8 @@ static void stop(struct round *round, int signal) {
 /* Bad usage would be the same for every worker, so it is told once. */
 static void print_next(struct round *round) {
     struct cli_child *child = &round->children[round->printed];
-    unsigned long long worker = round->workers[round->printed++];
-    int width = snprintf(NULL, 0, "%llu", round->workers[round->count - 1]);
+    unsigned long long worker = find_id(round, round->printed++);
+    int width = snprintf(NULL, 0, "%llu", find_id(round, round->count - 1));
     char label[40], key[40];
     snprintf(label, sizeof label, "@%-*llu ", width, worker);
     snprintf(key, sizeof key, "{\"worker\":%llu,", worker);
@@ -85,8 +88,8 @@ static int go_round(struct round *round) {
 }
 
 /* As `devices` finds them: once they have started, and as --device and -j choose. */
-static int run_on_all(const struct cli_call *call, char **arguments) {
-    struct round round = {.call = call, .arguments = arguments};
+static int run_on_all(const struct cli_call *call) {
+    struct round round = {.call = call};
     farcall_error *error = NULL;
     if (cli_option(call->options, FC_OPT_TRACE) || cli_option(call->options, FC_OPT_OUTPUT) ||
         cli_option(call->options, FC_OPT_JOURNAL))
@@ -95,42 +98,37 @@ static int run_on_all(const struct cli_call *call, char **arguments) {
     if (!name)
         return 2;
     setenv("FARCALL_POOL", name, 1);
+    cli_set_option(call->options, FC_OPT_DRY_RUN, "false", NULL); /* it is for each command */
     int signals = cli_watch_signals();
     farcall_pool *pool = farcall_pool_attach(name, call->options, &error);
     farcall_job *job = farcall_job_devices(&error);
     farcall_future *future = farcall_submit(pool, job, &error);
-    int signal = future ? cli_await(pool, future, signals) : 0;
-    const farcall_value *workers =
-        signal ? NULL : farcall_value_get(farcall_future_result(future, &error), "workers");
+    int code = cli_await_success(call, pool, future, signals, error);
     cli_stop_watching_signals(signals);
     farcall_pool_close(pool);
-    round.count = farcall_value_length(workers);
-    round.workers = cli_allocated(calloc(round.count + 1, sizeof *round.workers));
+    round.workers = farcall_value_get(farcall_future_output(future), "workers");
+    round.count = farcall_value_length(round.workers);
     round.children = cli_allocated(calloc(round.count + 1, sizeof *round.children));
-    for (size_t i = 0; i < round.count; i++)
-        round.workers[i] = cli_count(farcall_value_at(workers, i), "id");
-    int code = signal ? 128 + signal : error ? cli_fail(call, error) : go_round(&round);
+    code = code ? code : go_round(&round);
     farcall_future_free(future);
     farcall_job_free(job);
-    free(round.workers);
     free(round.children);
     return code;
 }
 
 static int check_and_run_on_all(int argc, char **argv) {
-    struct cli_call call = {.command = cli_find_command(argv[0]), .options = farcall_options_new()};
+    struct cli_call call;
     farcall_error *error = NULL;
-    farcall_value *operands =
-        farcall_options_read_arguments(call.options, argv[0], (size_t)argc - 1, argv + 1, &error);
-    call.json = cli_option(call.options, FC_OPT_JSON) != NULL;
-    farcall_options_on_notice(call.options, cli_notice, NULL);
-    int code = !operands                               ? cli_fail(&call, error)
-               : cli_option(call.options, FC_OPT_HELP) ? cli_run_command(argc, argv)
-               : cli_option(call.options, FC_OPT_ON)
-                   ? cli_refuse(&call, "give @all or --on, not both")
-                   : run_on_all(&call, argv);
-    farcall_value_free(operands);
-    farcall_options_free(call.options);
+    int code;
+    if (!cli_read_call(&call, cli_all_commands, (size_t)argc, argv, &error))
+        code = cli_fail(&call, error);
+    else if (cli_option(call.options, FC_OPT_HELP))
+        code = cli_run_command(argc, argv);
+    else if (cli_option(call.options, FC_OPT_ON))
+        code = cli_refuse(&call, "give @all or --on, not both");
+    else
+        code = run_on_all(&call);
+    cli_release_call(&call);
     return code;
 }
 
@@ -141,7 +139,7 @@ int cli_run_on_workers(int argc, char **argv) {
     if (argc < 2 || (!is_all && (!*which || which[strspn(which, "0123456789")])))
         return cli_refuse(&plain, "put a worker's number or 'all' after the @, and then a "
                                   "command, as in `@0 reduce sum --count 10`");
-    if (cli_find_command(argv[1]) && !cli_takes_option(argv[1], FC_OPT_ON))
+    if (cli_find_command(cli_all_commands, argv[1]) && !cli_takes_option(argv[1], FC_OPT_ON))
         return cli_refuse(&plain, "`%s` is not sent to a worker, so it takes no %s", argv[1],
                           argv[0]);
     if (is_all)

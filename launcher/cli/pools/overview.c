@@ -1,4 +1,5 @@
-#include "launcher/cli/pools/status.h"
+/* A pool's status as text, for status and top. */
+#include "launcher/cli/pools/pools.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,10 +10,6 @@ enum {
     WIDEST_DEVICE = 20,
     WIDEST_TEXT = 250
 };
-
-static bool is(const farcall_value *map, const char *key, const char *text) {
-    return strcmp(cli_text(map, key), text) == 0;
-}
 
 static bool has_number(const farcall_value *map, const char *key) {
     return farcall_value_type(farcall_value_get(map, key)) == FARCALL_FLOAT;
@@ -70,8 +67,8 @@ static void write_heading(FILE *stream, const farcall_value *status) {
             cli_duration(age, cli_number(status, "seconds")), total, total == 1 ? "" : "s");
     for (size_t state = 0; state < sizeof states / sizeof *states; state++) {
         size_t count = 0;
-        for (size_t i = 0; i < total; i++)
-            count += is(farcall_value_at(workers, i), "state", states[state]);
+        FC_EACH (worker, workers)
+            count += cli_says(worker, "state", states[state]);
         if (count)
             fprintf(stream, "%s %zu %s", separator, count, states[state]);
         separator = count ? "," : separator;
@@ -108,9 +105,9 @@ static void add_job(struct cli_table *table, const farcall_value *job) {
     char text[WIDEST_TEXT + 1], bar[3 * BAR_CELLS + 1], time[32];
     cli_draw_bar(bar, BAR_CELLS, done / total);
     cli_table_add(table, "%llu", cli_count(job, "pid"));
-    if (done <= 0 && (!is(job, "state", "running") || total == 1))
+    if (done <= 0 && (!cli_says(job, "state", "running") || total == 1))
         cli_table_add(table, "%s", tame(text, cli_text(job, "state")));
-    else if (is(job, "unit", "tasks"))
+    else if (cli_says(job, "unit", "tasks"))
         cli_table_add(table, "%s %.0f/%.0f", bar, done, total);
     else
         cli_table_add(table, "%s %3.0f%%", bar, floor(100 * done / total));
@@ -154,12 +151,12 @@ static void add_device(struct cli_table *table, const farcall_value *worker) {
     const farcall_value *gpu = farcall_value_get(worker, "gpu");
     unsigned long long threads = cli_count(worker, "threads");
     char text[WIDEST_TEXT + 1] = "";
-    if (is(worker, "device", "gpu"))
+    if (cli_says(worker, "device", "gpu"))
         tame(text, without("NVIDIA ", cli_text(gpu, "name")));
-    else if (is(worker, "device", "cpu"))
+    else if (cli_says(worker, "device", "cpu"))
         snprintf(text, sizeof text, "CPU, %llu thread%s", threads, threads == 1 ? "" : "s");
     add_name(table, text, (int)strlen(text), WIDEST_DEVICE);
-    if (is(worker, "device", "gpu"))
+    if (cli_says(worker, "device", "gpu"))
         cli_table_add(table, "%3.0fG", cli_number(gpu, "memory") / (1 << 30));
     else
         cli_table_add(table, "%4s", "-");
@@ -197,7 +194,7 @@ static void add_worker(struct cli_table *table, const farcall_value *worker,
 
 /* Workers that were given back leave gaps in the ids. */
 static bool wait_together(const farcall_value *worker, const farcall_value *next) {
-    return is(worker, "state", "waiting") && is(next, "state", "waiting") &&
+    return cli_says(worker, "state", "waiting") && cli_says(next, "state", "waiting") &&
            cli_count(next, "id") == cli_count(worker, "id") + 1;
 }
 

@@ -4,51 +4,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *preferred_pool(void) {
-    const char *name = getenv("FARCALL_POOL");
-    return name && *name ? name : NULL;
-}
-
 bool cli_names_pool(const farcall_options *options) {
-    return cli_option(options, FC_OPT_POOL) || preferred_pool();
-}
-
-const char *cli_pool_to_use(const farcall_options *options) {
-    const char *name = farcall_pool_name(options);
-    if (!name || cli_names_pool(options))
-        return name;
-    farcall_value *running = farcall_pool_list(name, NULL);
-    name = farcall_value_length(running) ? name : NULL;
-    farcall_value_free(running);
-    return name;
+    return cli_option(options, FC_OPT_POOL) || fc_variable("FARCALL_POOL");
 }
 
 const char *cli_pool_named(const struct cli_call *call, bool takes_operand) {
-    const char *first = cli_operand(call, 0);
-    const char *name = takes_operand ? first : NULL;
+    const char *name = takes_operand ? cli_operand(call, 0) : NULL;
     const char *given = cli_option(call->options, FC_OPT_POOL);
     farcall_error *error = NULL;
-    if (farcall_value_length(call->operands) > 1 || (name && given && strcmp(name, given) != 0)) {
+    if (name && (cli_operand(call, 1) || (given && strcmp(name, given) != 0))) {
         cli_refuse(call, "too many arguments: this is `farcall %s %s`", call->command->name,
                    call->command->operands);
         return NULL;
     }
     if (given)
         return given;
-    name = name ? name : preferred_pool() ? preferred_pool() : "default";
-    if (!cli_set_option(call->options, FC_OPT_POOL, name, &error))
+    if (!name)
+        name = fc_variable("FARCALL_POOL");
+    if (!cli_set_option(call->options, FC_OPT_POOL, name ? name : "default", &error))
         cli_fail(call, error);
     return cli_option(call->options, FC_OPT_POOL);
 }
 
 const char *cli_count_workers(char text[128], const farcall_value *summary) {
     unsigned long long ready = cli_count(summary, "workers"), gpus = cli_count(summary, "gpus");
-    int size = snprintf(text, 128, "%llu %sworker%s", ready,
-                        !ready          ? ""
-                        : gpus == ready ? "GPU "
-                        : gpus          ? ""
-                                        : "CPU ",
-                        ready == 1 ? "" : "s");
+    const char *kind = "";
+    if (ready && (gpus == ready || !gpus))
+        kind = gpus ? "GPU " : "CPU ";
+    int size = snprintf(text, 128, "%llu %sworker%s", ready, kind, ready == 1 ? "" : "s");
     if (gpus && gpus < ready)
         size += snprintf(text + size, 40, ", %llu with a GPU", gpus);
     if (cli_count(summary, "coming"))
@@ -83,17 +66,6 @@ const struct cli_command cli_down = {
     .run = run_down,
 };
 
-static int report_size(const struct cli_call *call, farcall_future *future, farcall_error *error) {
-    const farcall_value *summary = farcall_future_result(future, &error);
-    char workers[128];
-    if (!summary)
-        return cli_fail(call, error);
-    if (call->json)
-        cli_print_json(summary);
-    cli_note(FARCALL_NOTE, "the pool has %s", cli_count_workers(workers, summary));
-    return 0;
-}
-
 static int run_scale(const struct cli_call *call) {
     const char *text = cli_operand(call, 0);
     unsigned long long workers = text ? strtoull(text, NULL, 10) : 0;
@@ -109,8 +81,12 @@ static int run_scale(const struct cli_call *call) {
     int signals = cli_watch_signals();
     farcall_pool *pool = cli_open_pool(call, &error);
     farcall_future *future = farcall_pool_scale(pool, workers, &error);
-    int signal = future ? cli_await(pool, future, signals) : 0;
-    int code = signal ? 128 + signal : report_size(call, future, error);
+    int code = cli_await_success(call, pool, future, signals, error);
+    if (!code && call->json)
+        cli_print_json(farcall_future_output(future));
+    if (!code)
+        cli_note(FARCALL_NOTE, "the pool has %s",
+                 cli_count_workers((char[128]){0}, farcall_future_output(future)));
     cli_stop_watching_signals(signals);
     farcall_pool_close(pool);
     farcall_future_free(future);
@@ -152,22 +128,13 @@ static int run_pools(const struct cli_call *call) {
                                          "GPUS", "AGE",   "IDLE", NULL};
     farcall_error *error = NULL;
     farcall_value *pools = farcall_pool_list(NULL, &error);
-    size_t count = farcall_value_length(pools);
     if (!pools)
         return cli_fail(call, error);
-    struct cli_table table =
-        count && !call->json ? cli_table_titled(titles) : (struct cli_table){0};
-    for (size_t i = 0; i < count; i++) {
-        if (call->json)
-            cli_print_json(farcall_value_at(pools, i));
-        else
-            add_pool(&table, farcall_value_at(pools, i));
-    }
-    cli_table_print(&table);
-    if (!count)
-        cli_note(FARCALL_NOTE, "no pool is running; `farcall up` starts one");
-    farcall_value_free(pools);
-    return 0;
+    struct cli_table table = cli_table_titled(titles);
+    if (!call->json)
+        FC_EACH (pool, pools)
+            add_pool(&table, pool);
+    return cli_print_list(call, pools, &table, "no pool is running; `farcall up` starts one");
 }
 
 const struct cli_command cli_pools = {

@@ -1,5 +1,4 @@
-#include "launcher/cli/pools/status.h"
-
+/* The command status, and how it and top find their pool. */
 #include "launcher/cli/pools/pools.h"
 
 #include <stdlib.h>
@@ -20,7 +19,7 @@ farcall_pool *cli_attach_to_watch(const struct cli_call *call, int *code) {
     farcall_error *error = NULL;
     const char *name = cli_pool_named(call, true);
     farcall_pool *pool = name ? farcall_pool_attach(name, call->options, &error) : NULL;
-    *code = pool ? 0 : name ? cli_fail(call, error) : 2;
+    *code = error ? cli_fail(call, error) : 2;
     return pool;
 }
 

@@ -1,6 +1,6 @@
 /* The status, live. Keys and signals are read while an answer is awaited, so a pool that does not
  * answer cannot trap the terminal. */
-#include "launcher/cli/pools/status.h"
+#include "launcher/cli/pools/pools.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -198,10 +198,12 @@ static int watch(struct top *top) {
     while (code == GO_ON) {
         if (poll(watched, 4, -1) <= 0)
             continue;
-        code = watched[0].revents   ? read_signal(top, signals)
-               : watched[1].revents ? read_keys(top)
-               : watched[2].revents ? take_answer(top)
-                                    : tick(top, timer);
+        if (watched[0].revents)
+            code = read_signal(top, signals);
+        else if (watched[1].revents)
+            code = read_keys(top);
+        else
+            code = watched[2].revents ? take_answer(top) : tick(top, timer);
         bool is_about_to_hear = watched[3].revents && top->seconds_unanswered < PATIENCE_SECONDS;
         if (code == GO_ON && !is_about_to_hear)
             draw(top);

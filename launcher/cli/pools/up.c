@@ -9,7 +9,7 @@
 static void announce_idle_limit(const struct cli_call *call, const farcall_value *summary) {
     const char *asked = cli_option(call->options, FC_OPT_IDLE_TIMEOUT);
     double limit = cli_number(summary, "idle_timeout");
-    bool is_batch = strcmp(cli_text(summary, "launcher"), "sbatch") == 0;
+    bool is_batch = cli_says(summary, "launcher", FC_BATCH_LAUNCHER);
     if (!limit)
         cli_note(FARCALL_NOTE, "it keeps its workers until `farcall down`");
     else if (is_batch && (asked || cli_option(call->options, FC_OPT_MAX_WORKERS)))
@@ -54,11 +54,9 @@ static int serve(const struct cli_call *call, const char *name) {
     farcall_pool *pool = farcall_pool_serve(name, call->options, &error);
     farcall_future *start =
         farcall_pool_when(pool, waits ? FARCALL_POOL_READY : FARCALL_POOL_LISTENING, &error);
-    int signal = start ? cli_await(pool, start, signals) : 0;
-    const farcall_value *summary = signal ? NULL : farcall_future_result(start, &error);
-    int code = summary ? 0 : signal ? 128 + signal : cli_fail(call, error);
-    if (summary)
-        announce(call, summary);
+    int code = cli_await_success(call, pool, start, signals, error);
+    if (!code)
+        announce(call, farcall_future_output(start));
     farcall_future_free(start);
     if (!code) {
         cli_take_streams(-1, -1, -1);

@@ -1,7 +1,8 @@
 /* A histogram as rows: a bin's edges, its count, and a bar. */
-#include "launcher/cli/cli.h"
+#include "launcher/cli/reduce/reduce.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 struct layout {
     int digits, edge_width, count_width, bar_width;
@@ -15,24 +16,20 @@ static double edge(const farcall_value *histogram, size_t k, size_t bins) {
     return fabs(at) < 1e-15 * fmax(fabs(low), fabs(high)) && low < 0 && high > 0 ? 0 : at;
 }
 
-static int wider(int width, int other) {
-    return other > width ? other : width;
-}
-
 static struct layout lay_out(const farcall_value *histogram, const farcall_value *counts) {
     size_t bins = farcall_value_length(counts);
     double reach = fmax(fabs(cli_number(histogram, "low")), fabs(cli_number(histogram, "high")));
     double step = edge(histogram, 1, bins) - edge(histogram, 0, bins);
     struct layout layout = {.digits = (int)fmin(ceil(log10(reach / step)) + 3, 17), .tallest = 1};
     for (size_t k = 0; k <= bins; k++) {
-        layout.edge_width = wider(
-            layout.edge_width, snprintf(NULL, 0, "%.*g", layout.digits, edge(histogram, k, bins)));
+        layout.edge_width = MAX(layout.edge_width,
+                                snprintf(NULL, 0, "%.*g", layout.digits, edge(histogram, k, bins)));
         layout.tallest = fmax(layout.tallest, farcall_value_as_float(farcall_value_at(counts, k)));
     }
     double outside = fmax(cli_number(histogram, "below"), cli_number(histogram, "above"));
     layout.count_width = snprintf(NULL, 0, "%.0f", fmax(layout.tallest, outside));
     layout.bar_width =
-        wider(10, cli_columns(stdout) - 2 * layout.edge_width - layout.count_width - 9);
+        MAX(10, cli_columns(stdout) - 2 * layout.edge_width - layout.count_width - 9);
     return layout;
 }
 

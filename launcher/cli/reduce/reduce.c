@@ -1,52 +1,5 @@
-#include "launcher/cli/reduce/sweep.h"
-
-#include <string.h>
-
-static bool is_number(const farcall_value *value) {
-    return farcall_value_type(value) != FARCALL_MAP;
-}
-
-/* One answer stands alone, for $(farcall reduce …); several have their names before them. */
-static void print(const struct cli_call *call, const farcall_value *reply) {
-    const farcall_value *answers = farcall_value_get(reply, "result");
-    size_t outputs = farcall_value_length(farcall_value_get(reply, "outputs"));
-    if (outputs > 1) {
-        cli_print_outputs(answers);
-        return;
-    }
-    answers = outputs ? farcall_value_at(answers, 0) : answers;
-    size_t count = farcall_value_length(answers);
-    bool is_alone = count - (farcall_value_get(answers, "nonfinite") != NULL) == 1;
-    char number[32];
-    (void)call;
-    for (size_t i = 0; i < count; i++) {
-        if (!is_number(farcall_value_at(answers, i)))
-            continue;
-        if (!is_alone)
-            printf("%-8s", farcall_value_key(answers, i));
-        puts(cli_number_text(number, farcall_value_at(answers, i)));
-    }
-    if (farcall_value_get(answers, "hist"))
-        cli_print_histogram(farcall_value_get(answers, "hist"));
-}
-
-static const char *words_for(const char *reason) {
-    if (strcmp(reason, "stderr") == 0)
-        return ", with the standard error under";
-    if (strcmp(reason, "count") == 0)
-        return ", the cap of --count, before the standard error was under";
-    if (strcmp(reason, "constant") == 0)
-        return ", in which an output never varied; a rarer event could put its standard error over";
-    return ": with a NaN or an infinity the standard error will never be under";
-}
-
-void cli_explain_stop(const char *prefix, const farcall_value *reply) {
-    const farcall_value *until = farcall_value_get(reply, "until");
-    const char *reason = cli_text(until, "stopped");
-    cli_note(strcmp(reason, "stderr") == 0 ? FARCALL_NOTE : FARCALL_WARNING,
-             "%sstopped after %llu samples%s %g", prefix, cli_count(reply, "count"),
-             words_for(reason), cli_number(until, "stderr"));
-}
+/* The command reduce. */
+#include "launcher/cli/reduce/reduce.h"
 
 static int judge(const farcall_value *reply) {
     cli_warn_of_nonfinite("", reply);
@@ -63,7 +16,7 @@ static int run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         return cli_run_sweep(call, sweep);
     farcall_error *error = NULL;
     farcall_job *job = farcall_sweep_job(sweep, 0, &error);
-    return cli_run_job(call, job, error, print, judge);
+    return cli_run_job(call, job, error, cli_print_outputs, judge);
 }
 
 static int run(const struct cli_call *call) {

@@ -1,6 +1,6 @@
 /* Running a sweep: several points at a time, so that no worker idles between two, with the results
  * given in the points' order. A point that fails leaves the others running. */
-#include "launcher/cli/reduce/sweep.h"
+#include "launcher/cli/reduce/reduce.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +31,7 @@ struct run {
     double samples; /* of the finished points */
     double started; /* when work began, or 0 */
     struct cli_speed speed;
-    struct cli_sheet *sheet;
+    struct cli_rows *rows;
     int code;
     farcall_error *fatal; /* what every other point would meet too */
 };
@@ -137,7 +137,7 @@ static void remark_on(const farcall_value *row, const farcall_value *point) {
         free(text);
     }
     cli_warn_of_nonfinite(prefix, row);
-    if (until && strcmp(cli_text(until, "stopped"), "stderr") != 0)
+    if (until && !cli_says(until, "stopped", "stderr"))
         cli_explain_stop(prefix, row);
 }
 
@@ -153,7 +153,7 @@ static void give_row(struct run *run, const farcall_value *point, const farcall_
         cli_print_json(row);
     } else {
         cli_copy_json(row);
-        cli_sheet_add(run->sheet, point, row);
+        cli_rows_add(run->rows, point, row);
     }
     farcall_value_free(completed);
 }
@@ -203,14 +203,14 @@ static void show_progress(struct run *run, struct cli_progress *display) {
 
 /* Returns 0, or the signal that came first. */
 static int drive(struct run *run, int signals) {
-    struct cli_progress display = {.on_terminal = cli_is_live_terminal()};
+    struct cli_progress display = {.on_terminal = cli_is_screen(stderr)};
     int signal = 0;
     double next_redraw = 0;
     while (!signal && !run->fatal && run->finished < run->size && !cli_flush()) {
         while (has_room(run))
             submit_more(run);
         signal = cli_await_event(run->pool, signals);
-        for (farcall_future *future; (future = cli_next_finished(run->pool));)
+        for (farcall_future *future; (future = farcall_pool_next_finished(run->pool, 0));)
             collect(run, future);
         while (run->given < run->submitted && run->points[run->given].has_result)
             give_next(run);
@@ -227,7 +227,7 @@ static int drive(struct run *run, int signals) {
 static void give_the_rest(struct run *run) {
     while (run->given < run->submitted)
         give_next(run);
-    cli_sheet_print(run->sheet);
+    cli_rows_print(run->rows);
     cli_flush();
 }
 
@@ -243,7 +243,7 @@ int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         return cli_fail(call, run.fatal);
     run.points = cli_allocated(calloc(run.size, sizeof *run.points));
     int signals = cli_watch_signals();
-    run.sheet = cli_sheet_new(cli_option(call->options, FC_OPT_CSV) != NULL);
+    run.rows = cli_rows_new(cli_option(call->options, FC_OPT_CSV) != NULL);
     run.pool = cli_open_pool(call, &run.fatal);
     int signal = drive(&run, signals);
     give_the_rest(&run);

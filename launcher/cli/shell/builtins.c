@@ -1,8 +1,6 @@
 /* The lines that concern the shell itself. */
 #include "launcher/cli/shell/shell.h"
 
-#include "launcher/cli/pools/pools.h"
-
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -10,20 +8,16 @@
 #include <string.h>
 #include <unistd.h>
 
-const char *const shell_words[] = {"@all", "cancel", "cd",  "exit", "fg", "history",
-                                   "jobs", "quit",   "use", "wait", NULL};
-
 static const char *argument(const struct cli_sentence *sentence) {
     return sentence->words.items[1];
 }
 
 static int help(struct shell *shell, const struct cli_sentence *sentence) {
-    (void)shell;
-    if (argument(sentence) && cli_find_command(argument(sentence)))
+    if (argument(sentence) && cli_find_command(shell->call->table, argument(sentence)))
         return SHELL_NOT_MINE;
     puts("Commands, with the flags that they take outside; `help COMMAND` lists those:");
-    cli_print_commands(stdout);
-    printf("\nIn the shell:\n%s", cli_shell_grammar);
+    cli_print_commands(shell->call->table, stdout);
+    printf("\nIn the shell:\n%s", shell->call->command->grammar);
     return 0;
 }
 
@@ -97,20 +91,19 @@ static int start_own_pool(struct shell *shell, const farcall_options *options, b
 }
 
 static int up(struct shell *shell, const struct cli_sentence *sentence) {
-    farcall_options *options = cli_allocated(farcall_options_new());
-    farcall_value *operands = farcall_options_read_arguments(
-        options, "up", sentence->words.count - 1, sentence->words.items + 1, NULL);
-    const char *name = farcall_value_as_string(farcall_value_at(operands, 0));
-    name = name ? name : cli_option(options, FC_OPT_POOL);
+    struct cli_call call;
+    bool is_read = cli_read_call(&call, shell->call->table, sentence->words.count,
+                                 sentence->words.items, NULL);
+    const char *name = cli_operand(&call, 0);
+    name = name ? name : cli_option(call.options, FC_OPT_POOL);
     int code;
-    if (!operands || cli_option(options, FC_OPT_DRY_RUN))
+    if (!is_read || cli_option(call.options, FC_OPT_DRY_RUN))
         code = SHELL_NOT_MINE;
     else if (!name)
-        code = start_own_pool(shell, options, argument(sentence) != NULL);
+        code = start_own_pool(shell, call.options, argument(sentence) != NULL);
     else if (!(code = shell_run_command(shell, sentence, "")))
         shell_choose_pool(shell, name);
-    farcall_value_free(operands);
-    farcall_options_free(options);
+    cli_release_call(&call);
     return code;
 }
 
@@ -228,7 +221,7 @@ int shell_run_builtin(struct shell *shell, const struct cli_sentence *sentence) 
                     {"wait", wait_for_jobs, true}, {"fg", bring_to_foreground, false},
                     {"cancel", cancel, true},      {"shell", refuse_nesting, true}};
     const char *name = sentence->words.items[0];
-    bool is_command = cli_find_command(name) != NULL;
+    bool is_command = cli_find_command(shell->call->table, name) != NULL;
     for (size_t i = 0; i < sizeof builtins / sizeof *builtins; i++) {
         if (strcmp(builtins[i].name, name) != 0)
             continue;

@@ -2,8 +2,6 @@
  * three more libraries. */
 #include "launcher/cli/shell/shell.h"
 
-#include "launcher/cli/pools/pools.h"
-
 #include <dlfcn.h>
 #include <histedit.h>
 #include <langinfo.h>
@@ -77,14 +75,17 @@ static char *before_cursor(struct shell_editor *editor) {
 
 static unsigned char complete(EditLine *line, int key) {
     struct fc_words choices = {0};
-    char *typed = before_cursor(&the_editor), *addition = shell_complete(typed, &choices);
-    unsigned char outcome = *addition ? CC_REFRESH : choices.count ? CC_REDISPLAY : CC_ERROR;
+    char *typed = before_cursor(&the_editor),
+         *addition = shell_complete(the_editor.shell->call->table, typed, &choices);
+    unsigned char outcome = CC_ERROR;
     (void)key;
     if (*addition) {
         the_editor.el_insertstr(line, addition);
+        outcome = CC_REFRESH;
     } else if (choices.count) {
         fputs("\n\033[J", stderr);
         shell_print_choices(&choices);
+        outcome = CC_REDISPLAY;
     }
     fc_words_release(&choices);
     free(addition);

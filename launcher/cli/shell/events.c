@@ -1,6 +1,5 @@
+/* The shell's one loop: signals, its pool's news, and input. */
 #include "launcher/cli/shell/shell.h"
-
-#include "launcher/cli/pools/pools.h"
 
 #include <poll.h>
 #include <signal.h>

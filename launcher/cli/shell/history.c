@@ -8,11 +8,9 @@
 
 static FILE *open_history(const char *mode) {
     char *folder = farcall_state_folder("shell", NULL), path[PATH_MAX];
-    if (!folder)
-        return NULL;
-    snprintf(path, sizeof path, "%s/history", folder);
+    FILE *file = folder ? fopen(fc_path_in(path, folder, "history"), mode) : NULL;
     farcall_free(folder);
-    return fopen(path, mode);
+    return file;
 }
 
 static void keep_the_newest(const struct fc_words *lines) {

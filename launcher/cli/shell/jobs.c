@@ -1,8 +1,6 @@
 /* The processes that lines start. One in the background keeps its output until it has ended. */
 #include "launcher/cli/shell/shell.h"
 
-#include "launcher/cli/pools/pools.h"
-
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -26,7 +24,7 @@ int shell_run_in_foreground(struct shell *shell, char *const *arguments) {
     shell->foreground = NULL;
     shell_pump(shell, -1, 0);
     if (shell->is_interactive && child.code == 128 + SIGINT)
-        fputs(cli_is_live_terminal() ? "\r\033[Kfarcall: cancelled\n" : "\nfarcall: cancelled\n",
+        fputs(cli_is_screen(stderr) ? "\r\033[Kfarcall: cancelled\n" : "\nfarcall: cancelled\n",
               stderr);
     return child.code;
 }
@@ -87,10 +85,8 @@ static void tell_end(struct shell *shell, struct shell_job *job) {
     int code = job->child.code;
     cli_show_status("");
     if (shell->is_interactive) {
-        fprintf(stderr, "%%%u %s: ", job->number,
-                !code                ? "done"
-                : job->was_cancelled ? "cancelled"
-                                     : "failed");
+        const char *mishap = job->was_cancelled ? "cancelled" : "failed";
+        fprintf(stderr, "%%%u %s: ", job->number, code ? mishap : "done");
         cli_write_text(stderr, job->line);
         fputc('\n', stderr);
     }
@@ -120,8 +116,7 @@ static double write_progress(char text[64], const struct shell_job *job,
     const farcall_value *clients = farcall_value_get(farcall_value_at(pools, 0), "clients");
     double done = 0, submitted = 0, seconds = 0;
     char left[32];
-    for (size_t i = 0; i < farcall_value_length(clients); i++) {
-        const farcall_value *client = farcall_value_at(clients, i);
+    FC_EACH (client, clients) {
         if (getpgid((pid_t)cli_count(client, "pid")) != job->child.pid)
             continue;
         done += cli_number(client, "done");
@@ -147,7 +142,7 @@ void shell_list_jobs(struct shell *shell) {
         cli_table_add(&table, "%s", progress);
         cli_table_add(&table, "%s", job->line);
     }
-    cli_table_print(&table);
+    cli_table_write(&table, stdout);
     cli_flush();
     farcall_value_free(pools);
 }
@@ -163,7 +158,7 @@ static void show_bar(struct shell *shell, const struct shell_job *job, struct cl
 
 int shell_await_jobs(struct shell *shell, struct shell_job *only) {
     struct cli_progress bar = {0};
-    bool draws = shell->is_interactive && cli_is_live_terminal();
+    bool draws = shell->is_interactive && cli_is_screen(stderr);
     while (!shell->interruption && (only ? !cli_child_has_ended(&only->child) : !!shell->jobs)) {
         if (!only && shell_jobs_have_news(shell)) {
             shell_tell_news(shell);

@@ -4,16 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_slurms(const farcall_value *option) {
-    return strncmp(cli_text(option, "group"), "Slurm", strlen("Slurm")) == 0;
-}
-
-static bool names_workers(const char *command, const farcall_options *options) {
-    farcall_value *known = farcall_options_describe(command);
-    bool found = cli_option(options, FC_OPT_POOL) || cli_option(options, FC_OPT_LAUNCHER);
-    for (size_t i = 0; i < farcall_value_length(known); i++)
-        found |= is_slurms(farcall_value_at(known, i)) &&
-                 farcall_options_get(options, cli_text(farcall_value_at(known, i), "name"));
+static bool names_workers(const struct cli_call *call) {
+    farcall_value *known = farcall_options_describe(call->command->name);
+    bool found =
+        cli_option(call->options, FC_OPT_POOL) || cli_option(call->options, FC_OPT_LAUNCHER);
+    FC_EACH (option, known)
+        found |= fc_starts_with(cli_text(option, "group"), "Slurm") &&
+                 farcall_options_get(call->options, cli_text(option, "name"));
     farcall_value_free(known);
     return found;
 }
@@ -26,59 +23,54 @@ enum need {
 };
 
 /* A line that is wrong needs none: the command itself will say what is wrong. */
-static enum need need_of(char *const *words, size_t count) {
+static enum need find_need(const struct shell *shell, char **words, size_t count) {
     const char *name = words[0];
-    farcall_options *options = cli_allocated(farcall_options_new());
-    farcall_value *operands =
-        farcall_options_read_arguments(options, name, count - 1, words + 1, NULL);
+    struct cli_call call;
     enum need need = NO_POOL;
-    if (operands && !cli_option(options, FC_OPT_HELP) && !cli_option(options, FC_OPT_DRY_RUN) &&
-        !names_workers(name, options)) {
+    if (cli_read_call(&call, shell->call->table, count, words, NULL) &&
+        !cli_option(call.options, FC_OPT_HELP) && !cli_option(call.options, FC_OPT_DRY_RUN) &&
+        !names_workers(&call)) {
         bool looks = strcmp(name, "status") == 0 || strcmp(name, "top") == 0;
         if (cli_takes_option(name, FC_OPT_ON) || strcmp(name, "devices") == 0)
-            need = cli_option(options, FC_OPT_DETACH) ? OUTLIVES_SHELL : RUNS_TASKS;
-        else if (strcmp(name, "scale") == 0 || (looks && !farcall_value_length(operands)))
+            need = cli_option(call.options, FC_OPT_DETACH) ? OUTLIVES_SHELL : RUNS_TASKS;
+        else if (strcmp(name, "scale") == 0 || (looks && !cli_operand(&call, 0)))
             need = WATCHES_POOL;
     }
-    farcall_value_free(operands);
-    farcall_options_free(options);
+    cli_release_call(&call);
     return need;
 }
 
-static void pass_option(struct fc_words *words, const struct shell *shell, const char *flag) {
-    const char *value = farcall_options_get(shell->call->options, flag + strlen("--"));
-    if (value)
-        fc_words_add_all(words, (char *[]){(char *)flag, (char *)value, NULL});
+static void pass_option(struct fc_words *words, const struct shell *shell, enum fc_option_id id) {
+    if (cli_option(shell->call->options, id))
+        fc_words_printf(words, "--%s=%s", fc_option_name(id), cli_option(shell->call->options, id));
 }
 
 /* These come before the line's own, which then win. --pool holds even where $FARCALL_POOL gives
  * way, as in a batch job or under mpirun. */
 static void add_defaults(struct fc_words *words, const struct shell *shell, const char *command,
                          enum need need) {
-    if (shell->call->json && cli_find_command(command))
+    if (shell->call->json && cli_find_command(shell->call->table, command))
         fc_words_add(words, "--json");
     if (need < RUNS_TASKS)
         return;
     fc_words_add_all(words, (char *[]){"--pool", (char *)shell_pool_name(shell), NULL});
     if (shell->chosen && !shell->own.options) {
-        pass_option(words, shell, "--device");
-        pass_option(words, shell, "--workers");
+        pass_option(words, shell, FC_OPT_DEVICE);
+        pass_option(words, shell, FC_OPT_WORKERS);
     }
 }
 
 /* The line's words reach sh as arguments, never as script. With the trap, sh outlasts them. */
 static void add_plumbing(struct fc_words *words, const char *plumbing) {
-    char *script;
-    int size = asprintf(&script, "trap : INT; \"$@\" %s", plumbing);
-    cli_allocated(size < 0 ? NULL : script);
-    fc_words_add_all(words, (char *[]){"/bin/sh", "-c", script, "farcall", NULL});
-    free(script);
+    fc_words_add_all(words, (char *[]){"/bin/sh", "-c", NULL});
+    fc_words_printf(words, "trap : INT; \"$@\" %s", plumbing);
+    fc_words_add(words, "farcall");
 }
 
 int shell_run_command(struct shell *shell, const struct cli_sentence *sentence, const char *line) {
-    char *const *typed = sentence->words.items;
+    char **typed = sentence->words.items;
     size_t count = sentence->words.count, first = count > 1 && *typed[0] == '@';
-    enum need need = need_of(typed + first, count - first);
+    enum need need = find_need(shell, typed + first, count - first);
     struct fc_words words = {0};
     if (need == OUTLIVES_SHELL && !shell->chosen)
         return cli_refuse(shell->call, "--detach: the shell's workers end with it. End the line "

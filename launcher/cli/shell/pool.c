@@ -21,11 +21,9 @@ void shell_choose_pool(struct shell *shell, const char *name) {
 
 static void keep_notice(void *context, farcall_level level, const char *text) {
     struct shell_pool *own = context;
-    char notice[2048];
-    snprintf(notice, sizeof notice, "%d%s", (int)level, text);
     pthread_mutex_lock(&own->lock);
     if (!own->listeners && own->notices.count < 1000) {
-        fc_words_add(&own->notices, notice);
+        fc_words_printf(&own->notices, "%d%.2000s", (int)level, text);
         eventfd_write(own->bell, 1);
     }
     pthread_mutex_unlock(&own->lock);
@@ -65,7 +63,7 @@ static void announce(const struct shell *shell, const farcall_value *summary) {
     if (!shell->is_interactive)
         return;
     cli_count_workers(workers, summary);
-    if (!shell->own.options && strcmp(cli_text(summary, "launcher"), "local") == 0)
+    if (!shell->own.options && cli_says(summary, "launcher", "local"))
         cli_note(FARCALL_NOTE, "%s here; for a cluster's, `up --device gpu -p PARTITION`", workers);
     else if (idle_limit > 0)
         cli_note(FARCALL_NOTE, "%s, until you leave or are idle for %g %s", workers,

@@ -1,3 +1,4 @@
+/* The command shell: its start, its loop over lines, and its end. */
 #include "launcher/cli/shell/shell.h"
 
 #include "launcher/cli/pools/pools.h"
@@ -7,7 +8,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-const char cli_shell_grammar[] =
+static const char grammar[] =
     "  up [OPTIONS]     with no NAME: workers until `down` or until you leave\n"
     "  use [NAME]       turn to a pool that `farcall up` started, or back\n"
     "  @2 COMMAND       run it on worker 2; @all runs it on each worker\n"
@@ -36,10 +37,10 @@ static const char *read_plain(struct shell *shell, struct fc_lines *lines) {
 }
 
 static const char *read_piece(struct shell *shell, struct fc_lines *lines, bool continues) {
-    char prompt[128];
-    snprintf(prompt, sizeof prompt, "%s%s%s> ", continues ? "" : "farcall",
-             shell->chosen && !continues ? ":" : "",
-             shell->chosen && !continues ? shell->chosen : "");
+    char first[128] = "farcall> ";
+    if (shell->chosen)
+        snprintf(first, sizeof first, "farcall:%s> ", shell->chosen);
+    const char *prompt = continues ? "> " : first;
     if (shell->editor)
         return shell_editor_read(shell->editor, prompt);
     if (shell->is_interactive)
@@ -89,10 +90,9 @@ static void converse(struct shell *shell, struct fc_lines *lines) {
 static bool asks_for_workers(const farcall_options *options) {
     farcall_value *known = farcall_options_describe("shell");
     bool asks = false;
-    for (size_t i = 0; i < farcall_value_length(known); i++) {
-        const char *name = cli_text(farcall_value_at(known, i), "name");
-        asks |= farcall_options_get(options, name) && strcmp(name, "json") != 0;
-    }
+    FC_EACH (option, known)
+        asks |= farcall_options_get(options, cli_text(option, "name")) &&
+                !cli_says(option, "name", fc_option_name(FC_OPT_JSON));
     farcall_value_free(known);
     return asks;
 }
@@ -101,7 +101,7 @@ static bool asks_for_workers(const farcall_options *options) {
 static int find_workers(struct shell *shell) {
     const farcall_options *options = shell->call->options;
     bool is_named = cli_names_pool(options);
-    shell_choose_pool(shell, cli_pool_to_use(options));
+    shell_choose_pool(shell, farcall_pool_choose(options));
     if (!shell->chosen)
         return asks_for_workers(options) ? shell_start_pool(shell, options) : 0;
     if (cli_option(options, FC_OPT_TRACE))
@@ -128,7 +128,7 @@ static int run_lines(const struct cli_call *call, struct fc_lines *lines) {
     if (shell.is_interactive)
         fprintf(stderr, "Farcall %s. `help` lists the commands, and Ctrl-D leaves.\n",
                 farcall_version());
-    if (shell.is_interactive && cli_is_live_terminal())
+    if (shell.is_interactive && cli_is_screen(stderr))
         shell.editor = shell_editor_open(&shell);
     int code = find_workers(&shell);
     if (code && !shell.own.handle)
@@ -150,7 +150,7 @@ static int run_lines(const struct cli_call *call, struct fc_lines *lines) {
 }
 
 static int run(const struct cli_call *call) {
-    const char *path = farcall_value_as_string(farcall_value_at(call->operands, 0));
+    const char *path = cli_operand(call, 0);
     if (farcall_value_length(call->operands) > 1)
         return cli_refuse(call, "give one script at most, as in `farcall shell steps.txt`");
     if (cli_option(call->options, FC_OPT_DRY_RUN))
@@ -170,7 +170,7 @@ const struct cli_command cli_shell = {
         "It uses a running pool as any command does; otherwise its workers are given back\n"
         "when you leave. FILE, or standard input that is no terminal, is run as a script,\n"
         "and the exit status is that of the first line that failed.\n",
-    .grammar = cli_shell_grammar,
+    .grammar = grammar,
     .examples = "  farcall shell --device gpu -p a100 -j 4 -t 2:00:00\n"
                 "  farcall shell steps.txt --pool big\n",
     .run = run,

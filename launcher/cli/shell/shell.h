@@ -67,7 +67,6 @@ int shell_run_command(struct shell *shell, const struct cli_sentence *sentence, 
 
 /* Returns the exit code, or SHELL_NOT_MINE for a line that the farcall command is to run. */
 int shell_run_builtin(struct shell *shell, const struct cli_sentence *sentence);
-extern const char *const shell_words[]; /* that may begin a line, beside the commands */
 
 /* pool.c. What returns an int returns the exit code, with any failure reported. */
 void shell_choose_pool(struct shell *shell, const char *name); /* NULL for its own */
@@ -112,7 +111,7 @@ void shell_add_to_history(const char *line);
 
 /* tab.c: what Tab adds to the text before the cursor. With nothing to add, `choices` may list what
  * could come. */
-char *shell_complete(const char *typed, struct fc_words *choices);
+char *shell_complete(cli_commands *table, const char *typed, struct fc_words *choices);
 void shell_print_choices(const struct fc_words *choices);
 
 #endif

@@ -1,3 +1,4 @@
+/* What the Tab key does. */
 #include "launcher/cli/shell/shell.h"
 
 #include <dirent.h>
@@ -9,6 +10,10 @@
 enum {
     MOST_CHOICES_SHOWN = 120
 };
+
+/* These may begin a line, beside the commands. */
+static const char *const shell_words[] = {"@all", "cancel", "cd",  "exit", "fg", "history",
+                                          "jobs", "quit",   "use", "wait", NULL};
 
 static bool is_printable(const char *name) {
     for (; *name; name++)
@@ -67,12 +72,12 @@ static int by_name(const void *one, const void *other) {
     return strcmp(*(char *const *)one, *(char *const *)other);
 }
 
-char *shell_complete(const char *typed, struct fc_words *choices) {
+char *shell_complete(cli_commands *table, const char *typed, struct fc_words *choices) {
     char *text;
     size_t size;
     typed += strspn(typed, " ");
     typed += strncmp(typed, "farcall ", strlen("farcall ")) == 0 ? strlen("farcall ") : 0;
-    struct cli_completion completion = cli_complete(typed, shell_words);
+    struct cli_completion completion = cli_complete(table, typed, shell_words);
     FILE *addition = cli_allocated(open_memstream(&text, &size));
     if (completion.wants_file && !completion.choices.count)
         offer_files(&completion);

@@ -11,7 +11,7 @@ static const char *const outcome_names[] = {"ok", "failed", "skipped", "cancelle
 void cli_report_open(struct cli_report *report, int signals) {
     report->signals = signals;
     report->out = cli_open_output(report);
-    report->is_live = cli_is_live_terminal();
+    report->is_live = cli_is_screen(stderr);
     report->opened = fc_now();
     report->next_progress = report->is_live ? CLI_FIRST_BAR : CLI_FIRST_LINE;
     if (!cli_wants_progress())
@@ -100,7 +100,7 @@ static void tell_failure(struct cli_report *report, const farcall_value *task, b
                  is_skipped ? "was skipped" : "failed", message);
     if (!is_skipped)
         remember_failure(report, id);
-    report->has_bad_input |= strcmp(cli_text(error, "code"), "bad_input") == 0;
+    report->has_bad_input |= cli_says(error, "code", "bad_input");
 }
 
 static void report_task(struct cli_report *report, const farcall_value *task) {

@@ -122,7 +122,8 @@ static int run_file(const struct cli_call *call) {
     if (farcall_value_length(call->operands) != 1)
         return cli_refuse(call, "give one task file, as in `farcall run tasks.jsonl`, or - for "
                                 "standard input");
-    run.tasks = farcall_tasks_open(cli_operand(call, 0), call->options, &run.failure);
+    run.tasks =
+        farcall_tasks_open(cli_input_path(cli_operand(call, 0)), call->options, &run.failure);
     return run_tasks(&run, cli_operand(call, 0));
 }
 

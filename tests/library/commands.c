@@ -1,0 +1,241 @@
+/* What the commands exec, run, --detach and doctor do, done by a program that links the shared
+ * library. It runs in a folder of its own, with a state folder of its own. */
+#include "tests/library/support.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define WORDS(...)                                                                                 \
+    sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *), (const char *[]) {                     \
+        __VA_ARGS__                                                                                \
+    }
+
+static const char *text_at(const farcall_value *map, const char *key) {
+    const char *text = farcall_value_as_string(farcall_value_get(map, key));
+    return text ? text : "(none)";
+}
+
+static void write_file(const char *path, const char *text) {
+    FILE *file = fopen(path, "we");
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static void expect_error(farcall_error **error, farcall_status status, const char *words) {
+    assert_int_equal(farcall_error_status(*error), status);
+    assert_non_null(strstr(farcall_error_message(*error), words));
+    farcall_error_free(*error);
+    *error = NULL;
+}
+
+/* Checks "status:stdout" of each result in turn, and frees the tasks. */
+static void expect_results(farcall_tasks *tasks, const char *expected) {
+    char seen[256] = "";
+    farcall_error *error = NULL;
+    for (farcall_value *results; (results = farcall_tasks_next(tasks, -1, &error));) {
+        for (size_t i = 0; i < farcall_value_length(results); i++) {
+            const farcall_value *task = farcall_value_at(results, i);
+            snprintf(seen + strlen(seen), sizeof seen - strlen(seen), "%s:%s ",
+                     text_at(task, "status"), text_at(farcall_value_get(task, "result"), "stdout"));
+        }
+        farcall_value_free(results);
+    }
+    assert_string_equal(farcall_error_message(error), "");
+    assert_string_equal(seen, expected);
+    farcall_tasks_free(tasks);
+}
+
+static void an_array_runs_a_command_for_each_index(void **state) {
+    (void)state;
+    farcall_options *options = farcall_options_parse("--array 1-3 --keep-order", NULL);
+    farcall_pool *pool = open_pool("-j 2");
+    farcall_tasks *tasks =
+        farcall_tasks_exec(WORDS("sh", "-c", "printf {}; test {} != 2"), options, NULL);
+    farcall_tasks_start(tasks, pool);
+    expect_results(tasks, "ok:1 failed:2 ok:3 ");
+    farcall_pool_close(pool);
+    farcall_options_free(options);
+}
+
+static void a_task_file_runs_in_the_order_that_it_needs(void **state) {
+    (void)state;
+    farcall_error *error = NULL;
+    farcall_options *options = farcall_options_parse("--keep-order", NULL);
+    write_file("cycle", "{\"exec\":[\"true\"],\"after\":2}\n{\"exec\":[\"true\"],\"after\":1}\n");
+    assert_null(farcall_tasks_open("cycle", options, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "cycle:1: \"after\" makes a cycle");
+
+    write_file("tasks", "{\"exec\":[\"cat\",\"made\"],\"after\":\"make\"}\n"
+                        "{\"id\":\"make\",\"exec\":[\"sh\",\"-c\",\"printf it >made\"]}\n"
+                        "{\"exec\":[\"false\"]}\n"
+                        "{\"exec\":[\"true\"],\"after\":3}\n");
+    farcall_pool *pool = open_pool("-j 2");
+    farcall_tasks *tasks = farcall_tasks_open("tasks", options, NULL);
+    farcall_tasks_start(tasks, pool);
+    expect_results(tasks, "ok:it ok: failed: skipped:(none) ");
+    farcall_pool_close(pool);
+    farcall_options_free(options);
+}
+
+static void added_tasks_are_held_back_until_results_are_taken(void **state) {
+    (void)state;
+    static const char line[] = "{\"exec\":[\"sleep\",\"100\"]}";
+    farcall_value *task = farcall_value_from_json(line, strlen(line), NULL);
+    farcall_error *error = NULL;
+    farcall_pool *pool = open_pool("-j 1");
+    farcall_tasks *tasks = farcall_tasks_open(NULL, NULL, NULL);
+    size_t added = 0;
+    farcall_tasks_start(tasks, pool);
+    while (added < 100000 && farcall_tasks_add(tasks, task, &error))
+        added++;
+    assert_null(error);
+    assert_in_range(added, 1000, 10000);
+    farcall_tasks_cancel(tasks);
+    farcall_value *results = farcall_tasks_next(tasks, 0, NULL);
+    assert_int_equal(farcall_value_length(results), added);
+    assert_string_equal(text_at(farcall_value_at(results, 0), "status"), "cancelled");
+    farcall_value_free(results);
+    farcall_tasks_free(tasks);
+    farcall_pool_close(pool);
+    farcall_value_free(task);
+}
+
+/* Both free the value. */
+static uint64_t take_id(farcall_value *job) {
+    uint64_t id = farcall_value_as_uint(farcall_value_get(job, "id"));
+    assert_true(id > 0);
+    farcall_value_free(job);
+    return id;
+}
+
+static void expect_text(farcall_value *job, const char *key, const char *text) {
+    assert_string_equal(text_at(job, key), text);
+    farcall_value_free(job);
+}
+
+static size_t count_listed(void) {
+    farcall_value *jobs = farcall_detached_list(NULL, NULL);
+    size_t count = farcall_value_length(jobs);
+    assert_non_null(jobs);
+    farcall_value_free(jobs);
+    return count;
+}
+
+static void a_detached_job_runs_on_a_named_pool_and_keeps_its_results(void **state) {
+    (void)state;
+    farcall_options *options = farcall_options_parse("--device cpu --listen 127.0.0.1", NULL);
+    farcall_options *where = farcall_options_parse("--pool mine", NULL);
+    farcall_pool *pool = farcall_pool_serve("mine", options, NULL);
+    assert_int_equal(take_status(farcall_pool_when(pool, FARCALL_POOL_LISTENING, NULL)),
+                     FARCALL_OK);
+    uint64_t id =
+        take_id(farcall_detach(WORDS("reduce", "sum", "--count=10", "--seed=42"), where, NULL));
+    expect_text(farcall_detached_wait(id, -1, NULL), "state", "ok");
+    expect_text(farcall_detached_wait(id, 0, NULL), "pool", "mine");
+    farcall_pool_close(pool);
+    assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
+
+    farcall_value *results = farcall_detached_results(id, NULL);
+    const farcall_value *result = farcall_value_get(farcall_value_at(results, 0), "result");
+    assert_int_equal(farcall_value_length(results), 1);
+    assert_true(farcall_value_as_float(farcall_value_get(result, "sum")) == 3.494279371574521);
+    assert_int_equal(count_listed(), 1);
+    assert_true(farcall_detached_mark_fetched(id, NULL));
+    assert_int_equal(count_listed(), 0);
+    farcall_value_free(results);
+    farcall_options_free(where);
+    farcall_options_free(options);
+}
+
+static void a_detached_job_can_be_cancelled_and_resumed(void **state) {
+    (void)state;
+    farcall_error *error = NULL;
+    uint64_t id = take_id(farcall_detach(
+        WORDS("exec", "--device=cpu", "--", "sh", "-c", "test -e gate || sleep 100"), NULL, NULL));
+    expect_text(farcall_detached_wait(id, 0.05, NULL), "state", "running");
+    assert_false(farcall_detached_mark_fetched(id, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "has not ended");
+    expect_text(farcall_detached_cancel(id, NULL, NULL), "state", "cancelled");
+    write_file("gate", "");
+    assert_true(farcall_detached_resume(id, NULL, NULL));
+    expect_text(farcall_detached_wait(id, -1, NULL), "state", "ok");
+    assert_true(farcall_detached_mark_fetched(id, NULL));
+}
+
+static bool give_up(void *context) {
+    (void)context;
+    return false;
+}
+
+static void a_job_that_cannot_start_is_an_error_and_leaves_nothing(void **state) {
+    (void)state;
+    farcall_error *error = NULL;
+    farcall_options *options = farcall_options_new();
+    assert_null(farcall_detach(WORDS("reduce", "summ", "--count=1"), NULL, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "summ");
+    assert_null(farcall_detach(WORDS("exec", "--pool=none", "true"), NULL, &error));
+    expect_error(&error, FARCALL_UNREACHABLE, "no pool named 'none'");
+    assert_null(farcall_detach(WORDS("shell"), NULL, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "takes --detach");
+    assert_null(farcall_detach(WORDS("exec", "--dry-run", "true"), NULL, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "--dry-run");
+    farcall_options_on_wait(options, give_up, NULL);
+    assert_null(farcall_detach(WORDS("exec", "true"), options, &error));
+    expect_error(&error, FARCALL_CANCELLED, "cancelled");
+    farcall_options_set(options, "retries", "1", NULL);
+    assert_null(farcall_detach(WORDS("exec", "true"), options, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "--retries would have no effect");
+    assert_null(farcall_detached_wait(1000, -1, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "there is no job 1000");
+    assert_int_equal(count_listed(), 0);
+    farcall_options_free(options);
+}
+
+static const farcall_value *find_check(const farcall_value *report, const char *name) {
+    const farcall_value *checks = farcall_value_get(report, "checks");
+    size_t i = 0;
+    while (i < farcall_value_length(checks) &&
+           strcmp(text_at(farcall_value_at(checks, i), "check"), name) != 0)
+        i++;
+    return farcall_value_at(checks, i);
+}
+
+static void the_doctor_gives_its_findings_as_a_value(void **state) {
+    (void)state;
+    farcall_error *error = NULL;
+    farcall_options *options = farcall_options_parse("--device cpu -j 2", NULL);
+    farcall_value *report = farcall_doctor(options, NULL);
+    const farcall_value *kernel = find_check(report, "kernel");
+    assert_true(farcall_value_as_bool(farcall_value_get(report, "ok")));
+    assert_string_equal(text_at(kernel, "status"), "ok");
+    assert_int_equal(farcall_value_length(farcall_value_get(kernel, "workers")), 2);
+    assert_int_equal(farcall_value_length(farcall_value_get(kernel, "hosts")), 1);
+    farcall_value_free(report);
+
+    farcall_options_set(options, "setup", "false", NULL);
+    report = farcall_doctor(options, &error);
+    assert_null(error);
+    assert_false(farcall_value_as_bool(farcall_value_get(report, "ok")));
+    assert_string_equal(text_at(find_check(report, "worker"), "status"), "failed");
+    assert_string_equal(text_at(find_check(report, "kernel"), "status"), "skipped");
+    farcall_value_free(report);
+
+    farcall_options_on_wait(options, give_up, NULL);
+    assert_null(farcall_doctor(options, &error));
+    expect_error(&error, FARCALL_CANCELLED, "cancelled");
+    farcall_options_free(options);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_array_runs_a_command_for_each_index),
+        cmocka_unit_test(a_task_file_runs_in_the_order_that_it_needs),
+        cmocka_unit_test(added_tasks_are_held_back_until_results_are_taken),
+        cmocka_unit_test(a_detached_job_runs_on_a_named_pool_and_keeps_its_results),
+        cmocka_unit_test(a_detached_job_can_be_cancelled_and_resumed),
+        cmocka_unit_test(a_job_that_cannot_start_is_an_error_and_leaves_nothing),
+        cmocka_unit_test(the_doctor_gives_its_findings_as_a_value),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
