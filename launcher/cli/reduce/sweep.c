@@ -1,6 +1,6 @@
 /* Running a sweep: several points at a time, so that no worker idles between two, with the results
  * given in the points' order. A point that fails leaves the others running. */
-#include "launcher/cli/reduce/sweep.h"
+#include "launcher/cli/reduce/reduce.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +31,7 @@ struct run {
     double samples; /* of the finished points */
     double started; /* when work began, or 0 */
     struct cli_speed speed;
-    struct cli_sheet *sheet;
+    struct cli_rows *rows;
     int code;
     farcall_error *fatal; /* what every other point would meet too */
 };
@@ -67,15 +67,18 @@ static void adapt_at_once(struct run *run, const farcall_value *reply) {
         run->at_once /= 2;
 }
 
+static farcall_job *make_job(struct run *run, size_t point) {
+    farcall_job *job = farcall_sweep_job(run->sweep, point, &run->fatal);
+    return cli_number_job(job, point, run->call->options, &run->fatal);
+}
+
 /* Together, which wakes the pool's thread once. */
 static void submit_more(struct run *run) {
     farcall_job *jobs[MOST_AT_ONCE];
     farcall_future *futures[MOST_AT_ONCE];
     size_t count = 0, end = run->finished + run->at_once;
-    for (size_t i = run->submitted; i < end && i < run->size && count < MOST_AT_ONCE; i++) {
-        farcall_job *job = farcall_sweep_job(run->sweep, i, &run->fatal);
-        jobs[count++] = cli_number_job(job, 1, i, run->call->options, &run->fatal);
-    }
+    for (size_t i = run->submitted; i < end && i < run->size && count < MOST_AT_ONCE; i++)
+        jobs[count++] = make_job(run, i);
     bool is_taken = count && farcall_submit_many(run->pool, jobs, count, futures, &run->fatal);
     if (is_taken && !run->submitted)
         choose_at_once(run, futures[0]);
@@ -134,7 +137,7 @@ static void remark_on(const farcall_value *row, const farcall_value *point) {
         free(text);
     }
     cli_warn_of_nonfinite(prefix, row);
-    if (until && strcmp(cli_text(until, "stopped"), "stderr") != 0)
+    if (until && !cli_says(until, "stopped", "stderr"))
         cli_explain_stop(prefix, row);
 }
 
@@ -150,7 +153,7 @@ static void give_row(struct run *run, const farcall_value *point, const farcall_
         cli_print_json(row);
     } else {
         cli_copy_json(row);
-        cli_sheet_add(run->sheet, point, row);
+        cli_rows_add(run->rows, point, row);
     }
     farcall_value_free(completed);
 }
@@ -200,14 +203,14 @@ static void show_progress(struct run *run, struct cli_progress *display) {
 
 /* Returns 0, or the signal that came first. */
 static int drive(struct run *run, int signals) {
-    struct cli_progress display = {.on_terminal = cli_is_live_terminal()};
+    struct cli_progress display = {.on_terminal = cli_is_screen(stderr)};
     int signal = 0;
     double next_redraw = 0;
     while (!signal && !run->fatal && run->finished < run->size && !cli_flush()) {
         while (has_room(run))
             submit_more(run);
         signal = cli_await_event(run->pool, signals);
-        for (farcall_future *future; (future = cli_next_finished(run->pool));)
+        for (farcall_future *future; (future = farcall_pool_next_finished(run->pool, 0));)
             collect(run, future);
         while (run->given < run->submitted && run->points[run->given].has_result)
             give_next(run);
@@ -224,7 +227,7 @@ static int drive(struct run *run, int signals) {
 static void give_the_rest(struct run *run) {
     while (run->given < run->submitted)
         give_next(run);
-    cli_sheet_print(run->sheet);
+    cli_rows_print(run->rows);
     cli_flush();
 }
 
@@ -233,11 +236,14 @@ int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         .call = call, .sweep = sweep, .size = farcall_sweep_size(sweep), .at_once = 1};
     if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
-    if (!cli_check_journal(NULL, sweep, 1, call->options, &run.fatal))
+    /* Every point is checked against the journal before anything is launched. */
+    for (size_t i = 0; cli_option(call->options, FC_OPT_JOURNAL) && i < run.size && !run.fatal; i++)
+        farcall_job_free(make_job(&run, i));
+    if (run.fatal)
         return cli_fail(call, run.fatal);
     run.points = cli_allocated(calloc(run.size, sizeof *run.points));
     int signals = cli_watch_signals();
-    run.sheet = cli_sheet_new(cli_option(call->options, FC_OPT_CSV) != NULL);
+    run.rows = cli_rows_new(cli_option(call->options, FC_OPT_CSV) != NULL);
     run.pool = cli_open_pool(call, &run.fatal);
     int signal = drive(&run, signals);
     give_the_rest(&run);
