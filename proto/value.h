@@ -72,6 +72,9 @@ static inline bool fc_drop_reference(atomic_uint *references) {
 
 farcall_value *fc_value_share(const farcall_value *value);
 
+/* About the bytes of memory that it takes. */
+size_t fc_value_weight(const farcall_value *value);
+
 /* Whether a user's value is whole and within the limits. `what` names it in the error. */
 bool fc_value_check(const farcall_value *value, const char *what, farcall_error **error);
 

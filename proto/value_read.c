@@ -169,3 +169,14 @@ uint64_t fc_get_count(const farcall_value *map, const char *key) {
 double fc_get_real(const farcall_value *map, const char *key) {
     return farcall_value_as_float(farcall_value_get(map, key));
 }
+
+size_t fc_value_weight(const farcall_value *value) {
+    const size_t overhead = 24; /* of its allocation, and its place in a container */
+    size_t weight = sizeof *value + overhead;
+    if (has_type(value, FARCALL_LIST) || has_type(value, FARCALL_MAP))
+        for (size_t i = 0; i < value->count; i++)
+            weight += fc_value_weight(value->items[i]);
+    else if (farcall_value_data(value))
+        weight += value->size;
+    return weight;
+}

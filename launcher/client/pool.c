@@ -35,7 +35,8 @@ static void on_turn(uv_prepare_t *turn) {
     }
     fc_runs_advance(pool);
     pool->backend->calls->flush(pool->backend);
-    if (!fc_list_is_empty(&pool->backend->net.unsent) || !fc_list_is_empty(&pool->moving))
+    bool may_move = !fc_list_is_empty(&pool->moving) && !fc_backlog_review(pool);
+    if (may_move || !fc_list_is_empty(&pool->backend->net.unsent))
         fc_pool_wake(pool);
     fc_futures_publish(pool);
     fc_spin_for_event(pool);

@@ -37,6 +37,8 @@ struct farcall_future {
     struct fc_recording *recording; /* NULL without a journal */
     farcall_error *error;
     struct fc_node node;
+    uint64_t result_time; /* when its journal got the result, in nanoseconds since 1970; or 0 */
+    size_t unread_bytes;  /* of a streamed job's result */
 
     atomic_uint references;
     farcall_pool *pool;
@@ -64,7 +66,8 @@ struct farcall_pool {
     pthread_mutex_t lock;
     pthread_cond_t progressed;
     struct fc_list submitted, cancelled, finished;
-    size_t unfinished;
+    size_t unfinished, unfinished_streamed;
+    _Atomic size_t unread_bytes; /* of its futures; see backlog.c */
     struct fc_spin spin;
     int descriptor; /* -1 until it is asked for */
     bool close_asked, handover_asked, wake_sent;
@@ -76,6 +79,7 @@ struct farcall_pool {
     uv_poll_t wake;
     uv_prepare_t turn;
     struct fc_list moving, with_backend, settled; /* futures */
+    bool has_unstreamed_jobs;                     /* as of this turn */
     struct fc_recorder recorder;
 };
 
@@ -92,6 +96,11 @@ void fc_pool_wake(farcall_pool *pool); /* from any thread */
 
 /* After leaving a request. In that order, or the thread would wake only to wait for the lock. */
 void fc_pool_unlock_and_wake(farcall_pool *pool);
+
+/* backlog.c */
+void fc_backlog_add(farcall_future *future);  /* once its job has ended */
+bool fc_backlog_review(farcall_pool *pool);   /* whether it is full */
+void fc_backlog_take(farcall_future *future); /* from any thread, once it has finished */
 
 /* runs.c */
 

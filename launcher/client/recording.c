@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -11,6 +12,13 @@ enum {
 
     /* A slow disk, or a large state, is given this many times its last write's duration to rest. */
     REST_FACTOR = 4
+};
+
+/* The fields of a result's record. */
+enum {
+    RESULT_VALUE,
+    RESULT_STAMP,
+    RESULT_TIME
 };
 
 struct fc_recording {
@@ -100,6 +108,23 @@ static farcall_value *stamp_of(const farcall_job *job) {
     return job->kind->stamp ? job->kind->stamp(job) : farcall_value_nil();
 }
 
+/* A result is stale if it is older than that of a job which it follows. Results that were stored
+ * without a time have 0, so they agree with one another. */
+static uint64_t find_earliest_result(const farcall_future *future) {
+    uint64_t earliest = future->job->earliest_result;
+    for (size_t i = 0; i < future->node.need_count; i++)
+        earliest = MAX(earliest, fc_future_of(future->node.needs[i].needed)->result_time);
+    return earliest;
+}
+
+/* Later than those of all that it follows, even if another host's clock gave theirs. */
+static uint64_t choose_result_time(const farcall_future *future) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t nanoseconds = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return MAX(nanoseconds, find_earliest_result(future) + 1);
+}
+
 static void look_up(farcall_future *future) {
     struct fc_recording *recording = future->recording;
     struct fc_buffer summary = {0};
@@ -114,8 +139,10 @@ static void look_up(farcall_future *future) {
         return;
     farcall_value *record = fc_claim_read(&recording->claim, &future->error);
     farcall_value *stamp = stamp_of(future->job);
-    if (farcall_value_at(record, 0) && farcall_value_equal(farcall_value_at(record, 1), stamp))
-        future->run.output = fc_value_share(farcall_value_at(record, 0));
+    future->result_time = farcall_value_as_uint(farcall_value_at(record, RESULT_TIME));
+    if (future->result_time >= find_earliest_result(future) &&
+        farcall_value_equal(farcall_value_at(record, RESULT_STAMP), stamp))
+        future->run.output = fc_value_share(farcall_value_at(record, RESULT_VALUE));
     recording->is_recalled = future->run.output != NULL;
     farcall_value_free(stamp);
     farcall_value_free(record);
@@ -246,6 +273,8 @@ static void save_result(farcall_future *future) {
     }
     farcall_value_append(record, fc_value_share(result));
     farcall_value_append(record, stamp_of(future->job));
+    future->result_time = choose_result_time(future);
+    farcall_value_append(record, farcall_value_uint(future->result_time));
     fc_claim_write(&future->recording->claim, FC_RECORD_RESULT, record, -1);
 }
 

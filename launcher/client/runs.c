@@ -26,6 +26,7 @@ void fc_run_settle(farcall_future *future, const farcall_error *cause) {
         future->can_report = false;
         pthread_mutex_unlock(&future->pool->lock);
     }
+    fc_backlog_add(future);
     bool is_saving = future->recording && fc_recording_conclude(future);
     if (future->run.state)
         future->job->kind->end(&future->run);
@@ -226,7 +227,8 @@ static void advance_future(farcall_future *future) {
 }
 
 void fc_runs_advance(farcall_pool *pool) {
-    for (struct fc_list *link; (link = fc_list_pop_front(&pool->moving));)
+    for (struct fc_list *link;
+         !fc_backlog_review(pool) && (link = fc_list_pop_front(&pool->moving));)
         advance_future(fc_future_at(link));
 }
 
@@ -245,6 +247,7 @@ bool fc_runs_take_requests(farcall_pool *pool) {
         fc_list_take_all(&pool->moving, &pool->submitted);
         struct fc_list *cancelled = fc_list_pop_front(&pool->cancelled);
         bool is_closing = pool->close_asked;
+        pool->has_unstreamed_jobs = pool->unfinished > pool->unfinished_streamed;
         pool->wake_sent = false;
         pthread_mutex_unlock(&pool->lock);
         if (!cancelled)

@@ -51,6 +51,7 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
     fc_job_entitle(copy, job->title);
     copy->plan = job->plan;
     copy->worker = job->worker;
+    copy->expected_bytes = job->expected_bytes;
     copy->first_unit = job->first_unit;
     copy->assets = fc_value_share(job->assets);
     copy->kept = fc_value_share(job->kept);

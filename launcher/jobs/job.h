@@ -102,6 +102,10 @@ struct farcall_job {
     struct fc_journal *journal; /* or NULL */
     struct fc_key key;          /* its place there, if it is numbered */
     bool is_numbered;
+    uint64_t earliest_result; /* the time from which a result there counts; see recording.c */
+
+    size_t expected_bytes; /* that its result and its state take, where that is known and large */
+    bool is_streamed;      /* its result is taken as soon as can be; see client/backlog.c */
 
     size_t detail_size;
     max_align_t detail[]; /* the kind's own */

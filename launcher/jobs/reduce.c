@@ -200,6 +200,9 @@ farcall_job *farcall_job_reduce(const char *operations, const farcall_options *o
                        options, &reduce, sizeof reduce, error);
     if (!job)
         return NULL;
+    /* The total, a task's part and the answer each have the bins. */
+    job->expected_bytes =
+        3 * sizeof(uint64_t) * reduce.operations.bins.count * reduce.samples.outputs.count;
     fc_job_entitle(job, "reduce");
     fc_job_entitle(job, operations);
     if (goal > 0) {

@@ -11,7 +11,6 @@
 #include <string.h>
 
 enum {
-    MOST_BYTES = 16384,
     MOST_DEPTH = 8,
     MOST_KEYS = 24, /* as each is compared with those before it */
     MOST_INTEGER_DIGITS = 18,
@@ -111,9 +110,11 @@ static farcall_value *read_value(struct cursor *cursor, unsigned depth);
 static farcall_value *read_container(struct cursor *cursor, unsigned depth) {
     bool is_map = *cursor->at++ == '{', good;
     char closing = is_map ? '}' : ']';
+    if (skip_mark(cursor, closing))
+        return is_map ? farcall_value_map() : farcall_value_list();
     farcall_value *container = is_map ? fc_map_with_room(4) : fc_list_with_room(4);
-    if (!container || skip_mark(cursor, closing))
-        return container;
+    if (!container)
+        return NULL;
     do
         good = (!is_map || read_key(cursor, container)) &&
                fc_value_push(container, read_value(cursor, depth + 1));
@@ -147,7 +148,7 @@ static farcall_value *read_value(struct cursor *cursor, unsigned depth) {
 
 farcall_value *fc_json_read_plain(const char *text, size_t size) {
     struct cursor cursor = {text, text + size};
-    farcall_value *value = size <= MOST_BYTES ? read_value(&cursor, 0) : NULL;
+    farcall_value *value = read_value(&cursor, 0);
     skip_spaces(&cursor);
     if (cursor.at == cursor.end)
         return value;

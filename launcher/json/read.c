@@ -1,4 +1,5 @@
 /* JSON as values: the inverse of write.c. What plain.c declines goes through jansson's tree. */
+#include "launcher/json/count.h"
 #include "launcher/json/plain.h"
 #include "launcher/json/tags.h"
 #include "launcher/options/nearest.h"
@@ -91,12 +92,6 @@ static void explain(const json_error_t *problem, farcall_error **error) {
 
 /* An integer that jansson cannot hold appears as {"$uint":"its digits"}. */
 static json_t *parse_tree(const char *text, size_t size, farcall_error **error) {
-    if (size > FARCALL_MAX_JSON) {
-        fc_error_set(error, FARCALL_BAD_INPUT,
-                     "the JSON is longer than %u MiB; pass the name of a file instead",
-                     FARCALL_MAX_JSON >> 20);
-        return NULL;
-    }
     json_error_t problem = {0};
     locale_t before = uselocale(fc_plain_locale());
     json_t *tree = json_loadb(text, size, FLAGS, &problem);
@@ -338,17 +333,32 @@ static farcall_value *read_value(json_t *json, farcall_error **error) {
     }
 }
 
+static bool is_within_limits(const char *text, size_t size, farcall_error **error) {
+    if (size > FARCALL_MAX_JSON)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "the JSON is longer than %u MiB; pass the name of a file instead",
+                       FARCALL_MAX_JSON >> 20);
+    return size <= FARCALL_MAX_ITEMS || fc_json_least_values(text, size) <= FARCALL_MAX_ITEMS ||
+           fc_fail(error, FARCALL_BAD_INPUT,
+                   "the JSON holds more than %d values; use a typed array for bulk data",
+                   FARCALL_MAX_ITEMS);
+}
+
 farcall_value *farcall_value_from_json(const char *text, size_t size, farcall_error **error) {
     if (!text) {
         fc_error_set(error, FARCALL_BAD_INPUT, "farcall_value_from_json needs text");
         return NULL;
     }
+    if (!is_within_limits(text, size, error))
+        return NULL;
     farcall_value *value = fc_json_read_plain(text, size);
-    if (value)
+    if (value && size <= FARCALL_MAX_ITEMS)
         return value;
-    json_t *tree = parse_tree(text, size, error);
-    value = tree ? read_value(tree, error) : NULL;
-    json_decref(tree);
+    if (!value) {
+        json_t *tree = parse_tree(text, size, error);
+        value = tree ? read_value(tree, error) : NULL;
+        json_decref(tree);
+    }
     if (value && fc_value_check(value, "the JSON", error))
         return value;
     farcall_value_free(value);

@@ -2,13 +2,16 @@
  * is a number, a word of Farcall's, or made of C identifiers. */
 #include "launcher/cli/reduce/reduce.h"
 
+#include "proto/support/scratch.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 /* Only the last row settles the columns' widths and whether there is a status. Until then a row is
- * kept as its cells with commas between them, which takes little memory. */
+ * kept as its cells with commas between them, which takes little room. */
 struct line {
-    char *cells;
+    struct fc_scratch_item cells;
+    struct fc_scratch_item histograms; /* for a table: the point and its reply, as JSON */
     size_t cell_count; /* which is only that of the parameters if the point has failed */
     char *failure;
 };
@@ -17,7 +20,7 @@ struct cli_rows {
     bool as_csv, has_failures;
     farcall_value *model; /* a reply, which gives the columns; or NULL */
     farcall_value *first_point;
-    farcall_value *histograms; /* for a table: a point, its reply, the next point and so on */
+    struct fc_scratch scratch;
     struct line *lines;
     size_t line_count, line_room;
 
@@ -99,6 +102,10 @@ static void add_answers(struct cli_rows *rows, const farcall_value *row, size_t 
     }
 }
 
+static struct fc_scratch_item keep_text(struct cli_rows *rows, char *text) {
+    return fc_scratch_put(&rows->scratch, text, strlen(cli_allocated(text)) + 1);
+}
+
 /* `reply` is NULL for a point that has failed. */
 static struct line make_line(struct cli_rows *rows, const farcall_value *point,
                              const farcall_value *reply) {
@@ -113,12 +120,12 @@ static struct line make_line(struct cli_rows *rows, const farcall_value *point,
     if (has_goal)
         add_text(rows, "stopped", cli_text(farcall_value_get(reply, "until"), "stopped"));
     char *cells = rows->text.failed ? NULL : strdup(fc_buffer_text(&rows->text));
-    return (struct line){.cells = cli_allocated(cells), .cell_count = rows->cell_count};
+    return (struct line){.cells = keep_text(rows, cells), .cell_count = rows->cell_count};
 }
 
 struct cli_rows *cli_rows_new(bool as_csv) {
     struct cli_rows *rows = cli_allocated(malloc(sizeof *rows));
-    *rows = (struct cli_rows){.as_csv = as_csv, .histograms = farcall_value_list()};
+    *rows = (struct cli_rows){.as_csv = as_csv};
     return rows;
 }
 
@@ -133,19 +140,23 @@ void cli_rows_add(struct cli_rows *rows, const farcall_value *point, const farca
         line.failure = cli_allocated(strdup(cli_text(failure, "code")));
         rows->has_failures = true;
     }
+    if (!rows->as_csv && farcall_value_get(cli_answers_of(reply, 0), "hist")) {
+        farcall_value *pair = farcall_value_list();
+        farcall_value_append(pair, farcall_value_copy(point));
+        farcall_value_append(pair, farcall_value_copy(reply));
+        line.histograms = keep_text(rows, farcall_value_to_json(pair));
+        farcall_value_free(pair);
+    }
     rows->lines =
         cli_allocated(fc_grow(rows->lines, &rows->line_room, rows->line_count + 1, sizeof line));
     rows->lines[rows->line_count++] = line;
-    if (!rows->as_csv && farcall_value_get(cli_answers_of(reply, 0), "hist")) {
-        farcall_value_append(rows->histograms, farcall_value_copy(point));
-        farcall_value_append(rows->histograms, farcall_value_copy(reply));
-    }
 }
 
 /* Frees the line. `columns` are those before the status. */
-static void print_line(const struct cli_rows *rows, struct line line, size_t columns,
-                       const char *status, struct cli_table *table) {
-    char *rest = line.cell_count ? line.cells : NULL;
+static void print_line(struct cli_rows *rows, struct line line, size_t columns, const char *status,
+                       struct cli_table *table) {
+    char *cells = cli_allocated(fc_scratch_take(&rows->scratch, line.cells));
+    char *rest = line.cell_count ? cells : NULL;
     for (size_t column = 0; column < columns + rows->has_failures; column++) {
         const char *cell = rest ? strsep(&rest, ",") : "";
         if (column == columns)
@@ -157,7 +168,7 @@ static void print_line(const struct cli_rows *rows, struct line line, size_t col
     }
     if (rows->as_csv)
         putchar('\n');
-    free(line.cells);
+    free(cells);
     free(line.failure);
 }
 
@@ -174,23 +185,27 @@ static void print_lines(struct cli_rows *rows) {
         cli_table_write(&table, stdout);
 }
 
-static void print_histograms(const farcall_value *point, const farcall_value *reply) {
-    char point_name[512];
-    cli_name_point(point_name, sizeof point_name, point);
+static void print_histograms(struct cli_rows *rows, struct fc_scratch_item kept) {
+    char point_name[512], *text = cli_allocated(fc_scratch_take(&rows->scratch, kept));
+    farcall_value *pair = cli_allocated(farcall_value_from_json(text, strlen(text), NULL));
+    const farcall_value *reply = farcall_value_at(pair, 1);
+    cli_name_point(point_name, sizeof point_name, farcall_value_at(pair, 0));
     for (size_t k = 0; k < cli_count_outputs(reply); k++) {
         const char *name = cli_output_name(reply, k);
         printf("\n%s%s%s\n", name ? name : "", name ? " at " : "", point_name);
         cli_print_histogram(farcall_value_get(cli_answers_of(reply, k), "hist"));
     }
+    farcall_value_free(pair);
+    free(text);
 }
 
 void cli_rows_print(struct cli_rows *rows) {
     if (rows->line_count)
         print_lines(rows);
-    for (size_t i = 0; i < farcall_value_length(rows->histograms); i += 2)
-        print_histograms(farcall_value_at(rows->histograms, i),
-                         farcall_value_at(rows->histograms, i + 1));
-    farcall_value_free(rows->histograms);
+    for (size_t i = 0; i < rows->line_count; i++)
+        if (rows->lines[i].histograms.size)
+            print_histograms(rows, rows->lines[i].histograms);
+    fc_scratch_release(&rows->scratch);
     farcall_value_free(rows->first_point);
     farcall_value_free(rows->model);
     free(rows->lines);

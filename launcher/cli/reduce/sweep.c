@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Points share the workers, so more at once only delay the first results. A point with few samples
  * cannot fill a pool, though, and many such run together. Points that prove quick go to a worker
@@ -12,7 +13,8 @@ enum {
     FEWEST_AT_ONCE = 4,
     MOST_AT_ONCE = 256,
     SAMPLES_AT_ONCE = 1 << 20,
-    MOST_QUICK_AT_ONCE = 4096
+    MOST_QUICK_AT_ONCE = 4096,
+    MOST_BYTES_HELD = 64 << 20 /* by the histograms of points that are not given out yet */
 };
 #define QUICK_SECONDS 0.1
 
@@ -28,8 +30,9 @@ struct run {
     struct point *points;
     size_t size, submitted, finished, given;
     size_t at_once, fewest_at_once, most_at_once;
-    double samples; /* of the finished points */
-    double started; /* when work began, or 0 */
+    size_t most_held; /* of points that are submitted and not given out */
+    double samples;   /* of the finished points */
+    double started;   /* when work began, or 0 */
     struct cli_speed speed;
     struct cli_rows *rows;
     int code;
@@ -46,8 +49,15 @@ static size_t at_once_for_count(farcall_future *future) {
     return points < FEWEST_AT_ONCE ? FEWEST_AT_ONCE : points;
 }
 
-/* With a time-out they go singly, or a point that hangs would use up the time of the others. Many
- * histograms would take much memory. */
+/* A point's outputs are not known here, so the first result tells. */
+static void learn_most_held(struct run *run, const farcall_value *reply) {
+    const farcall_value *histogram = farcall_value_get(cli_answers_of(reply, 0), "hist");
+    size_t bins = farcall_value_length(farcall_value_get(histogram, "counts"));
+    size_t running_bytes = 3 * sizeof(uint64_t) * bins * cli_count_outputs(reply);
+    run->most_held = bins ? MAX(MOST_BYTES_HELD / running_bytes, FEWEST_AT_ONCE) : run->size;
+}
+
+/* With a time-out they go singly, or a point that hangs would use up the time of the others. */
 static void choose_at_once(struct run *run, farcall_future *first) {
     const farcall_options *options = run->call->options;
     run->at_once = at_once_for_count(first);
@@ -76,7 +86,7 @@ static farcall_job *make_job(struct run *run, size_t point) {
 static void submit_more(struct run *run) {
     farcall_job *jobs[MOST_AT_ONCE];
     farcall_future *futures[MOST_AT_ONCE];
-    size_t count = 0, end = run->finished + run->at_once;
+    size_t count = 0, end = MIN(run->finished + run->at_once, run->given + run->most_held);
     for (size_t i = run->submitted; i < end && i < run->size && count < MOST_AT_ONCE; i++)
         jobs[count++] = make_job(run, i);
     bool is_taken = count && farcall_submit_many(run->pool, jobs, count, futures, &run->fatal);
@@ -94,7 +104,8 @@ static void submit_more(struct run *run) {
 
 static bool has_room(const struct run *run) {
     return !run->fatal && run->submitted < run->size &&
-           run->submitted - run->finished < run->at_once;
+           run->submitted - run->finished < run->at_once &&
+           run->submitted - run->given < run->most_held;
 }
 
 static farcall_value *failed_row(const farcall_error *error) {
@@ -114,6 +125,8 @@ static void collect(struct run *run, farcall_future *future) {
         status != FARCALL_CANCELLED) {
         point->has_result = true;
         adapt_at_once(run, reply);
+        if (reply)
+            learn_most_held(run, reply);
         run->code |= !reply;
         run->samples += cli_number(reply, "count");
     } else if (!run->fatal) {
@@ -234,6 +247,7 @@ static void give_the_rest(struct run *run) {
 int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
     struct run run = {
         .call = call, .sweep = sweep, .size = farcall_sweep_size(sweep), .at_once = 1};
+    run.most_held = cli_option(call->options, FC_OPT_BINS) ? FEWEST_AT_ONCE : run.size;
     if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
     /* Every point is checked against the journal before anything is launched. */

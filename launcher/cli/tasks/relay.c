@@ -36,61 +36,114 @@ FILE *cli_open_output(struct cli_report *report) {
     return cli_allocated(fopencookie(report, "w", (cookie_io_functions_t){.write = write_output}));
 }
 
-/* False if the file is not the whole output or cannot be read from here. */
-static bool copy_file(FILE *stream, const char *path, uint64_t size) {
-    char data[65536];
-    struct stat facts;
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    bool is_whole = fstat(fileno(file), &facts) == 0 && (uint64_t)facts.st_size == size;
-    for (size_t got; is_whole && (got = fread(data, 1, sizeof data, file)); size -= got)
-        fwrite(data, 1, got, stream);
-    fclose(file);
-    return size == 0;
-}
+/* One stream of a command's result. */
+struct stream {
+    const char *name;
+    const farcall_value *text; /* only its end, if there is a file */
+    const char *path;          /* or "" */
+    unsigned long long size;
+};
 
-static void name_file(const char *name, const char *path, uint64_t size) {
-    char text[PATH_MAX + 128];
-    snprintf(text, sizeof text, "that was the end of %llu bytes of %s; the rest is in %s",
-             (unsigned long long)size, name, path);
-    cli_notice(NULL, FARCALL_NOTE, text);
-}
-
-static void relay_stream(struct cli_report *report, const farcall_value *result, const char *name,
-                         FILE *stream, bool ends_line) {
+static struct stream read_stream(const farcall_value *result, const char *name) {
     char file_key[16], size_key[16];
-    const farcall_value *text = farcall_value_get(result, name);
-    const char *data = farcall_value_data(text);
-    size_t size = farcall_value_length(text);
-    if (!size)
-        return;
     snprintf(file_key, sizeof file_key, "%s_file", name);
     snprintf(size_key, sizeof size_key, "%s_bytes", name);
-    const char *path = cli_text(result, file_key);
-    bool is_terminal = stream == stderr ? isatty(STDERR_FILENO) : report->out_is_terminal;
-    bool is_copied = *path && !is_terminal && copy_file(stream, path, cli_count(result, size_key));
-    if (is_terminal)
-        cli_write_to_terminal(stream, data, size);
-    else if (!is_copied)
-        fwrite(data, 1, size, stream);
-    if (data[size - 1] != '\n' && (is_terminal || ends_line))
-        fputc('\n', stream);
-    if (!*path)
+    return (struct stream){name, farcall_value_get(result, name), cli_text(result, file_key),
+                           cli_count(result, size_key)};
+}
+
+static bool is_file_whole(struct stream stream) {
+    struct stat facts;
+    return stat(stream.path, &facts) == 0 && (unsigned long long)facts.st_size == stream.size;
+}
+
+/* Returns how many bytes it has copied. */
+static unsigned long long copy_file(FILE *out, const char *path) {
+    char data[65536];
+    unsigned long long copied = 0;
+    FILE *file = fopen(path, "re");
+    for (size_t got; file && (got = fread(data, 1, sizeof data, file)); copied += got)
+        fwrite(data, 1, got, out);
+    if (file)
+        fclose(file);
+    return copied;
+}
+
+/* A file is removed only when it has been printed whole and nothing else names it. */
+static void settle_file(struct cli_report *report, struct stream stream, bool is_printed) {
+    if (!is_printed)
+        cli_note(FARCALL_NOTE, "that was not all of the %llu bytes of %s; they are in %s",
+                 stream.size, stream.name, stream.path);
+    else if (cli_is_detached())
+        return; /* its JSON names the file */
+    else if (report->has_journal)
+        cli_note(FARCALL_NOTE, "%s stays, as the journal needs it to print that %s again",
+                 stream.path, stream.name);
+    else
+        unlink(stream.path);
+}
+
+static void relay_stream(struct cli_report *report, struct stream stream, FILE *out,
+                         bool ends_line) {
+    const char *data = farcall_value_data(stream.text);
+    size_t size = farcall_value_length(stream.text);
+    if (!size)
         return;
-    if (fflush(stream) || ferror(stream) || report->write_failure || !is_copied)
-        name_file(name, path, cli_count(result, size_key));
-    else if (!cli_is_detached()) /* whose JSON names the file */
-        unlink(path);
+    bool is_terminal = out == stderr ? isatty(STDERR_FILENO) : report->out_is_terminal;
+    bool has_file = *stream.path && is_file_whole(stream), is_copied = false;
+    if (has_file && !is_terminal) {
+        is_copied = copy_file(out, stream.path) == stream.size;
+        report->has_loss |= !is_copied;
+    } else if (is_terminal) {
+        cli_write_to_terminal(out, data, size);
+    } else {
+        fwrite(data, 1, size, out);
+    }
+    if (data[size - 1] != '\n' && (is_terminal || ends_line))
+        fputc('\n', out);
+    if (!has_file)
+        return;
+    bool is_flushed = !fflush(out) && !ferror(out) && !report->write_failure;
+    report->has_loss |= !is_flushed;
+    settle_file(report, stream, is_copied && is_flushed);
 }
 
 void cli_relay_output(struct cli_report *report, const farcall_value *result, bool has_failed) {
-    relay_stream(report, result, "stdout", report->out, report->is_labelled);
+    relay_stream(report, read_stream(result, "stdout"), report->out, report->is_labelled);
     if (!farcall_value_length(farcall_value_get(result, "stderr")))
         return;
     fflush(report->out);
     flockfile(stderr);
     cli_show_status("");
-    relay_stream(report, result, "stderr", stderr, has_failed || report->noun);
+    relay_stream(report, read_stream(result, "stderr"), stderr, has_failed || report->noun);
+    report->has_loss |= ferror(stderr) != 0;
     funlockfile(stderr);
+}
+
+static void tell_if_file_is_lost(struct cli_report *report, struct stream stream,
+                                 const char *task_name) {
+    if (!*stream.path || is_file_whole(stream))
+        return;
+    report->has_loss = true;
+    cli_note(FARCALL_NOTE,
+             "error: only the end of the %llu bytes of %s of %s is left: %s was removed or "
+             "changed%s",
+             stream.size, stream.name, task_name, stream.path,
+             report->has_journal ? ". To run it again, name another journal" : "");
+}
+
+void cli_tell_losses(struct cli_report *report, const farcall_value *result,
+                     const char *task_name) {
+    const farcall_value *killed = farcall_value_get(result, "killed");
+    tell_if_file_is_lost(report, read_stream(result, "stdout"), task_name);
+    tell_if_file_is_lost(report, read_stream(result, "stderr"), task_name);
+    if (!killed)
+        return;
+    char *names = cli_allocated(farcall_value_to_json(killed));
+    report->has_loss = true;
+    cli_note(FARCALL_NOTE,
+             "error: %s left processes running, which were killed: %s. Have it `wait` for them, "
+             "or `kill` them, before it ends",
+             task_name, names);
+    farcall_free(names);
 }

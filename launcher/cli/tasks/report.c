@@ -103,12 +103,21 @@ static void tell_failure(struct cli_report *report, const farcall_value *task, b
     report->has_bad_input |= cli_says(error, "code", "bad_input");
 }
 
+static void tell_losses(struct cli_report *report, const farcall_value *task) {
+    char number[32], name[256] = "the command";
+    if (report->noun)
+        snprintf(name, sizeof name, "%s %.200s", report->noun, spell_id(number, task));
+    cli_tell_losses(report, farcall_value_get(task, "result"), name);
+}
+
 static void report_task(struct cli_report *report, const farcall_value *task) {
     enum cli_outcome outcome = find_outcome(task);
     if (report->out_is_terminal) {
         flockfile(stderr);
         cli_show_status("");
     }
+    if (outcome == CLI_OK && cli_says(task, "kind", "exec"))
+        tell_losses(report, task);
     if (report->json)
         print_json(report->out, task);
     else

@@ -17,8 +17,10 @@ struct cli_report {
     bool json, is_labelled; /* several kinds of result share the output */
     const char *noun;       /* "line", "index" or "task"; NULL for a lone command */
     bool is_typed;          /* the tasks come from a terminal, where progress would be in the way */
+    bool has_journal;       /* which names the files of long output, so they stay */
 
     FILE *out;
+    bool has_loss; /* of output or processes, in a task that has succeeded */
     int signals, write_failure;
     bool out_is_terminal, out_is_file, is_live, has_bad_input;
     unsigned long long total, finished, failed, printed[CLI_OUTCOMES];
@@ -41,5 +43,8 @@ FILE *cli_open_output(struct cli_report *report);
 
 /* Prints what a command wrote, each stream whole. */
 void cli_relay_output(struct cli_report *report, const farcall_value *result, bool has_failed);
+
+/* Tells of long output whose file is no longer whole, and of processes that were killed. */
+void cli_tell_losses(struct cli_report *report, const farcall_value *result, const char *task_name);
 
 #endif

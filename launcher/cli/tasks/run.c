@@ -49,15 +49,16 @@ static int print_results(struct run *run) {
 /* After an early end: every task that was taken gets its line, unless the pool never worked. */
 static void print_the_rest(struct run *run) {
     farcall_tasks_cancel(run->tasks);
-    farcall_value *results = farcall_tasks_next(run->tasks, 0, NULL);
-    if (!run->failure || run->report.finished)
-        cli_report_results(&run->report, results);
-    farcall_value_free(results);
+    for (farcall_value *results; (results = farcall_tasks_next(run->tasks, 0, NULL));) {
+        if (!run->failure || run->report.finished)
+            cli_report_results(&run->report, results);
+        farcall_value_free(results);
+    }
 }
 
 static int choose_exit_code(struct run *run, int signal) {
     int failure = run->report.write_failure;
-    int code = run->report.has_bad_input ? 2 : run->report.failed > 0;
+    int code = run->report.has_bad_input ? 2 : run->report.failed || run->report.has_loss;
     if (failure && failure != EPIPE && !signal) {
         cli_note(FARCALL_NOTE, "error: cannot write the results: %s", strerror(failure));
         code = 1;
@@ -78,6 +79,7 @@ static int run_tasks(struct run *run, const char *path) {
         return cli_print_launch_command(run->call);
     }
     run->report.json = run->call->json;
+    run->report.has_journal = cli_option(run->call->options, FC_OPT_JOURNAL) != NULL;
     run->report.is_typed = path && strcmp(path, "-") == 0 && isatty(STDIN_FILENO);
     cli_report_open(&run->report, cli_watch_signals());
     int signal = print_results(run);

@@ -1,10 +1,13 @@
 #include "launcher/client/tasks/queue.h"
 
+#include "launcher/client/pool.h"
 #include "proto/support/array.h"
 
 #include <assert.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 enum {
     IS_TASK = 1,
@@ -17,7 +20,8 @@ enum {
     ROOM_BYTES = 32 << 20,
     TASK_BYTES = 2048,
     COMMAND_BYTES = 8192,
-    WAITING_BYTES = 256
+    WAITING_BYTES = 256,
+    MOST_GIVEN_BYTES = 32 << 20 /* at once, of results that were held */
 };
 
 static struct fc_queued_task **find_place(struct fc_task_queue *queue, uint32_t line) {
@@ -37,11 +41,27 @@ void fc_queue_expect(struct fc_task_queue *queue, uint32_t line) {
         fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
 }
 
+static void note_result_time(struct fc_task_queue *queue, uint32_t line, uint64_t time) {
+    if (line >= queue->result_time_count) {
+        uint64_t *times = fc_enlarge(queue->result_times, &queue->result_time_count,
+                                     2 * (size_t)line, sizeof *times);
+        if (!times) {
+            fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
+            return;
+        }
+        queue->result_times = times;
+    }
+    queue->result_times[line] = MAX(queue->result_times[line], time);
+}
+
 static void finish_task(struct fc_task_queue *queue, struct fc_queued_task *task) {
     assert(!task->has_finished);
     task->has_finished = true;
     fc_list_push_back(&queue->finished, &task->link);
     queue->done++;
+    for (size_t point = 0; point < task->points && task->futures[point]; point++)
+        if (task->futures[point]->result_time)
+            note_result_time(queue, task->input.line, task->futures[point]->result_time);
     if (fc_task_status(task) != FARCALL_OK) {
         queue->failed++;
         fc_mark(&queue->marks, task->input.line, HAS_FAILED);
@@ -88,6 +108,20 @@ static farcall_future **list_awaited(struct fc_task_queue *queue, const struct f
     return futures;
 }
 
+/* The job is the queue's alone. It follows those that have finished only by their results' times.
+ */
+static farcall_job *prepare_job(struct fc_task_queue *queue, const struct fc_task_input *input,
+                                farcall_job *job, size_t point) {
+    job = fc_input_number_job(input, job, point, queue->options, &queue->failure);
+    if (!job)
+        return NULL;
+    job->is_streamed = true;
+    for (size_t i = 0; i < input->after_count; i++)
+        if (input->after[i] < queue->result_time_count)
+            job->earliest_result = MAX(job->earliest_result, queue->result_times[input->after[i]]);
+    return job;
+}
+
 static void submit_alone(struct fc_task_queue *queue, struct fc_queued_task *task) {
     const struct fc_task_input *input = &task->input;
     farcall_error **failure = &queue->failure;
@@ -97,8 +131,8 @@ static void submit_alone(struct fc_task_queue *queue, struct fc_queued_task *tas
         track_future(task, 0,
                      farcall_submit_after(queue->pool, input->job, awaited, count, failure));
     for (size_t point = 0; input->sweep && point < task->points; point++) {
-        farcall_job *job = farcall_sweep_job(input->sweep, point, failure);
-        job = fc_input_number_job(input, job, point, queue->options, failure);
+        farcall_job *job =
+            prepare_job(queue, input, farcall_sweep_job(input->sweep, point, failure), point);
         track_future(task, point, farcall_submit_after(queue->pool, job, awaited, count, failure));
         farcall_job_free(job);
     }
@@ -129,10 +163,18 @@ void fc_queue_submit(struct fc_task_queue *queue) {
     queue->pending_count = 0;
 }
 
+/* A file's lines are read after all that they follow, so the one that is due may be far off. */
+static bool has_read_next_in_order(const struct fc_task_queue *queue) {
+    return *find_place((struct fc_task_queue *)queue, queue->next_in_order) != NULL;
+}
+
 bool fc_queue_has_room(const struct fc_task_queue *queue) {
     if (queue->failure || queue->is_cancelled || (queue->pending_count && !queue->pool))
         return false;
-    return queue->bytes < ROOM_BYTES || queue->running + queue->pending_count == 0;
+    size_t bytes = queue->bytes;
+    if (queue->held_count && has_read_next_in_order(queue))
+        bytes += queue->held_count * TASK_BYTES;
+    return bytes < ROOM_BYTES || queue->running + queue->pending_count == 0;
 }
 
 /* Refuses a task that follows one that has failed. Returns whether it has any to wait for. */
@@ -147,15 +189,24 @@ static bool look_at_earlier(struct fc_task_queue *queue, struct fc_task_input *i
     return waits;
 }
 
+static size_t find_expected_bytes(const struct fc_task_input *input) {
+    if (!input->sweep)
+        return input->job ? input->job->expected_bytes : 0;
+    farcall_job *first = farcall_sweep_job(input->sweep, 0, NULL);
+    size_t bytes = first ? first->expected_bytes : 0;
+    farcall_job_free(first);
+    return bytes;
+}
+
 void fc_queue_add(struct fc_task_queue *queue, struct fc_task_input *input) {
     assert(fc_queue_has_room(queue) && !*find_place(queue, input->line));
-    input->job = fc_input_number_job(input, input->job, 0, queue->options, &queue->failure);
+    input->job = prepare_job(queue, input, input->job, 0);
     if (look_at_earlier(queue, input))
         input->bytes += WAITING_BYTES;
     else
         input->bytes += input->kind == FC_EXEC_LINE ? COMMAND_BYTES : TASK_BYTES;
     size_t points = input->sweep && !input->refusal ? farcall_sweep_size(input->sweep) : 1;
-    input->bytes += (points - 1) * TASK_BYTES;
+    input->bytes += (points - 1) * TASK_BYTES + points * find_expected_bytes(input);
     struct fc_queued_task *task = malloc(sizeof *task + points * sizeof(farcall_future *));
     if (!task || !fc_mark(&queue->marks, input->line, IS_TASK)) {
         fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
@@ -189,6 +240,7 @@ static void collect_ended(struct fc_task_queue *queue) {
     for (struct fc_list *link; (link = fc_list_pop_front(&ended)); queue->running--) {
         struct fc_queued_task *task = FC_CONTAINER_OF(link, struct fc_queued_task, link);
         assert(queue->running);
+        fc_backlog_take(task->futures[0]);
         if (!fc_task_met_failure(task, &queue->failure))
             finish_task(queue, task);
     }
@@ -199,7 +251,8 @@ static struct fc_queued_task *find_due(struct fc_task_queue *queue) {
         struct fc_list *link = fc_list_pop_front(&queue->finished);
         return link ? FC_CONTAINER_OF(link, struct fc_queued_task, link) : NULL;
     }
-    for (; queue->bytes && queue->next_in_order < queue->marks.count; queue->next_in_order++) {
+    for (; (queue->bytes || queue->held_count) && queue->next_in_order < queue->marks.count;
+         queue->next_in_order++) {
         if (!fc_is_marked(&queue->marks, queue->next_in_order, IS_TASK))
             continue;
         struct fc_queued_task *task = *find_place(queue, queue->next_in_order);
@@ -213,19 +266,50 @@ static struct fc_queued_task *find_due(struct fc_task_queue *queue) {
     return NULL;
 }
 
+static void release_work(struct fc_task_queue *queue, struct fc_queued_task *task) {
+    fc_list_remove(&task->link);
+    queue->bytes -= task->input.bytes;
+    for (size_t point = 0; point < task->points; point++)
+        farcall_future_free(task->futures[point]);
+    fc_input_release(&task->input);
+    task->input = (struct fc_task_input){.line = task->input.line};
+    task->points = 0;
+}
+
+static void hold_result(struct fc_task_queue *queue, struct fc_queued_task *task) {
+    farcall_value *result = fc_task_result(task);
+    if (!result)
+        fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
+    task->held = fc_held_put(&queue->held, result);
+    task->is_held = true;
+    queue->held_count++;
+    release_work(queue, task);
+}
+
+static void give_result(struct fc_task_queue *queue, struct fc_queued_task *task,
+                        farcall_value *results) {
+    farcall_value *result =
+        task->is_held ? fc_held_take(&queue->held, task->held) : fc_task_result(task);
+    if (!results)
+        farcall_value_free(result);
+    else if (!fc_value_push(results, result))
+        fc_error_set(&queue->failure, FARCALL_NO_MEMORY,
+                     "out of memory for a result, or its copy in TMPDIR cannot be read");
+    queue->held_count -= task->is_held;
+    *find_place(queue, task->input.line) = task->next_in_bucket;
+    release_work(queue, task);
+    free(task);
+}
+
 void fc_queue_take_results(struct fc_task_queue *queue, farcall_value *results) {
+    size_t given_bytes = 0;
     collect_ended(queue);
-    for (struct fc_queued_task *task; (task = find_due(queue));) {
-        if (results && !fc_value_push(results, fc_task_result(task)))
-            fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
-        *find_place(queue, task->input.line) = task->next_in_bucket;
-        fc_list_remove(&task->link);
-        queue->bytes -= task->input.bytes;
-        for (size_t point = 0; point < task->points; point++)
-            farcall_future_free(task->futures[point]);
-        fc_input_release(&task->input);
-        free(task);
+    for (struct fc_queued_task *task; given_bytes < MOST_GIVEN_BYTES && (task = find_due(queue));) {
+        given_bytes += results ? task->held.weight : 0;
+        give_result(queue, task, results);
     }
+    while (queue->keeps_order && !fc_list_is_empty(&queue->finished))
+        hold_result(queue, FC_CONTAINER_OF(queue->finished.next, struct fc_queued_task, link));
 }
 
 void fc_queue_cancel(struct fc_task_queue *queue) {
@@ -240,4 +324,14 @@ void fc_queue_cancel(struct fc_task_queue *queue) {
         poll(&(struct pollfd){.fd = queue->wake, .events = POLLIN}, 1, -1);
         collect_ended(queue);
     }
+}
+
+void fc_queue_release(struct fc_task_queue *queue) {
+    fc_queue_cancel(queue);
+    fc_queue_take_results(queue, NULL);
+    close(queue->wake);
+    free(queue->marks.bytes);
+    free(queue->result_times);
+    fc_scratch_release(&queue->held.scratch);
+    farcall_error_free(queue->failure);
 }

@@ -1,5 +1,5 @@
 /* The tasks that have been read and whose results have not been given yet. The queue owns their
- * futures, and takes more input only while it has room. It uses the pool as any program would.
+ * futures, and takes more input only while it has room.
  *
  * A task is pending, then running, then finished, and is freed when its result is given. All of it
  * belongs to the caller's thread, but for what `lock` guards. */
@@ -8,18 +8,36 @@
 
 #include "launcher/client/tasks/sources.h"
 #include "proto/support/list.h"
+#include "proto/support/scratch.h"
 
 #include <pthread.h>
 
 #define FC_TASKS_PER_TURN 512
 #define FC_TASK_BUCKETS (1 << 15)
 
+/* held.c */
+struct fc_held_results {
+    size_t weight; /* of those that are values */
+    struct fc_scratch scratch;
+};
+
+struct fc_held_result {
+    farcall_value *value; /* or else: */
+    struct fc_scratch_item record;
+    size_t weight;
+};
+
+/* Putting takes over the result. Taking gives NULL if it cannot be read back. */
+struct fc_held_result fc_held_put(struct fc_held_results *all, farcall_value *result);
+farcall_value *fc_held_take(struct fc_held_results *all, struct fc_held_result held);
+
 struct fc_queued_task {
     struct fc_task_input input;
     struct fc_task_queue *queue;
     struct fc_queued_task *next_in_bucket;
-    struct fc_list link; /* in `ended`, and then in `finished` */
-    bool has_finished;
+    struct fc_list link;        /* in `ended`, and then in `finished` */
+    bool has_finished, is_held; /* one that is held has only its line and this: */
+    struct fc_held_result held;
     size_t points, points_running;
     farcall_future *futures[]; /* of each point, and a job has one; NULL until it is submitted */
 };
@@ -34,6 +52,10 @@ struct fc_task_queue {
     struct fc_marks marks;
     struct fc_queued_task *buckets[FC_TASK_BUCKETS]; /* by line */
     size_t bytes, running;
+    size_t held_count;
+    struct fc_held_results held;
+    uint64_t *result_times; /* by line, with a journal; see client/recording.c */
+    size_t result_time_count;
     struct fc_list finished;
     uint32_t next_in_order;
 
@@ -54,11 +76,13 @@ bool fc_queue_has_room(const struct fc_task_queue *queue);
 void fc_queue_add(struct fc_task_queue *queue, struct fc_task_input *input);
 void fc_queue_submit(struct fc_task_queue *queue);
 
-/* Moves the results that are due to a list. It never waits. */
+/* Moves the results that are due to a list, or the first of them if they are large. It never waits.
+ */
 void fc_queue_take_results(struct fc_task_queue *queue, farcall_value *results);
 
 /* Waits for all futures to end. Every task's result is then due. */
 void fc_queue_cancel(struct fc_task_queue *queue);
+void fc_queue_release(struct fc_task_queue *queue); /* which cancels too */
 
 /* result.c: how a task ended, once none of its futures runs. */
 farcall_status fc_task_status(const struct fc_queued_task *task);

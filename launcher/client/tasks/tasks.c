@@ -30,12 +30,8 @@ struct farcall_tasks {
 void farcall_tasks_free(farcall_tasks *tasks) {
     if (!tasks)
         return;
-    fc_queue_cancel(&tasks->queue);
-    fc_queue_take_results(&tasks->queue, NULL);
+    fc_queue_release(&tasks->queue);
     close(tasks->events);
-    close(tasks->queue.wake);
-    free(tasks->queue.marks.bytes);
-    farcall_error_free(tasks->queue.failure);
     fc_taskfile_release(&tasks->file);
     fc_words_release(&tasks->commands.words);
     fc_lines_close(tasks->lines);
@@ -159,13 +155,6 @@ void farcall_tasks_start(farcall_tasks *tasks, farcall_pool *pool) {
     eventfd_write(tasks->queue.wake, 1);
 }
 
-static size_t count_bytes(const farcall_value *value) {
-    size_t bytes = sizeof *value + (farcall_value_data(value) ? value->size : 0);
-    for (size_t i = 0; farcall_value_at(value, i); i++)
-        bytes += count_bytes(farcall_value_at(value, i));
-    return bytes;
-}
-
 bool farcall_tasks_add(farcall_tasks *tasks, const farcall_value *task, farcall_error **error) {
     if (!tasks || tasks->source != FROM_PROGRAM || !tasks->queue.pool || (error && *error))
         return fc_fail(error, FARCALL_BAD_INPUT,
@@ -176,7 +165,7 @@ bool farcall_tasks_add(farcall_tasks *tasks, const farcall_value *task, farcall_
         fc_error_copy(error, tasks->queue.failure);
     if (!fc_queue_has_room(&tasks->queue))
         return false;
-    struct fc_task_input input = {.line = ++tasks->file.given, .bytes = count_bytes(task)};
+    struct fc_task_input input = {.line = ++tasks->file.given, .bytes = fc_value_weight(task)};
     fc_taskfile_take(&tasks->file, task, &input);
     fc_queue_add(&tasks->queue, &input);
     fc_queue_submit(&tasks->queue);
