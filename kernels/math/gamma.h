@@ -2,8 +2,7 @@
 #ifndef FC_KERNELS_MATH_GAMMA_H
 #define FC_KERNELS_MATH_GAMMA_H
 
-#include "kernels/math/pow.h"
-#include "kernels/math/trig.h"
+#include "kernels/math/generic.h"
 
 /* log |gamma(x)|, and the sign of gamma(x) as 1 or -1. */
 typedef struct {

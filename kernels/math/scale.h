@@ -3,8 +3,7 @@
 #ifndef FC_KERNELS_MATH_SCALE_H
 #define FC_KERNELS_MATH_SCALE_H
 
-#include "kernels/math/exp.h"
-#include "kernels/math/round.h"
+#include "kernels/math/generic.h"
 
 FC_INLINE double fc_frexp(double x, int *exponent) {
     *exponent = 0;

@@ -1,5 +1,6 @@
 # Embeds the kernel sources. The folders are prerequisites so that a removed file is noticed.
-EMBEDDED := $(sort $(wildcard kernels/*.h kernels/*/*.h kernels/*/*/*.h kernels/gpu/*.cu*))
+EMBEDDED := $(sort $(wildcard kernels/*.h kernels/*/*.h kernels/*/*/*.h kernels/math/*.inc \
+                              kernels/gpu/*.cu*))
 # The benchmark runs these.
 EMBEDDED += $(addprefix examples/,asian.c asian_f32.c european.c pi.c slab.c)
 WORKER_OBJECTS += $(call objects,$(BUILD)/generated/sources.c)

@@ -16,8 +16,8 @@ static size_t find_embedded(const char *name, size_t size) {
     return k;
 }
 
-/* Each header goes in once, where it is first named. With all of them in one text, a compilation
- * needs no folder of files that a killed worker would leave behind. */
+/* Each header goes in once, where it is first named, and an .inc file every time. With all of them
+ * in one text, a compilation needs no folder of files that a killed worker would leave behind. */
 static void add_expanded(struct fc_buffer *unit, const char *text, bool *added) {
     for (const char *mark; (mark = strstr(text, include_mark));) {
         const char *name = mark + strlen(include_mark);
@@ -25,7 +25,7 @@ static void add_expanded(struct fc_buffer *unit, const char *text, bool *added) 
         fc_buffer_add(unit, text, (size_t)(mark - text));
         text = name + size + 1;
         if (k < fc_embedded_source_count && !added[k]) {
-            added[k] = true;
+            added[k] = !strstr(fc_embedded_sources[k].name, ".inc");
             add_expanded(unit, fc_embedded_sources[k].text, added);
         }
     }

@@ -1,54 +1,33 @@
 /* Reduces an angle by whole quarter turns. Small angles subtract a three-part pi / 2. Larger ones
  * multiply by just those digits of 1 / pi that affect the fraction of a turn (Payne and Hanek's
  * method), picked by selects with no table, so that a loop around them still vectorises. */
-#ifndef FC_KERNELS_MATH_ANGLE_H
-#define FC_KERNELS_MATH_ANGLE_H
-
-#include "kernels/math/pair.h"
-#include "kernels/math/round.h"
 
 #define FC_HALF_PI 0x1.921fb54442d18p0
 #define FC_HALF_PI_LO 0x1.1a62633145c07p-54
+#define FC_HALF_PIF 0x1.921fb6p0F
+#define FC_HALF_PI_LOF (-0x1.777a5cp-25F)
 /* The largest angle that the short reduction handles. */
 #define FC_ANGLE_NEAR 0x1p40
+#define FC_ANGLE_NEARF 0x1p15F
 
 /* quadrant * pi / 2 + rest. Only the two lowest bits of the quadrant count. */
 typedef struct {
-    fc_pair rest;
-    uint64_t quadrant;
-} fc_angle;
+    FC_PAIR rest;
+    FC_WORD quadrant;
+} FC_(angle);
 
-FC_INLINE fc_angle fc_angle_near(double x) {
-    const double shift = 0x1.8p52;
-    double shifted = fc_fma(x, 0x1.45f306dc9c883p-1, shift);
-    double k = shifted - shift;
-    fc_pair middle = fc_exact_product(k, -FC_HALF_PI_LO);
-    fc_pair rest = fc_ordered_sum(fc_fma(k, -FC_HALF_PI, x), middle.hi);
-    fc_angle angle = {{rest.hi, rest.lo + fc_fma(k, 0x1.f1976b7ed8fbcp-110, middle.lo)},
-                      fc_bits(shifted)};
+FC_INLINE FC_(angle) FC_(angle_near)(FC_REAL x) {
+    const FC_REAL shift = FC_BY_TYPE(0x1.8p52, 0x1.8p23F);
+    FC_REAL shifted = FC_(fma)(x, FC_BY_TYPE(0x1.45f306dc9c883p-1, 0x1.45f306p-1F), shift);
+    FC_REAL k = shifted - shift;
+    FC_PAIR middle = FC_(exact_product)(k, -FC_CONST(HALF_PI_LO));
+    FC_PAIR rest = FC_(ordered_sum)(FC_(fma)(k, -FC_CONST(HALF_PI), x), middle.hi);
+    FC_REAL lo = FC_(fma)(k, FC_BY_TYPE(0x1.f1976b7ed8fbcp-110, 0x1.ee59dap-50F), middle.lo);
+    FC_(angle) angle = {{rest.hi, rest.lo + lo}, FC_(bits)(shifted)};
     return angle;
 }
 
-#define FC_HALF_PIF 0x1.921fb6p0F
-#define FC_HALF_PI_LOF (-0x1.777a5cp-25F)
-#define FC_ANGLE_NEARF 0x1p15F
-
-typedef struct {
-    fc_pairf rest;
-    uint32_t quadrant;
-} fc_anglef;
-
-FC_INLINE fc_anglef fc_angle_nearf(float x) {
-    const float shift = 0x1.8p23F;
-    float shifted = fc_fmaf(x, 0x1.45f306p-1F, shift);
-    float k = shifted - shift;
-    fc_pairf middle = fc_exact_productf(k, -FC_HALF_PI_LOF);
-    fc_pairf rest = fc_ordered_sumf(fc_fmaf(k, -FC_HALF_PIF, x), middle.hi);
-    fc_anglef angle = {{rest.hi, rest.lo + fc_fmaf(k, 0x1.ee59dap-50F, middle.lo)},
-                       fc_bitsf(shifted)};
-    return angle;
-}
-
+#if FC_IN_DOUBLE
 /* Consecutive signed digits of 1 / (2 pi) in base 2^52, each divided by the base. */
 typedef struct {
     double a, b, c, d;
@@ -124,7 +103,7 @@ FC_INLINE fc_angle fc_angle_far(double x) {
     fc_angle angle = {fc_pair_multiply(turns, turn), fc_bits(shifted)};
     return angle;
 }
-
+#else
 /* A float needs only two doubles of 2 / pi, less the leading bits that add whole turns. */
 FC_INLINE fc_anglef fc_angle_farf(float narrow) {
     double x = narrow;
@@ -139,18 +118,11 @@ FC_INLINE fc_anglef fc_angle_farf(float narrow) {
     fc_anglef angle = {{(float)head, (float)(rest - head)}, (uint32_t)fc_bits(shifted)};
     return angle;
 }
+#endif
 
 /* For x >= 0. An infinity or a NaN goes the short way, which makes it a NaN. */
-FC_INLINE fc_angle fc_angle_any(double x) {
-    if (x > FC_ANGLE_NEAR && x < FC_INFINITY)
-        return fc_angle_far(x);
-    return fc_angle_near(x);
+FC_INLINE FC_(angle) FC_(angle_any)(FC_REAL x) {
+    if (x > FC_CONST(ANGLE_NEAR) && x < FC_CONST(INFINITY))
+        return FC_(angle_far)(x);
+    return FC_(angle_near)(x);
 }
-
-FC_INLINE fc_anglef fc_angle_anyf(float x) {
-    if (x > FC_ANGLE_NEARF && x < FC_INFINITYF)
-        return fc_angle_farf(x);
-    return fc_angle_nearf(x);
-}
-
-#endif
