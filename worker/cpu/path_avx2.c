@@ -13,7 +13,9 @@
 
 #define VECTOR_BYTES 32
 #define CHAINS 2
-#include "worker/cpu/simd/vectors.h"
+#define INTRINSIC(name) _mm256_##name
+#define INTEGERS __m256i
+#include "worker/cpu/simd/x86.h"
 
 FC_INLINE struct vec_pair multiply_wide(vec_u32 a, uint32_t factor) {
     __m256i factors = (__m256i)splat_u32(factor);
@@ -26,11 +28,6 @@ FC_INLINE struct vec_pair multiply_wide(vec_u32 a, uint32_t factor) {
 
 FC_INLINE vec_u32 xor3(vec_u32 a, vec_u32 b, vec_u32 c) {
     return a ^ b ^ c;
-}
-
-FC_INLINE struct vec_pair zip_fours(vec_u32 a, vec_u32 b) {
-    return (struct vec_pair){(vec_u32)_mm256_unpacklo_epi32((__m256i)a, (__m256i)b),
-                             (vec_u32)_mm256_unpackhi_epi32((__m256i)a, (__m256i)b)};
 }
 
 FC_INLINE void store_zipped_f32(float *out, vec_f32 a, vec_f32 b) {
@@ -58,42 +55,6 @@ FC_INLINE vec_f64 u53_to_f64(vec_u64 a) {
 
 FC_INLINE vec_f64 load_widened(const float *values) {
     return _mm256_cvtps_pd(_mm_loadu_ps(values));
-}
-
-FC_INLINE vec_f32 add_exact_product_f32(vec_f32 a, vec_f32 b, vec_f32 c) {
-    return _mm256_fmadd_ps(a, b, c);
-}
-
-FC_INLINE vec_f64 add_exact_product_f64(vec_f64 a, vec_f64 b, vec_f64 c) {
-    return _mm256_fmadd_pd(a, b, c);
-}
-
-FC_INLINE vec_f64 fma_f64(vec_f64 a, vec_f64 b, vec_f64 c) {
-    return _mm256_fmadd_pd(a, b, c);
-}
-
-FC_INLINE vec_u32 min_u32(vec_u32 a, vec_u32 b) {
-    return (vec_u32)_mm256_min_epu32((__m256i)a, (__m256i)b);
-}
-
-FC_INLINE vec_u32 max_u32(vec_u32 a, vec_u32 b) {
-    return (vec_u32)_mm256_max_epu32((__m256i)a, (__m256i)b);
-}
-
-FC_INLINE vec_f32 min_f32(vec_f32 a, vec_f32 b) {
-    return _mm256_min_ps(a, b);
-}
-
-FC_INLINE vec_f32 max_f32(vec_f32 a, vec_f32 b) {
-    return _mm256_max_ps(a, b);
-}
-
-FC_INLINE vec_f64 min_f64(vec_f64 a, vec_f64 b) {
-    return _mm256_min_pd(a, b);
-}
-
-FC_INLINE vec_f64 max_f64(vec_f64 a, vec_f64 b) {
-    return _mm256_max_pd(a, b);
 }
 
 #include "worker/cpu/simd/draws.h"
