@@ -46,33 +46,25 @@ FC_INLINE float fc_sqrtf(float x) {
     return __fsqrt_rn(x);
 }
 #else
+union fc_double_bits {
+    double x;
+    uint64_t bits;
+};
+union fc_float_bits {
+    float x;
+    uint32_t bits;
+};
 FC_INLINE uint64_t fc_bits(double x) {
-    return (union {
-               double x;
-               uint64_t bits;
-           }){.x = x}
-        .bits;
+    return (union fc_double_bits){.x = x}.bits;
 }
 FC_INLINE double fc_from_bits(uint64_t bits) {
-    return (union {
-               double x;
-               uint64_t bits;
-           }){.bits = bits}
-        .x;
+    return (union fc_double_bits){.bits = bits}.x;
 }
 FC_INLINE uint32_t fc_bitsf(float x) {
-    return (union {
-               float x;
-               uint32_t bits;
-           }){.x = x}
-        .bits;
+    return (union fc_float_bits){.x = x}.bits;
 }
 FC_INLINE float fc_from_bitsf(uint32_t bits) {
-    return (union {
-               float x;
-               uint32_t bits;
-           }){.bits = bits}
-        .x;
+    return (union fc_float_bits){.bits = bits}.x;
 }
 FC_INLINE double fc_fma(double a, double b, double c) {
     return __builtin_fma(a, b, c);
