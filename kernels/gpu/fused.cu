@@ -1,8 +1,9 @@
 /* Generates a range of a stream and reduces it in one pass, with no sample ever stored. The host
  * defines FC_FUSED_DIST, FC_FUSED_DTYPE and FC_FUSED_WANTS. */
-#include "kernels/gpu/groups.cuh"
+#include "kernels/gpu/keyed_philox.cuh"
 #include "kernels/gpu/tally.cuh"
 #include "kernels/gpu/uniform.cuh"
+#include "kernels/streams.h"
 
 #define DIST ((fc_dist)FC_FUSED_DIST)
 #define DTYPE ((fc_dtype)FC_FUSED_DTYPE)
@@ -16,6 +17,29 @@ typedef fc_choose<DTYPE == FC_F32, float, double>::type real;
 typedef fc_choose<DIST == FC_UNIFORM, fc_uniform_window<real, SQUARES>,
                   fc_window<real, SQUARES>>::type window;
 typedef fc_tally<real, WANTS, window> stream_tally;
+
+/* The groups of kernels/streams.h, from the GPU's form of Philox. */
+FC_INLINE fc_groupf fc_group_at(const fc_round_keys &keys, fc_dist dist, float mean, float stddev,
+                                uint64_t row, uint32_t column) {
+    fc_block block = fc_keyed_philox(keys, row, column);
+    fc_couplef front =
+        fc_stream_shapef(dist, mean, stddev, fc_uniformf(block.w0), fc_uniformf(block.w1));
+    fc_couplef back =
+        fc_stream_shapef(dist, mean, stddev, fc_uniformf(block.w2), fc_uniformf(block.w3));
+    return {{front.first, front.second, back.first, back.second}};
+}
+
+FC_INLINE fc_group fc_group_at(const fc_round_keys &keys, fc_dist dist, double mean, double stddev,
+                               uint64_t row, uint32_t column) {
+    fc_couple halves[2];
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+        fc_block block = fc_keyed_philox(keys, 2 * row + half, column);
+        halves[half] = fc_stream_shape(dist, mean, stddev, fc_uniform(block.w0, block.w1),
+                                       fc_uniform(block.w2, block.w3));
+    }
+    return {{halves[0].first, halves[0].second, halves[1].first, halves[1].second}};
+}
 
 FC_INLINE auto generate_group(const fc_fused_arguments &job, uint64_t row, uint32_t column) {
     if constexpr (DTYPE == FC_F32)

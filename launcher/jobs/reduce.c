@@ -1,15 +1,18 @@
 /* A reduction: each task returns the summary of its range, and the summaries merge exactly. */
 #include "launcher/jobs/reduce.h"
 
-#include "launcher/jobs/estimate.h"
 #include "launcher/jobs/samples.h"
 #include "launcher/jobs/totals.h"
 #include "launcher/jobs/until.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* With those that the pool adds. */
 #define REPLY_KEYS 10
+
+/* The scatter of eight gives a standard error to about a quarter. */
+#define FEWEST_TASKS 8
 
 struct reduce {
     struct fc_samples samples;
@@ -17,12 +20,19 @@ struct reduce {
     struct fc_until until;
 };
 
+/* How the means of tasks scatter. That gives a standard error for a job that sums no squares, at
+ * no cost to the workers. All zero is no tasks. */
+struct scatter {
+    double tasks, samples, mean;
+    double squares; /* of the tasks' distances from the mean, each weighted by its samples */
+};
+
 /* Thousands of small jobs may wait at once, and most get one answer. So each part of this is made
  * only when an answer needs it. */
 struct totals {
     farcall_value *answers; /* of a job that had one task, which needs none of the rest */
     struct fc_totals *all, *part;
-    struct fc_scatter *scatters; /* for each output */
+    struct scatter *scatters; /* for each output */
     enum fc_verdict verdict;
 };
 
@@ -51,9 +61,18 @@ static bool take_only_answer(struct totals *totals, const struct reduce *reduce,
     return totals->answers != NULL;
 }
 
-static void add_to_scatters(struct fc_scatter *scatters, const struct fc_totals *part) {
+static void add_to_scatter(struct scatter *scatter, const struct fc_summary *task) {
+    double count = (double)task->count, mean = fc_exact_round(&task->sum) / count;
+    double distance = mean - scatter->mean;
+    scatter->tasks++;
+    scatter->samples += count;
+    scatter->mean += distance * (count / scatter->samples);
+    scatter->squares += count * distance * (mean - scatter->mean);
+}
+
+static void add_to_scatters(struct scatter *scatters, const struct fc_totals *part) {
     for (unsigned k = 0; k < part->outputs->count; k++)
-        fc_scatter_add(&scatters[k], &part->summaries[k]);
+        add_to_scatter(&scatters[k], &part->summaries[k]);
 }
 
 static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
@@ -89,17 +108,34 @@ static uint64_t extend(struct fc_run *run) {
     return totals->verdict == FC_GO_ON ? fc_until_next_look(until, summaries->count) : 0;
 }
 
+/* The running estimate is for progress reports, and no part of any result. It is {"mean"}, with
+ * "stderr" once there is one. `wants` has FC_WANT_SUM. */
+static farcall_value *estimate_mean(const struct fc_summary *summary, unsigned wants,
+                                    const struct scatter *scatter) {
+    struct fc_statistics all = fc_summary_statistics(summary);
+    double error = NAN;
+    if (wants & FC_WANT_SQUARES)
+        error = all.standard_error;
+    else if (scatter->tasks >= FEWEST_TASKS)
+        error = sqrt(scatter->squares / (scatter->tasks - 1) / scatter->samples);
+    farcall_value *map = farcall_value_map();
+    fc_put_real(map, "mean", all.mean);
+    if (isfinite(all.mean) && isfinite(error))
+        fc_put_real(map, "stderr", error);
+    return map;
+}
+
 /* In the shape of the result. */
 static farcall_value *estimate(const struct totals *totals, unsigned wants) {
-    static const struct fc_scatter of_one_task[FC_MAX_OUTPUTS];
-    const struct fc_scatter *scatters = totals->scatters ? totals->scatters : of_one_task;
+    static const struct scatter of_one_task[FC_MAX_OUTPUTS];
+    const struct scatter *scatters = totals->scatters ? totals->scatters : of_one_task;
     const struct fc_outputs *outputs = totals->all->outputs;
     if (!outputs->are_named)
-        return fc_estimate_of(totals->all->summaries, wants, scatters);
+        return estimate_mean(totals->all->summaries, wants, scatters);
     farcall_value *map = farcall_value_map();
     for (unsigned k = 0; k < outputs->count; k++)
         fc_map_add(map, farcall_value_at(outputs->output_names, k),
-                   fc_estimate_of(&totals->all->summaries[k], wants, &scatters[k]));
+                   estimate_mean(&totals->all->summaries[k], wants, &scatters[k]));
     return map;
 }
 

@@ -1,6 +1,6 @@
 #include "worker/kernel/service.h"
 
-#include "proto/support/system.h"
+#include "proto/support/files.h"
 #include "worker/cpu/path.h"
 #include "worker/cuda/fused.h"
 #include "worker/cuda/toolkit.h"
@@ -226,10 +226,9 @@ static bool serve_request(const char *form, const struct request *request, farca
 int fc_compile_service(int count, char **words) {
     prctl(PR_SET_PDEATHSIG, SIGTERM); /* in a session of its own, it would miss a Ctrl-C */
     struct fc_buffer text = {0};
-    char piece[16384];
     const char *form = count > 2 ? words[0] : "";
-    for (size_t size; *form && (size = fread(piece, 1, sizeof piece, stdin)) > 0;)
-        fc_buffer_add(&text, piece, size);
+    if (*form)
+        fc_read_rest(stdin, SIZE_MAX, &text);
     struct request request = {fc_buffer_text(&text), *form && *words[1] ? words[1] : NULL,
                               words + 2, count - 2};
     farcall_error *error = NULL;
