@@ -185,3 +185,19 @@ FARCALL_FUNCTION(many) {
         fc->append(list, item);
     return list;
 }
+
+/* A text of so many bytes, after a wait until the file in its second argument exists, if any. */
+FARCALL_FUNCTION(bulky) {
+    uint64_t size;
+    const char *gate = NULL;
+    if (!fc->unpack(args, "u|s", &size, &gate))
+        return NULL;
+    while (gate && access(gate, F_OK))
+        usleep(20000);
+    char *text = calloc(size + 1, 1);
+    if (!text)
+        return fc->fail("out of memory");
+    farcall_value *result = fc->string(memset(text, 'x', size));
+    free(text);
+    return result;
+}

@@ -169,14 +169,39 @@ static void short_tasks_go_ahead_and_come_back_from_behind_a_slow_one(void **sta
     assert_int_equal(world.settled, 5);
 }
 
+static void tick_until(double end) {
+    while (world.now < end) {
+        world.now = fmin(world.now + fc_scheduler_patience(&world.scheduler), end);
+        fc_scheduler_tick(&world.scheduler, world.now);
+    }
+}
+
+static void a_timeout_stands_still_while_the_worker_cannot_be_heard(void **state) {
+    (void)state;
+    struct fc_job job;
+    start(1);
+    add(&job, (struct fc_plan){.units = 1, .timeout = 5});
+    tick_until(2);
+    world.now = 100; /* the coordinator was suspended */
+    tick_until(101);
+    world.workers[0].is_held = true;
+    tick_until(200);
+    world.workers[0].is_held = false;
+    tick_until(201.5);
+    assert_int_equal(world.settled, 0);
+    tick_until(202.5);
+    assert_int_equal(world.status, FARCALL_TIMED_OUT);
+    answer(0, 1);
+}
+
 static void a_task_past_its_timeout_is_aborted(void **state) {
     (void)state;
     struct fc_job job;
     start(1);
     add(&job, (struct fc_plan){.units = 1, .timeout = 5});
-    fc_scheduler_tick(&world.scheduler, 4.9);
+    tick_until(4.9);
     assert_int_equal(world.settled, 0);
-    fc_scheduler_tick(&world.scheduler, 5);
+    tick_until(5);
     assert_int_equal(world.status, FARCALL_TIMED_OUT);
     fc_scheduler_taken_back(&world.scheduler, &world.workers[0], 1, 1);
     assert_int_equal(world.aborted[0], 1);
@@ -376,6 +401,7 @@ int main(void) {
         cmocka_unit_test(a_small_job_does_not_wait_for_a_huge_one),
         cmocka_unit_test(a_lost_workers_range_runs_elsewhere),
         cmocka_unit_test(short_tasks_go_ahead_and_come_back_from_behind_a_slow_one),
+        cmocka_unit_test(a_timeout_stands_still_while_the_worker_cannot_be_heard),
         cmocka_unit_test(a_task_past_its_timeout_is_aborted),
         cmocka_unit_test(only_the_running_task_is_blamed_for_a_crash),
         cmocka_unit_test(a_resumed_job_runs_each_missing_unit_once),

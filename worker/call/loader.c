@@ -19,6 +19,12 @@
 #define OWN_MACHINE EM_X86_64
 #endif
 
+/* Each library that is loaded holds a descriptor and its bytes. */
+enum {
+    MOST_LOADED = 256,
+    MOST_OUTDATED_BYTES = 128 << 20
+};
+
 static struct fc_plugin *loaded;
 
 void *fc_loader_receive(const farcall_value *asset) {
@@ -35,7 +41,8 @@ void *fc_loader_receive(const farcall_value *asset) {
     if (plugin)
         *plugin = (struct fc_plugin){.hash = fc_value_share(hash),
                                      .path = fc_value_share(path),
-                                     .contents = fc_value_share(contents)};
+                                     .contents = fc_value_share(contents),
+                                     .size = contents->size};
     return plugin;
 }
 
@@ -106,12 +113,35 @@ static void clear_earlier_builds(const struct fc_plugin *newest) {
             fc_state_clear(&at->states);
 }
 
+static bool is_outdated(const struct fc_plugin *plugin) {
+    const struct fc_plugin *newest = loaded;
+    while (!farcall_value_equal(newest->path, plugin->path))
+        newest = newest->next;
+    return newest != plugin;
+}
+
+/* Only a new executor is rid of libraries, and this status asks for one without blaming the task.
+ */
+static bool has_room_for_library(farcall_error **error) {
+    size_t count = 0, outdated_bytes = 0;
+    for (const struct fc_plugin *at = loaded; at; at = at->next, count++)
+        outdated_bytes += is_outdated(at) ? at->size : 0;
+    if (count < MOST_LOADED && outdated_bytes < MOST_OUTDATED_BYTES)
+        return true;
+    fc_loader_finish();
+    fprintf(stderr, "farcall: this executor has loaded %zu libraries, so a new one takes over\n",
+            count);
+    return fc_fail(error, FARCALL_CANCELLED, "it had loaded too many libraries");
+}
+
 static bool load_library(struct fc_plugin *plugin, const char *cuda_home, farcall_error **error) {
     const char *path = plugin->path->data;
     if (((const Elf64_Ehdr *)plugin->contents->data)->e_machine != OWN_MACHINE)
         return fc_fail(error, FARCALL_TASK_FAILED,
                        "%s was built for another kind of processor. Build it on a node like this",
                        path);
+    if (!has_room_for_library(error))
+        return false;
     int file = make_file(plugin);
     if (file < 0)
         return fc_fail(error, FARCALL_TASK_FAILED, "cannot hold %s in memory: %s", path,

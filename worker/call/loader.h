@@ -1,6 +1,7 @@
 /* Users' libraries in an executor. None is ever unloaded: its threads, exit handlers and kernels
  * may be known to others. So forgetting one that is loaded frees nothing, and it keeps its state
- * for when it is received again. Only the bytes of one that was never loaded are freed. */
+ * for when it is received again. Only the bytes of one that was never loaded are freed. An
+ * executor that has loaded too many ends itself. */
 #ifndef FC_WORKER_LOADER_H
 #define FC_WORKER_LOADER_H
 
@@ -25,6 +26,7 @@ struct fc_plugin {
     struct fc_plugin *next; /* among those that are loaded */
     farcall_value *hash, *path;
     farcall_value *contents; /* until it is loaded */
+    size_t size;
     void *handle;
     struct fc_state *states;
     struct fc_callee *callees;

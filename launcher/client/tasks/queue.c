@@ -266,11 +266,20 @@ static struct fc_queued_task *find_due(struct fc_task_queue *queue) {
     return NULL;
 }
 
+/* A task that follows it keeps the future alive, but needs only its status. */
+static void release_future(farcall_future *future) {
+    if (!future)
+        return;
+    farcall_value_free(future->run.output);
+    future->run.output = NULL;
+    farcall_future_free(future);
+}
+
 static void release_work(struct fc_task_queue *queue, struct fc_queued_task *task) {
     fc_list_remove(&task->link);
     queue->bytes -= task->input.bytes;
     for (size_t point = 0; point < task->points; point++)
-        farcall_future_free(task->futures[point]);
+        release_future(task->futures[point]);
     fc_input_release(&task->input);
     task->input = (struct fc_task_input){.line = task->input.line};
     task->points = 0;
