@@ -82,7 +82,7 @@ def test_a_worker_that_starts_during_a_suspension_waits(farcall, tmp_path):
     assert process.communicate() == ("here\n", "")
 
 
-# Heartbeats fill so small a buffer in seconds, as they fill the usual one in hours.
+# Heartbeats fill so small a buffer in half a minute, as they fill the usual one in hours.
 TINY_BUFFERS = 'ip link set lo up; echo 4096 4096 4096 >/proc/sys/net/ipv4/tcp_rmem; exec "$@"'
 
 
@@ -91,6 +91,6 @@ def test_a_suspension_outlasts_the_coordinators_receive_buffer(farcall, tmp_path
     command = [farcall.path, "exec", *IMPATIENT, "--", *gate(tmp_path / "go")]
     process = farcall.machine.popen(["unshare", "--net", "sh", "-c", TINY_BUFFERS, "sh", *command])
     reached(tmp_path / "go")
-    suspend(process, 20)
+    suspend(process, 38)
     (tmp_path / "go").touch()
     assert (process.communicate(), process.returncode) == (("", ""), 0)

@@ -19,18 +19,15 @@
 
 enum {
     HEARTBEATS_PER_TIMEOUT = 5,
-    LONGEST_PROBE_SECONDS = 15,
-    CLOSED_WINDOW_BYTES = 1024,
-
-    /* Words of TCP_INFO. Older headers lack the second, which came with Linux 5.4. */
-    MILLISECONDS_SINCE_ACK = 14,
-    PEERS_WINDOW = 57
+    MOST_UNANSWERED = 32,
+    LONGEST_PROBE_SECONDS = 15
 };
 
 /* In seconds. A firewall that rejects looks like a coordinator that has ended, so refusals get some
  * patience, but little: an allocation must not outlive its coordinator for long. */
 #define REFUSAL_PATIENCE 10.0
 #define ROUND_PATIENCE 4.0
+#define LEAST_TIMEOUT_FOR_PROBES 2.0 /* as they are at least 1 s apart */
 #define FIRST_PAUSE 0.05
 #define LONGEST_PAUSE 1.0
 
@@ -46,6 +43,7 @@ static void run_from_last_sent(struct fc_lease *lease) {
 
 void fc_lease_begin(struct fc_lease *lease) {
     lease->is_direct = false;
+    lease->unanswered = 0;
     lease->last_sent = fc_now();
     run_from_last_sent(lease);
 }
@@ -69,7 +67,7 @@ static void renew_lease(struct fc_lease *lease, double sent) {
 
 /* A heartbeat's number is its time of sending, in microseconds. */
 void fc_lease_confirm(struct fc_lease *lease, uint64_t heartbeat) {
-    lease->last_confirmed = fc_now();
+    lease->unanswered = 0;
     renew_lease(lease, fmin(1e-6 * (double)heartbeat, lease->last_sent));
 }
 
@@ -87,17 +85,15 @@ void fc_lease_probe(const struct fc_lease *lease, const struct fc_link *link) {
     setsockopt(link->socket, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
 }
 
-/* After hours of suspension, the coordinator's kernel has no room for another heartbeat. Each probe
- * that it answers with so small a window shows that those it holds were still unread then. */
+/* Heartbeats would in time fill a suspended coordinator's buffer, and then no longer arrive. So
+ * once many lie unread there, TCP's probes take their place, which need no room. */
 static bool renew_by_probe(struct fc_lease *lease, const struct fc_link *link) {
-    uint32_t facts[PEERS_WINDOW + 1];
-    socklen_t size = sizeof facts;
+    struct tcp_info facts;
     double now = fc_now();
-    if (lease->last_confirmed > lease->last_sent ||
-        getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, facts, &size) || size < sizeof facts ||
-        facts[PEERS_WINDOW] >= CLOSED_WINDOW_BYTES)
+    if (lease->unanswered < MOST_UNANSWERED || lease->timeout < LEAST_TIMEOUT_FOR_PROBES ||
+        getsockopt(link->socket, IPPROTO_TCP, TCP_INFO, &facts, &(socklen_t){sizeof facts}))
         return false;
-    renew_lease(lease, now - 1e-3 * facts[MILLISECONDS_SINCE_ACK]);
+    renew_lease(lease, now - 1e-3 * facts.tcpi_last_ack_recv);
     return true;
 }
 
@@ -114,6 +110,7 @@ bool fc_lease_maintain(struct fc_lease *lease, struct fc_link *link) {
             return true;
     }
     lease->last_sent = now;
+    lease->unanswered++;
     return fc_link_send(link, (struct fc_message){FC_HEARTBEAT, {(uint64_t)(1e6 * now)}, NULL});
 }
 

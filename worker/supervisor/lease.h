@@ -18,7 +18,8 @@ struct fc_lease {
     bool is_direct;
     char key_file[PATH_MAX]; /* where a new coordinator leaves its ticket; empty if none is seen */
 
-    double last_sent, last_confirmed, next_heartbeat;
+    double last_sent, next_heartbeat;
+    unsigned unanswered; /* heartbeats in a row */
 };
 
 /* For a new connection, just before its first message. */
