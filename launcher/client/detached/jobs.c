@@ -79,6 +79,8 @@ static bool is_waiting(const farcall_value *pools, const farcall_value *try) {
 static void list_detached(void *context, struct fc_detached *record) {
     const struct listing *listing = context;
     const char *pool = fc_option_text(listing->options, FC_OPT_POOL);
+    if (!fc_detached_load(record, NULL))
+        return;
     farcall_value *job = describe_job(record);
     bool is_fetched = farcall_value_as_bool(farcall_value_get(job, "fetched"));
     if (!strcmp(fc_get_text(job, "state"), "running") && is_waiting(listing->pools, record->state))

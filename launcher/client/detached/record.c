@@ -110,11 +110,10 @@ static void locate_job(struct fc_detached *record, const char *jobs, unsigned lo
     snprintf(record->folder, sizeof record->folder, "%s/%llu", jobs, id);
 }
 
-static bool load_job(struct fc_detached *record, const char *jobs, unsigned long long id,
-                     farcall_error **error) {
+bool fc_detached_load(struct fc_detached *record, farcall_error **error) {
     char path[PATH_MAX];
+    unsigned long long id = record->id;
     assert(!record->job && !record->state);
-    locate_job(record, jobs, id);
     record->job = fc_read_json_file(fc_detached_path(path, record, "job"));
     record->try_number = (unsigned)find_highest_number(record->folder);
     read_state(record);
@@ -139,9 +138,11 @@ void fc_detached_close(struct fc_detached *record) {
 bool fc_detached_open(struct fc_detached *record, uint64_t id, farcall_error **error) {
     char *jobs = farcall_state_folder("jobs", error);
     *record = (struct fc_detached){0};
-    bool is_loaded = jobs && load_job(record, jobs, id, error);
+    if (!jobs)
+        return false;
+    locate_job(record, jobs, id);
     free(jobs);
-    return is_loaded;
+    return fc_detached_load(record, error);
 }
 
 bool fc_detached_each(void (*visit)(void *context, struct fc_detached *record), void *context,
@@ -155,8 +156,8 @@ bool fc_detached_each(void (*visit)(void *context, struct fc_detached *record), 
         fc_error_set(error, FARCALL_BAD_INPUT, "cannot read %s: %s", jobs, strerror(errno));
     for (int i = 0; i < count; i++) {
         struct fc_detached record = {0};
-        unsigned long long id = read_number(entries[i]->d_name);
-        if (id && load_job(&record, jobs, id, NULL))
+        locate_job(&record, jobs, read_number(entries[i]->d_name));
+        if (record.id)
             visit(context, &record);
         fc_detached_close(&record);
         free(entries[i]);

@@ -29,9 +29,10 @@ bool fc_detached_create(struct fc_detached *record, farcall_value *job, farcall_
 bool fc_detached_open(struct fc_detached *record, uint64_t id, farcall_error **error);
 void fc_detached_close(struct fc_detached *record);
 
-/* Calls `visit` for each job that can be read, oldest first. */
+/* Calls `visit` for each job, oldest first, with a record that is not loaded yet. */
 bool fc_detached_each(void (*visit)(void *context, struct fc_detached *record), void *context,
                       farcall_error **error);
+bool fc_detached_load(struct fc_detached *record, farcall_error **error);
 
 bool fc_detached_claim_try(struct fc_detached *record); /* sets errno */
 enum fc_detached_state fc_detached_poll(struct fc_detached *record);
