@@ -26,8 +26,10 @@ static inline void *fc_grow(void *items, size_t *capacity, size_t count, size_t 
 }
 
 /* Runs a statement with `item` as each item of a list or map in turn. NULL has none. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FC_EACH(item, list)                                                                        \
     for (const farcall_value *item, *item##_list = (list); item##_list; item##_list = NULL)        \
         for (size_t item##_at = 0; ((item) = farcall_value_at(item##_list, item##_at)); item##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -241,7 +241,7 @@ int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         farcall_job_free(make_job(&run, i));
     if (run.fatal)
         return cli_fail(call, run.fatal);
-    run.points = cli_allocated(calloc(run.size, sizeof *run.points));
+    run.points = cli_allocated(calloc(run.size + 1, sizeof *run.points));
     int signals = cli_watch_signals();
     run.rows = cli_rows_new(cli_option(call->options, FC_OPT_CSV) != NULL);
     run.pool = cli_open_pool(call, &run.fatal);
