@@ -1,6 +1,8 @@
 # The fuzz targets, which exist only in the sanitized build. fuzz.c has the wrappers.
 FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_WRAPPED := open fopen fc_compiler_run fc_value_blob fc_value_blank_array
+$(BUILD)/tests/fuzz/fuzz_journal: FUZZ_WRAPPED += fc_child_start fc_child_tell fc_child_hang_up poll \
+    fc_sync_file fc_sync_folder_of fc_journal_write_workers
 
 # The command's parsers, with its main out of libFuzzer's way.
 $(BUILD)/obj/command.a: $(CLI_OBJECTS)

@@ -6,14 +6,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sodium.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#define WRAPPER_OF(name) __asm__("__wrap_" #name)
-#define ORIGINAL(name) __asm__("__real_" #name)
 
 enum {
     MOST_FILES = 4,
@@ -27,6 +25,7 @@ static struct file {
 } files[MOST_FILES];
 static size_t file_count;
 static bool is_running;
+static char own_folder[PATH_MAX];
 
 void fuzz_fail(const char *file, int line, const char *promise) {
     fprintf(stderr, "%s:%d: broken promise: %s\n", file, line, promise);
@@ -84,9 +83,20 @@ void fuzz_windows_file(const char *path, const char *text, bool is_wide) {
     fc_buffer_release(&saved);
 }
 
+void fuzz_open_own_folder(void) {
+    CHECK(getcwd(own_folder, sizeof own_folder));
+}
+
+static bool is_in_own_folder(const char *path) {
+    return *own_folder && !strstr(path, "..") &&
+           (*path != '/' || strncmp(path, own_folder, strlen(own_folder)) == 0);
+}
+
 /* The empty path never exists. */
 static const char *confine(const char *path) {
-    return !is_running ? path : find_file(path) ? find_file(path)->link : "";
+    if (!is_running || is_in_own_folder(path))
+        return path;
+    return find_file(path) ? find_file(path)->link : "";
 }
 
 int real_open(const char *path, int flags, ...) ORIGINAL(open);
@@ -128,6 +138,7 @@ farcall_value *small_array(farcall_dtype dtype, size_t rank, const uint64_t *sha
 int LLVMFuzzerInitialize(int *count, char ***arguments) {
     (void)count, (void)arguments;
     CHECK(sodium_init() >= 0 && setenv("HOME", "/no one's home", 1) == 0);
+    CHECK(setenv("FARCALL_WORKER", "/bin/true", 1) == 0); /* it is looked for, and never started */
     unsetenv("XDG_CONFIG_HOME");
     return 0;
 }

@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* For the linker's --wrap; see build.mk. */
+#define WRAPPER_OF(name) __asm__("__wrap_" #name)
+#define ORIGINAL(name) __asm__("__real_" #name)
+
 /* A NUL follows the input, so that it can also be read as text. */
 void fuzz_one(const char *data, size_t size);
 
@@ -21,6 +25,9 @@ bool fuzz_outcome(bool succeeded, farcall_error **error, farcall_status refusal)
 /* Makes a file in memory, until fuzz_one returns. An input may name any path, so these are the only
  * files that the product can open. */
 void fuzz_file(const char *path, const void *data, size_t size);
+
+/* From now on the product can also open what lies in the current folder. */
+void fuzz_open_own_folder(void);
 
 /* A size from 1 to 16 for cutting the input into pieces, which depends on the input alone. */
 size_t fuzz_piece_size(const char *data, size_t size);

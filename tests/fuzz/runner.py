@@ -54,6 +54,8 @@ def fuzz(target, folder, *flags):
     """Run a target on what `folder` has gathered. An input that fails is left there too."""
     plant(target, folder)
     command = [program(target), *LIMITS, *flags, "-dict=dictionary", "-print_final_stats=1"]
+    if target == "journal":
+        command.append("-close_fd_mask=3")  # it prints results
     with open(folder / "log", "w") as log:
         status = subprocess.call(
             [*command, f"-artifact_prefix={folder}/", "corpus", "seeds"],

@@ -14,8 +14,10 @@ MARKS = [b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff", "\r\n", "\\\n", "\u00a0", "\
 
 
 def option_names():
-    table = (ROOT / "launcher/options/table.c").read_text()
-    return re.findall(r'^    \{"([a-z-]+)"', table, re.MULTILINE)
+    table = (ROOT / "launcher/options/table.inc").read_text()
+    names = re.findall(r'^FC_OPTION\(\w+, "([a-z-]+)"', table, re.MULTILINE)
+    assert "count" in names
+    return names
 
 
 def extension(kind, data):
@@ -210,4 +212,82 @@ def state():
     return seeds, [*HEADERS, bytes(16), b"\xff" * 8, "../"]
 
 
-SEEDS = {make.__name__: make for make in (wire, values, tasks, options, slurm, code, state)}
+def framed(kind, numbers, *body):
+    encoded = pack([kind, *numbers, *[0] * (5 - len(numbers)), *body])
+    return struct.pack("<I", len(encoded)) + encoded
+
+
+def clients():
+    """The fifth number is the connection: 0 to 3 are two workers', and the rest are free."""
+    header = (ROOT / "proto/message.h").read_text()
+    revision = int(re.search(r"FC_ATTACH_REVISION (\d+)", header)[1])
+    version = re.search(r"^VERSION :?= (\S+)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1]
+
+    def attach(line, workers=0):
+        return framed(96, [revision, workers, 0, 0, line], {"version": version, "traces": 1})
+
+    def plan(line, units=1, chunk=0, task=4, question=0, worker=-1, grows=0, done=()):
+        fields = struct.pack("<6Q2d6I", units, chunk, 0, 0, 7, 0, 0, 9.0, 2, 1, 1, grows, 1, 0)
+        fields += struct.pack("<qQdII56s", worker, 0, 0, task, question, b"title")
+        return framed(101, [0, 0, 0, 0, line], fields + struct.pack(f"<{len(done)}Q", *done))
+
+    def submit(line, slot, kept=0):
+        return framed(102, [slot, kept, 0, 0, line], "spec")
+
+    keep = framed(100, [0, 0, 0, 0, 4], [[bytes(16), 2, b"A=1", ""]])
+    answers = framed(35, [1, 0, 0, 0, 1], b"text") + framed(33, [1, 9, 0, 0, 1], "result")
+    answers += framed(34, [1, 1, 1, 0, 3], ["cause", 1]) + framed(5, [1, 2, 0, 0, 0], "a\n")
+    split = plan(4, 10**9, 8, task=1, grows=1, done=(5, 9)) + submit(4, 0)
+    seeds = [
+        attach(4) + keep + plan(4) + submit(4, 0, 1) + submit(4, 1) + answers,
+        attach(4, 1) + split + answers + framed(103, [0, 2 * 10**9, 0, 0, 4]),
+        attach(4) + plan(4, worker=1) + submit(4, 0) + framed(104, [0, 0, 0, 0, 4]) + answers,
+        attach(4) + split + attach(5) + plan(5) + submit(5, 0) + framed(98, [1, 0, 0, 0, 6]),
+        attach(4) + split + framed(4, [1, 2, 0, 0, 0], "died") + framed(3, [0, 1, 0, 0, 2]),
+        attach(4) + b"".join(plan(4, task=0, question=n) + submit(4, n - 1) for n in range(1, 7)),
+        attach(4) + split + framed(97, [0, 0, 0, 0, 5]) + framed(99, [0, 0, 0, 0, 6]),
+    ]
+    return seeds, [*HEADERS, bytes(8), b"\xff" * 8]
+
+
+def cache():
+    seeds = [library(), b"\x7fELF", 'a\n#line 1 "k.c"\nb\n#line 2\n']
+    return seeds, [b"\xff" * 8, "memcpy\0", "\n#line "]
+
+
+def shell():
+    seeds = [
+        '@all exec --env \'A=b c\' -- sh -c "echo \\"$A\\"" | tee ~/log 2> err &',
+        "farcall reduce mean --count 1e6 --expr 4*(u0>.5) # pi",
+        "@1 call ./lib.so:fit 1 '[2]' && status; top &> x",
+        "reduce mean,v",
+        "up --launcher=s",
+        "run --journal 'seeds/",
+    ]
+    words = "devices sample wait cancel scale help pools doctor sbatch 2> && \\ ~/"
+    return seeds, [*MARKS, *words.split(), *(f" --{name} " for name in option_names())]
+
+
+def journal():
+    """A message's type is a record's kind, and its first number picks the job."""
+    progress = {"done": Packed(array(7, "Q", 0, 10)), "units": 4096, "state": SUMMARY}
+    jobs = [{"id": "12", "files": 1, "workers": 2}, {"id": "13", "files": 2, "workers": 1}]
+    workers = {"folder": b"farcall-000000000000", "cluster": "", "lease": 30.0, "jobs": jobs}
+    counts = Packed(array(7, "Q", 4, 6))
+    histogram = {"low": 0.0, "high": 1.0, "below": 1, "counts": counts, "above": 0}
+    reduction = {"result": {"sum": 1.5, "hist": histogram}, "count": 10, "seconds": 0.1}
+    command = {"exit": 0, "stdout": "a\n", "stdout_file": "log", "stdout_bytes": 9, "killed": ["x"]}
+    first = {"command": "farcall reduce", "release": "0.1.0"}
+    seeds = [
+        framed(1, [0, 1], first) + framed(5, [0, 1], [1, None]),
+        framed(1, [0], first) + framed(2, [], {"host": "elsewhere", "pid": 9}),
+        *(framed(4, [job], progress) + framed(3, [], workers) for job in range(4)),
+        framed(4, [3], progress | {"state": 7}) + framed(3, [0, 0, 1], workers),
+        framed(5, [0], [reduction, None, 5]) + framed(3, [], workers),
+        framed(5, [2], [command, None]),
+    ]
+    return seeds, [*HEADERS, bytes(8), b"\xff" * 8, "until", "params", "error"]
+
+
+MAKERS = (wire, values, tasks, options, slurm, code, state, clients, cache, shell, journal)
+SEEDS = {make.__name__: make for make in MAKERS}

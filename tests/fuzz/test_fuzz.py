@@ -8,6 +8,10 @@ from support.sanitizers import sanitized_program
 # Executions for about a second, and two thirds of the edges that they reach with clang 14. A target
 # that falls below that has lost its way to its parsers.
 BUDGETS = {
+    "cache": (2000, 60),
+    "clients": (500, 600),
+    "journal": (300, 900),
+    "shell": (2000, 300),
     "code": (2000, 410),
     "options": (2000, 690),
     "slurm": (3000, 260),

@@ -17,8 +17,10 @@ test-sanitized:
 	@$(MAKE) --no-print-directory test PYTEST_ARGS="--sanitized $(PYTEST_ARGS)"
 
 ifdef IS_SANITIZED
+FUZZED_IN_WORKER := worker/kernel/lint.c worker/kernel/object.c worker/cache/cache.c
+
 # Only what parses counts its branches for libFuzzer, since counting slows the loops over samples.
-$(call objects,launcher/%.c proto/%.c worker/kernel/lint.c): FC_CFLAGS += -fsanitize=fuzzer-no-link
+$(call objects,launcher/%.c proto/%.c $(FUZZED_IN_WORKER)): FC_CFLAGS += -fsanitize=fuzzer-no-link
 $(call objects,launcher/options/nearest.c): FILE_FLAGS = -O1 -fno-sanitize=fuzzer-no-link
 
 # Not optimising cuts the build's time to under half, but those loops would crawl.

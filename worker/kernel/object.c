@@ -23,6 +23,10 @@ static bool lies_within(size_t size, uint64_t offset, uint64_t length) {
     return offset <= size && length <= size - offset;
 }
 
+static bool is_table_within(size_t size, uint64_t offset, uint64_t length) {
+    return offset % sizeof(uint64_t) == 0 && lies_within(size, offset, length);
+}
+
 static bool check_symbols(const char *bytes, const Elf64_Shdr *table, const Elf64_Shdr *names,
                           farcall_error **error) {
     const Elf64_Sym *symbols = (const void *)(bytes + table->sh_offset);
@@ -45,8 +49,8 @@ bool fc_object_check(const void *bytes, size_t size, farcall_error **error) {
     const Elf64_Ehdr *header = bytes;
     if (size < sizeof *header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
         header->e_ident[EI_CLASS] != ELFCLASS64 ||
-        !lies_within(size, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||
-        !lies_within(size, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))
+        !is_table_within(size, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||
+        !is_table_within(size, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))
         return fc_fail(error, FARCALL_LAUNCH_FAILED,
                        "the C compiler made no 64-bit shared object. Name gcc or clang in "
                        "FARCALL_CC");
@@ -55,7 +59,7 @@ bool fc_object_check(const void *bytes, size_t size, farcall_error **error) {
         if (table->sh_type != SHT_DYNSYM || table->sh_link >= header->e_shnum)
             continue;
         const Elf64_Shdr *names = &sections[table->sh_link];
-        if (lies_within(size, table->sh_offset, table->sh_size) &&
+        if (is_table_within(size, table->sh_offset, table->sh_size) &&
             lies_within(size, names->sh_offset, names->sh_size) &&
             !check_symbols(bytes, table, names, error))
             return false;
