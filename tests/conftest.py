@@ -91,6 +91,12 @@ def cluster(cluster_script, private_folders, tmp_path_factory):
     cluster.stop()
 
 
+@pytest.fixture
+def pmix(cluster):
+    if not cluster.has_pmix():
+        pytest.skip("this Slurm was built without PMIx")
+
+
 @pytest.fixture(autouse=True)
 def cluster_left_empty(request, private_folders):
     if "cluster" not in request.fixturenames:

@@ -79,6 +79,8 @@ def desk(tmp_path, machine):
 def test_a_pages_commands_succeed(page, cluster, standin, desk, mpirun):
     env = {"PATH": f"{desk}/bin:{BUILD}/bin:{cluster.environment['PATH']}", "HOME": desk}
     for block in map(scaled_down, blocks(page, "sh")):
+        if not cluster.has_pmix():
+            block = re.sub(r"^srun --mpi=pmix .*", "", block, flags=re.MULTILINE)
         (desk / "block.sh").write_text(block.replace("#!/bin/bash", "#!/bin/bash -e"))
         batch = ["sbatch", "--wait", "--output=/dev/null"] if "#SBATCH" in block else None
         command = [*(batch or ["bash", "-ex"]), "block.sh"]

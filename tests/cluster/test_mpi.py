@@ -24,6 +24,7 @@ from support.sites import (
 FARCALL = BUILD / "bin/farcall"
 MPIRUN = ("mpirun", "--oversubscribe", "--bind-to", "none")
 FOUR_GPUS = ["gpu1", "gpu1", "gpu2", "gpu2"]
+needs_pmix = pytest.mark.usefixtures("pmix")
 
 
 @pytest.fixture(scope="session")
@@ -115,8 +116,12 @@ def test_mpiruns_daemons_get_their_nodes_gpus(cluster, standin, mpi, tmp_path, a
 
 def test_gpus_that_the_users_own_mpirun_hides_are_explained(cluster, standin, ranks_program):
     argv = ["salloc", "-Q", "-pgpu", "-n4", "--gpus-per-task=1", "mpirun", "farcall", *TEN]
-    done = cluster.run(argv)
-    assert (done.stdout, "ranks may miss GPUs" in done.stderr) == (f"{SUM_OF_TEN}\n", True)
+    done = cluster.run([*argv, "--json"])
+    reply = json.loads(done.stdout)
+    # Slurm 22.05 gives mpirun's daemons one task's GPUs, and later versions give them all.
+    some_are_hidden = cluster.output(["srun", "--version"]).split()[1] < "23"
+    assert reply["result"]["sum"] == SUM_OF_TEN
+    assert ("ranks may miss GPUs" in done.stderr) == some_are_hidden, done.stderr
 
 
 def test_slurm_options_make_an_allocation_even_an_uneven_one(cluster, standin, mpi):
@@ -202,12 +207,14 @@ def test_ranks_take_their_gpus_by_mpis_local_rank(cluster, standin, mpi):
         ("--gres=gpu:2 --ntasks-per-node=2", "CUDA_VISIBLE_DEVICES=$SLURM_LOCALID"),
     ],
 )
+@needs_pmix
 def test_srun_starts_ranks_too(cluster, standin, ranks_program, grant, before):
     argv = ["srun", "-Q", "--mpi=pmix", "-pgpu", "-n4", *grant.split()]
     argv += ["bash", "-c", f'{before} farcall devices "$0"']
     assert_a_gpu_each(one_result(cluster, argv), FOUR_GPUS)
 
 
+@needs_pmix
 def test_ranks_need_no_common_folder(cluster, ranks_program):
     programs = " ".join(f"{FARCALL}{suffix}" for suffix in ("", "-worker", "-mpi"))
     own_copy = f'd=$(mktemp -d); cp {programs} $d; cd $d; HOME=$d XDG_STATE_HOME=$d ./farcall "$@"'
@@ -225,6 +232,7 @@ def test_ranks_need_no_common_folder(cluster, ranks_program):
         ([*TEN, "--dry-run"], 0, "--join ranks"),
     ],
 )
+@needs_pmix
 def test_every_rank_ends_properly_when_no_work_is_done(
     cluster, ranks_program, arguments, status, words
 ):
@@ -258,6 +266,7 @@ def test_copies_without_pmix_are_told_of_it(cluster, plugin):
 
 
 @pytest.mark.parametrize("command", ["FARCALL_INDEPENDENT=1 farcall", "farcall"])
+@needs_pmix
 def test_a_copy_can_opt_out(cluster, command):
     flag = "--launcher local" if command == "farcall" else ""
     each = f"{command} reduce sum --count 10 --json --seed $SLURM_PROCID {flag}"
@@ -266,6 +275,7 @@ def test_a_copy_can_opt_out(cluster, command):
     assert sorted((reply["seed"], len(reply["workers"])) for reply in replies) == [(0, 1), (1, 1)]
 
 
+@needs_pmix
 def test_a_pty_step_is_no_set_of_ranks_but_may_start_one(cluster, ranks_program, tmp_path):
     job = " ".join(["farcall", *TEN])
     script(
@@ -281,6 +291,7 @@ def test_a_pty_step_is_no_set_of_ranks_but_may_start_one(cluster, ranks_program,
         assert (tmp_path / name).read_text() == f"{SUM_OF_TEN}\n"
 
 
+@needs_pmix
 def test_one_task_and_a_batch_script_are_no_ranks(cluster, tmp_path):
     assert cluster.output(["srun", "-Q", "--mpi=pmix", "-n1", "farcall", *TEN]) == f"{SUM_OF_TEN}\n"
     from_a_step = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "4"}
@@ -290,6 +301,7 @@ def test_one_task_and_a_batch_script_are_no_ranks(cluster, tmp_path):
     assert (tmp_path / "out").read_text() == f"{SUM_OF_TEN}\n"
 
 
+@needs_pmix
 def test_a_rank_that_runs_alone_does_not_wait_for_ever(cluster, ranks_program):
     only_first = "[[ $SLURM_PROCID != 0 ]] || farcall devices --start-timeout 1s"
     result = cluster.run(["srun", "-Q", "--mpi=pmix", "-pgpu", "-N2", "bash", "-c", only_first])

@@ -86,7 +86,7 @@ def test_mpirun_spans_an_allocation(cluster, mpirun):
     assert sorted_lines(output) == ["gpu1", "gpu2"]
 
 
-def test_srun_offers_pmix_on_both_nodes(cluster, mpirun):
+def test_srun_offers_pmix_on_both_nodes(cluster, mpirun, pmix):
     ranks = cluster.output(["srun", "-p", "gpu", "-N2", "--mpi=pmix", "printenv", "PMIX_RANK"])
     assert sorted_lines(ranks) == ["0", "1"]
 
@@ -180,7 +180,16 @@ def test_with_no_command_a_user_gets_a_shell(cluster_script, machine):
     assert result.returncode == 5
 
 
-@pytest.mark.parametrize("arguments", [["hostname"], ["--share", "no-such-folder"]])
+def test_fetching_slurm_spares_a_folder_of_the_users(machine, tmp_path):
+    (tmp_path / "notes").touch()
+    result = machine.run([ROOT / "scripts/fetch-slurm", "trixie", tmp_path])
+    assert (result.returncode, (tmp_path / "notes").exists()) == (2, True), result.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["hostname"], ["--share", "no-such-folder"], ["--variant", "none"], ["--slurm", "/usr"]],
+)
 def test_bad_arguments_are_named(machine, arguments):
     result = machine.run([ROOT / "scripts/cluster", *arguments])
     assert result.returncode == 2

@@ -10,8 +10,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from support import ROOT, wait_until
-from support.commands import Farcall, Machine
+from support.commands import Farcall, Machine, clean_environment
 
 SCRIPT = ROOT / "scripts/cluster"
 HOSTS = ("login", "gpu1", "gpu2", "cpu1")
@@ -95,6 +97,11 @@ class Cluster(Machine):
         with children_in(self._pid_namespace):
             return super().popen([*enter, *argv], env=env, executable=NSENTER, **options)
 
+    def has_pmix(self):
+        """The installed Slurm must have it. Debian's build of 26.05 does not."""
+        offered = self.run(["srun", "--mpi=list"])
+        return "pmix" in offered.stdout + offered.stderr or not os.environ.get("CLUSTER_SLURM")
+
     def queue(self):
         """The jobs that are pending, running or completing."""
         lines = self.output(["squeue", "--noheader", "--format=%i|%T|%r|%j"]).splitlines()
@@ -127,3 +134,17 @@ class Cluster(Machine):
     def stop(self):
         self.end_commands()
         self.script.communicate(timeout=20)
+
+
+def variant_cluster(*variants):
+    """A `cluster` fixture for one file's tests, with variants from scripts/cluster.d/variants."""
+
+    @pytest.fixture(scope="module", name="cluster")
+    def fixture(cluster_script, private_folders, tmp_path_factory):
+        options = [word for name in variants for word in ("--variant", name)]
+        environment = clean_environment() | private_folders()
+        cluster = Cluster(environment, *options, "--share", tmp_path_factory.getbasetemp())
+        yield cluster
+        cluster.stop()
+
+    return fixture

@@ -6,6 +6,7 @@ import os
 import re
 import selectors
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -77,3 +78,29 @@ def state_files(cluster):
 def limit_to(seconds):
     """A --setup that moves the job's end, since Slurm's shortest time limit is a minute."""
     return f"scontrol update JobId=$SLURM_JOB_ID EndTime=now+{seconds}"
+
+
+def run_in_job(cluster, folder, shape, *commands, maker="sbatch"):
+    """Runs shell commands in one job, and gives each one's result."""
+    steps = [f"{{ {c}; }} >{n}.out 2>{n}.err; echo $? >{n}.code" for n, c in enumerate(commands)]
+    job = script(folder / "job.sh", "\n".join(steps))
+    cluster.output([maker, "--quiet", *shape.split(), job], cwd=folder, timeout=100)
+    last = folder / f"{len(commands) - 1}.code"
+    wait_until(lambda: lines(last), 100, "the job's last command")
+    return [
+        subprocess.CompletedProcess(
+            command,
+            int((folder / f"{n}.code").read_text()),
+            *((folder / f"{n}.{kind}").read_text() for kind in ("out", "err")),
+        )
+        for n, command in enumerate(commands)
+    ]
+
+
+def hosts_of(done):
+    """The hosts of the workers that `devices --json` found, none of which may share a GPU."""
+    assert (done.returncode, "warning" in done.stderr.lower()) == (0, False), done
+    reply = json.loads(done.stdout)
+    gpus = [worker["gpu"]["uuid"] for worker in reply["workers"] if worker["gpu"]]
+    assert (reply["failed"], len(set(gpus))) == ([], len(gpus)), done
+    return " ".join(sorted(worker["host"] for worker in reply["workers"]))
