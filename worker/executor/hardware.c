@@ -16,11 +16,11 @@ static unsigned count_threads(const farcall_value *settings, const struct fc_pla
     return cap && cap < place->cpus ? (unsigned)cap : place->cpus;
 }
 
-/* Where the provider gave each worker its own GPU, that is the first, whatever its rank. */
+/* Where the provider chooses the GPUs that each worker sees, a rank says nothing about them. */
 static unsigned choose_slot(const farcall_value *settings, const struct fc_place *place) {
     uint64_t sharing = fc_get_count(settings, "workers_per_gpu");
     if (fc_get_count(settings, "own_gpu"))
-        return 0;
+        return place->claimed_gpu;
     return place->local_rank / (sharing ? (unsigned)sharing : 1);
 }
 

@@ -16,6 +16,7 @@ struct fc_place {
     const char *node; /* the batch system's name for the host */
     unsigned granted_cpus;
     bool has_granted_gpus;
+    unsigned claimed_gpu; /* among those that it sees, one that the fewest neighbours have taken */
 };
 
 /* Takes the ranks only from the provider that is named. The others' may be inherited from an outer

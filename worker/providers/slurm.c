@@ -2,7 +2,18 @@
 #include "proto/support/system.h"
 #include "worker/providers/place.h"
 
+#include <errno.h>
+#include <stddef.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum {
+    MOST_CLAIMS_ON_A_GPU = 64,
+    GPU_NAME_BYTES = 48
+};
 
 /* The entry for one node in a Slurm list of counts such as "4(x2),1"; 0 if there is none. */
 static unsigned read_count_of_node(const char *counts, unsigned node) {
@@ -31,12 +42,74 @@ static void read_share(struct fc_place *place) {
         place->cpus = place->granted_cpus / place->local_size;
 }
 
+static unsigned count_entries(const char *list) {
+    unsigned count = list != NULL;
+    for (; list && (list = strchr(list, ',')); list++)
+        count++;
+    return count;
+}
+
+/* Without a list, a GPU's name is its index. */
+static void name_gpu(char name[GPU_NAME_BYTES], const char *list, unsigned index) {
+    if (!list) {
+        snprintf(name, GPU_NAME_BYTES, "%u", index);
+        return;
+    }
+    for (; index; index--)
+        list = strchr(list, ',') + 1;
+    snprintf(name, GPU_NAME_BYTES, "%.*s", (int)strcspn(list, ","), list);
+}
+
+/* A claim is the name of a socket that nobody can connect to. It needs no file, and it lasts until
+ * the worker ends, however that happens. False only if a neighbour has that claim. */
+static bool take_claim(const char *step, const char *gpu, unsigned number) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    char *name = address.sun_path + 1;
+    snprintf(name, sizeof address.sun_path - 1, "farcall-gpu/%s/%s/%u", step, gpu, number);
+    socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
+    int claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (claim < 0 || bind(claim, (struct sockaddr *)&address, size) == 0)
+        return true;
+    bool is_taken = errno == EADDRINUSE;
+    close(claim);
+    return !is_taken;
+}
+
+/* A binding such as "closest" or "none" shows several tasks the same GPUs, and no variable says
+ * which tasks those are. So each takes the first GPU that has the fewest claims. Under cgroups the
+ * visible GPUs of every task are numbered from 0, and only Slurm's own list tells them apart. */
+static unsigned claim_gpu(void) {
+    const char *gpus = fc_variable("CUDA_VISIBLE_DEVICES"), *ids = fc_variable("SLURM_STEP_GPUS");
+    const char *job = fc_variable("SLURM_JOB_ID");
+    unsigned count = count_entries(gpus), local_rank, step_number;
+    char step[40], name[GPU_NAME_BYTES];
+    /* With no binding at all, Slurm 22.05 may only count them. */
+    if (!gpus)
+        fc_place_read_number("SLURM_GPUS_ON_NODE", &count);
+    if (!count || !job || !fc_place_read_number("SLURM_STEP_ID", &step_number) ||
+        !fc_place_read_number("SLURM_LOCALID", &local_rank))
+        return 0;
+    snprintf(step, sizeof step, "%.20s.%u", job, step_number);
+    if (count_entries(ids) == count)
+        gpus = ids;
+    for (unsigned number = 0; number < MOST_CLAIMS_ON_A_GPU; number++) {
+        for (unsigned tried = 0; tried < count; tried++) {
+            unsigned index = (local_rank + tried) % count;
+            name_gpu(name, gpus, index);
+            if (take_claim(step, name, number))
+                return index;
+        }
+    }
+    return local_rank % count;
+}
+
 static void read_allocation(struct fc_place *place) {
     unsigned gpus = 0;
     fc_place_read_number("SLURM_CPUS_ON_NODE", &place->granted_cpus);
     fc_place_read_number("SLURM_GPUS_ON_NODE", &gpus);
     if (gpus || fc_variable("SLURM_STEP_GPUS") || fc_variable("SLURM_JOB_GPUS"))
         place->has_granted_gpus = true;
+    place->claimed_gpu = claim_gpu();
     if (getenv("SLURMD_NODENAME"))
         place->node = getenv("SLURMD_NODENAME");
 }
