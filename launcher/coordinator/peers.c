@@ -109,7 +109,8 @@ static void warn_if_sharing(struct fc_coordinator *coordinator, const struct fc_
             last = i;
         }
     }
-    if (others >= coordinator->fleet.request.workers_per_gpu)
+    const struct fc_request *request = &coordinator->fleet.request;
+    if (others >= request->workers_per_gpu && !request->has_gpu_parts)
         fc_core_notice(core, FARCALL_WARNING,
                        "workers %zu and %zu on %s share one GPU (%s). Ask for a GPU per worker, or "
                        "say --workers-per-gpu",

@@ -217,7 +217,10 @@ FARCALL_API farcall_value *farcall_batch_submit(const farcall_options *options, 
 
 /* Asks Slurm about that job: {"state":"PENDING","message":…}, with "exit" once it has ended. Fails
  * with FARCALL_UNREACHABLE while Slurm does not answer. A job that can never start is cancelled,
- * and fails with FARCALL_LAUNCH_FAILED. */
+ * and fails with FARCALL_LAUNCH_FAILED. Slurm finds that out up to "verdict_within" seconds after
+ * the submission, and there is a "warning" if it seems likely. Slurm may forget how the job ended
+ * "forgotten_after" seconds later, so ask more often than that. Each of these keys may be absent.
+ */
 FARCALL_API farcall_value *farcall_batch_state(const farcall_value *submitted,
                                                farcall_error **error);
 

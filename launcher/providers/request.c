@@ -119,6 +119,7 @@ static bool count_workers(struct fc_request *request, bool is_one_job, farcall_e
     request->max_workers = most ? most : request->workers;
     request->job_workers =
         is_batch && !is_one_job && per_job < request->max_workers ? per_job : request->max_workers;
+    request->has_gpu_parts = request->grant.has_gpu_parts || fc_slurm_asks_for_gpu_parts(request);
     request->own_gpu = request->provider->is_slurms && fc_slurm_binds_gpus(request);
     return true;
 }
@@ -140,7 +141,6 @@ static bool inherit_options(struct fc_request *request, farcall_error **error) {
 
 /* Batch jobs are new allocations even when they are submitted from inside one. */
 static void aim_at_slurm(struct fc_request *request) {
-    const char *preferred = fc_words_variable(&request->environment, "SBATCH_CLUSTERS");
     bool is_batch = request->provider == &fc_sbatch_provider;
     if (is_batch) {
         request->in_allocation = false;
@@ -149,10 +149,11 @@ static void aim_at_slurm(struct fc_request *request) {
     request->submits =
         !request->in_allocation &&
         (request->provider->is_slurms || fc_options_first_of(request->options, FC_GROUP_SLURM));
-    if (!fc_slurm_passed_value(request, 'M', "clusters", request->cluster,
-                               sizeof request->cluster) &&
-        is_batch && preferred)
-        snprintf(request->cluster, sizeof request->cluster, "%s", preferred);
+    fc_flags_list(request->options, &request->slurm_flags);
+    const char *cluster = fc_flags_value(&request->slurm_flags, "clusters");
+    if (!cluster && is_batch)
+        cluster = fc_words_variable(&request->environment, "SBATCH_CLUSTERS");
+    snprintf(request->cluster, sizeof request->cluster, "%s", cluster ? cluster : "");
 }
 
 static bool init(struct fc_request *request, const farcall_options *options, bool is_one_job,
@@ -175,6 +176,8 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
         fc_option_has(options, FC_OPT_JOURNAL))
         request->grace_seconds = ceil(fc_option_real(options, FC_OPT_GRACE_PERIOD));
     aim_at_slurm(request);
+    if (request->slurm_flags.failed)
+        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     choose_device(request);
     const char *hostfile = fc_option_text(request->options, FC_OPT_HOSTFILE);
     return (!hostfile || fc_hostfile_read(hostfile, &request->hosts, error)) &&
@@ -203,6 +206,7 @@ const char *fc_allocation_id(void) {
 void fc_request_release(struct fc_request *request) {
     farcall_options_free(request->options);
     fc_words_release(&request->environment);
+    fc_words_release(&request->slurm_flags);
     fc_grant_release(&request->grant);
     fc_buffer_release(&request->hosts.list);
     free(request->batch_folder);
@@ -219,7 +223,7 @@ farcall_value *fc_request_settings(const struct fc_request *request, const char 
     fc_put_text(settings, "device", policies[why_cpu ? FC_USE_CPU : request->device]);
     fc_put_text(settings, "reason", why_cpu ? why_cpu : request->why_cpu);
     fc_put_count(settings, "workers_per_gpu", request->workers_per_gpu);
-    fc_put_count(settings, "own_gpu", request->own_gpu);
+    fc_put_count(settings, "own_gpu", request->own_gpu || request->has_gpu_parts);
     fc_put_count(settings, "threads", fc_option_whole(request->options, FC_OPT_THREADS));
     if (request->on_login_node && request->provider == &fc_local_provider)
         fc_put_count(settings, "thread_cap", request->workers == 1 ? LOGIN_NODE_THREADS : 1);

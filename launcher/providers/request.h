@@ -5,7 +5,7 @@
 
 #include "launcher/options/options.h"
 #include "launcher/providers/mpi/hostfile.h"
-#include "launcher/providers/slurm/grant.h"
+#include "launcher/providers/slurm/part.h"
 
 /* The variable by which `farcall sbatch` gives its options to the pools inside the job. */
 #define FC_POOL_OPTIONS "FARCALL_POOL_OPTIONS"
@@ -31,14 +31,17 @@ struct fc_request {
     struct fc_hosts hosts; /* for the mpi launcher */
 
     bool in_allocation;
+    struct fc_words slurm_flags; /* the user's; see slurm/flags.h */
     struct fc_grant grant;
-    bool submits; /* asks Slurm for a new allocation */
+    struct fc_part part; /* of that grant */
+    bool submits;        /* asks Slurm for a new allocation */
     bool on_login_node;
 
     unsigned workers, workers_per_gpu;
     unsigned max_workers, job_workers; /* in all, and in one Slurm job */
-    bool one_per_gpu; /* starts one worker, and more when that has counted this machine's GPUs */
-    bool own_gpu;     /* Slurm shows each worker only the GPU that is its own */
+    bool one_per_gpu;   /* starts one worker, and more when that has counted this machine's GPUs */
+    bool own_gpu;       /* Slurm chooses the GPUs that each task sees, and the task takes one */
+    bool has_gpu_parts; /* shards or MPS shares, so that workers may well meet on one GPU */
     enum fc_device_policy device;
     const char *why_cpu;
 };

@@ -137,6 +137,14 @@ def slurm():
         "JobId=5 JobName=a\n   JobState=RUNNING Reason=None\n"
         "     Nodes=g[08-10,12],r[1-2]n[1-2] CPU_IDs=0-3 Mem=40 GRES=gpu:a100:2(IDX:0,2),tmp:1G\n"
         "     Nodes=big CPU_IDs=0 GRES=gres/gpu(CNT:4),shard:2\n",
+        "8|farcall|PENDING|N/A|N/A|0|PartitionTimeLimit|a,b|normal|east,west|1-02:00:00|0:00|2|\n"
+        "8|farcall|REVOKED|N/A|N/A|0|None|a|x,y|west|5:00|0:00|1|\n|farcall|a|1:00|1-4|3|\n",
+        "9|CANCELLED by 0|0:15\nMinJobAge = 300 sec\n",
+        "-C a,b|c -N1-2 -w g[1-2] -xg3 --gres gpu:a:2,tmp:1 --gpus=3 "
+        "--het-group=0-1 --gpus-per-task=1\n"
+        "JobId=7 HetJobOffset=0\n NumNodes=3 NumTasks=5 CPUs/Task=2\n"
+        " Nodes=g[1-3] CPU_IDs=0-3,8 GRES=gpu:a:2(IDX:0-1),gpu:b:1(IDX:2)\n"
+        "JobId=8 HetJobOffset=1\n Nodes=c CPU_IDs=0 GRES=shard:1(1/2,0/2)\n",
         "a100:2,v100:1",
         "n1 slots=4 max_slots = 8 # big\r\nn2.site:2\nn1\n",
         "n1\nn2 cpu=2".encode("utf-16"),

@@ -12,7 +12,7 @@
 static void expect_nodes(const char *details, const char *names, unsigned gpus) {
     struct fc_grant grant;
     struct fc_buffer found = {0};
-    assert_true(fc_grant_read(&grant, details));
+    assert_true(fc_grant_read(&grant, details, NULL));
     for (size_t i = 0; i < grant.node_count; i++)
         fc_buffer_printf(&found, "%s%s", i ? " " : "", grant.nodes[i].name);
     assert_string_equal(fc_buffer_text(&found), names);

@@ -170,11 +170,16 @@ static void tell_change(char last[320], const char *message) {
     snprintf(last, 320, "%s", message);
 }
 
-/* Returns the exit code, or -1 while the job has not ended. */
-static int look(const struct cli_call *call, const farcall_value *submitted, char last[320]) {
+/* Returns the exit code, or -1 while the job has not ended. It shortens the pause before the next
+ * look if Slurm could forget the job's end in that time. */
+static int look(const struct cli_call *call, const farcall_value *submitted, char last[320],
+                int *pause) {
     farcall_error *error = NULL;
     farcall_value *state = farcall_batch_state(submitted, &error);
     int code = farcall_value_get(state, "exit") ? (int)cli_count(state, "exit") : -1;
+    uint64_t safe_pause = cli_count(state, "forgotten_after") * 1000 / 2;
+    if (safe_pause && safe_pause < (uint64_t)*pause)
+        *pause = (int)safe_pause;
     if (!state && farcall_error_status(error) != FARCALL_UNREACHABLE)
         return cli_fail(call, error);
     if (last && code != 0 && !cli_says(state, "state", "COMPLETING"))
@@ -189,20 +194,40 @@ static int await_end(const struct cli_call *call, const farcall_value *submitted
     struct pollfd signals = {.fd = cli_watch_signals(), .events = POLLIN};
     char last[320] = "";
     for (int pause = SHORTEST_PAUSE; poll(&signals, 1, pause) <= 0;) {
-        int code = look(call, submitted, last);
+        pause = pause + pause / 4 < LONGEST_PAUSE ? pause + pause / 4 : LONGEST_PAUSE;
+        int code = look(call, submitted, last, &pause);
         if (code >= 0)
             return code;
-        pause = pause + pause / 4 < LONGEST_PAUSE ? pause + pause / 4 : LONGEST_PAUSE;
     }
     const char *id = cli_text(submitted, "job");
     cli_note(FARCALL_NOTE, "Slurm job %s goes on; `scancel %s` ends it", id, id);
     return 128 + cli_take_signal(signals.fd);
 }
 
-/* Slurm accepts some jobs that can never start, and only then says so. */
+/* Gives the last state. A signal cuts the wait short, so that the job's id is still printed. */
+static farcall_value *await_verdict(const farcall_value *submitted, farcall_value *state,
+                                    farcall_error **error) {
+    struct pollfd signals = {.fd = cli_watch_signals(), .events = POLLIN};
+    uint64_t waited = 0;
+    while (waited < cli_count(state, "verdict_within") * 1000 &&
+           poll(&signals, 1, SHORTEST_PAUSE) <= 0) {
+        waited += SHORTEST_PAUSE;
+        farcall_value_free(state);
+        state = farcall_batch_state(submitted, error);
+    }
+    close(signals.fd);
+    return state;
+}
+
+/* Slurm accepts some jobs that can never start, and says so only a moment later. */
 static int confirm(const struct cli_call *call, const farcall_value *submitted) {
     farcall_error *error = NULL;
-    farcall_value_free(farcall_batch_state(submitted, &error));
+    farcall_value *state = farcall_batch_state(submitted, &error);
+    if (cli_count(state, "verdict_within"))
+        state = await_verdict(submitted, state, &error);
+    if (*cli_text(state, "warning"))
+        cli_notice(NULL, FARCALL_WARNING, cli_text(state, "warning"));
+    farcall_value_free(state);
     if (farcall_error_status(error) == FARCALL_LAUNCH_FAILED)
         return cli_fail(call, error);
     farcall_error_free(error);

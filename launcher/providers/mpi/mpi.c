@@ -40,13 +40,23 @@ static unsigned gpus_on(const struct fc_grant *grant, const char *node) {
     return 0;
 }
 
+/* In a heterogeneous job, mpirun knows only the first component. */
+static unsigned count_remote_gpus(const struct fc_grant *grant, const char *own_node) {
+    unsigned gpus = 0;
+    for (size_t i = 0; i < grant->node_count; i++) {
+        const struct fc_granted_node *node = &grant->nodes[i];
+        if (node->component == 0 && !(own_node && strcmp(node->name, own_node) == 0))
+            gpus += node->gpus;
+    }
+    return gpus;
+}
+
 /* By default the daemons' step would get one task's share on each node of a job that has
  * --gpus-per-task, and would ask its nodes for the whole of a job's --gpus. An overlapping step
  * spreads a total wrongly, so it gets what every node has. */
 static void ask_for_daemons_gpus(const struct fc_grant *grant, struct fc_words *environment) {
     /* mpirun starts the ranks of its own node itself. */
-    unsigned remote =
-        grant->gpus - gpus_on(grant, fc_words_variable(environment, "SLURMD_NODENAME"));
+    unsigned remote = count_remote_gpus(grant, fc_words_variable(environment, "SLURMD_NODENAME"));
     bool overlaps = fc_words_variable(environment, "SLURM_STEP_ID") != NULL;
     char count[16];
     if (!remote || !grant->is_per_job_or_task)
@@ -96,14 +106,43 @@ static void make_gpus_the_slots(const struct fc_request *request, struct fc_word
     const char *list = fc_words_variable(environment, "SLURM_JOB_NODELIST");
     struct fc_words names = {0};
     struct fc_buffer slots = {0};
+    bool all_have_gpus = true;
     fc_expand_hosts(&names, list ? list : "", request->grant.node_count + 1);
-    for (size_t i = 0; i < names.count; i++)
-        fc_buffer_printf(&slots, "%s%u", i ? "," : "",
-                         gpus_on(&request->grant, names.items[i]) * request->workers_per_gpu);
-    if (names.count == request->grant.node_count && !slots.failed)
+    for (size_t i = 0; i < names.count; i++) {
+        unsigned gpus = gpus_on(&request->grant, names.items[i]);
+        all_have_gpus &= gpus > 0;
+        fc_buffer_printf(&slots, "%s%u", i ? "," : "", gpus * request->workers_per_gpu);
+    }
+    if (all_have_gpus && slots.size && !slots.failed)
         fc_words_set_variable(environment, "SLURM_TASKS_PER_NODE", slots.data);
     fc_buffer_release(&slots);
     fc_words_release(&names);
+}
+
+/* The nodes that the user has selected within the allocation, each with its workers. */
+static void name_selected_hosts(const struct fc_grant *grant, struct fc_words *command) {
+    struct fc_buffer hosts = {0};
+    for (size_t i = 0; i < grant->node_count && grant->nodes[i].workers; i++)
+        fc_buffer_printf(&hosts, "%s%s:%u", i ? "," : "", grant->nodes[i].name,
+                         grant->nodes[i].workers);
+    if (hosts.size)
+        fc_words_add_all(command, (char *[]){"--host", hosts.data, NULL});
+    command->failed |= hosts.failed;
+    fc_buffer_release(&hosts);
+}
+
+/* The daemons must not have this variable, so the ranks get it from mpirun. */
+static void export_cpus_per_task(const struct fc_request *request, struct fc_words *command) {
+    unsigned cpus = (unsigned)fc_option_whole(request->options, FC_OPT_CPUS_PER_TASK), granted = 0;
+    for (size_t i = 0; i < request->grant.node_count; i++)
+        if (request->grant.nodes[i].component == 0)
+            granted += request->grant.nodes[i].cpus;
+    if (!cpus && granted)
+        cpus = fc_slurm_cpus_per_worker(request, 0, granted, request->workers);
+    if (!cpus)
+        return;
+    fc_words_add(command, "-x");
+    fc_words_printf(command, "SLURM_CPUS_PER_TASK=%u", cpus);
 }
 
 static void add_mpirun(const struct fc_request *request, struct fc_launch_plan *plan) {
@@ -121,12 +160,30 @@ static void add_mpirun(const struct fc_request *request, struct fc_launch_plan *
         fc_words_split(&plan->command, "--map-by node");
     if (request->hosts.slots)
         fc_words_add_all(&plan->command, (char *[]){"--host", request->hosts.list.data, NULL});
+    if (request->part.selects_nodes)
+        name_selected_hosts(&request->grant, &plan->command);
+    export_cpus_per_task(request, &plan->command);
     fc_words_add(&plan->command, "-n");
     fc_words_printf(&plan->command, "%u", plan->workers);
     fc_words_add_all(&plan->command, own.items);
     fc_words_add_all(&plan->command,
                      (char *[]){"/bin/sh", "-c", (char *)rank_script, "farcall-rank", NULL});
     fc_words_release(&own);
+}
+
+/* For a heterogeneous job, salloc sets the variables that mpirun reads only for each component. */
+static void name_first_component(struct fc_words *environment) {
+    static const char *const names[][2] = {
+        {"SLURM_JOBID", "SLURM_JOB_ID_HET_GROUP_0"},
+        {"SLURM_NODELIST", "SLURM_JOB_NODELIST_HET_GROUP_0"},
+        {"SLURM_JOB_NODELIST", "SLURM_JOB_NODELIST_HET_GROUP_0"},
+        {"SLURM_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE_HET_GROUP_0"},
+    };
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = fc_words_variable(environment, names[i][1]);
+        if (value && !fc_words_variable(environment, names[i][0]))
+            fc_words_printf(environment, "%s=%s", names[i][0], value);
+    }
 }
 
 static void plan_mpi(const struct fc_request *request, struct fc_launch_plan *plan) {
@@ -136,6 +193,8 @@ static void plan_mpi(const struct fc_request *request, struct fc_launch_plan *pl
         "OMPI_MCA_orte_ess_*", "OMPI_MCA_pmix=*",      "PMIX_[!MI]*",   "PMIX_ID=*"};
     for (size_t i = 0; i < sizeof of_a_rank / sizeof *of_a_rank; i++)
         fc_words_drop(&plan->environment, of_a_rank[i]);
+    if (request->grant.components > 1)
+        name_first_component(&plan->environment);
     if (request->submits) {
         fc_words_split(&plan->command, "salloc --quiet --no-kill");
         ask_without_gpus_per_task(request, plan);

@@ -153,6 +153,7 @@ void fc_slurm_stop_queries(struct fc_fleet *fleet) {
     fc_child_kill(slurm->query);
     fc_child_kill(slurm->watch.listing);
     fc_child_kill(slurm->watch.cancelling);
+    fc_child_kill(slurm->watch.partitions);
 }
 
 void fc_slurm_release(struct fc_fleet *fleet) {

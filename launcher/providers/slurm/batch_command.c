@@ -4,6 +4,7 @@
 #include "launcher/providers/slurm/slurm.h"
 #include "proto/value.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,20 +45,28 @@ static void write_script(const farcall_options *options, size_t count, char *con
     fc_buffer_release(&flags);
 }
 
-/* Slurm reads the whole path as a pattern, the working folder included, in which a backslash
- * anywhere escapes the next character and turns all of %j, %% and the like off. */
-static void write_output_pattern(const struct fc_request *request, struct fc_buffer *pattern) {
-    char *folder = getcwd(NULL, 0);
-    char special = folder && strchr(folder, '\\') ? '\\' : '%';
-    for (const char *at = folder ? folder : "."; *at; at++)
-        fc_buffer_add(pattern, (char[]){*at, *at}, *at == special ? 2 : 1);
-    fc_buffer_printf(pattern, "/%s.out", special == '%' ? "farcall-%j" : request->job_name);
-    free(folder);
+/* Slurm reads the whole path as a pattern, the working folder included. */
+static void write_output_pattern(const char *folder, struct fc_buffer *pattern) {
+    for (const char *at = folder; *at; at++)
+        fc_buffer_add(pattern, (char[]){*at, *at}, *at == '%' ? 2 : 1);
+    fc_buffer_add_text(pattern, "/farcall-%j.out");
 }
 
-static farcall_value *expand_output_pattern(const char *pattern, const char *id) {
+/* Slurm 26.05 drops every backslash from a pattern, so there the script opens the file itself. */
+static bool opens_own_output(const struct fc_request *request, const char *folder) {
+    return strchr(folder, '\\') && !fc_flags_value(&request->slurm_flags, "output");
+}
+
+static void write_redirection(const struct fc_request *request, const char *folder,
+                              struct fc_buffer *script) {
+    fc_buffer_add_text(script, "exec >");
+    fc_quote_word(script, folder);
+    fc_buffer_add_text(script, "/farcall-$SLURM_JOB_ID.out");
+    fc_buffer_add_text(script, fc_flags_value(&request->slurm_flags, "error") ? "; " : " 2>&1; ");
+}
+
+static farcall_value *expand_output_pattern(const char *pattern, char special, const char *id) {
     struct fc_buffer path = {0};
-    char special = strchr(pattern, '\\') ? '\\' : '%';
     for (const char *at = pattern; *at; at++) {
         bool is_id = *at == '%' && special == '%' && at[1] == 'j';
         at += is_id || (*at == special && at[1] == special);
@@ -133,7 +142,7 @@ static farcall_value *submit(struct fc_request *request, const struct fc_words *
                              const char *output, farcall_error **error) {
     struct fc_submission submission = {0};
     struct fc_buffer line = {0};
-    char chosen[4096];
+    const char *chosen = fc_flags_value(&request->slurm_flags, "output");
     bool is_dry = fc_option_text(request->options, FC_OPT_DRY_RUN) != NULL;
     if (!is_dry && !run_sbatch(request, command->items, &submission, error))
         return NULL;
@@ -144,12 +153,13 @@ static farcall_value *submit(struct fc_request *request, const struct fc_words *
         fc_buffer_release(&line);
         return reply;
     }
-    if (fc_slurm_passed_value(request, 'o', "output", chosen, sizeof chosen))
-        output = chosen;
+    /* In the user's own pattern, a backslash turns all of %j, %% and the like off. */
+    char special = chosen && strchr(chosen, '\\') ? '\\' : '%';
     const char *cluster = *submission.cluster ? submission.cluster : request->cluster;
     fc_put_text(reply, "job", submission.id);
     fc_put_text(reply, "cluster", *cluster ? cluster : NULL);
-    farcall_value_put(reply, "output", expand_output_pattern(output, submission.id));
+    farcall_value_put(reply, "output",
+                      expand_output_pattern(chosen ? chosen : output, special, submission.id));
     return reply;
 }
 
@@ -178,9 +188,16 @@ farcall_value *farcall_batch_submit(const farcall_options *options, size_t count
         return NULL;
     }
     if (init_request(&request, options, error)) {
+        char folder[PATH_MAX];
+        if (!getcwd(folder, sizeof folder))
+            strcpy(folder, ".");
+        bool is_opened = opens_own_output(&request, folder);
+        if (is_opened)
+            write_redirection(&request, folder, &script);
         write_script(options, count, command, &script);
-        write_output_pattern(&request, &output);
-        add_sbatch(&request, fc_buffer_text(&output), fc_buffer_text(&script), &words);
+        write_output_pattern(folder, &output);
+        add_sbatch(&request, is_opened ? "/dev/null" : fc_buffer_text(&output),
+                   fc_buffer_text(&script), &words);
         if (script.size > LONGEST_SCRIPT)
             fc_error_set(error, FARCALL_BAD_INPUT,
                          "the command is longer than %d bytes; put it in a script and submit that",

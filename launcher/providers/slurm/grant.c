@@ -1,144 +1,153 @@
 #include "launcher/providers/slurm/grant.h"
 
-#include <ctype.h>
+#include "proto/support/text.h"
+
+#include <assert.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define DIGITS "0123456789"
-
 enum {
     MOST_NODES = 100000,
-    MOST_GPUS = 1000000,
-    MOST_GPUS_ON_A_NODE = 4096,
-    LONGEST_NAME = 255
+    MOST_ON_A_NODE = 4096
 };
 
-/* The length of a list's first item. A comma inside brackets does not end it. */
-static size_t item_length(const char *list) {
-    size_t length = 0;
-    for (int depth = 0; !strchr(depth > 0 ? " \n" : ", \n", list[length]); length++)
-        depth += (strchr("([", list[length]) != NULL) - (strchr(")]", list[length]) != NULL);
-    return length;
-}
-
-static unsigned long gpus_in_item(const char *item, bool among_others) {
-    size_t length = strcspn(item, ",( \n");
-    const char *colon = memrchr(item, ':', length), *last = colon ? colon + 1 : item;
-    if (strncmp(item, "gres", 4) == 0 && (item[4] == ':' || item[4] == '/'))
-        length -= 5, item += 5;
-    if (among_others && (strncmp(item, "gpu", 3) != 0 || (length > 3 && item[3] != ':')))
-        return 0;
-    if (strncmp(item + length, "(CNT:", 5) == 0) /* GPUs that have no device files */
-        return strtoul(item + length + 5, NULL, 10);
-    return last + strspn(last, DIGITS) == item + length ? strtoul(last, NULL, 10) : 1;
-}
-
-unsigned fc_count_gpus(const char *list, bool among_others) {
-    unsigned total = 0;
-    for (size_t length; list && (length = item_length(list));) {
-        unsigned long gpus = gpus_in_item(list, among_others);
-        total = gpus < MOST_GPUS - total ? total + (unsigned)gpus : MOST_GPUS;
-        list += length + (list[length] == ',');
-    }
-    return total;
-}
-
-struct expansion {
-    struct fc_words *names;
-    size_t most;
-    const char *end;
-    char name[LONGEST_NAME + 1];
+/* A plain job, or one component of a heterogeneous job, while its lines are read. */
+struct component {
+    unsigned number;
+    size_t first_node;
+    unsigned tasks, cpus_per_task;
 };
 
-/* Adds each name that is the first `used` bytes of the last one, and then what `pattern` stands
- * for. Gives up at the first that is malformed or too long, so that no range is walked in vain. */
-static bool expand(struct expansion *state, size_t used, const char *pattern) {
-    const char *open = memchr(pattern, '[', (size_t)(state->end - pattern));
-    size_t plain = (size_t)((open ? open : state->end) - pattern);
-    if (used + plain > LONGEST_NAME || state->names->count >= state->most)
-        return false;
-    *(char *)mempcpy(state->name + used, pattern, plain) = '\0';
-    used += plain;
-    if (!open) {
-        fc_words_add(state->names, state->name);
-        return !state->names->failed;
-    }
-    const char *close = memchr(open, ']', (size_t)(state->end - open));
-    for (char *at = (char *)open; close && at < close;) {
-        if (!isdigit((unsigned char)*++at))
-            return false;
-        int width = (int)strspn(at, DIGITS);
-        unsigned long first = strtoul(at, &at, 10), last = first;
-        if (*at == '-' && isdigit((unsigned char)at[1]))
-            last = strtoul(at + 1, &at, 10);
-        if (last < first || last == ULONG_MAX || (*at != ',' && at != close))
-            return false;
-        for (unsigned long n = first; n <= last; n++) {
-            int length = snprintf(state->name + used, sizeof state->name - used, "%0*lu", width, n);
-            if (!expand(state, used + (size_t)length, close + 1))
-                return false;
-        }
-    }
-    return close != NULL;
+static unsigned at_most(unsigned long number, unsigned limit) {
+    return number < limit ? (unsigned)number : limit;
 }
 
-/* Adds the names in a list such as "a[08-10,12],b", until there are `most`. */
-void fc_expand_hosts(struct fc_words *names, const char *list, size_t most) {
-    for (size_t length; (length = item_length(list)); list += length + (list[length] == ','))
-        expand(&(struct expansion){names, most, list + length, ""}, 0, list);
+/* What follows a key such as " GRES=" in this line; NULL if the line lacks it. */
+static const char *find_value(const char *line, const char *key) {
+    const char *found = memmem(line, strcspn(line, "\n"), key, strlen(key));
+    return found ? found + strlen(key) : NULL;
 }
 
-static bool add_nodes(struct fc_grant *grant, const char *hosts, unsigned gpus) {
+static unsigned read_number(const char *line, const char *key, unsigned limit) {
+    const char *value = find_value(line, key);
+    return value ? at_most(strtoul(value, NULL, 10), limit) : 0;
+}
+
+static bool add_nodes(struct fc_grant *grant, const char *hosts, struct fc_granted_node node) {
     struct fc_words names = {0};
+    struct fc_granted_node *nodes = NULL;
     fc_expand_hosts(&names, hosts, MOST_NODES - grant->node_count);
-    struct fc_granted_node *nodes =
-        names.failed ? NULL
-                     : realloc(grant->nodes, (grant->node_count + names.count + 1) * sizeof *nodes);
+    if (!names.failed)
+        nodes = realloc(grant->nodes, (grant->node_count + names.count + 1) * sizeof *nodes);
     if (!nodes) {
         fc_words_release(&names);
         return false;
     }
     grant->nodes = nodes;
-    for (size_t i = 0; i < names.count; i++)
-        nodes[grant->node_count++] = (struct fc_granted_node){names.items[i], gpus, 0};
-    grant->gpus += gpus * (unsigned)names.count;
-    if (names.count && (!grant->fewest_gpus || gpus < grant->fewest_gpus))
-        grant->fewest_gpus = gpus;
+    for (size_t i = 0; i < names.count; i++) {
+        node.name = names.items[i];
+        nodes[grant->node_count++] = node;
+        grant->gpus += node.gpus;
+        grant->has_gpu_parts |= node.gpu_parts > 0;
+    }
     free(names.items);
     return true;
 }
 
 /* Such as "Nodes=gpu[1-2] CPU_IDs=0-3 Mem=4000 GRES=gpu:a100:2(IDX:0-1)". */
-static bool read_nodes(struct fc_grant *grant, const char *line, size_t length) {
-    const char *resources = memmem(line, length, " GRES=", 6);
-    unsigned gpus = resources ? fc_count_gpus(resources + 6, true) : 0;
-    gpus = gpus < MOST_GPUS_ON_A_NODE ? gpus : MOST_GPUS_ON_A_NODE;
-    size_t rest = resources ? length - (size_t)(resources - line) : 0;
-    grant->is_known |= resources != NULL;
-    grant->has_gpu_parts |=
-        resources && (memmem(resources, rest, "shard", 5) || memmem(resources, rest, "mps", 3));
-    return !gpus || add_nodes(grant, line + strlen("Nodes="), gpus);
+static bool read_nodes(struct fc_grant *grant, const char *line, unsigned component,
+                       const char *gpu_type) {
+    const char *resources = find_value(line, " GRES="), *cpus = find_value(line, " CPU_IDs=");
+    if (!resources)
+        return true;
+    unsigned gpus = fc_count_resource(resources, "gpu", gpu_type);
+    struct fc_granted_node node = {
+        .component = component,
+        .cpus = cpus ? fc_count_indices(cpus) : 0,
+        .gpus = at_most(gpus, MOST_ON_A_NODE),
+        .gpu_parts = fc_count_gpu_parts(resources),
+        .has_other_gpus = gpus < fc_count_gpus(resources, true),
+    };
+    grant->is_known = true;
+    return add_nodes(grant, line + strlen("Nodes="), node);
 }
 
-bool fc_grant_read(struct fc_grant *grant, const char *details) {
-    char state[32] = "";
-    unsigned jobs = 0;
-    *grant = (struct fc_grant){.has_ended = strstr(details, "Invalid job id") != NULL};
-    /* Asked for the last task of an array, Slurm describes that and then all the others. */
-    for (const char *line = details; *line && jobs < 2;) {
-        line += strspn(line, " \n");
-        size_t length = strcspn(line, "\n");
-        jobs += strncmp(line, "JobId=", 6) == 0;
-        if (!*state && sscanf(line, "JobState=%31s", state) == 1)
-            grant->has_ended = !strstr("RUNNING CONFIGURING SUSPENDED RESIZING SIGNALING", state);
-        if (strncmp(line, "TresPerJob=", 11) == 0 || strncmp(line, "TresPerTask=", 12) == 0)
-            grant->is_per_job_or_task |= memmem(line, length, "gpu", 3) != NULL;
-        if (strncmp(line, "Nodes=", 6) == 0 && !read_nodes(grant, line, length))
-            return false;
-        line += length;
+static unsigned find_fewest_gpus(const struct fc_grant *grant, size_t first_node) {
+    unsigned fewest = 0;
+    for (size_t i = first_node; i < grant->node_count; i++)
+        if (grant->nodes[i].gpus && (!fewest || grant->nodes[i].gpus < fewest))
+            fewest = grant->nodes[i].gpus;
+    return fewest;
+}
+
+/* Slurm lists no node's tasks. Each has at least one, and the rest go where there are CPUs. */
+static void finish_component(struct fc_grant *grant, const struct component *component) {
+    unsigned fewest = find_fewest_gpus(grant, component->first_node), dealt = 0;
+    unsigned cpus_per_task = component->cpus_per_task ? component->cpus_per_task : 1;
+    for (size_t i = component->first_node; i < grant->node_count; i++, dealt++) {
+        grant->nodes[i].fewest_gpus = fewest;
+        grant->nodes[i].tasks = 1;
     }
+    for (unsigned before = 0, round = 1; dealt != before && round < MOST_ON_A_NODE; round++) {
+        before = dealt;
+        for (size_t i = component->first_node; i < grant->node_count; i++) {
+            struct fc_granted_node *node = &grant->nodes[i];
+            if (dealt < component->tasks && node->tasks < node->cpus / cpus_per_task) {
+                node->tasks++;
+                dealt++;
+            }
+        }
+    }
+}
+
+static void read_request(struct fc_grant *grant, struct component *component, const char *line) {
+    char state[32];
+    if (sscanf(line, "JobState=%31s", state) == 1 && grant->components <= 1)
+        grant->has_ended = !strstr("RUNNING CONFIGURING SUSPENDED RESIZING SIGNALING", state);
+    if (fc_starts_with(line, "TresPerJob=") || fc_starts_with(line, "TresPerTask="))
+        grant->is_per_job_or_task |= find_value(line, "gpu") != NULL;
+    if (fc_starts_with(line, "NumNodes=")) {
+        component->tasks = read_number(line, " NumTasks=", UINT_MAX);
+        component->cpus_per_task = read_number(line, " CPUs/Task=", MOST_ON_A_NODE);
+    }
+}
+
+/* In a federation, the clusters that did not get a job keep a record of it too. That is revoked, or
+ * for a moment still pending. */
+static const char *skip_other_clusters(const char *details) {
+    for (const char *state; (state = strstr(details, " JobState="));) {
+        const char *next = strstr(state, "\nJobId=");
+        bool is_overtaken = next && fc_starts_with(state, " JobState=PENDING");
+        if (!is_overtaken && !fc_starts_with(state, " JobState=REVOKED"))
+            break;
+        details = next ? next : "";
+    }
+    return details;
+}
+
+bool fc_grant_read(struct fc_grant *grant, const char *details, const char *gpu_type) {
+    struct component component = {0};
+    *grant = (struct fc_grant){0};
+    details = skip_other_clusters(details);
+    for (const char *line = details; *line; line = strchrnul(line, '\n')) {
+        line += strspn(line, " \n");
+        if (fc_starts_with(line, "JobId=")) {
+            /* Asked for the last task of an array, Slurm describes that and then all the others. */
+            if (grant->components && !find_value(line, " HetJobOffset="))
+                break;
+            finish_component(grant, &component);
+            component = (struct component){grant->components++, grant->node_count, 0, 0};
+        }
+        read_request(grant, &component, line);
+        if (fc_starts_with(line, "Nodes=") && !read_nodes(grant, line, component.number, gpu_type))
+            return false;
+    }
+    finish_component(grant, &component);
+    grant->fewest_gpus = find_fewest_gpus(grant, 0);
+    if (!grant->components)
+        grant->has_ended |= strstr(details, "Invalid job id") != NULL;
     return true;
 }
 
@@ -149,37 +158,65 @@ void fc_grant_release(struct fc_grant *grant) {
     *grant = (struct fc_grant){0};
 }
 
+unsigned fc_grant_room(const struct fc_grant *grant) {
+    unsigned long room = 0;
+    for (size_t i = 0; i < grant->node_count; i++)
+        room += grant->nodes[i].room;
+    return at_most(room, UINT_MAX);
+}
+
+/* Nodes that can share a step come together, and those without workers come last. */
 static int compare_nodes(const void *left, const void *right) {
     const struct fc_granted_node *a = left, *b = right;
     if (a->workers != b->workers)
         return a->workers > b->workers ? -1 : 1;
-    if (a->gpus != b->gpus)
-        return a->gpus > b->gpus ? -1 : 1;
+    if (a->component != b->component)
+        return a->component < b->component ? -1 : 1;
+    if (a->selected_gpus != b->selected_gpus)
+        return a->selected_gpus > b->selected_gpus ? -1 : 1;
     return strverscmp(a->name, b->name);
 }
 
-void fc_grant_place(struct fc_grant *grant, unsigned workers, unsigned workers_per_gpu) {
-    for (unsigned before = 0; workers && workers != before;) {
-        before = workers;
-        for (size_t i = 0; i < grant->node_count && workers; i++) {
-            struct fc_granted_node *node = &grant->nodes[i];
-            bool has_room = node->workers < node->gpus * workers_per_gpu;
-            node->workers += has_room;
-            workers -= has_room;
+/* Gives one more worker to each node that holds less than `fillings` times its room. */
+static unsigned deal_round(struct fc_grant *grant, unsigned workers, unsigned long fillings) {
+    unsigned dealt = 0;
+    for (size_t i = 0; i < grant->node_count && dealt < workers; i++) {
+        struct fc_granted_node *node = &grant->nodes[i];
+        if (node->workers < fillings * node->room) {
+            node->workers++;
+            dealt++;
         }
     }
-    if (grant->nodes)
-        qsort(grant->nodes, grant->node_count, sizeof *grant->nodes, compare_nodes);
+    return dealt;
+}
+
+void fc_grant_place(struct fc_grant *grant, unsigned workers) {
+    assert(fc_grant_room(grant) > 0);
+    for (unsigned long fillings = 1; workers;) {
+        unsigned dealt = deal_round(grant, workers, fillings);
+        workers -= dealt;
+        if (!dealt)
+            fillings++;
+    }
+    qsort(grant->nodes, grant->node_count, sizeof *grant->nodes, compare_nodes);
 }
 
 /* Slurm 22.05 refuses a step more GPUs per node than the job's poorest node has, and spreads a
- * total wrongly over several nodes. So each richer node gets a step of its own. */
-static bool share_step(const struct fc_grant *grant, const struct fc_granted_node *a,
-                       const struct fc_granted_node *b) {
-    return a->workers == b->workers && a->gpus == b->gpus && a->gpus == grant->fewest_gpus;
+ * total wrongly over several nodes. */
+bool fc_can_ask_per_node(const struct fc_granted_node *node) {
+    return node->selected_gpus <= node->fewest_gpus;
 }
 
-struct fc_step fc_grant_step(const struct fc_grant *grant, unsigned first_worker) {
+/* Only a step's last task may have fewer workers than the others. */
+static bool can_share_step(const struct fc_granted_node *a, const struct fc_granted_node *b,
+                           unsigned siblings) {
+    bool are_alike = a->component == b->component && a->workers == b->workers &&
+                     a->selected_gpus == b->selected_gpus && a->has_other_gpus == b->has_other_gpus;
+    return are_alike && a->workers % siblings == 0 && fc_can_ask_per_node(a);
+}
+
+struct fc_step fc_grant_step(const struct fc_grant *grant, unsigned first_worker,
+                             unsigned siblings) {
     size_t first = 0;
     for (unsigned passed = 0; first < grant->node_count && passed < first_worker; first++)
         passed += grant->nodes[first].workers;
@@ -187,7 +224,7 @@ struct fc_step fc_grant_step(const struct fc_grant *grant, unsigned first_worker
         return (struct fc_step){0};
     struct fc_step step = {&grant->nodes[first], 1, 0};
     while (first + step.node_count < grant->node_count &&
-           share_step(grant, step.nodes, step.nodes + step.node_count))
+           can_share_step(step.nodes, step.nodes + step.node_count, siblings))
         step.node_count++;
     step.workers = step.node_count * step.nodes->workers;
     return step;

@@ -1,31 +1,47 @@
-/* The GPUs of the allocation that the coordinator runs in, and the workers' places on them. Slurm's
- * variables cannot tell: salloc sets none for --gres, and none says that nodes differ. */
+/* What the allocation that the coordinator runs in holds, and the workers' places in it. Slurm's
+ * variables cannot tell: salloc sets none for --gres, and none says that nodes differ.
+ *
+ * A grant is read, then part.h gives room to the nodes that the user selects, and then the workers
+ * are placed in that room and started step by step. No I/O. */
 #ifndef FC_PROVIDERS_SLURM_GRANT_H
 #define FC_PROVIDERS_SLURM_GRANT_H
 
-#include "proto/support/words.h"
+#include "launcher/providers/slurm/lists.h"
 
+/* A node that two components of a heterogeneous job share is two of these. */
 struct fc_granted_node {
     char *name;
-    unsigned gpus, workers;
+    unsigned component;
+    unsigned cpus, tasks, gpus, gpu_parts;
+    unsigned fewest_gpus; /* on any node of its component that has some */
+    bool has_other_gpus;  /* of another type than was asked for, which `gpus` leaves out */
+
+    bool lacks_features;
+    unsigned selected_gpus, room; /* for workers; a node without room is not used */
+    unsigned workers;
 };
 
 /* All zero is an allocation of which nothing is known. */
 struct fc_grant {
-    struct fc_granted_node *nodes; /* only those with GPUs */
+    struct fc_granted_node *nodes;
     size_t node_count;
-    unsigned gpus, fewest_gpus; /* in all, and on one node */
+    unsigned components;        /* more than one in a heterogeneous job */
+    unsigned gpus, fewest_gpus; /* in all, and on one node that has some */
     bool is_known, has_ended;
     bool is_per_job_or_task; /* how the GPUs were asked for, rather than per node */
-    bool has_gpu_parts;      /* shards or MPS shares, which are not counted */
+    bool has_gpu_parts;      /* shards or MPS shares, which are not counted as GPUs */
 };
 
-/* Reads the output of `scontrol --details show job`. False when out of memory. */
-bool fc_grant_read(struct fc_grant *grant, const char *details);
+/* Reads the output of `scontrol --details show job`. With a type, only GPUs of that type count.
+ * False when out of memory. */
+bool fc_grant_read(struct fc_grant *grant, const char *details, const char *gpu_type);
 void fc_grant_release(struct fc_grant *grant);
 
-/* Deals the workers out over the nodes, evenly as far as their GPUs allow. */
-void fc_grant_place(struct fc_grant *grant, unsigned workers, unsigned workers_per_gpu);
+unsigned fc_grant_room(const struct fc_grant *grant);
+
+/* Deals the workers out evenly over the nodes that have room, and goes beyond it only when all are
+ * full. This reorders the nodes. */
+void fc_grant_place(struct fc_grant *grant, unsigned workers);
 
 /* Nodes that one srun can serve, being alike in GPUs and workers. */
 struct fc_step {
@@ -33,13 +49,13 @@ struct fc_step {
     unsigned node_count, workers;
 };
 
-/* The step that begins with this worker. It has no nodes if there is none. */
-struct fc_step fc_grant_step(const struct fc_grant *grant, unsigned first_worker);
+/* The step that begins with this worker, where each task starts `siblings` workers. It has no nodes
+ * if there is none. */
+struct fc_step fc_grant_step(const struct fc_grant *grant, unsigned first_worker,
+                             unsigned siblings);
 
-/* The GPUs in "2", "a100:2,v100:1" or, among other resources, "gpu:a100:2(IDX:0,2),tmp:10G". */
-unsigned fc_count_gpus(const char *list, bool among_others);
-
-/* Adds up to `most` of the names in a list such as "a[08-10,12],b". */
-void fc_expand_hosts(struct fc_words *names, const char *list, size_t most);
+/* Whether a step can ask for the node's selected GPUs as so many per node. If not, the node has a
+ * step of its own, which asks for them as its total. */
+bool fc_can_ask_per_node(const struct fc_granted_node *node);
 
 #endif

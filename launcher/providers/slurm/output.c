@@ -1,8 +1,8 @@
 #include "launcher/providers/slurm/output.h"
 
 #include "launcher/options/forms.h"
+#include "launcher/providers/slurm/lists.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +39,30 @@ static void take_exit(const char **at, struct fc_slurm_job *job) {
     job->signal = (int)((*end == ':' ? strtol(end + 1, NULL, 10) : number) & 0x7f);
 }
 
+/* Reads "5:00", "2:00:00" or "1-02:00:00" as seconds. Words such as UNLIMITED give 0. */
+static unsigned long take_duration(const char **at) {
+    char field[32], *rest = field;
+    unsigned long days = 0, seconds = 0;
+    take_field(at, field, sizeof field);
+    if (strchr(field, '-'))
+        days = strtoul(strsep(&rest, "-"), NULL, 10);
+    while (rest)
+        seconds = 60 * seconds + strtoul(strsep(&rest, ":"), NULL, 10);
+    return days * 24 * 60 * 60 + seconds;
+}
+
+static void take_request(const char **at, struct fc_slurm_job *job) {
+    char field[256];
+    take_field(at, job->partitions, sizeof job->partitions);
+    take_field(at, field, sizeof field);
+    job->has_several_qos = strchr(field, ',') != NULL;
+    take_field(at, job->clusters, sizeof job->clusters);
+    unsigned long limit = take_duration(at), least = take_duration(at);
+    job->least_seconds = least ? least : limit;
+    take_field(at, field, sizeof field);
+    job->least_nodes = strtoul(field, NULL, 10);
+}
+
 bool fc_read_job(const char **listing, struct fc_slurm_job *job) {
     for (const char *at = *listing; *at; at = *listing) {
         *listing = next_line(at);
@@ -46,6 +70,7 @@ bool fc_read_job(const char **listing, struct fc_slurm_job *job) {
             memmem(at, (size_t)(*listing - at), FC_SLURM_MARK, strlen(FC_SLURM_MARK));
         if (!mark)
             continue;
+        *job = (struct fc_slurm_job){0};
         take_field(&at, job->id, sizeof job->id);
         at = mark + strlen(FC_SLURM_MARK);
         take_field(&at, job->state, sizeof job->state);
@@ -53,90 +78,66 @@ bool fc_read_job(const char **listing, struct fc_slurm_job *job) {
         job->end = take_time(&at);
         take_exit(&at, job);
         take_field(&at, job->reason, sizeof job->reason);
+        take_request(&at, job);
         if (*job->id && !job->id[strspn(job->id, DIGITS "_+")] && *job->state)
             return true;
     }
     return false;
 }
 
-bool fc_job_is(const struct fc_slurm_job *job, const char *state) {
-    return strcmp(job->state, state) == 0;
+/* Such as "12|CANCELLED by 1000|0:15". */
+bool fc_read_accounted_job(const char **listing, struct fc_slurm_job *job) {
+    for (const char *at = *listing; *at; at = *listing) {
+        *listing = next_line(at);
+        *job = (struct fc_slurm_job){0};
+        take_field(&at, job->id, sizeof job->id);
+        take_field(&at, job->state, sizeof job->state);
+        job->state[strcspn(job->state, " ")] = '\0';
+        take_exit(&at, job);
+        if (*job->id && !job->id[strspn(job->id, DIGITS)] && fc_job_has_ended(job))
+            return true;
+    }
+    return false;
 }
 
-static const char *ending(const struct fc_slurm_job *job) {
-    static const char *const endings[][2] = {
-        {"COMPLETED", "ended"},
-        {"FAILED", "failed"},
-        {"CANCELLED", "was cancelled"},
-        {"TIMEOUT", "reached its time limit"},
-        {"DEADLINE", "reached its deadline"},
-        {"PREEMPTED", "was preempted"},
-        {"NODE_FAIL", "lost a node"},
-        {"BOOT_FAIL", "could not boot a node"},
-        {"OUT_OF_MEMORY", "ran out of memory (see --mem)"},
-        {"PURGED", "is no longer known to Slurm"}, /* Farcall's own word */
-    };
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
-        if (fc_job_is(job, endings[i][0]))
-            return endings[i][1];
-    return NULL;
+/* Only the record of the cluster that took the job in names the others. */
+void fc_compare_with_siblings(struct fc_slurm_job *job, const char *listing) {
+    size_t records = 0;
+    for (struct fc_slurm_job other; fc_job_advice(job) && fc_read_job(&listing, &other);) {
+        if (strcmp(other.id, job->id) != 0 || fc_job_is(&other, "REVOKED"))
+            continue;
+        if (!fc_job_advice(&other) || strchr(other.clusters, ','))
+            *job = other;
+        records++;
+    }
+    job->is_hopeless_on_all_clusters = records >= fc_count_items(job->clusters);
 }
 
-bool fc_job_has_ended(const struct fc_slurm_job *job) {
-    return ending(job) != NULL;
+/* From a job's sizes, such as "1-4" or "1-infinite", and the partition's nodes. */
+static unsigned long take_most_nodes(const char **at) {
+    char sizes[32], count[32];
+    take_field(at, sizes, sizeof sizes);
+    take_field(at, count, sizeof count);
+    const char *dash = strchr(sizes, '-');
+    unsigned long most = strtoul(dash ? dash + 1 : sizes, NULL, 10);
+    unsigned long nodes = strtoul(count, NULL, 10);
+    return most && most < nodes ? most : nodes;
 }
 
-/* InvalidAccount is not here: Slurm refuses a wrong account at once, and shows that reason for good
- * jobs too while it cannot look theirs up. */
-const char *fc_job_hopeless(const struct fc_slurm_job *job) {
-    static const char *const reasons[][2] = {
-        {"PartitionTimeLimit", "ask for less --time, or another --partition"},
-        {"*MaxWallDurationPerJob*", "ask for less --time, or another --qos"},
-        {"PartitionNodeLimit", "ask for another number of --nodes, or another --partition"},
-        {"*Max*PerJob*", "ask for less, or another --qos or --account"},
-        {"*Max*PerNode*", "ask for less on each node, or another --qos or --account"},
-        {"QOSMin*", "this --qos has a minimum, often of one GPU: try --device gpu"},
-        {"PartitionConfig", "the partition allows no such --time or nodes; see `sinfo`"},
-        {"BadConstraints", "no nodes meet the request; see `sinfo`"},
-        {"AccountNotAllowed", "name another --account or --partition"},
-        {"InvalidQOS", "name another --qos"},
-        {"QOSNotAllowed", "name another --qos or --partition"},
-        {"DependencyNeverSatisfied", "the job that it depends on has failed"},
-    };
-    for (size_t i = 0; i < sizeof reasons / sizeof *reasons; i++)
-        if (fc_job_is(job, "PENDING") && fnmatch(reasons[i][0], job->reason, 0) == 0)
-            return reasons[i][1];
-    return NULL;
-}
-
-static void describe_wait(const struct fc_slurm_job *job, struct fc_buffer *text) {
-    char start[32];
-    struct tm parts;
-    fc_buffer_add_text(text, "is waiting in the queue");
-    if (*job->reason && strcmp(job->reason, "None") != 0)
-        fc_buffer_printf(text, " (%s)", job->reason);
-    if (job->start && localtime_r(&job->start, &parts) &&
-        strftime(start, sizeof start, "%Y-%m-%d %H:%M", &parts))
-        fc_buffer_printf(text, "; estimated start %s", start);
-}
-
-void fc_describe_job(const struct fc_slurm_job *job, struct fc_buffer *text) {
-    fc_buffer_printf(text, "Slurm job %s ", job->id);
-    if (fc_job_hopeless(job))
-        fc_buffer_printf(text, "can never start (%s), so it was cancelled; %s", job->reason,
-                         fc_job_hopeless(job));
-    else if (fc_job_is(job, "PENDING"))
-        describe_wait(job, text);
-    else if (!ending(job))
-        fc_buffer_printf(text, "is %s", job->state);
-    else if (fc_job_is(job, "FAILED") && job->exit_code && !job->signal)
-        fc_buffer_printf(text, "failed with status %d", job->exit_code);
-    else if (fc_job_is(job, "FAILED") && job->signal && job->signal < FC_NOT_A_SIGNAL)
-        fc_buffer_printf(text, "failed with signal %d", job->signal);
-    else if (fc_job_is(job, "FAILED"))
-        fc_buffer_printf(text, "failed (%s)", job->reason);
-    else
-        fc_buffer_add_text(text, ending(job));
+void fc_compare_with_partitions(struct fc_slurm_job *job, const char *partitions) {
+    size_t too_brief = 0, too_small = 0;
+    for (const char *at = partitions; (at = strstr(at, FC_SLURM_MARK)); at = next_line(at)) {
+        char name[128];
+        at += strlen(FC_SLURM_MARK);
+        take_field(&at, name, sizeof name);
+        if (!fc_list_has_item(job->partitions, name, strlen(name)))
+            continue;
+        unsigned long seconds = take_duration(&at), nodes = take_most_nodes(&at);
+        too_brief += seconds && seconds < job->least_seconds;
+        too_small += nodes && nodes < job->least_nodes;
+    }
+    job->exceeds_time_limits = too_brief && too_brief == fc_count_items(job->partitions);
+    job->exceeds_node_limits = too_small && too_small == fc_count_items(job->partitions);
 }
 
 bool fc_listing_is_complete(const char *output, int status) {
@@ -203,6 +204,14 @@ struct fc_port_range fc_read_srun_ports(const char *configuration) {
     if (line && sscanf(line, " SrunPortRange = %15s", range) == 1)
         fc_parse_ports(range, &ports, NULL);
     return ports;
+}
+
+unsigned fc_read_min_job_age(const char *configuration) {
+    const char *line = strstr(configuration, "\nMinJobAge");
+    char seconds[10];
+    if (!line || sscanf(line, " MinJobAge = %9[0-9]", seconds) != 1)
+        return 0;
+    return (unsigned)strtoul(seconds, NULL, 10);
 }
 
 bool fc_read_node_has_gpus(const char *output) {

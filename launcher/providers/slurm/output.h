@@ -3,36 +3,32 @@
 #define FC_PROVIDERS_SLURM_OUTPUT_H
 
 #include "launcher/net/endpoint.h"
-#include "proto/support/buffer.h"
-
-#include <time.h>
+#include "launcher/providers/slurm/job.h"
 
 /* Marks the lines that Farcall asked for. */
 #define FC_SLURM_MARK "|farcall|"
 
 /* TimeLeft is left out because it misses an end time that was changed. */
-#define FC_JOB_FORMAT "JobID:" FC_SLURM_MARK ",State:|,StartTime:|,EndTime:|,exit_code:|,Reason:|"
+#define FC_JOB_FORMAT                                                                              \
+    "JobID:" FC_SLURM_MARK ",State:|,StartTime:|,EndTime:|,exit_code:|,Reason:|,"                  \
+    "Partition:|,QOS:|,SiblingsActive:|,TimeLimit:|,MinTime:|,NumNodes:|"
 
-/* From here on, a job's "signal" is part of an error number of Slurm's own. */
-#define FC_NOT_A_SIGNAL 32
-
-struct fc_slurm_job {
-    char id[32], state[32], reason[160];
-    time_t start, end; /* estimates until they have come; 0 for unknown or never */
-    int exit_code, signal;
-};
+/* For sinfo and for sacct. */
+#define FC_PARTITION_FORMAT FC_SLURM_MARK "%R|%l|%s|%D|"
+#define FC_ACCOUNT_FORMAT "JobIDRaw,State,ExitCode"
 
 /* Reads the next job of a listing and steps past it. False when there is none. */
 bool fc_read_job(const char **listing, struct fc_slurm_job *job);
 
-bool fc_job_is(const struct fc_slurm_job *job, const char *state);
-bool fc_job_has_ended(const struct fc_slurm_job *job);
+/* In a federation, each cluster that may run a waiting job lists it. If this record has a hopeless
+ * reason, it is replaced by one of the same job in the listing that has not. */
+void fc_compare_with_siblings(struct fc_slurm_job *job, const char *listing);
 
-/* What to change in a request that waits for a reason that time will not cure; else NULL. */
-const char *fc_job_hopeless(const struct fc_slurm_job *job);
+/* Sets which limits the job exceeds, from sinfo's output. */
+void fc_compare_with_partitions(struct fc_slurm_job *job, const char *partitions);
 
-/* "Slurm job 12 is waiting in the queue (Priority); estimated start …", or how it ended. */
-void fc_describe_job(const struct fc_slurm_job *job, struct fc_buffer *text);
+/* Reads the next job that has ended from sacct's output, and steps past it. */
+bool fc_read_accounted_job(const char **listing, struct fc_slurm_job *job);
 
 /* Whether squeue's listing is complete, even if it failed because the one job has been purged.
  * The status is waitpid's, or -1 if that is unknown. */
@@ -56,6 +52,9 @@ bool fc_read_ended_tasks(const char *line, char tasks[256]);
 
 /* Any port where the site sets no SrunPortRange. */
 struct fc_port_range fc_read_srun_ports(const char *configuration);
+
+/* How long Slurm lists a job that has ended, in seconds; 0 for ever, or if that is not said. */
+unsigned fc_read_min_job_age(const char *configuration);
 
 bool fc_read_node_has_gpus(const char *output);
 

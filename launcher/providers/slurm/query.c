@@ -76,11 +76,18 @@ char *fc_query_now(const struct fc_request *request, char *const *command, int *
     return answer.output;
 }
 
-void fc_add_job_listing(const struct fc_request *request, const char *id,
-                        struct fc_words *command) {
-    fc_words_split(command, "squeue --noheader --all --states=all --Format=" FC_JOB_FORMAT);
+void fc_add_cluster(const struct fc_request *request, struct fc_words *command) {
     if (*request->cluster)
         fc_words_printf(command, "--clusters=%s", request->cluster);
+}
+
+/* In a federation, only --sibling shows a job's record on the cluster that runs it. */
+void fc_add_job_listing(const struct fc_request *request, const char *id, const char *also_on,
+                        struct fc_words *command) {
+    fc_words_split(command,
+                   "squeue --noheader --all --sibling --states=all --Format=" FC_JOB_FORMAT);
+    if (*request->cluster)
+        fc_words_printf(command, "--clusters=%s%s", request->cluster, also_on);
     if (id) {
         fc_words_printf(command, "--jobs=%s", id);
     } else {
@@ -89,10 +96,18 @@ void fc_add_job_listing(const struct fc_request *request, const char *id,
     }
 }
 
+void fc_add_partition_listing(const struct fc_request *request, struct fc_words *command) {
+    fc_words_split(command, "sinfo --noheader --all --format=" FC_PARTITION_FORMAT);
+    if (*request->cluster)
+        fc_add_cluster(request, command);
+    else
+        fc_words_add(command, "--local");
+}
+
 char *fc_list_jobs_now(const struct fc_request *request, const char *id) {
     struct fc_words command = {0};
     int status;
-    fc_add_job_listing(request, id, &command);
+    fc_add_job_listing(request, id, "", &command);
     char *listing = command.failed ? NULL : fc_query_now(request, command.items, &status);
     fc_words_release(&command);
     if (listing && fc_listing_is_complete(listing, status))

@@ -1,4 +1,4 @@
-/* Asking Slurm's commands, mostly without blocking. slurm_output.h reads what they print. */
+/* Asking Slurm's commands, mostly without blocking. output.h reads what they print. */
 #ifndef FC_PROVIDERS_SLURM_QUERY_H
 #define FC_PROVIDERS_SLURM_QUERY_H
 
@@ -20,8 +20,16 @@ struct fc_child *fc_query_node(uv_loop_t *loop, const struct fc_request *request
  * status. NULL if it cannot be run. */
 char *fc_query_now(const struct fc_request *request, char *const *command, int *status);
 
-/* The squeue call that lists one job, or for NULL every job of the pool, ended ones too. */
-void fc_add_job_listing(const struct fc_request *request, const char *id, struct fc_words *command);
+/* The flag that names the request's cluster, if that is not this one. */
+void fc_add_cluster(const struct fc_request *request, struct fc_words *command);
+
+/* The squeue call that lists one job, or for NULL every job of the pool, ended ones too. Where the
+ * request names a cluster, `also_on` names more, each after a comma. */
+void fc_add_job_listing(const struct fc_request *request, const char *id, const char *also_on,
+                        struct fc_words *command);
+
+/* The sinfo call that lists the partitions' limits. */
+void fc_add_partition_listing(const struct fc_request *request, struct fc_words *command);
 
 /* Waits for that listing, which the caller frees. NULL if Slurm did not answer. */
 char *fc_list_jobs_now(const struct fc_request *request, const char *id);

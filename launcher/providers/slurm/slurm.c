@@ -1,6 +1,5 @@
 #include "launcher/providers/slurm/slurm.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,64 +9,52 @@ static const char *option(const struct fc_request *request, enum fc_option_id id
     return fc_option_text(request->options, id);
 }
 
-/* Whether a word of --slurm-args matches one of the patterns, which are between spaces. */
-static bool passes_through(const struct fc_request *request, const char *patterns) {
-    struct fc_words words = {0}, wanted = {0};
-    bool found = false;
-    fc_words_split(&words, option(request, FC_OPT_SLURM_ARGS));
-    fc_words_split(&wanted, patterns);
-    for (size_t i = 0; i < words.count; i++)
-        for (size_t k = 0; k < wanted.count; k++)
-            found |= fnmatch(wanted.items[k], words.items[i], 0) == 0;
-    fc_words_release(&words);
-    fc_words_release(&wanted);
-    return found;
+/* The value of one of the user's flags, whether it is an option or in --slurm-args. */
+static const char *flag(const struct fc_request *request, const char *name) {
+    return fc_flags_value(&request->slurm_flags, name);
 }
 
-bool fc_slurm_passed_value(const struct fc_request *request, char letter, const char *name,
-                           char *value, size_t size) {
-    struct fc_words words = {0};
-    size_t length = strlen(name);
-    const char *found = NULL;
-    fc_words_split(&words, option(request, FC_OPT_SLURM_ARGS));
-    for (size_t i = 0; i < words.count; i++) {
-        const char *word = words.items[i], *next = words.items[i + 1];
-        if (word[0] == '-' && word[1] == letter)
-            found = word[2] ? word + 2 : next;
-        else if (strncmp(word, "--", 2) == 0 && strncmp(word + 2, name, length) == 0 &&
-                 strchr("=", word[2 + length]))
-            found = word[2 + length] ? word + 3 + length : next;
-    }
-    bool copied = found && snprintf(value, size, "%s", found) > 0;
-    fc_words_release(&words);
-    return copied;
+static bool has_flag(const struct fc_request *request, const char *patterns) {
+    return fc_flags_match(&request->slurm_flags, patterns);
 }
 
 static unsigned gpus_per_node_asked(const struct fc_request *request) {
-    return fc_count_gpus(option(request, FC_OPT_GRES), true) +
-           fc_count_gpus(option(request, FC_OPT_GPUS_PER_NODE), false);
+    return fc_count_gpus(flag(request, "gres"), true) +
+           fc_count_gpus(flag(request, "gpus-per-node"), false);
 }
 
-static bool passes_gpus_through(const struct fc_request *request) {
-    return passes_through(request, "--gpus* -G* --gres=*gpu* gpu:* gpu --tres-per-task=*gpu* "
-                                   "--ntasks-per-gpu*");
+bool fc_slurm_asks_for_gpu_parts(const struct fc_request *request) {
+    return fc_count_gpu_parts(flag(request, "gres")) ||
+           fc_count_gpu_parts(flag(request, "tres-per-task"));
 }
 
-static bool user_asked_for_gpus(const struct fc_request *request) {
-    return gpus_per_node_asked(request) || option(request, FC_OPT_GPUS) ||
-           option(request, FC_OPT_GPUS_PER_TASK) || passes_gpus_through(request);
+static bool asks_for_gpus_per_task(const struct fc_request *request) {
+    return flag(request, "gpus-per-task") || flag(request, "ntasks-per-gpu") ||
+           fc_count_gpus(flag(request, "tres-per-task"), true);
+}
+
+/* In any way but by their total. */
+static bool asks_for_gpus_in_places(const struct fc_request *request) {
+    return gpus_per_node_asked(request) || asks_for_gpus_per_task(request) ||
+           flag(request, "gpus-per-socket") || fc_slurm_asks_for_gpu_parts(request);
+}
+
+bool fc_slurm_asks_for_gpus(const struct fc_request *request) {
+    return flag(request, "gpus") || asks_for_gpus_in_places(request);
 }
 
 bool fc_slurm_user_places(const struct fc_request *request) {
-    return user_asked_for_gpus(request) || option(request, FC_OPT_NODES) ||
-           passes_through(request, "-[Nwxrm]* --nodes* --nodelist* --exclude* --relative* "
-                                   "--distribution* --ntasks-per* --het-group*");
+    return fc_slurm_asks_for_gpus(request) ||
+           has_flag(request, "-[Nwxrm]* --nodes* --nodelist* --exclude* --relative* "
+                             "--distribution* --ntasks-per* --het-group*");
 }
 
 unsigned fc_slurm_workers_per_job(const struct fc_request *request) {
-    const char *range = option(request, FC_OPT_NODES);
-    unsigned nodes = range ? (unsigned)strtoul(range, NULL, 10) : 1;
-    unsigned gpus = fc_count_gpus(option(request, FC_OPT_GPUS), false);
+    const char *range = flag(request, "nodes");
+    unsigned nodes = range ? (unsigned)strtoul(range, NULL, 10) : 0;
+    unsigned gpus = fc_count_gpus(flag(request, "gpus"), false);
+    if (!nodes)
+        nodes = 1;
     if (!gpus)
         gpus = gpus_per_node_asked(request) * nodes;
     return request->device == FC_USE_CPU ? nodes : (gpus ? gpus : nodes) * request->workers_per_gpu;
@@ -80,36 +67,44 @@ static unsigned gpus_for(const struct fc_request *request, unsigned workers) {
 /* Whether Farcall itself asks for a GPU per task. With only a total of GPUs given, Slurm would be
  * free to put the tasks on other nodes than the GPUs. */
 static bool pairs_tasks_with_gpus(const struct fc_request *request) {
-    const char *total = option(request, FC_OPT_GPUS);
+    const char *total = flag(request, "gpus");
     unsigned gpus = fc_count_gpus(total, false), needed = gpus_for(request, request->job_workers);
-    if (!request->submits || request->device == FC_USE_CPU)
+    if (!request->submits || request->device == FC_USE_CPU || asks_for_gpus_in_places(request))
         return false;
-    if (!user_asked_for_gpus(request))
+    if (!total)
         return request->device == FC_NEED_GPU;
-    return total && !strchr(total, ',') && !option(request, FC_OPT_GPUS_PER_TASK) &&
-           !gpus_per_node_asked(request) && !passes_gpus_through(request) &&
-           (needed == gpus || (needed > 1 && needed < gpus && request->provider->is_slurms));
+    if (strchr(total, ','))
+        return false;
+    return needed == gpus || (needed > 1 && needed < gpus && request->provider->is_slurms);
+}
+
+/* The flag's value, or else the default that the user or the site has given sbatch. */
+static const char *flag_or_default(const struct fc_request *request, const char *name,
+                                   const char *variable) {
+    if (flag(request, name) || request->provider->growth != FC_BY_ALLOCATION)
+        return flag(request, name);
+    return fc_words_variable(&request->environment, variable);
 }
 
 bool fc_slurm_binds_gpus(const struct fc_request *request) {
-    return pairs_tasks_with_gpus(request) || option(request, FC_OPT_GPUS_PER_TASK) ||
-           passes_through(request, "--gpus-per-task* --ntasks-per-gpu* --gpu-bind* --tres-bind* "
-                                   "--tres-per-task=*gpu*");
+    const char *binding = flag_or_default(request, "tres-bind", "SBATCH_TRES_BIND");
+    return pairs_tasks_with_gpus(request) || asks_for_gpus_per_task(request) ||
+           flag_or_default(request, "gpu-bind", "SBATCH_GPU_BIND") ||
+           (binding && strstr(binding, "gpu"));
 }
 
 /* --ntasks-per-gpu would do, but Slurm 22.05 then puts five tasks on two GPUs and one on a third.
  */
 unsigned fc_slurm_siblings(const struct fc_request *request) {
-    return request->own_gpu && !passes_through(request, "--ntasks-per-gpu*")
-               ? request->workers_per_gpu
-               : 1;
+    if (!request->own_gpu || flag(request, "ntasks-per-gpu"))
+        return 1;
+    return request->workers_per_gpu;
 }
 
 unsigned fc_slurm_tasks(const struct fc_request *request, unsigned workers) {
     unsigned siblings = fc_slurm_siblings(request);
-    if (pairs_tasks_with_gpus(request) && option(request, FC_OPT_GPUS) &&
-        request->provider->is_slurms)
-        return fc_count_gpus(option(request, FC_OPT_GPUS), false);
+    if (pairs_tasks_with_gpus(request) && flag(request, "gpus") && request->provider->is_slurms)
+        return fc_count_gpus(flag(request, "gpus"), false);
     return (workers + siblings - 1) / siblings;
 }
 
@@ -128,7 +123,7 @@ static void pass_on_options(const struct fc_request *request, struct fc_words *c
 }
 
 static void add_gpu_per_task(const struct fc_request *request, struct fc_words *command) {
-    const char *total = option(request, FC_OPT_GPUS), *colon = total ? strchr(total, ':') : NULL;
+    const char *total = flag(request, "gpus"), *colon = total ? strchr(total, ':') : NULL;
     fc_words_printf(command, "--gpus-per-task=%.*s1", colon ? (int)(colon + 1 - total) : 0,
                     colon ? total : "");
 }
@@ -136,14 +131,15 @@ static void add_gpu_per_task(const struct fc_request *request, struct fc_words *
 static void place_tasks_by_gpus(const struct fc_request *request, unsigned tasks,
                                 struct fc_words *command) {
     unsigned sharing = request->workers_per_gpu / fc_slurm_siblings(request);
-    unsigned per_node = gpus_per_node_asked(request) * sharing;
+    unsigned shards = fc_count_resource(flag(request, "gres"), "shard", NULL);
+    unsigned per_node = (gpus_per_node_asked(request) + shards) * sharing;
     bool is_paired = pairs_tasks_with_gpus(request);
     if (is_paired && (request->own_gpu || sharing == 1))
         add_gpu_per_task(request, command);
     else if (is_paired)
         fc_words_printf(command, "--ntasks-per-gpu=%u", sharing);
     else if (per_node && per_node < tasks && request->device != FC_USE_CPU &&
-             !passes_through(request, "--ntasks-per*"))
+             !has_flag(request, "--ntasks-per*"))
         fc_words_printf(command, "--ntasks-per-node=%u", per_node);
 }
 

@@ -3,6 +3,7 @@
 #define FC_PROVIDERS_SLURM_SLURM_H
 
 #include "launcher/providers/provider.h"
+#include "launcher/providers/slurm/flags.h"
 
 /* Adds the flags that srun, salloc and sbatch share, clears inherited variables that would change
  * their meaning, and plans the cancelling of a new allocation. */
@@ -26,7 +27,7 @@ static inline bool fc_slurm_runs_workers(const struct fc_request *request) {
 /* How many workers the user's Slurm options have room for in one job. */
 unsigned fc_slurm_workers_per_job(const struct fc_request *request);
 
-/* Whether each task will be shown only its own GPU. */
+/* Whether Slurm is asked to choose the GPUs that each task sees. */
 bool fc_slurm_binds_gpus(const struct fc_request *request);
 
 /* The tasks that hold this many workers, and the workers that each of them starts. */
@@ -36,11 +37,11 @@ unsigned fc_slurm_siblings(const struct fc_request *request);
 /* Whether the user's options say which nodes or GPUs to use. */
 bool fc_slurm_user_places(const struct fc_request *request);
 
-/* Copies the value that --slurm-args gives a flag, such as 'M' and "clusters". */
-bool fc_slurm_passed_value(const struct fc_request *request, char letter, const char *name,
-                           char *value, size_t size);
+/* Whether they ask for GPUs in any way, and whether for shards or MPS shares. */
+bool fc_slurm_asks_for_gpus(const struct fc_request *request);
+bool fc_slurm_asks_for_gpu_parts(const struct fc_request *request);
 
-/* slurm_environment.c */
+/* environment.c */
 
 /* Clears the variables that change what squeue, sinfo, scontrol and scancel select or print. */
 void fc_slurm_clear_preferences(struct fc_words *environment);
@@ -56,6 +57,12 @@ void fc_slurm_leave_job(struct fc_words *environment);
 
 /* Asks Slurm what the present allocation holds, and fits the request's workers to it. */
 bool fc_slurm_fit_allocation(struct fc_request *request, farcall_error **error);
+
+/* What SLURM_CPUS_PER_TASK should tell each of so many workers who divide these CPUs of a
+ * component: the job's own value, or their share if that is less. 0 if the job has no such value.
+ */
+unsigned fc_slurm_cpus_per_worker(const struct fc_request *request, unsigned component,
+                                  unsigned cpus, unsigned workers);
 
 /* step.c: for workers that one command starts, and that live as long as it does. If that happens
  * in a Slurm job, the job is watched. */

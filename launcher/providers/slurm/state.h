@@ -22,7 +22,8 @@ struct fc_slurm_allocation {
 
 /* One squeue at a time asks about all of them. */
 struct fc_watch {
-    struct fc_child *listing, *cancelling;
+    struct fc_child *listing, *cancelling, *partitions;
+    char other_clusters[256]; /* of a federation, to which jobs have gone; each after a comma */
     double seconds_since, interval;
     bool is_silent;
 };

@@ -28,6 +28,10 @@ static void warn_of_unused_room(struct fc_fleet *fleet) {
 static bool begin_step(struct fc_fleet *fleet, farcall_error **error) {
     (void)error;
     warn_of_unused_room(fleet);
+    if (fleet->request.provider == &fc_mpi_provider && fleet->request.grant.components > 1)
+        fc_core_notice(fleet->core, FARCALL_WARNING,
+                       "mpirun reaches only the first component of a heterogeneous job; leave out "
+                       "--launcher mpi to use them all");
     const char *news = fc_handover_decline(fleet->handover, fleet->loop);
     if (news)
         fc_core_notice(fleet->core, FARCALL_NOTE, "%s", news);

@@ -3,6 +3,7 @@
 #include "launcher/providers/slurm/state.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -50,15 +51,45 @@ static void on_cancelled(void *context, const char *output, int status) {
     fc_slurm_of(context)->watch.cancelling = NULL;
 }
 
+/* squeue looks only at the clusters that it is given, if it is given any. */
+static void watch_cluster(struct fc_watch *watch, const char *cluster) {
+    size_t used = strlen(watch->other_clusters), length = strlen(cluster);
+    if (used + 1 + length >= sizeof watch->other_clusters ||
+        (used && fc_list_has_item(watch->other_clusters + 1, cluster, length)))
+        return;
+    snprintf(watch->other_clusters + used, sizeof watch->other_clusters - used, ",%s", cluster);
+    watch->interval = 0;
+}
+
+/* Such a record shows that the job still exists, even if the cluster that has it is not heard. */
+static void follow_revoked(struct fc_fleet *fleet, const struct fc_slurm_job *job) {
+    struct fc_slurm_allocation *allocation = find_allocation(fleet, job->id);
+    if (!*job->clusters || strcmp(job->clusters, "NA") == 0)
+        return;
+    watch_cluster(&fc_slurm_of(fleet)->watch, job->clusters);
+    if (allocation)
+        allocation->is_listed = true;
+}
+
+/* With the job that the coordinator runs in, Slurm may list the rest of its array. */
+static bool is_neighbour(const struct fc_request *request, const struct fc_slurm_job *job) {
+    return !request->submits &&
+           strcmp(job->id, fc_words_variable(&request->environment, "SLURM_JOB_ID")) != 0;
+}
+
 /* Also cancels what is listed but not wanted: dismissed, requeued, or submitted too late. */
 static void read_listing(struct fc_fleet *fleet, const char *listing) {
     struct fc_words cancel = {0};
     struct fc_slurm_job job;
     fc_words_add(&cancel, "scancel");
-    if (*fleet->request.cluster)
-        fc_words_printf(&cancel, "--clusters=%s", fleet->request.cluster);
+    fc_add_cluster(&fleet->request, &cancel);
     size_t words_before_ids = cancel.count;
-    while (fc_read_job(&listing, &job)) {
+    for (const char *at = listing; fc_read_job(&at, &job);) {
+        if (fc_job_is(&job, "REVOKED"))
+            follow_revoked(fleet, &job);
+        if (fc_job_is(&job, "REVOKED") || is_neighbour(&fleet->request, &job))
+            continue;
+        fc_compare_with_siblings(&job, listing);
         struct fc_slurm_allocation *allocation = find_allocation(fleet, job.id);
         if (allocation && allocation->base.stage != FC_ALLOCATION_SUBMITTING)
             note_listed(allocation, &job);
@@ -84,10 +115,37 @@ static void fail_hopeless(struct fc_fleet *fleet, struct fc_slurm_allocation *al
     fc_buffer_release(&text);
 }
 
+static void on_partitions(void *context, const char *output, int status) {
+    struct fc_fleet *fleet = context;
+    struct fc_list *all = &fleet->core->allocations;
+    (void)status; /* a partition that is not listed rules nothing out */
+    fc_slurm_of(fleet)->watch.partitions = NULL;
+    for (struct fc_list *at = all->next; at != all && !fleet->core->failure; at = at->next) {
+        struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(at);
+        if (allocation->base.stage != FC_ALLOCATION_SUBMITTED || allocation->base.has_joined)
+            continue;
+        fc_compare_with_partitions(&allocation->job, output);
+        if (fc_job_hopeless(&allocation->job))
+            fail_hopeless(fleet, allocation);
+    }
+}
+
+static void ask_for_partitions(struct fc_fleet *fleet) {
+    struct fc_watch *watch = &fc_slurm_of(fleet)->watch;
+    struct fc_words command = {0};
+    fc_add_partition_listing(&fleet->request, &command);
+    if (!watch->partitions && !command.failed)
+        watch->partitions =
+            fc_query(fleet->loop, &fleet->request, command.items, on_partitions, fleet);
+    fc_words_release(&command);
+}
+
 static void judge_submitted(struct fc_fleet *fleet, struct fc_slurm_allocation *allocation) {
     const struct fc_slurm_job *job = &allocation->job;
     if (fc_job_hopeless(job))
         fail_hopeless(fleet, allocation);
+    else if (fc_job_needs_partitions(job))
+        ask_for_partitions(fleet);
     else if (fc_job_has_ended(job) && fc_is_batch(fleet))
         fc_slurm_explain_end(fleet, allocation);
 }
@@ -207,7 +265,7 @@ static void ask_slurm(struct fc_fleet *fleet) {
     fleet->core->wants_news = fleet->wants_status = false;
     fc_add_job_listing(
         request, request->submits ? NULL : fc_words_variable(&request->environment, "SLURM_JOB_ID"),
-        &command);
+        fc_slurm_of(fleet)->watch.other_clusters, &command);
     if (!command.failed)
         fc_slurm_of(fleet)->watch.listing =
             fc_query(fleet->loop, request, command.items, on_listing, fleet);
