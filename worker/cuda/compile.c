@@ -9,6 +9,7 @@
 
 enum {
     OPTION_COUNT = 10,
+    NEEDED_OPTIONS = 8, /* the rest change no code, and older versions of NVRTC refuse them */
     OLDEST_CUDA_MAJOR = 11
 };
 
@@ -27,8 +28,10 @@ static void choose_options(struct options *options, const struct fc_cuda_program
                  program->may_contract ? "--fmad=true" : "--fmad=false", "--ftz=false",
                  "--prec-div=true", "--prec-sqrt=true",
                  /* For profilers and fault reports, at no cost in speed. */
-                 "-lineinfo", "--ptxas-options=-v",
-                 /* NVRTC's own cache starts the driver. Last, since older versions refuse it. */
+                 "-lineinfo",
+                 /* Puts each kernel's registers into the log. NVRTC 11.2 and 11.3 lack it. */
+                 "--ptxas-options=-v",
+                 /* NVRTC's own cache starts the driver. Last, as the fewest versions have it. */
                  "--no-cache"}};
     snprintf(options->arch, sizeof options->arch, "--gpu-architecture=%s_%d",
              target.ptx ? "compute" : "sm", target.arch);
@@ -86,10 +89,11 @@ static unsigned try_compiling(const struct fc_nvrtc *nvrtc, const struct fc_cuda
 bool fc_cuda_compile(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program *program,
                      struct fc_cuda_target target, struct fc_cuda_code *code,
                      farcall_error **error) {
-    unsigned result = try_compiling(nvrtc, program, target, OPTION_COUNT, code);
-    if (result == FC_NVRTC_ERROR_INVALID_OPTION) {
+    int option_count = OPTION_COUNT;
+    unsigned result = try_compiling(nvrtc, program, target, option_count, code);
+    while (result == FC_NVRTC_ERROR_INVALID_OPTION && option_count > NEEDED_OPTIONS) {
         fc_cuda_code_release(code);
-        result = try_compiling(nvrtc, program, target, OPTION_COUNT - 1, code);
+        result = try_compiling(nvrtc, program, target, --option_count, code);
     }
     if (code->bytes)
         return true;
