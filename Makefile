@@ -74,7 +74,8 @@ $(BUILD)/include/%.h: proto/include/%.h
 	install -D -m 644 $< $@
 
 .PHONY: all clean
-all: $(BUILD)/bin/farcall $(BUILD)/bin/farcall-worker $(BUILD)/lib/libfarcall.so.0 $(HEADERS)
+all: $(BUILD)/bin/farcall $(BUILD)/bin/farcall-worker $(BUILD)/lib/libfarcall.so.0 $(HEADERS) \
+     $(TASK_TOOLS)
 
 clean:
 	rm -rf $(BUILD)

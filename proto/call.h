@@ -2,7 +2,7 @@
  *
  *     the library's asset         has the shared object as its contents, and its path
  *     the task                    target, or [target, arguments]
- *     from an attached process    [target, arguments or nil, its number, its directory]
+ *     from an attached process    [target, arguments or nil, its number, its directory, its umask]
  *
  * A target is bytes: the library's hash, then the function's symbol. */
 #ifndef FC_PROTO_CALL_H
@@ -14,7 +14,8 @@ enum {
     FC_CALL_TARGET,
     FC_CALL_ARGUMENTS,
     FC_CALL_CLIENT,
-    FC_CALL_DIRECTORY
+    FC_CALL_DIRECTORY,
+    FC_CALL_UMASK
 };
 
 #endif

@@ -1,6 +1,7 @@
 /* What a command and its environment look like on the wire.
  *
- *     the environment's asset         has NAME=VALUE entries that each end with a NUL
+ *     the environment's asset         has NAME=VALUE entries that each end with a NUL; the first is
+ *                                     the submitter's inheritance (proto/inheritance.h)
  *     the task                        a list of the fields below
  *     the answer                      the command's result, which is also a failure's output */
 #ifndef FC_PROTO_COMMAND_H
@@ -20,5 +21,8 @@ enum {
 /* Bytes in which each word ends with a NUL. NULL when out of memory. */
 farcall_value *fc_pack_words(const char *const *words, size_t count);
 void fc_unpack_words(struct fc_words *words, const farcall_value *packed);
+
+/* The contents of the asset for this process's environment as it is now. */
+farcall_value *fc_pack_own_environment(void);
 
 #endif

@@ -16,6 +16,8 @@ all: $(BUILD)/lib/pkgconfig/farcall.pc
 install: export TARGET = $(DESTDIR)$(PREFIX)
 install: all
 	install -D -m 755 -t "$$TARGET/bin" $(BUILD)/bin/farcall*
+	install -d "$$TARGET/libexec/farcall"
+	cp -Pf $(TASK_TOOLS) "$$TARGET/libexec/farcall/"
 	install -D -m 755 -t "$$TARGET/lib" $(BUILD)/lib/libfarcall.so.0
 	ln -sf libfarcall.so.0 "$$TARGET/lib/libfarcall.so"
 	install -m 644 -t "$$TARGET/lib" $(BUILD)/lib/libfarcall.a

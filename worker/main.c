@@ -1,4 +1,5 @@
 #include "proto/support/clock.h"
+#include "worker/command/command.h"
 #include "worker/janitor/janitor.h"
 #include "worker/kernel/service.h"
 #include "worker/providers/place.h"
@@ -39,6 +40,8 @@ static int join_pool(const char *launcher, char **sharing) {
     setenv("FARCALL_INDEPENDENT", "1", 1);
     int code = 0;
     bool has_ticket = fc_place_find(&place, launcher, &error) && take_ticket(&ticket, &error);
+    if (has_ticket && place.node)
+        fc_limits_lift_cpu_time();
     if (has_ticket && sharing &&
         !fc_place_fork(&place, (unsigned)strtoul(sharing[0], NULL, 10),
                        (unsigned)strtoul(sharing[1], NULL, 10), &code))
@@ -52,6 +55,8 @@ static int join_pool(const char *launcher, char **sharing) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 0)
+        fc_place_run_tool(argv);
     if (argc > 1 && strcmp(argv[1], "--guard") == 0)
         return fc_janitor_run(argc - 2, argv + 2);
     if (argc > 1 && strcmp(argv[1], "--guard-call") == 0)

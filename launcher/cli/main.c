@@ -1,10 +1,10 @@
 #include "launcher/cli/cli.h"
+#include "proto/support/inherited.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 const struct cli_command *const cli_commands[] = {
@@ -101,13 +101,7 @@ static void prepare_process(void) {
         if (fcntl(file, F_GETFD) < 0)
             open("/dev/null", O_RDONLY);
     /* Each worker takes two descriptors. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max < 65536   ? files.rlim_max
-                         : files.rlim_cur > 65536 ? files.rlim_cur
-                                                  : 65536;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    fc_raise_file_limit();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
 }

@@ -4,6 +4,8 @@
 
 #include "proto/support/array.h"
 #include "proto/support/clock.h"
+#include "proto/support/inherited.h"
+#include "proto/task_variables.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -20,6 +22,7 @@ struct remote {
     char name[FC_POOL_NAME_BYTES + 1], host[HOST_NAME_MAX + 1];
     farcall_options *options;
     farcall_value *directory;
+    mode_t umask;
     uint64_t process;    /* a number that no other client has */
     struct fc_line line; /* until the loop has it */
     struct fc_connection *connection;
@@ -117,7 +120,8 @@ static farcall_value *spec_to_send(const struct remote *remote, struct fc_submis
     const struct fc_job_kind *kind =
         FC_CONTAINER_OF(submission, farcall_future, submission)->job->kind;
     if (submission->task && kind->spec_for_named_pool)
-        return kind->spec_for_named_pool(submission->spec, remote->process, remote->directory);
+        return kind->spec_for_named_pool(submission->spec, remote->process, remote->directory,
+                                         remote->umask);
     return fc_value_share(submission->spec);
 }
 
@@ -254,6 +258,8 @@ static void introduce_process(struct remote *remote) {
     farcall_value_put(about, "directory", fc_value_share(remote->directory));
     fc_put_count(about, "traces", remote->backend.trace.file != NULL);
     fc_put_text(about, "command", fc_command_line(line));
+    fc_put_text(about, "task_of_pool", fc_variable(FC_TASK_POOL));
+    fc_put_text(about, "task_of_worker", fc_variable(FC_TASK_WORKER));
     fc_put_count(about, "job", job ? strtoull(job, NULL, 10) : 0);
     uint64_t most_workers = fc_option_whole(remote->options, FC_OPT_WORKERS);
     send_message(
@@ -321,6 +327,7 @@ struct fc_backend *fc_remote_new(const struct fc_record *record, struct fc_line 
     char *directory = get_current_dir_name();
     remote->directory = farcall_value_string(directory ? directory : "");
     free(directory);
+    remote->umask = fc_read_umask();
     remote->backend.options = remote->options = farcall_options_copy(options);
     remote->backend.calls = &calls;
     if (remote->options && remote->directory)

@@ -103,6 +103,7 @@ void fc_server_tick(struct fc_coordinator *coordinator) {
         follow_workers(fc_client_at(at));
         explain_if_unserved(fc_client_at(at));
     }
+    fc_deadlock_tick(coordinator);
     server->idle_seconds =
         has_worked(coordinator) ? 0 : server->idle_seconds + coordinator->core.policy.tick_seconds;
     if (server->idle_seconds > server->idle_limit)

@@ -19,6 +19,7 @@ struct fc_client {
     farcall_value *about; /* host, pid, command, directory, and job if that is detached */
     double attached;
     bool traces;
+    const struct fc_worker *host_worker; /* of this pool, whose task it is part of; or NULL */
 
     enum fc_wanted_device device;
     size_t most_workers; /* 0 for all */
@@ -42,6 +43,7 @@ struct fc_server {
     struct fc_list clients;
     uint64_t last_client, last_answers;
     double idle_limit, idle_seconds, seconds_since_touch;
+    double seconds_deadlocked;
 
     /* Sockets of those that asked for the pool's end. They close when that is complete. */
     int farewells[FC_MOST_FAREWELLS];
@@ -73,6 +75,11 @@ farcall_value *fc_server_summary(const struct fc_coordinator *coordinator);
 /* choice.c: false if none of the pool's workers will do, now or later. */
 bool fc_client_choose_workers(struct fc_client *client, farcall_error **error);
 bool fc_client_may_run(struct fc_client *client, const struct fc_job *job, farcall_error **error);
+
+/* deadlock.c */
+const struct fc_worker *fc_deadlock_find_host(const struct fc_coordinator *coordinator,
+                                              const farcall_value *introduction);
+void fc_deadlock_tick(struct fc_coordinator *coordinator);
 
 /* relay.c */
 bool fc_relay_hear(struct fc_client *client, const struct fc_message *message);

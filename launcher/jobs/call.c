@@ -67,14 +67,15 @@ static void identify(const farcall_job *job, farcall_value *identity) {
 }
 
 static farcall_value *add_caller(const farcall_value *given, uint64_t process,
-                                 const farcall_value *directory) {
+                                 const farcall_value *directory, unsigned umask) {
     const farcall_value *target = farcall_value_at(given, 0),
                         *arguments = farcall_value_at(given, 1);
-    farcall_value *spec = fc_list_with_room(4);
+    farcall_value *spec = fc_list_with_room(FC_CALL_UMASK + 1);
     farcall_value_append(spec, fc_value_share(target ? target : given));
     farcall_value_append(spec, arguments ? fc_value_share(arguments) : farcall_value_nil());
     farcall_value_append(spec, farcall_value_uint(process));
     farcall_value_append(spec, fc_value_share(directory));
+    farcall_value_append(spec, farcall_value_uint(umask));
     return spec;
 }
 

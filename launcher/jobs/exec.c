@@ -30,10 +30,7 @@ __attribute__((destructor)) static void forget_environment(void) {
 
 /* Jobs share one copy for as long as the environment stays the same. */
 static farcall_value *take_environment(void) {
-    size_t count = 0;
-    while (environ && environ[count])
-        count++;
-    farcall_value *contents = fc_pack_words((const char *const *)environ, count);
+    farcall_value *contents = fc_pack_own_environment();
     if (!contents)
         return NULL;
     pthread_mutex_lock(&last_lock);

@@ -30,10 +30,10 @@ struct fc_job_kind {
     enum fc_question question; /* what the coordinator is to answer itself */
     bool has_effects;          /* so two copies of a task must never run at once */
 
-    /* The spec as a named pool's workers need it. They do not share this process's directory, and
-     * serve other processes, from which a number tells it apart. */
+    /* The spec as a named pool's workers need it. They do not share this process's directory or
+     * umask, and serve other processes, from which a number tells it apart. */
     farcall_value *(*spec_for_named_pool)(const farcall_value *spec, uint64_t process,
-                                          const farcall_value *directory);
+                                          const farcall_value *directory, unsigned umask);
 
     /* Makes the run's state. */
     bool (*begin)(struct fc_run *run, farcall_error **error);

@@ -55,6 +55,11 @@ char *fc_find_program(const struct fc_words *environment, const char *name);
 /* locate.c: the absolute path of farcall-worker, for the caller to free. */
 char *fc_find_worker_program(const struct fc_words *environment, farcall_error **error);
 
+/* That is its real path. This is the one through symbolic links by which the user reached it, which
+ * may be the only one that holds on the nodes. It is the caller's to free, and NULL if there is
+ * none. */
+char *fc_find_linked_worker_program(const struct fc_words *environment, const char *program);
+
 /* uv_loop_init, for a process that may have closed its standard streams, as daemons do. It first
  * fills their numbers, since libuv aborts on closing one and a child's pipes would be mixed up. */
 int fc_loop_init(uv_loop_t *loop);

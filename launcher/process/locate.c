@@ -1,10 +1,24 @@
 /* Finding farcall-worker from wherever the command or the library now lies. */
 #include "launcher/process/child.h"
 
+#include "proto/support/inherited.h"
+
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    MOST_LINKS = 40 /* as Linux has it */
+};
+
+static const char *library_path(void) {
+    static const char within_library = 0;
+    Dl_info library = {0};
+    dladdr(&within_library, &library);
+    return library.dli_fname;
+}
 
 static char *if_runnable(const char *path) {
     return path && access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
@@ -28,21 +42,68 @@ static char *on_path(const struct fc_words *environment) {
 
 char *fc_find_worker_program(const struct fc_words *environment, farcall_error **error) {
     const char *named = fc_words_variable(environment, "FARCALL_WORKER");
-    static const char within_library = 0;
-    Dl_info library = {0};
     char *found;
     if (named) {
         if (!(found = if_runnable(named)))
             fc_error_set(error, FARCALL_BAD_INPUT, "FARCALL_WORKER='%s' is not a program", named);
         return found;
     }
-    dladdr(&within_library, &library);
     if ((found = relative_to("/proc/self/exe", "farcall-worker")) ||
-        (found = relative_to(library.dli_fname, "../bin/farcall-worker")) ||
+        (found = relative_to(library_path(), "../bin/farcall-worker")) ||
         (found = on_path(environment)))
         return found;
     fc_error_set(error, FARCALL_LAUNCH_FAILED,
                  "farcall-worker is not beside this program, in the library's ../bin, or on PATH. "
                  "Set FARCALL_WORKER to its path");
     return NULL;
+}
+
+/* Replaces the last part of an absolute path. */
+static bool move_beside(char path[PATH_MAX], const char *name) {
+    char *last = *name == '/' ? path : strrchr(path, '/') + 1;
+    size_t room = PATH_MAX - (size_t)(last - path);
+    return (size_t)snprintf(last, room, "%s", name) < room;
+}
+
+static bool follow_last_link(char path[PATH_MAX]) {
+    char target[PATH_MAX] = "";
+    return readlink(path, target, sizeof target - 1) > 0 && move_beside(path, target);
+}
+
+static char *if_other_path_to(const char *program, const char *path) {
+    char *real = fc_path_has_link(path) ? realpath(path, NULL) : NULL;
+    bool is_same = real && strcmp(real, program) == 0;
+    free(real);
+    return is_same ? strdup(path) : NULL;
+}
+
+/* The file may be a link from elsewhere, as ~/bin/farcall often is. */
+static char *other_path_near(const char *program, const char *file, const char *relative) {
+    char path[PATH_MAX], beside[PATH_MAX];
+    char *found = NULL;
+    bool has_path = file && fc_path_as_spelled(path, file);
+    for (int links = 0; has_path && !found && links < MOST_LINKS; links++) {
+        memcpy(beside, path, strlen(path) + 1);
+        if (move_beside(beside, relative))
+            found = if_other_path_to(program, beside);
+        has_path = follow_last_link(path);
+    }
+    return found;
+}
+
+char *fc_find_linked_worker_program(const struct fc_words *environment, const char *program) {
+    const char *named = fc_words_variable(environment, "FARCALL_WORKER");
+    char path[PATH_MAX];
+    if (named)
+        return fc_path_as_spelled(path, named) ? if_other_path_to(program, path) : NULL;
+    char *found =
+        fc_invoked_program(path) ? other_path_near(program, path, "farcall-worker") : NULL;
+    if (!found)
+        found = other_path_near(program, library_path(), "../bin/farcall-worker");
+    if (found)
+        return found;
+    char *searched = fc_find_program(environment, "farcall-worker");
+    found = other_path_near(program, searched, "farcall-worker");
+    free(searched);
+    return found;
 }

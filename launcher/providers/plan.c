@@ -1,4 +1,5 @@
 /* The part of a launch that is the same for every launcher. */
+#include "launcher/process/child.h"
 #include "launcher/providers/slurm/slurm.h"
 
 #include <stdlib.h>
@@ -17,6 +18,23 @@ static const char setup_script[] =
     "}; "
     "exec \"${farcall_worker[@]}\" <&9 9<&-";
 
+/* $0 is the worker's real path on this host, and $1 its path through symbolic links. A node may
+ * lack either. Unlike dash, bash passes on exported functions, and with -p it reads no files. */
+static const char either_path_script[] =
+    "w=$0; [[ -x $w || ! -x $1 ]] || w=$1; shift; exec \"$w\" \"$@\"";
+
+static void add_worker_program(struct fc_words *command, const struct fc_request *request) {
+    char *real = request->worker_program, *linked = NULL;
+    if (request->provider->program) /* or else it stays on this host */
+        linked = fc_find_linked_worker_program(&request->environment, real);
+    if (linked)
+        fc_words_add_all(command, (char *[]){"/bin/bash", "--norc", "-pc",
+                                             (char *)either_path_script, real, linked, NULL});
+    else
+        fc_words_add(command, real);
+    free(linked);
+}
+
 static void add_worker_command(struct fc_launch_plan *plan, const struct fc_request *request) {
     struct fc_words *command = &plan->command;
     const char *setup = fc_option_text(request->options, FC_OPT_SETUP);
@@ -27,7 +45,7 @@ static void add_worker_command(struct fc_launch_plan *plan, const struct fc_requ
         fc_words_add(command, setup);
     }
     fc_words_split(command, prefix);
-    fc_words_add(command, request->worker_program);
+    add_worker_program(command, request);
     fc_words_add(command, "--join");
     fc_words_add(command, request->provider->is_slurms ? "srun" : request->provider->name);
     if (request->provider->is_slurms && (fc_slurm_siblings(request) > 1 ||

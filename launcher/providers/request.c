@@ -6,7 +6,9 @@
 #include "launcher/providers/mpi/ranks.h"
 #include "launcher/providers/slurm/slurm.h"
 #include "proto/command.h"
+#include "proto/inheritance.h"
 #include "proto/support/system.h"
+#include "proto/task_variables.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -155,6 +157,29 @@ static void aim_at_slurm(struct fc_request *request) {
         snprintf(request->cluster, sizeof request->cluster, "%s", preferred);
 }
 
+/* By these a worker knows that it has inherited the rest, and what its node has changed. */
+static void mark_launch(struct fc_request *request) {
+    struct fc_inheritance inheritance;
+    char text[FC_INHERITANCE_BYTES];
+    fc_inheritance_of_process(&inheritance);
+    fc_inheritance_write(&inheritance, text);
+    fc_words_set_variable(&request->environment, FC_INHERITANCE_VARIABLE, text);
+    fc_words_set_variable(&request->environment, "FARCALL_LAUNCH", request->job_name);
+}
+
+static bool check_share(const struct fc_request *request, farcall_error **error) {
+    const char *job = fc_words_variable(&request->environment, "SLURM_JOB_ID");
+    const char *tasks_job = fc_words_variable(&request->environment, FC_TASK_JOB);
+    bool is_task = request->in_allocation && tasks_job && strcmp(job, tasks_job) == 0;
+    if (!is_task || request->provider == &fc_local_provider)
+        return true;
+    return fc_fail(error, FARCALL_BAD_INPUT,
+                   "this runs as a task of another Farcall pool, whose workers hold Slurm job %s. "
+                   "Leave out --launcher and Slurm's options to work within the task's own GPU and "
+                   "CPUs, or queue for others with --launcher sbatch",
+                   job);
+}
+
 static bool init(struct fc_request *request, const farcall_options *options, bool is_one_job,
                  farcall_error **error) {
     uint64_t unique;
@@ -164,8 +189,7 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     randombytes_buf(&unique, sizeof unique);
     snprintf(request->job_name, sizeof request->job_name, "farcall-%012" PRIx64, unique >> 16);
-    /* By this a worker knows that it has inherited the rest. */
-    fc_words_set_variable(&request->environment, "FARCALL_LAUNCH", request->job_name);
+    mark_launch(request);
     request->in_allocation = fc_words_variable(&request->environment, "SLURM_JOB_ID") != NULL;
     request->on_login_node = !request->in_allocation && has_program(request, "srun");
     if (!is_one_job && !inherit_options(request, error))
@@ -177,7 +201,8 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
     aim_at_slurm(request);
     choose_device(request);
     const char *hostfile = fc_option_text(request->options, FC_OPT_HOSTFILE);
-    return (!hostfile || fc_hostfile_read(hostfile, &request->hosts, error)) &&
+    return check_share(request, error) &&
+           (!hostfile || fc_hostfile_read(hostfile, &request->hosts, error)) &&
            count_workers(request, is_one_job, error) &&
            (is_one_job || check_options(request, error)) && check_programs(request, error);
 }

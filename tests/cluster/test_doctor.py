@@ -95,10 +95,10 @@ def test_one_bad_node_is_named_and_the_other_checks_still_run(
 
 
 def test_the_advice_on_limits_works(cluster):
-    limited = ["bash", "-c", 'ulimit -S -t 600; exec farcall doctor -p cpu "$@"', "-"]
-    assert "600 seconds" in cluster.output(limited)
-    for advice in (["--slurm-args=--propagate=NONE"], ["--setup", "ulimit -S -t hard"]):
-        assert "600 seconds" not in cluster.output([*limited, *advice])
+    limited = ["bash", "-c", 'ulimit -S -f 6000; exec farcall doctor -p cpu "$@"', "-"]
+    assert "6000 KiB" in cluster.output(limited)
+    for advice in (["--slurm-args=--propagate=NONE"], ["--setup", "ulimit -S -f hard"]):
+        assert "6000 KiB" not in cluster.output([*limited, *advice])
 
 
 def test_no_toolkit_anywhere(cluster, standin):

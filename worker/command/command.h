@@ -3,17 +3,60 @@
 #ifndef FC_COMMAND_COMMAND_H
 #define FC_COMMAND_COMMAND_H
 
+#include "proto/command.h"
 #include "proto/error.h"
+#include "proto/inheritance.h"
 #include "proto/support/words.h"
 #include "proto/value.h"
+#include "worker/providers/place.h"
 
 #include <sys/types.h>
+
+/* surroundings.c: what an executor was started with, before any plug-in could change it. */
+struct fc_surroundings {
+    const struct fc_place *place;
+    uint32_t id;
+    unsigned threads;
+    bool has_gpu;
+    const char *cuda_home; /* as the user pinned it, or NULL */
+
+    bool is_on_node;   /* of a batch system */
+    bool knows_launch; /* false if it has not inherited from that, as through ssh */
+    struct fc_inheritance own, launch;
+    struct fc_words variables, launch_variables;
+};
+
+/* Given the first five fields, fills in the rest, and gives this process the variables of a task.
+ * It is called once, when the GPU has been chosen. False when out of memory. */
+bool fc_surroundings_take(struct fc_surroundings *worker, const farcall_value *launch_variables);
+
+/* Adds the variables that tell a task which worker it is on, and keep it within its share. */
+void fc_surroundings_tell_share(const struct fc_surroundings *worker, struct fc_words *environment);
+
+/* limits.c: a command's umask, and those of its limits that differ from the executor's. */
+struct fc_limits {
+    mode_t umask;
+    struct fc_limit_change {
+        int resource;
+        struct rlimit limit;
+    } changes[FC_LIMIT_COUNT];
+    int change_count;
+};
+
+void fc_limits_choose(struct fc_limits *chosen, const struct fc_surroundings *worker,
+                      const struct fc_inheritance *submitter);
+mode_t fc_limits_choose_umask(const struct fc_surroundings *worker, mode_t submitters);
+
+/* For a worker on a batch system's node. A login node's soft limit on CPU time is meant to send
+ * long work to the nodes, and would end it there if it came along. */
+void fc_limits_lift_cpu_time(void);
 
 struct fc_command {
     char *const *arguments; /* ends with NULL */
     const struct fc_words *environment;
     const char *directory;
     double timeout; /* seconds; 0 for none */
+    const struct fc_limits *limits;
 };
 
 /* For fc_command_run: starts it without a shell, in a session of its own, with no input.
@@ -31,9 +74,20 @@ struct fc_environments {
     struct fc_words submitter, launch, worker;
     bool has_gpu;
     const char *cuda_home; /* as the user pinned it, or NULL */
+    bool is_on_node;       /* of a batch system */
+    bool is_far;           /* from the submitter: on another host */
 };
 
 void fc_environment_merge(struct fc_words *merged, const struct fc_environments *sources);
+
+/* Drops what belongs to the submitter's login session where that is out of reach. */
+void fc_environment_leave_session(struct fc_words *environment,
+                                  const struct fc_environments *sources);
+
+/* In surroundings.c. The result borrows its lists. */
+struct fc_environments fc_surroundings_sources(const struct fc_surroundings *worker,
+                                               const struct fc_words *submitter,
+                                               const char *submitters_host);
 
 /* capture.c: one output stream of a command. Short output stays in memory. Long output goes to a
  * file in the command's directory, and only its end stays. */

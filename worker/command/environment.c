@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Unlike fc_words_variable, this tells an empty variable from one that is unset. */
@@ -130,10 +131,52 @@ static void add_toolkit(struct fc_words *merged, const char *pinned) {
     fc_buffer_release(&list);
 }
 
+static bool is_set_by_node(const struct fc_environments *sources, const char *name) {
+    const char *value = value_of(&sources->worker, name);
+    return value && !is_same(value, value_of(&sources->launch, name));
+}
+
+/* A batch script has the variables of the login that submitted it, though it is on a node. */
+void fc_environment_leave_session(struct fc_words *environment,
+                                  const struct fc_environments *sources) {
+    static const char *const names[] = {"XDG_RUNTIME_DIR", "XDG_SESSION_ID",
+                                        "DBUS_SESSION_BUS_ADDRESS"};
+    const char *folder = value_of(&sources->submitter, "XDG_RUNTIME_DIR");
+    bool lacks_folder = sources->is_on_node && folder && access(folder, W_OK) != 0;
+    if (!sources->is_far && !lacks_folder)
+        return;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        char pattern[64];
+        snprintf(pattern, sizeof pattern, "%s=*", names[i]);
+        if (!is_set_by_node(sources, names[i]))
+            fc_words_drop(environment, pattern);
+    }
+}
+
+/* As srun has it: a folder that the site gives the job comes first, then the submitter's, which is
+ * made if the node lacks it, and /tmp last. */
+static void choose_temporary_folder(struct fc_words *merged,
+                                    const struct fc_environments *sources) {
+    const char *own = value_of(&sources->worker, "TMPDIR");
+    const char *wanted = value_of(&sources->submitter, "TMPDIR");
+    if (is_set_by_node(sources, "TMPDIR") && !is_same(own, "/tmp"))
+        return;
+    if (wanted && sources->is_on_node)
+        mkdir(wanted, 0700);
+    if (wanted && access(wanted, W_OK | X_OK) == 0)
+        fc_words_set_variable(merged, "TMPDIR", wanted);
+    else if (sources->is_on_node)
+        fc_words_set_variable(merged, "TMPDIR", "/tmp");
+    else
+        fc_words_drop(merged, "TMPDIR=*");
+}
+
 void fc_environment_merge(struct fc_words *merged, const struct fc_environments *sources) {
     char host[256] = "";
     merge_names_of(merged, sources, &sources->submitter);
     merge_names_of(merged, sources, &sources->worker);
+    fc_environment_leave_session(merged, sources);
+    choose_temporary_folder(merged, sources);
     if (!sources->has_gpu)
         fc_words_set_variable(merged, "CUDA_VISIBLE_DEVICES", "");
     if (value_of(merged, "HOSTNAME") && gethostname(host, sizeof host - 1) == 0)

@@ -60,6 +60,13 @@ static void search_for_program(struct attempt *attempt) {
     }
 }
 
+/* None can fail, since no soft limit is above its hard one. */
+static void apply_limits(const struct fc_limits *limits) {
+    umask(limits->umask);
+    for (int i = 0; i < limits->change_count; i++)
+        setrlimit(limits->changes[i].resource, &limits->changes[i].limit);
+}
+
 static int become_command(void *context) {
     struct attempt *attempt = context;
     sigset_t none;
@@ -72,6 +79,7 @@ static int become_command(void *context) {
         sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    apply_limits(attempt->command->limits);
     attempt->has_entered = chdir(attempt->command->directory) == 0;
     if (attempt->has_entered)
         search_for_program(attempt);

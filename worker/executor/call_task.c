@@ -7,6 +7,7 @@
 #include <fenv.h>
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Looking is far cheaper than setting. Only the flags of past exceptions may differ. */
@@ -66,11 +67,14 @@ static bool blame_callee(const struct fc_callee *callee, struct fc_device *devic
 
 /* A library needs no shared file system, so a directory that this node lacks is no error. From the
  * root, a relative path at least cannot name the file of another client. */
-static void enter_directory_of(uint64_t client, const farcall_value *spec) {
+static void work_for_client(uint64_t client, const farcall_value *spec,
+                            const struct fc_surroundings *worker) {
     static uint64_t last_client;
     static char *first_directory;
     if (client == last_client)
         return;
+    mode_t clients = (mode_t)farcall_value_as_uint(farcall_value_at(spec, FC_CALL_UMASK));
+    umask(client ? fc_limits_choose_umask(worker, clients) : worker->own.umask);
     if (!first_directory)
         first_directory = get_current_dir_name();
     const char *directory =
@@ -99,7 +103,7 @@ static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
         if (farcall_value_length(farcall_value_at(work->spec, FC_CALL_ARGUMENTS)))
             arguments = farcall_value_at(work->spec, FC_CALL_ARGUMENTS);
     }
-    enter_directory_of(client, work->spec);
+    work_for_client(client, work->spec, &hardware->surroundings);
     const struct fc_callee *callee = find_callee(work, target, error);
     if (!callee)
         return NULL;

@@ -4,50 +4,54 @@
 #include "worker/cuda/backend.h"
 #include "worker/executor/task.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+/* What the commands of one submitter start from. */
 struct environment {
-    farcall_value *packed;
-    struct fc_words merged; /* empty until a command needs it */
-};
+    struct fc_words submitted;
+    struct fc_inheritance submitter;
 
-static void *receive_environment(const farcall_value *asset) {
-    struct environment *environment = calloc(1, sizeof *environment);
-    if (environment)
-        environment->packed = fc_value_share(farcall_value_at(asset, FC_ASSET_CONTENTS));
-    return environment;
-}
+    struct fc_words merged; /* empty until a command needs it */
+    struct fc_limits limits;
+};
 
 static void forget_environment(void *held) {
     struct environment *environment = held;
-    farcall_value_free(environment->packed);
+    fc_words_release(&environment->submitted);
     fc_words_release(&environment->merged);
     free(environment);
 }
 
-static void merge_environment(struct environment *environment, const struct fc_hardware *hardware) {
-    struct fc_environments sources = {.has_gpu = hardware->gpu != NULL,
-                                      .cuda_home = hardware->cuda_home};
-    char worker[16];
-    fc_unpack_words(&sources.submitter, environment->packed);
-    fc_unpack_words(&sources.launch, hardware->launch_environment);
-    fc_words_add_all(&sources.worker, environ);
-    fc_words_release(&environment->merged);
-    fc_environment_merge(&environment->merged, &sources);
-    snprintf(worker, sizeof worker, "%u", hardware->worker);
-    fc_words_set_variable(&environment->merged, "FARCALL_WORKER_ID", worker);
-    fc_words_release(&sources.submitter);
-    fc_words_release(&sources.launch);
-    fc_words_release(&sources.worker);
+static void *receive_environment(const farcall_value *asset) {
+    struct environment *environment = calloc(1, sizeof *environment);
+    if (environment)
+        fc_unpack_words(&environment->submitted, farcall_value_at(asset, FC_ASSET_CONTENTS));
+    return environment;
 }
 
-static void set_own_variables(struct fc_words *environment, const farcall_value *spec) {
+static void merge_environment(struct environment *environment,
+                              const struct fc_surroundings *worker) {
+    const char *inheritance = fc_words_variable(&environment->submitted, FC_INHERITANCE_VARIABLE);
+    if (!fc_inheritance_read(&environment->submitter, inheritance))
+        environment->submitter = worker->own;
+    fc_limits_choose(&environment->limits, worker, &environment->submitter);
+    struct fc_environments sources =
+        fc_surroundings_sources(worker, &environment->submitted, environment->submitter.host);
+    fc_words_release(&environment->merged);
+    fc_environment_merge(&environment->merged, &sources);
+    fc_surroundings_tell_share(worker, &environment->merged);
+}
+
+static void set_own_variables(struct fc_words *environment, const struct environment *base,
+                              const farcall_value *spec) {
+    struct fc_submitter_place submitter = {
+        &base->submitted, base->submitter.host,
+        fc_text_of(farcall_value_at(spec, FC_COMMAND_DIRECTORY))};
     struct fc_words own = {0};
-    fc_words_set_variable(environment, "PWD",
-                          fc_text_of(farcall_value_at(spec, FC_COMMAND_DIRECTORY)));
+    fc_words_set_variable(environment, "PWD", submitter.directory);
+    fc_place_name_submitter(&submitter, environment);
     fc_unpack_words(&own, farcall_value_at(spec, FC_COMMAND_VARIABLES));
     for (size_t i = 0; i < own.count; i++) {
         char *value = own.items[i];
@@ -89,14 +93,14 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
     if (work->hardware->gpu && !free_gpu_for_command(work->hardware->gpu, error))
         return NULL;
     if (!base->merged.count || base->merged.failed)
-        merge_environment(base, work->hardware);
+        merge_environment(base, &work->hardware->surroundings);
     work->started = fc_now();
     fc_words_add_all(&environment, base->merged.items);
-    set_own_variables(&environment, spec);
+    set_own_variables(&environment, base, spec);
     fc_unpack_words(&arguments, farcall_value_at(spec, FC_COMMAND_ARGUMENTS));
     struct fc_command command = {
         arguments.items, &environment, fc_text_of(farcall_value_at(spec, FC_COMMAND_DIRECTORY)),
-        farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT))};
+        farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT)), &base->limits};
     if (arguments.count && !arguments.failed && !environment.failed && !base->merged.failed)
         answer = run_command(work, &command, error);
     fc_words_release(&arguments);

@@ -226,9 +226,9 @@ void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
     fc_remote_enable(ticket);
     fc_replies_init(&executor.replies, &executor.link, shared);
     if (!fc_hardware_open(&executor.hardware, settings, place, &error) ||
+        !fc_hardware_settle(&executor.hardware, settings, place, (uint32_t)id, &error) ||
         !fc_link_dial(&executor.link, ticket, &error))
         exit_executor(&executor, error);
-    executor.hardware.worker = (uint32_t)id;
     executor.hardware.has_restarted = atomic_load(&shared->claimed) > 0;
     const struct fc_gpu *gpu = executor.hardware.gpu;
     uint64_t samples_at_once =

@@ -48,7 +48,6 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
         .threads = count_threads(settings, place),
         .simd = simd ? simd : text_or_null(fc_get_text(settings, "simd")),
         .cuda_home = text_or_null(fc_get_text(settings, "cuda_home")),
-        .launch_environment = farcall_value_get(settings, "environment"),
         .why_no_gpu = fc_get_text(settings, "reason"),
     };
     hardware->cpu = fc_cpu_open(hardware->threads, hardware->simd, error);
@@ -60,6 +59,19 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
                                      .cuda_home = hardware->cuda_home};
     hardware->gpu = fc_gpu_open(&request, error);
     return hardware->gpu && (!fc_get_count(settings, "examine") || examine_gpu(hardware, error));
+}
+
+bool fc_hardware_settle(struct fc_hardware *hardware, const farcall_value *settings,
+                        const struct fc_place *place, uint32_t worker, farcall_error **error) {
+    hardware->worker = worker;
+    hardware->surroundings = (struct fc_surroundings){.place = place,
+                                                      .id = worker,
+                                                      .threads = hardware->threads,
+                                                      .has_gpu = hardware->gpu != NULL,
+                                                      .cuda_home = hardware->cuda_home};
+    return fc_surroundings_take(&hardware->surroundings,
+                                farcall_value_get(settings, "environment")) ||
+           fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
 static farcall_value *describe_library(const char *path, int version) {

@@ -3,6 +3,7 @@
 #define FC_WORKER_HARDWARE_H
 
 #include "proto/value.h"
+#include "worker/command/command.h"
 #include "worker/cpu/cpu.h"
 #include "worker/cuda/gpu.h"
 #include "worker/providers/place.h"
@@ -15,7 +16,7 @@ struct fc_hardware {
     unsigned threads;
     const char *simd, *cuda_home; /* as the user pinned them, or NULL */
     const char *why_no_gpu;
-    const farcall_value *launch_environment; /* packed; what the launcher was started with */
+    struct fc_surroundings surroundings;
     uint32_t worker;
     bool has_restarted; /* an earlier executor of this worker ran tasks */
 };
@@ -26,6 +27,10 @@ struct fc_hardware {
  *   granted  as gpu where this worker was granted GPUs, else as cpu */
 bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *settings,
                       const struct fc_place *place, farcall_error **error);
+
+/* Once it is open, and before any task runs. */
+bool fc_hardware_settle(struct fc_hardware *hardware, const farcall_value *settings,
+                        const struct fc_place *place, uint32_t worker, farcall_error **error);
 
 /* Plain data for the coordinator: the keys that `farcall devices` prints. */
 farcall_value *fc_hardware_describe(const struct fc_hardware *hardware);

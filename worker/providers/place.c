@@ -122,3 +122,22 @@ bool fc_is_rank_variable(const char *variable) {
             return true;
     return false;
 }
+
+void fc_place_confine(const struct fc_place *place, bool has_gpu, struct fc_words *environment) {
+    for (size_t i = 0; providers[i]; i++)
+        if (providers[i]->confine)
+            providers[i]->confine(place, has_gpu, environment);
+}
+
+void fc_place_name_submitter(const struct fc_submitter_place *submitter,
+                             struct fc_words *environment) {
+    for (size_t i = 0; providers[i]; i++)
+        if (providers[i]->name_submitter)
+            providers[i]->name_submitter(submitter, environment);
+}
+
+void fc_place_run_tool(char **argv) {
+    for (size_t i = 0; providers[i]; i++)
+        if (providers[i]->run_tool)
+            providers[i]->run_tool(argv);
+}

@@ -4,6 +4,7 @@
 #define FC_WORKER_PLACE_H
 
 #include "proto/error.h"
+#include "proto/support/words.h"
 
 #include <stdlib.h>
 
@@ -33,6 +34,28 @@ bool fc_place_fork(struct fc_place *place, unsigned siblings, unsigned total, in
 bool fc_is_node_variable(const char *variable);
 bool fc_is_rank_variable(const char *variable);
 
+/* Changes a task's variables so that the launchers that it starts keep within this worker's share.
+ */
+void fc_place_confine(const struct fc_place *place, bool has_gpu, struct fc_words *environment);
+
+/* A provider's variables may say where the work was submitted. For a command, that is not where its
+ * pool was started. */
+struct fc_submitter_place {
+    const struct fc_words *variables;
+    const char *host, *directory;
+};
+
+void fc_place_name_submitter(const struct fc_submitter_place *submitter,
+                             struct fc_words *environment);
+
+/* Some launchers cannot be confined by variables. For those, a task's PATH begins with this folder
+ * of the installation, which has links to the worker program under their names. */
+#define FC_TOOLS_FOLDER "/libexec/farcall"
+void fc_place_put_tools_on_path(struct fc_words *environment);
+
+/* Returns only if the program was not started through one of those links. */
+void fc_place_run_tool(char **argv);
+
 /* All that a worker knows of a provider. Each is a file here, and a line in place.c. */
 struct fc_place_provider {
     const char *name; /* as `farcall-worker --join` is given it */
@@ -45,6 +68,10 @@ struct fc_place_provider {
      * patterns, and end with NULL. */
     void (*read_allocation)(struct fc_place *place);
     const char *const *node_variables, *const *rank_variables;
+    void (*confine)(const struct fc_place *place, bool has_gpu, struct fc_words *environment);
+    void (*name_submitter)(const struct fc_submitter_place *submitter,
+                           struct fc_words *environment);
+    void (*run_tool)(char **argv);
 };
 
 /* For providers. False, and nothing is changed, unless the variable is a whole number. */

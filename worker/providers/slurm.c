@@ -1,6 +1,8 @@
 /* Workers that srun starts, and what a Slurm allocation grants to any worker within it. */
 #include "proto/support/system.h"
 #include "worker/providers/place.h"
+#include "worker/providers/slurm_share.h"
+#include "worker/providers/slurm_tools.h"
 
 #include <string.h>
 
@@ -58,4 +60,7 @@ const struct fc_place_provider fc_slurm_place = {.name = "srun",
                                                  .read_share = read_share,
                                                  .read_allocation = read_allocation,
                                                  .node_variables = node_variables,
-                                                 .rank_variables = rank_variables};
+                                                 .rank_variables = rank_variables,
+                                                 .confine = fc_slurm_confine,
+                                                 .name_submitter = fc_slurm_name_submitter,
+                                                 .run_tool = fc_slurm_run_tool};

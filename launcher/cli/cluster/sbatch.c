@@ -1,5 +1,6 @@
 #include "launcher/cli/child.h"
 #include "launcher/cli/cluster/preflight.h"
+#include "proto/support/inherited.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -23,8 +24,11 @@ static int submit(const struct cli_call *call, farcall_value **submitted) {
         words[i + 1] = (char *)cli_operand(call, i);
     size_t first = cli_find_command(words[1]) ? 0 : 1, length = count + 1 - first;
     bool is_own = !first || strcmp(words[1], "farcall") == 0;
+    char invoked[PATH_MAX];
     if (is_own)
-        words[first] = (char *)cli_own_program();
+        words[first] = fc_invoked_program(invoked) && fc_path_has_link(invoked)
+                           ? invoked
+                           : (char *)cli_own_program();
     int code = is_own ? cli_prepare_own_command(call, length, words + first)
                       : cli_check_program(call, words[1]);
     if (!code && !(*submitted = farcall_batch_submit(call->options, length, words + first, &error)))

@@ -2,6 +2,7 @@
 #include "launcher/providers/advice.h"
 #include "launcher/providers/slurm/query.h"
 #include "launcher/providers/slurm/slurm.h"
+#include "proto/support/inherited.h"
 #include "proto/value.h"
 
 #include <poll.h>
@@ -29,14 +30,32 @@ static void add_pool_options(const farcall_options *options, struct fc_buffer *t
     fc_words_release(&flags);
 }
 
+/* A symbolic link may lead elsewhere on the node, or be missing there. */
+static void write_exec(const char *program, struct fc_buffer *script) {
+    char *real = *program == '/' && fc_path_has_link(program) ? realpath(program, NULL) : NULL;
+    if (!real) {
+        fc_buffer_add_text(script, "exec ");
+        fc_quote_word(script, program);
+        return;
+    }
+    fc_buffer_add_text(script, "program=");
+    fc_quote_word(script, program);
+    fc_buffer_add_text(script, "; [ -x \"$program\" ] || program=");
+    fc_quote_word(script, real);
+    fc_buffer_add_text(script, "; exec \"$program\"");
+    free(real);
+}
+
+/* The login node's soft limit on CPU time would end a coordinator as it would a worker. */
 static void write_script(const farcall_options *options, size_t count, char *const *command,
                          struct fc_buffer *script) {
     struct fc_buffer flags = {0};
     add_pool_options(options, &flags);
     fc_buffer_add_text(script, "export " FC_POOL_OPTIONS "=");
     fc_quote_word(script, fc_buffer_text(&flags));
-    fc_buffer_add_text(script, "; exec");
-    for (size_t i = 0; i < count; i++) {
+    fc_buffer_add_text(script, "; ulimit -S -t $(ulimit -H -t); ");
+    write_exec(command[0], script);
+    for (size_t i = 1; i < count; i++) {
         fc_buffer_add_text(script, " ");
         fc_quote_word(script, command[i]);
     }
