@@ -1,4 +1,5 @@
 /* One question to a named pool, on a connection of its own and with no thread. */
+#include "launcher/client/names.h"
 #include "launcher/state/record.h"
 #include "proto/support/clock.h"
 
@@ -100,6 +101,9 @@ static bool add_all_summaries(farcall_value *list, farcall_error **error) {
 
 farcall_value *farcall_pool_list(const char *name, farcall_error **error) {
     farcall_value *list = farcall_value_list();
+    struct fc_full_name room;
+    if (name)
+        name = fc_pool_full_name(name, FC_TO_USE, &room);
     if (list && (name ? add_summary(list, name, error) : add_all_summaries(list, error)))
         return list;
     fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
@@ -110,6 +114,8 @@ farcall_value *farcall_pool_list(const char *name, farcall_error **error) {
 bool farcall_pool_dismiss(const char *name, uint64_t client, farcall_error **error) {
     struct fc_record record;
     enum fc_finding finding;
+    struct fc_full_name room;
+    name = fc_pool_full_name(name, FC_TO_USE, &room);
     farcall_value *summary = summary_after(
         name, (struct fc_message){FC_DROP_CLIENT, {client}, NULL}, &record, &finding, error);
     bool was_heard = summary != NULL;
@@ -137,7 +143,9 @@ bool farcall_pool_down(const char *name, farcall_error **error) {
     struct fc_line line;
     farcall_error *cause = NULL;
     farcall_value *answer = NULL;
-    enum fc_finding finding = fc_reach(&record, name, &line, &cause);
+    struct fc_full_name room;
+    enum fc_finding finding =
+        fc_reach(&record, fc_pool_full_name(name, FC_TO_END, &room), &line, &cause);
     bool is_down;
     if (finding == FC_FOUND)
         is_down = ask(&line, (struct fc_message){.type = FC_DOWN}, DOWN_SECONDS, &answer) ||

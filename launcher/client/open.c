@@ -2,8 +2,10 @@
  * and starting workers of its own. */
 #include "launcher/client/pool.h"
 
+#include "launcher/client/names.h"
 #include "launcher/providers/mpi/ranks.h"
 #include "proto/support/system.h"
+#include "proto/task_variables.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -37,8 +39,12 @@ farcall_pool *farcall_pool_serve(const char *name, const farcall_options *option
                                  farcall_error **error) {
     farcall_options *named = farcall_options_copy(options);
     farcall_pool *pool = NULL;
-    name = name ? name : fc_option_text(options, FC_OPT_POOL);
-    if (farcall_options_set(named, "pool", name ? name : "default", error))
+    struct fc_full_name room;
+    name =
+        fc_pool_full_name(name ? name : fc_option_text(options, FC_OPT_POOL), FC_TO_START, &room);
+    if (fc_is_in_allocation())
+        fc_remove_old_pool_logs();
+    if (farcall_options_set(named, "pool", name, error))
         pool = open_coordinator(named, error);
     farcall_options_free(named);
     return pool;
@@ -86,7 +92,8 @@ static farcall_pool *try_attach(const char *name, const farcall_options *options
     struct fc_record record;
     struct fc_line line;
     farcall_pool *pool = NULL;
-    *finding = fc_reach(&record, name, &line, error);
+    struct fc_full_name room;
+    *finding = fc_reach(&record, fc_pool_full_name(name, FC_TO_USE, &room), &line, error);
     if (*finding == FC_FOUND && fc_check_builds(record.name, record.build, FC_BUILD, error))
         pool = attach_to_record(&record, &line, options, is_optional, error);
     else if (*finding == FC_MISSING && !is_optional)
@@ -115,17 +122,22 @@ farcall_pool *farcall_pool_attach(const char *name, const farcall_options *optio
 const char *farcall_pool_name(const farcall_options *options) {
     const char *named = fc_option_text(options, FC_OPT_POOL);
     if (named || option_that_launches(options, true) || fc_ranks_are_waiting() ||
-        fc_variable("FARCALL_WORKER_ID") || fc_variable(FC_POOL_OPTIONS))
+        fc_variable(FC_TASK_WORKER))
         return named;
-    if (fc_variable("FARCALL_POOL"))
-        return fc_variable("FARCALL_POOL");
-    return fc_is_in_allocation() ? NULL : "default";
+    const char *preferred = fc_variable("FARCALL_POOL"), *name = preferred ? preferred : "default";
+    if (fc_allocation_has_pool(name))
+        return name;
+    if (fc_variable(FC_POOL_OPTIONS)) /* `farcall sbatch` made this job for it to run in */
+        return NULL;
+    return preferred || !fc_is_in_allocation() ? name : NULL;
 }
 
 /* A state folder that cannot be read holds no pool of this user's. */
 static bool has_default_pool(void) {
     struct fc_record record;
-    bool found = fc_record_locate(&record, NULL, NULL) && fc_record_read(&record, NULL) == FC_FOUND;
+    struct fc_full_name room;
+    const char *name = fc_pool_full_name(NULL, FC_TO_USE, &room);
+    bool found = fc_record_locate(&record, name, NULL) && fc_record_read(&record, NULL) == FC_FOUND;
     sodium_memzero(&record.ticket, sizeof record.ticket);
     return found;
 }

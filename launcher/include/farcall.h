@@ -121,7 +121,14 @@ FARCALL_API void farcall_pool_hand_over(farcall_pool *pool);
 FARCALL_API bool farcall_journal_cancel_workers(const char *path, farcall_error **error);
 
 /* A pool that has a name serves any number of this user's processes, on all hosts that share the
- * state folder. `farcall up` starts one. A NULL name is the option "pool", or else "default". */
+ * state folder. `farcall up` starts one. A NULL name is the option "pool", or else "default".
+ *
+ * One that is started in a Slurm job belongs to that job. There a name means the job's own pool
+ * first, and its full name, such as "default.job4711", means it anywhere. */
+
+/* The full name of the pool that attaching to `name` would reach. NULL is "default". Free it with
+ * farcall_free. NULL when out of memory. */
+FARCALL_API char *farcall_pool_full_name(const char *name);
 
 /* A handle that is used like any other, though closing it cancels only its own jobs and leaves the
  * pool running. The options "device" and "workers" choose among the pool's workers. Fails with

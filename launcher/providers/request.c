@@ -225,6 +225,17 @@ bool fc_is_in_allocation(void) {
     return fc_variable("SLURM_JOB_ID") != NULL;
 }
 
+bool fc_name_allocation(char name[FC_ALLOCATION_NAME_BYTES]) {
+    const char *job = fc_variable("SLURM_JOB_ID"), *restarts = fc_variable("SLURM_RESTART_COUNT");
+    if (!job)
+        return false;
+    int length = snprintf(name, FC_ALLOCATION_NAME_BYTES, "%u", (unsigned)strtoul(job, NULL, 10));
+    if (restarts)
+        snprintf(name + length, FC_ALLOCATION_NAME_BYTES - (size_t)length, "r%u",
+                 (unsigned)strtoul(restarts, NULL, 10));
+    return true;
+}
+
 void fc_request_release(struct fc_request *request) {
     farcall_options_free(request->options);
     fc_words_release(&request->environment);

@@ -80,4 +80,9 @@ void fc_launch_plan_release(struct fc_launch_plan *plan);
 /* Whether this process runs in a batch system's allocation. */
 bool fc_is_in_allocation(void);
 
+/* A name for that allocation, which begins with a digit, has only digits and letters, and is new
+ * when the job is requeued. False outside one. */
+#define FC_ALLOCATION_NAME_BYTES 24
+bool fc_name_allocation(char name[FC_ALLOCATION_NAME_BYTES]);
+
 #endif
