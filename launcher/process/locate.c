@@ -1,4 +1,4 @@
-/* Finding farcall-worker from wherever the command or the library now lies. */
+/* Finding Farcall's programs from wherever the command or the library now lies. */
 #include "launcher/process/child.h"
 
 #include "proto/support/inherited.h"
@@ -34,28 +34,29 @@ static char *relative_to(const char *file, const char *relative) {
     return found;
 }
 
-static char *on_path(const struct fc_words *environment) {
-    char *path = fc_find_program(environment, "farcall-worker"), *found = if_runnable(path);
+/* Beside this program, in the library's ../bin, or on PATH. */
+static char *find_installed(const struct fc_words *environment, const char *name) {
+    char in_bin[64], *found;
+    snprintf(in_bin, sizeof in_bin, "../bin/%s", name);
+    if ((found = relative_to("/proc/self/exe", name)) ||
+        (found = relative_to(library_path(), in_bin)))
+        return found;
+    char *path = fc_find_program(environment, name);
+    found = if_runnable(path);
     free(path);
     return found;
 }
 
 char *fc_find_worker_program(const struct fc_words *environment, farcall_error **error) {
     const char *named = fc_words_variable(environment, "FARCALL_WORKER");
-    char *found;
-    if (named) {
-        if (!(found = if_runnable(named)))
-            fc_error_set(error, FARCALL_BAD_INPUT, "FARCALL_WORKER='%s' is not a program", named);
-        return found;
-    }
-    if ((found = relative_to("/proc/self/exe", "farcall-worker")) ||
-        (found = relative_to(library_path(), "../bin/farcall-worker")) ||
-        (found = on_path(environment)))
-        return found;
-    fc_error_set(error, FARCALL_LAUNCH_FAILED,
-                 "farcall-worker is not beside this program, in the library's ../bin, or on PATH. "
-                 "Set FARCALL_WORKER to its path");
-    return NULL;
+    char *found = named ? if_runnable(named) : find_installed(environment, "farcall-worker");
+    if (!found && named)
+        fc_error_set(error, FARCALL_BAD_INPUT, "FARCALL_WORKER='%s' is not a program", named);
+    else if (!found)
+        fc_error_set(error, FARCALL_LAUNCH_FAILED,
+                     "farcall-worker is not beside this program, in the library's ../bin, or on "
+                     "PATH. Set FARCALL_WORKER to its path");
+    return found;
 }
 
 /* Replaces the last part of an absolute path. */
@@ -91,19 +92,42 @@ static char *other_path_near(const char *program, const char *file, const char *
     return found;
 }
 
+/* Looks where find_installed does. */
+static char *other_path_to_installed(const struct fc_words *environment, const char *name,
+                                     const char *program) {
+    char invoked[PATH_MAX], in_bin[64];
+    snprintf(in_bin, sizeof in_bin, "../bin/%s", name);
+    char *found = fc_invoked_program(invoked) ? other_path_near(program, invoked, name) : NULL;
+    if (found || (found = other_path_near(program, library_path(), in_bin)))
+        return found;
+    char *searched = fc_find_program(environment, name);
+    found = other_path_near(program, searched, name);
+    free(searched);
+    return found;
+}
+
 char *fc_find_linked_worker_program(const struct fc_words *environment, const char *program) {
     const char *named = fc_words_variable(environment, "FARCALL_WORKER");
     char path[PATH_MAX];
     if (named)
         return fc_path_as_spelled(path, named) ? if_other_path_to(program, path) : NULL;
-    char *found =
-        fc_invoked_program(path) ? other_path_near(program, path, "farcall-worker") : NULL;
-    if (!found)
-        found = other_path_near(program, library_path(), "../bin/farcall-worker");
-    if (found)
-        return found;
-    char *searched = fc_find_program(environment, "farcall-worker");
-    found = other_path_near(program, searched, "farcall-worker");
-    free(searched);
+    return other_path_to_installed(environment, "farcall-worker", program);
+}
+
+/* By its links, so that it knows them when it starts workers. */
+char *fc_find_command_program(farcall_error **error) {
+    struct fc_words environment = {0};
+    fc_words_add_all(&environment, environ);
+    char *found = find_installed(&environment, "farcall");
+    char *linked = found ? other_path_to_installed(&environment, "farcall", found) : NULL;
+    fc_words_release(&environment);
+    if (linked) {
+        free(found);
+        return linked;
+    }
+    if (!found && !(found = relative_to(getenv("FARCALL_WORKER"), "farcall")))
+        fc_error_set(error, FARCALL_LAUNCH_FAILED,
+                     "a detached job needs the farcall command, which is not beside this program "
+                     "or $FARCALL_WORKER, in the library's ../bin, or on PATH");
     return found;
 }

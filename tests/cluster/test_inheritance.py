@@ -95,6 +95,7 @@ def install_behind_link(cluster, host, target):
     [
         *(f"/tmp/apps/bin/farcall JOB -p cpu --launcher {launcher}" for launcher in LAUNCHERS),
         "PATH=/tmp/bin:$PATH farcall JOB -p cpu",
+        "/tmp/apps/bin/farcall JOB -p cpu --detach >id; farcall wait $(cat id)",
         "cd /tmp/apps; bin/farcall JOB -p cpu",
         "FARCALL_WORKER=/tmp/apps/bin/farcall-worker farcall JOB -p cpu",
         "/tmp/apps/bin/farcall sbatch -p cpu --wait -- JOB >/dev/null; cat farcall-*.out",

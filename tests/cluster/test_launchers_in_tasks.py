@@ -113,7 +113,7 @@ def test_a_job_that_a_task_submits_has_slurms_srun(cluster, tmp_path, sbatch):
 
 
 def test_a_job_that_a_task_submits_is_no_task(cluster, tmp_path):
-    script = f"echo ${{OMP_NUM_THREADS-unset}}; {cluster.farcall.path} devices --json"
+    script = f"echo ${{OMP_NUM_THREADS-unset}}; {cluster.farcall.path} devices --json 2>&-"
     submit = ("sbatch", "--wait", "-p", "gpu", "-N2", "--output=out", f"--wrap={script}")
     cluster.farcall("exec", "-p", "cpu", "--", *submit, cwd=tmp_path, env={"OMP_NUM_THREADS": None})
     threads, devices = (tmp_path / "out").read_text().splitlines()

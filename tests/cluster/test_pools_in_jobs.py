@@ -85,6 +85,14 @@ def test_a_name_that_is_given_still_reaches_across(cluster, pools, tmp_path):
     assert not pools.all()
 
 
+def test_a_shell_and_a_detached_job_in_an_allocation(cluster, pools, tmp_path):
+    body = "echo exec hostname | farcall shell; farcall up; farcall exec --detach --json -- true"
+    number = submit(cluster, tmp_path, "a", f"{body}; farcall wait 1; farcall down")
+    await_file(cluster, tmp_path / "a.done")
+    assert (tmp_path / "a.out").read_text() == 'cpu1\n{"id":1,"pool":"default"}\n'
+    assert os.listdir(pools.home / "pools") == [f"default.job{number}"]
+
+
 def test_a_requeued_job_does_not_meet_its_earlier_pool(farcall):
     job = {"SLURM_JOB_ID": "7"}
     pools = Pools(farcall)

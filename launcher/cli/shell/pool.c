@@ -21,11 +21,9 @@ void shell_choose_pool(struct shell *shell, const char *name) {
 
 static void keep_notice(void *context, farcall_level level, const char *text) {
     struct shell_pool *own = context;
-    char notice[2048];
-    snprintf(notice, sizeof notice, "%d%s", (int)level, text);
     pthread_mutex_lock(&own->lock);
     if (!own->listeners && own->notices.count < 1000) {
-        fc_words_add(&own->notices, notice);
+        fc_words_printf(&own->notices, "%d%.2000s", (int)level, text);
         eventfd_write(own->bell, 1);
     }
     pthread_mutex_unlock(&own->lock);
@@ -65,7 +63,7 @@ static void announce(const struct shell *shell, const farcall_value *summary) {
     if (!shell->is_interactive)
         return;
     cli_count_workers(workers, summary);
-    if (!shell->own.options && strcmp(cli_text(summary, "launcher"), "local") == 0)
+    if (!shell->own.options && cli_says(summary, "launcher", "local"))
         cli_note(FARCALL_NOTE, "%s here; for a cluster's, `up --device gpu -p PARTITION`", workers);
     else if (idle_limit > 0)
         cli_note(FARCALL_NOTE, "%s, until you leave or are idle for %g %s", workers,
@@ -108,10 +106,12 @@ void shell_close_pool(struct shell *shell) {
 void shell_remove_logs(const struct shell *shell) {
     static const char *const names[] = {"log", "log.1", ""};
     char *pools = shell->own.has_run ? farcall_state_folder("pools", NULL) : NULL, path[PATH_MAX];
+    char *name = cli_allocated(farcall_pool_full_name(shell->own.name));
     for (size_t i = 0; pools && i < sizeof names / sizeof *names; i++) {
-        snprintf(path, sizeof path, "%s/%s/%s", pools, shell->own.name, names[i]);
+        snprintf(path, sizeof path, "%s/%s/%s", pools, name, names[i]);
         remove(path);
     }
+    farcall_free(name);
     farcall_free(pools);
 }
 
