@@ -3,6 +3,7 @@
 #include "launcher/providers/request.h"
 #include "launcher/state/record.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <farcall.h>
 #include <fnmatch.h>
@@ -24,8 +25,10 @@ static const char *find_allocation_part(const char *name) {
 
 /* A name that is too long for both parts loses the end of its first. */
 static void join_name(struct fc_full_name *full, const char *name, const char *allocation_part) {
-    int room = FC_POOL_NAME_BYTES - (int)strlen(allocation_part);
-    snprintf(full->text, sizeof full->text, "%.*s%s", room, name, allocation_part);
+    size_t part_length = strlen(allocation_part);
+    assert(part_length < FC_POOL_NAME_BYTES);
+    char *end = mempcpy(full->text, name, strnlen(name, FC_POOL_NAME_BYTES - part_length));
+    memcpy(end, allocation_part, part_length + 1);
 }
 
 /* False outside an allocation. */

@@ -37,6 +37,14 @@ def test_a_call_has_its_submitters_umask_and_the_workers_threads(farcall, pools,
     assert after(farcall, "umask 022", "exec", "--", "sh", "-c", "umask") == "0022\n"
 
 
+def test_a_resumed_job_keeps_its_umask(farcall, pools, tmp_path):
+    command = ("exec", *LOCAL, "--detach", "--", "sh", "-c", "umask; test -e go")
+    job = int(after(farcall, "umask 077", *command, cwd=tmp_path))
+    pools.await_job(job, "failed")
+    (tmp_path / "go").touch()
+    assert after(farcall, "umask 022", "wait", "--resume", job) == "0077\n"
+
+
 def test_farcall_in_a_task_divides_that_tasks_cpus(farcall):
     without_slurm = {"PATH": "/nowhere"}
     inner = (farcall.path, "devices", "--json", "--device=cpu")

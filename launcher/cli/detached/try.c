@@ -7,6 +7,7 @@
 #include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #define HEARTBEAT_SECONDS 10
 
@@ -144,6 +145,8 @@ bool cli_begin_try(void) {
         _exit(0);
     cli_enter_background(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     const char *directory = cli_text(try.orders, "directory");
+    if (farcall_value_get(try.orders, "umask")) /* the first release recorded none */
+        umask((mode_t)cli_count(try.orders, "umask"));
     bool has_streams = take_streams();
     struct cli_call call = {.json = !cli_json_copy};
     if (*directory && chdir(directory))

@@ -4,6 +4,7 @@
 #include "launcher/client/detached/record.h"
 #include "launcher/process/child.h"
 #include "launcher/providers/request.h"
+#include "proto/support/inherited.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -83,6 +84,8 @@ static bool make_environment(struct fc_words *environment, const struct fc_detac
     fc_put_text(try, "try_folder", fc_try_path(path, record, ""));
     fc_put_text(try, "pool", pool);
     FC_ADD(try, "json", fc_value_share(farcall_value_get(record->job, "json")));
+    if (farcall_value_get(record->job, "umask"))
+        fc_put_count(try, "umask", fc_get_count(record->job, "umask"));
     if (record->try_number > 1)
         FC_ADD(try, "directory", fc_value_share(farcall_value_get(record->job, "directory")));
     char *text = farcall_value_to_json(try);
@@ -234,6 +237,7 @@ static farcall_value *start_job(farcall_value *arguments, const farcall_options 
     struct fc_detached record = {.job = job};
     FC_ADD(job, "arguments", arguments);
     fc_put_text(job, "directory", directory ? directory : "");
+    fc_put_count(job, "umask", fc_read_umask());
     fc_put_text(job, "pool", pool);
     FC_ADD(job, "json", farcall_value_bool(fc_option_has(flags, FC_OPT_JSON)));
     FC_ADD(job, "submitted", farcall_value_int(time(NULL)));
