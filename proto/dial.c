@@ -15,6 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define HUNG_UP "it hung up"
+
 enum {
     MAX_ATTEMPTS = 48
 };
@@ -94,7 +96,7 @@ static bool advance_handshake(struct attempt *attempt, const uint8_t *key,
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return false;
     if (size <= 0) {
-        const char *problem = size ? strerror(errno) : "it hung up";
+        const char *problem = size ? strerror(errno) : HUNG_UP;
         give_up(attempt, attempt->answered ? "it refused the key (is this pool over?)" : problem);
         return false;
     }
@@ -145,11 +147,13 @@ static void tune_socket(int socket) {
 static void describe_failure(const struct race *race, struct fc_dial_report *report) {
     fc_buffer_reset(&report->tried);
     report->was_refused = true;
+    report->was_hung_up_on = false;
     for (size_t i = 0; i < race->count; i++) {
         const struct attempt *attempt = &race->attempts[i];
         fc_buffer_printf(&report->tried, "%s%s (%s)", i ? ", " : "", attempt->address,
                          attempt->problem);
         report->was_refused &= strcmp(attempt->problem, strerror(ECONNREFUSED)) == 0;
+        report->was_hung_up_on |= strcmp(attempt->problem, HUNG_UP) == 0;
     }
 }
 

@@ -8,6 +8,7 @@
 struct fc_dial_report {
     struct fc_buffer tried; /* each address, and what went wrong there */
     bool was_refused;       /* nothing listens at any of them */
+    bool was_hung_up_on;    /* one of them took the connection, and closed it without a word */
 };
 
 /* Tries all the ticket's addresses once, and keeps only the one that worked. Returns a blocking

@@ -94,7 +94,13 @@ bool fc_link_dial(struct fc_link *link, struct fc_ticket *ticket, farcall_error 
             break;
         poll(NULL, 0, 200 * round);
     }
-    if (link->socket < 0)
+    if (link->socket < 0 && report.was_hung_up_on)
+        fc_error_set(
+            error, FARCALL_UNREACHABLE,
+            "cannot reach the coordinator on port %u. Tried %s. It hangs up when it has as "
+            "many files open as it may (ulimit -n), and each worker takes two",
+            ticket->port, fc_buffer_text(&report.tried));
+    else if (link->socket < 0)
         fc_error_set(error, FARCALL_UNREACHABLE,
                      "cannot reach the coordinator on port %u. Tried %s. Name an address and ports "
                      "that compute nodes can reach with --listen and --ports, or run the "

@@ -1,6 +1,7 @@
 #include "launcher/call/targets.h"
 
 #include "launcher/options/nearest.h"
+#include "proto/support/buffer.h"
 
 #include <farcall/plugin.h>
 #include <stdlib.h>
@@ -42,17 +43,21 @@ farcall_value *fc_targets_new(const uint8_t hash[FC_HASH_BYTES], const farcall_v
 static void explain_absence(const farcall_value *targets, const char *path, const char *function,
                             farcall_error **error) {
     struct fc_nearest nearest = fc_nearest_to(function, strlen(function));
-    for (size_t i = 0; i < farcall_value_length(targets); i++)
-        fc_nearest_consider(&nearest, farcall_value_key(targets, i),
-                            strlen(farcall_value_key(targets, i)));
+    struct fc_buffer all = {0};
+    for (size_t i = 0; i < farcall_value_length(targets); i++) {
+        const char *name = farcall_value_key(targets, i);
+        fc_nearest_consider(&nearest, name, strlen(name));
+        fc_buffer_printf(&all, "%s%s", i ? ", " : ". It has ", name);
+    }
     if (farcall_value_length(targets))
-        fc_error_set(error, FARCALL_BAD_INPUT, "%s has no FARCALL_FUNCTION(%s); did you mean '%s'?",
-                     path, function, nearest.best);
+        fc_error_set(error, FARCALL_BAD_INPUT, "%s has no FARCALL_FUNCTION(%s)%.1000s", path,
+                     function, fc_nearest_question(&nearest, fc_buffer_text(&all)));
     else
         fc_error_set(error, FARCALL_BAD_INPUT,
                      "%s has no function that Farcall can call. Include <farcall/plugin.h> and "
                      "define it as FARCALL_FUNCTION(%s) { ... }",
                      path, function);
+    fc_buffer_release(&all);
 }
 
 const farcall_value *fc_targets_find(const farcall_value *targets, const char *path,

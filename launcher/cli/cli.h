@@ -154,6 +154,7 @@ farcall_job *cli_number_job(farcall_job *job, size_t point, const farcall_option
 /* output.c. Text that may come from elsewhere is written with its control characters escaped. */
 void cli_write_text(FILE *stream, const char *text);
 void cli_write_to_terminal(FILE *stream, const char *text, size_t size); /* a NUL follows it */
+void cli_print_command(const char *line); /* as fc_quote_words wrote it; bash reads it the same */
 void cli_say_error(const char *text);
 void cli_print_json(const farcall_value *value);
 const char *cli_number_text(char text[32], const farcall_value *number); /* "" for NULL */

@@ -25,17 +25,33 @@ char **cli_argv(const struct fc_words *words) {
     return words->failed ? cli_allocated(NULL) : words->items;
 }
 
-void cli_write_text(FILE *stream, const char *text) {
+/* In UTF-8, the controls from 0x80 to 0x9f begin with 0xc2. */
+static bool is_plain(const unsigned char *at) {
+    if (*at == 0xc2)
+        return at[1] >= 0xa0;
+    return *at == '\n' || *at == '\t' || (*at >= ' ' && *at != 0x7f);
+}
+
+static void write_escaped(FILE *stream, const char *text, const char *before, const char *after) {
     const unsigned char *at = (const unsigned char *)text;
     while (*at) {
         const unsigned char *plain = at;
-        while (*at == '\n' || *at == '\t' ||
-               (*at >= ' ' && *at != 0x7f && !(*at == 0xc2 && at[1] < 0xa0)))
+        while (is_plain(at))
             at++;
         fwrite(plain, 1, (size_t)(at - plain), stream);
-        for (int bytes = *at == 0xc2 ? 2 : 1; bytes && *at; bytes--)
-            fprintf(stream, "\\x%02x", *at++);
+        for (int bytes = *at == 0xc2 && at[1] >= 0x80 ? 2 : 1; bytes && *at; bytes--)
+            fprintf(stream, "%s\\x%02x%s", before, *at++, after);
     }
+}
+
+void cli_write_text(FILE *stream, const char *text) {
+    write_escaped(stream, text, "", "");
+}
+
+/* A control character is always within single quotes, which $'...' interrupts. */
+void cli_print_command(const char *line) {
+    write_escaped(stdout, line, "'$'", "''");
+    putchar('\n');
 }
 
 /* A carriage return reaches only its own line, and progress bars need it. */

@@ -149,7 +149,7 @@ int cli_print_launch_command(const struct cli_call *call) {
         cli_print_json(reply);
         farcall_value_free(reply);
     } else {
-        puts(line);
+        cli_print_command(line);
     }
     farcall_free(line);
     return 0;

@@ -126,6 +126,8 @@ static bool await_progress(farcall_pool *pool, double deadline) {
 }
 
 static bool wait_until(farcall_future *future, double deadline) {
+    if (fc_future_is_inherited(future))
+        return true;
     pthread_mutex_lock(&future->pool->lock);
     while (!future->finished && await_progress(future->pool, deadline))
         continue;
@@ -185,8 +187,11 @@ ptrdiff_t farcall_wait_any(farcall_future *const *futures, size_t count, double 
     double deadline = deadline_after(timeout);
     farcall_pool *pool = NULL, *other_pool = NULL;
     ptrdiff_t found;
-    for (size_t i = 0; futures && i < count && !pool; i++)
+    for (size_t i = 0; futures && i < count && !pool; i++) {
+        if (futures[i] && fc_future_is_inherited(futures[i]))
+            return (ptrdiff_t)i;
         pool = futures[i] ? futures[i]->pool : NULL;
+    }
     if (!pool)
         return -1;
     pthread_mutex_lock(&pool->lock);
@@ -208,7 +213,7 @@ bool farcall_wait_all(farcall_future *const *futures, size_t count, double timeo
 
 bool farcall_future_on_finish(farcall_future *future, farcall_finish_callback *callback,
                               void *context) {
-    if (!future || !callback)
+    if (!future || !callback || fc_future_is_inherited(future))
         return false;
     pthread_mutex_lock(&future->pool->lock);
     bool accepted = !future->callback, finished = future->finished;
@@ -232,7 +237,7 @@ void *farcall_future_context(const farcall_future *future) {
 }
 
 farcall_value *farcall_future_progress(farcall_future *future) {
-    if (!future)
+    if (!future || fc_pool_is_inherited(future->pool))
         return NULL;
     farcall_value *progress = farcall_value_map();
     pthread_mutex_lock(&future->pool->lock);
@@ -250,7 +255,7 @@ farcall_value *farcall_future_progress(farcall_future *future) {
 }
 
 void farcall_future_cancel(farcall_future *future) {
-    if (!future)
+    if (!future || fc_pool_is_inherited(future->pool))
         return;
     farcall_pool *pool = future->pool;
     pthread_mutex_lock(&pool->lock);
@@ -263,7 +268,7 @@ void farcall_future_cancel(farcall_future *future) {
 }
 
 void farcall_future_free(farcall_future *future) {
-    if (!future)
+    if (!future || fc_pool_is_inherited(future->pool))
         return;
     pthread_mutex_lock(&future->pool->lock);
     future->abandoned = true;
@@ -274,7 +279,7 @@ void farcall_future_free(farcall_future *future) {
 }
 
 farcall_future *farcall_pool_next_finished(farcall_pool *pool, double timeout) {
-    if (!pool)
+    if (!pool || fc_pool_is_inherited(pool))
         return NULL;
     double deadline = deadline_after(timeout);
     pthread_mutex_lock(&pool->lock);
@@ -289,7 +294,7 @@ farcall_future *farcall_pool_next_finished(farcall_pool *pool, double timeout) {
 }
 
 int farcall_pool_descriptor(farcall_pool *pool) {
-    if (!pool)
+    if (!pool || fc_pool_is_inherited(pool))
         return -1;
     pthread_mutex_lock(&pool->lock);
     if (pool->descriptor < 0)

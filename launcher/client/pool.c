@@ -2,6 +2,7 @@
 #include "launcher/client/pool.h"
 
 #include "launcher/process/child.h"
+#include "proto/support/system.h"
 
 #include <assert.h>
 #include <signal.h>
@@ -71,6 +72,7 @@ static farcall_pool *new_pool(struct fc_backend *backend) {
     pthread_mutex_init(&pool->lock, NULL);
     atomic_init(&pool->references, 1);
     pool->descriptor = pool->wake_file = -1;
+    fc_pool_claim(pool);
     pool->options = options;
     pool->backend = backend;
     struct fc_list *lists[] = {&pool->submitted,       &pool->cancelled,        &pool->finished,
@@ -87,7 +89,7 @@ static bool init_loop(farcall_pool *pool, farcall_error **error) {
         uv_loop_close(&pool->loop);
     if (status)
         return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start the coordinator: %s",
-                       uv_strerror(status));
+                       fc_explain_errno(-status));
     uv_timer_init(&pool->loop, &pool->recorder.timer);
     uv_prepare_init(&pool->loop, &pool->turn);
     pool->turn.data = pool;
@@ -130,7 +132,7 @@ farcall_pool *fc_pool_start(struct fc_backend *backend, bool is_attached, farcal
 }
 
 static void close_pool(farcall_pool *pool, bool hands_over) {
-    if (!pool || pthread_equal(pthread_self(), pool->thread))
+    if (!pool || fc_pool_is_inherited(pool) || pthread_equal(pthread_self(), pool->thread))
         return;
     pthread_mutex_lock(&pool->lock);
     pool->close_asked = true;

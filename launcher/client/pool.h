@@ -59,6 +59,7 @@ struct farcall_pool {
     atomic_uint references; /* the caller's, and one for each future */
     pthread_t thread;
     int wake_file;
+    unsigned fork_depth; /* of the process that opened it */
 
     /* Shared. */
     pthread_mutex_t lock;
@@ -85,6 +86,16 @@ farcall_pool *fc_pool_start(struct fc_backend *backend, bool is_attached, farcal
 /* remote.c. It takes over the line, and takes NULL for no options. */
 struct fc_backend *fc_remote_new(const struct fc_record *record, struct fc_line *line,
                                  const farcall_options *options, farcall_error **error);
+
+/* fork.c. Every public call on a pool or future looks whether that is its parent process's. */
+extern unsigned fc_fork_depth; /* it changes only in a new child, which has one thread */
+void fc_pool_claim(farcall_pool *pool);
+bool fc_fail_inherited(farcall_error **error);
+bool fc_future_is_inherited(farcall_future *future); /* and then it has finished, or fails now */
+
+static inline bool fc_pool_is_inherited(const farcall_pool *pool) {
+    return pool->fork_depth != fc_fork_depth;
+}
 
 /* wake.c */
 int fc_wake_init(farcall_pool *pool);  /* gives a status of libuv's */

@@ -2,6 +2,8 @@
 #include "launcher/client/pool.h"
 
 static bool may_submit(const farcall_pool *pool, const farcall_job *job, farcall_error **error) {
+    if (pool && fc_pool_is_inherited(pool))
+        return fc_fail_inherited(error);
     return (pool && job && !(error && *error)) ||
            fc_fail(error, FARCALL_BAD_INPUT, "submitting needs a pool and a job");
 }
@@ -67,6 +69,8 @@ bool farcall_submit_many(farcall_pool *pool, farcall_job *const *jobs, size_t co
     if (!pool || (count && (!jobs || !futures)))
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "submitting needs a pool, jobs and room for futures");
+    if (!count && fc_pool_is_inherited(pool))
+        return fc_fail_inherited(error);
     bool good = true;
     for (size_t i = 0; i < count; i++) {
         good = good && may_submit(pool, jobs[i], error);

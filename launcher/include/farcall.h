@@ -21,6 +21,10 @@
  * Options may be read by many threads or changed by one. Each pool has one thread of its own. The
  * library never prints, exits, handles signals or reaps children that it did not start.
  *
+ * Forks: a pool belongs to the process that opened it. In a forked child, submitting to it and its
+ * unfinished futures fail with FARCALL_BAD_INPUT, and closing, cancelling and freeing do nothing.
+ * The child may open pools of its own.
+ *
  * A time-out is in seconds; 0 only looks, and a negative one waits without limit.
  *
  * Later versions keep these calls, options and keys. They may add to them, and to any enum. */

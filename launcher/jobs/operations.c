@@ -52,9 +52,8 @@ static bool add(struct fc_operations *operations, const char *name, size_t lengt
     struct fc_nearest nearest = fc_nearest_to(name, length);
     for (int i = 0; i < FC_OPERATIONS; i++)
         fc_nearest_consider(&nearest, table[i].name->data, table[i].name->size);
-    return fc_fail(error, FARCALL_BAD_INPUT,
-                   "unknown operation '%.*s'; did you mean '%s'? There are %s", (int)length, name,
-                   nearest.best, all_names);
+    return fc_fail(error, FARCALL_BAD_INPUT, "unknown operation '%.*s'%s There are %s", (int)length,
+                   name, fc_nearest_question(&nearest, "."), all_names);
 }
 
 bool fc_operations_read(struct fc_operations *operations, const char *list,

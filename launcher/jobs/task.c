@@ -98,6 +98,12 @@ static void explain_key(const char *key, const struct fc_task_form *form, farcal
                      "\"%s\" is not one task's to choose; give --%s on the command line", key, key);
     else if (form && (option || strcmp(key, "args") == 0))
         fc_error_set(error, FARCALL_BAD_INPUT, "\"%s\" does not apply to \"%s\"", key, form->key);
+    else if (!*nearest.best)
+        fc_error_set(
+            error, FARCALL_BAD_INPUT,
+            "unknown key \"%.200s\". A task has \"reduce\", \"call\" or \"exec\", and may have "
+            "\"id\", \"after\" and that command's long flags",
+            key);
     else if (strcmp(key, nearest.best) != 0)
         fc_error_set(error, FARCALL_BAD_INPUT, "unknown key \"%.200s\"; did you mean \"%s\"?", key,
                      nearest.best);

@@ -202,8 +202,8 @@ static bool read_dtype(const json_t *name, farcall_dtype *dtype, farcall_error *
             return true;
         fc_nearest_consider(&nearest, known, strlen(known));
     }
-    return fc_fail(error, FARCALL_BAD_INPUT, "$array: unknown dtype '%.40s'; did you mean '%s'?",
-                   nearest.word, nearest.best);
+    return fc_fail(error, FARCALL_BAD_INPUT, "$array: unknown dtype '%.40s'%s", nearest.word,
+                   fc_nearest_question(&nearest, "; use one such as i32, u8 or f64"));
 }
 
 struct layout {

@@ -25,8 +25,8 @@ static bool refuse_unknown(const char *name, const struct fc_names *params, cons
         fc_nearest_consider(&nearest, params->items[k], strlen(params->items[k]));
         fc_buffer_printf(&all, "%s%s", k ? ", " : "", params->items[k]);
     }
-    fc_error_set(error, FARCALL_BAD_INPUT, "unknown parameter '%s'; did you mean '%s'? %s has %s",
-                 name, nearest.best, kernel, fc_buffer_text(&all));
+    fc_error_set(error, FARCALL_BAD_INPUT, "unknown parameter '%s'%s %s has %s", name,
+                 fc_nearest_question(&nearest, "."), kernel, fc_buffer_text(&all));
     fc_buffer_release(&all);
     return false;
 }

@@ -1,5 +1,7 @@
 #include "launcher/net/endpoint.h"
 
+#include "proto/support/system.h"
+
 #include <errno.h>
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -82,6 +84,9 @@ static void offer_all(struct fc_ticket *ticket, bool with_v6) {
 static bool resolve(const char *name, union address *address, farcall_error **error) {
     struct addrinfo *found;
     int failure = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (failure == EAI_SYSTEM)
+        return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot look up '%s': %s", name,
+                       fc_explain_errno(errno));
     if (failure)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "--listen '%s': %s; give one of this host's addresses", name,
@@ -101,13 +106,13 @@ static void explain(int failure, const char *name, struct fc_port_range ports,
     if (failure == EADDRNOTAVAIL && name)
         fc_error_set(error, FARCALL_BAD_INPUT, "--listen '%s' is not an address of this host",
                      name);
-    else if (ports.low)
+    else if (ports.low && (failure == EADDRINUSE || failure == EACCES))
         fc_error_set(error, FARCALL_LAUNCH_FAILED,
                      "cannot listen on any port from %u to %u: %s; try other --ports", ports.low,
                      ports.high, strerror(failure));
     else
         fc_error_set(error, FARCALL_LAUNCH_FAILED, "cannot listen for workers: %s",
-                     strerror(failure));
+                     fc_explain_errno(failure));
 }
 
 int fc_endpoint_open(const char *name, struct fc_port_range ports, struct fc_ticket *ticket,

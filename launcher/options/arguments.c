@@ -1,5 +1,6 @@
 /* Options from a command line: --name value, --name=value, -j 4 and -j4. */
 #include "launcher/options/options.h"
+#include "launcher/options/slurm_flags.h"
 #include "proto/support/words.h"
 #include "proto/value.h"
 
@@ -11,18 +12,6 @@ static bool is_flag(const char *word) {
     return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]) && word[1] != '.';
 }
 
-/* Slurm's common flags that have no option here. */
-static bool is_slurms(const char *name, size_t length) {
-    static const char names[] =
-        " begin clusters comment cpus-per-gpu dependency exclude exclusive hint licenses mail-type "
-        "mail-user mem-per-cpu mem-per-gpu nice nodelist ntasks-per-gpu ntasks-per-node "
-        "reservation threads-per-core tmp wckey ";
-    for (const char *at = names; length && (at = memmem(at, strlen(at), name, length)); at++)
-        if (at[-1] == ' ' && at[length] == ' ')
-            return true;
-    return false;
-}
-
 static void suggest_passing_on(const char *word, farcall_error **error) {
     int length = word[1] == '-' ? (int)strcspn(word, "=") : 2;
     fc_error_set(error, FARCALL_BAD_INPUT,
@@ -32,10 +21,16 @@ static void suggest_passing_on(const char *word, farcall_error **error) {
 
 static const struct fc_option *find_name(const char *word, size_t length, unsigned groups,
                                          farcall_error **error) {
-    if (!(groups & FC_GROUP_SLURM) || !is_slurms(word + 2, length) ||
-        fc_option_find(word + 2, length, ~0u, NULL))
+    if (!(groups & FC_GROUP_SLURM) || !fc_is_slurms_name(word + 2, length) ||
+        fc_option_find(word + 2, length, groups, NULL))
         return fc_option_find(word + 2, length, groups, error);
-    suggest_passing_on(word, error);
+    if (fc_option_find(word + 2, length, ~0u, NULL))
+        fc_error_set(error, FARCALL_BAD_INPUT,
+                     "--%.*s does not apply to this command; to give it to Slurm, write "
+                     "--slurm-args='--%.*s ...'",
+                     (int)length, word + 2, (int)length, word + 2);
+    else
+        suggest_passing_on(word, error);
     return NULL;
 }
 
@@ -54,10 +49,11 @@ static const struct fc_option *find_letter(const char *word, unsigned groups,
         fc_error_set(error, FARCALL_BAD_INPUT,
                      "unknown option '%s'; did you mean '--workers' (-j)%s?", word,
                      groups & FC_GROUP_SAMPLES ? " or '--count'" : "");
-    else if (groups & FC_GROUP_SLURM && length == 1 && strchr("Gq", word[1]))
+    else if (groups & FC_GROUP_SLURM && (word[1] == 'G' || (word[1] == 'q' && length == 1)))
         fc_error_set(error, FARCALL_BAD_INPUT, "unknown option '%s'; did you mean '--%s'?", word,
                      word[1] == 'G' ? "gpus" : "qos");
-    else if (groups & FC_GROUP_SLURM && length == 1 && strchr("Mwx", word[1]))
+    else if (groups & FC_GROUP_SLURM && fc_is_slurms_letter(word[1]) &&
+             (length == 1 || isupper((unsigned char)word[1])))
         suggest_passing_on(word, error);
     else if (length == 1)
         fc_error_set(error, FARCALL_BAD_INPUT, "unknown option '%s'; --help lists the options",

@@ -18,7 +18,7 @@ static const char *const synonyms[][2] = {
     {"sem", "stderr"},    {"gaussian", "normal"}, {"gauss", "normal"},    {"cuda", "gpu"},
     {"slurm", "srun"},    {"ntasks", "workers"},  {"np", "workers"},      {"jobs", "workers"},
     {"samples", "count"}, {"size", "count"},      {"queue", "partition"}, {"sigma", "stddev"},
-    {"mu", "mean"},       {"total", "sum"},
+    {"mu", "mean"},       {"total", "sum"},       {"sd", "std"},          {"stdev", "std"},
 };
 
 static size_t least(size_t a, size_t b) {
@@ -50,6 +50,14 @@ static bool spells(const char *text, size_t length, const char *word) {
     return strlen(word) == length && strncasecmp(text, word, length) == 0;
 }
 
+/* Two edits make most short words into others, as "median" into "mean". */
+static size_t most_edits(size_t shorter_length) {
+    if (shorter_length >= 8)
+        return 2;
+    return shorter_length >= 2 ? 1 : 0;
+}
+
+/* SIZE_MAX for a candidate that is not near. */
 static size_t cost_of(const char *word, size_t length, const char *candidate, size_t size) {
     for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
         if (spells(word, length, synonyms[i][0]) && spells(candidate, size, synonyms[i][1]))
@@ -57,7 +65,9 @@ static size_t cost_of(const char *word, size_t length, const char *candidate, si
     size_t count = edits(word, least(length, LONGEST), candidate, least(size, LONGEST));
     bool one_begins_the_other =
         least(length, size) > 2 && strncasecmp(word, candidate, least(length, size)) == 0;
-    return one_begins_the_other ? count : LONGEST * count;
+    if (one_begins_the_other)
+        return count;
+    return count <= most_edits(least(length, size)) ? LONGEST * count : SIZE_MAX;
 }
 
 struct fc_nearest fc_nearest_to(const char *word, size_t length) {
@@ -70,6 +80,13 @@ void fc_nearest_consider(struct fc_nearest *nearest, const char *candidate, size
         nearest->best_cost = cost;
         snprintf(nearest->best, sizeof nearest->best, "%.*s", (int)length, candidate);
     }
+}
+
+const char *fc_nearest_question(struct fc_nearest *nearest, const char *otherwise) {
+    if (!*nearest->best)
+        return otherwise;
+    snprintf(nearest->question, sizeof nearest->question, "; did you mean '%s'?", nearest->best);
+    return nearest->question;
 }
 
 int fc_find_choice(const char *choices, struct fc_nearest *nearest) {

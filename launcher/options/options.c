@@ -115,8 +115,8 @@ static bool read_choice(const char *choices, const char *text, uint64_t *positio
     struct fc_nearest nearest = fc_nearest_to(text, strlen(text));
     int found = fc_find_choice(choices, &nearest);
     *position = (uint64_t)found;
-    return found >= 0 || fc_fail(error, FARCALL_BAD_INPUT, "not one of %s; did you mean '%s'?",
-                                 choices, nearest.best);
+    return found >= 0 || fc_fail(error, FARCALL_BAD_INPUT, "not one of %s%s", choices,
+                                 fc_nearest_question(&nearest, ""));
 }
 
 static bool check_words(const char *text, farcall_error **error) {

@@ -1,5 +1,6 @@
 /* --preset NAME: flags from a file. They give way to those set directly, before or after. */
 #include "launcher/options/options.h"
+#include "launcher/options/slurm_flags.h"
 #include "launcher/options/text_file.h"
 #include "proto/support/files.h"
 #include "proto/support/text.h"
@@ -118,6 +119,12 @@ static bool check_words(const char *line, farcall_error **error) {
     bool good = !fc_option_find(first, (size_t)length, ~0u, NULL) ||
                 fc_fail(error, FARCALL_BAD_INPUT,
                         "write it as on the command line, as in `--%.*s VALUE`", length, first);
+    if (*first != '-')
+        good =
+            fc_fail(error, FARCALL_BAD_INPUT,
+                    "'%.100s' is not an option. A preset holds flags and #SBATCH lines; commands "
+                    "for the nodes go in --setup '...'",
+                    first);
     for (size_t i = 0; i < words.count; i++)
         if (strcmp(words.items[i], "--preset") == 0 || strncmp(words.items[i], "--preset=", 9) == 0)
             good = fc_fail(error, FARCALL_BAD_INPUT,
@@ -126,15 +133,54 @@ static bool check_words(const char *line, farcall_error **error) {
     return good;
 }
 
-static bool read_line(farcall_options *flags, const char **at, farcall_error **error) {
+static bool read_directive(farcall_options *flags, struct fc_directives *header, const char **at,
+                           farcall_error **error) {
     struct fc_buffer line = {0};
+    bool good = copy_next_line(at, &line, error) &&
+                fc_directives_read(header, fc_buffer_text(&line), error);
+    fc_buffer_reset(&line);
+    fc_quote_words(&line, header->own.items);
+    if (line.failed || header->own.failed)
+        good = fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    good = good && fc_options_read_text(flags, fc_buffer_text(&line), error);
+    fc_words_release(&header->own);
+    fc_buffer_release(&line);
+    return good;
+}
+
+/* They go before the preset's own --slurm-args, which then win. */
+static bool pass_on_directives(farcall_options *flags, const struct fc_words *passed,
+                               farcall_error **error) {
+    const char *own = fc_option_text(flags, FC_OPT_SLURM_ARGS);
+    struct fc_buffer all = {0};
+    if (!passed->count && !passed->failed)
+        return true;
+    fc_quote_words(&all, passed->items);
+    if (own)
+        fc_buffer_printf(&all, " %s", own);
+    bool good = all.failed || passed->failed
+                    ? fc_fail(error, FARCALL_NO_MEMORY, "out of memory")
+                    : fc_options_add(flags, &fc_options[FC_OPT_SLURM_ARGS], all.data, error);
+    fc_buffer_release(&all);
+    return good;
+}
+
+static bool read_line(farcall_options *flags, struct fc_directives *header, const char **at,
+                      farcall_error **error) {
+    struct fc_buffer line = {0};
+    if (fc_directive_in(*at)) {
+        *at = fc_directive_in(*at);
+        return read_directive(flags, header, at, error);
+    }
     bool good = copy_next_line(at, &line, error) && check_words(fc_buffer_text(&line), error) &&
                 fc_options_read_text(flags, fc_buffer_text(&line), error);
     fc_buffer_release(&line);
     return good;
 }
 
-static bool read_file(farcall_options *flags, const char *path, farcall_error **error) {
+static bool read_file(farcall_options *flags, const char *path, unsigned groups,
+                      farcall_error **error) {
+    struct fc_directives header = {.is_for_batch_job = groups == fc_command_groups("sbatch", NULL)};
     struct fc_buffer text = {0};
     farcall_error *cause = NULL;
     if (!fc_read_text_file(path, &text, &cause))
@@ -143,15 +189,18 @@ static bool read_file(farcall_options *flags, const char *path, farcall_error **
     unsigned number = 1;
     for (const char *at = fc_buffer_text(&text); !cause && *at;) {
         const char *start = at;
-        if (!read_line(flags, &at, &cause))
+        if (!read_line(flags, &header, &at, &cause))
             fc_error_set(error, farcall_error_status(cause), "%s:%u: %s", path, number,
                          farcall_error_message(cause));
         for (; start < at; start++)
             number += *start == '\n';
     }
-    bool good = !cause && (flags->count || fc_fail(error, FARCALL_BAD_INPUT,
-                                                   "the preset %s has no flags in it", path));
+    bool good = !cause && pass_on_directives(flags, &header.passed, error) &&
+                (flags->count ||
+                 fc_fail(error, FARCALL_BAD_INPUT, "the preset %s has no flags in it", path));
     farcall_error_free(cause);
+    fc_words_release(&header.own);
+    fc_words_release(&header.passed);
     fc_buffer_release(&text);
     return good;
 }
@@ -182,7 +231,7 @@ static bool load(farcall_options *options, const char *name, unsigned groups,
     else if (!strchr(name, '/') && access(path.data, F_OK))
         report_missing(name, path.data, error);
     else
-        good = read_file(flags, path.data, error) && adopt(options, flags, groups, error);
+        good = read_file(flags, path.data, groups, error) && adopt(options, flags, groups, error);
     farcall_options_free(flags);
     fc_buffer_release(&path);
     return good;

@@ -88,9 +88,8 @@ unsigned fc_command_groups(const char *command, farcall_error **error) {
     struct fc_nearest nearest = fc_nearest_to(command, strlen(command));
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         fc_nearest_consider(&nearest, commands[i].name, strlen(commands[i].name));
-    fc_error_set(error, FARCALL_BAD_INPUT,
-                 "unknown command '%s'; did you mean '%s'? `farcall --help` lists them", command,
-                 nearest.best);
+    fc_error_set(error, FARCALL_BAD_INPUT, "unknown command '%s'%s `farcall --help` lists them",
+                 command, fc_nearest_question(&nearest, "."));
     return 0;
 }
 
@@ -100,8 +99,12 @@ static void explain_unknown(const char *name, size_t length, unsigned groups,
     for (const struct fc_option *at = fc_options; at < fc_options + FC_OPTION_IDS; at++)
         if (at->group & groups)
             fc_nearest_consider(&nearest, at->name, strlen(at->name));
-    fc_error_set(error, FARCALL_BAD_INPUT, "unknown option '--%.*s'; did you mean '--%s'?",
-                 (int)length, name, nearest.best);
+    if (*nearest.best)
+        fc_error_set(error, FARCALL_BAD_INPUT, "unknown option '--%.*s'; did you mean '--%s'?",
+                     (int)length, name, nearest.best);
+    else
+        fc_error_set(error, FARCALL_BAD_INPUT, "unknown option '--%.*s'; --help lists the options",
+                     (int)length, name);
 }
 
 const struct fc_option *fc_option_find(const char *name, size_t length, unsigned groups,

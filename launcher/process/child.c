@@ -1,5 +1,7 @@
 #include "launcher/process/child.h"
 
+#include "proto/support/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -21,6 +23,20 @@ struct fc_child {
     struct fc_buffer printed;
 };
 
+/* libuv aborts if it cannot open the pipes that all its loops share. */
+static bool has_files_for_loop(void) {
+    enum {
+        NEEDED = 4
+    };
+    int files[NEEDED], count = 0;
+    while (count < NEEDED && (files[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    bool has_run_out = count < NEEDED && errno == EMFILE;
+    while (count)
+        close(files[--count]);
+    return !has_run_out;
+}
+
 /* An O_PATH descriptor refuses reads and writes as a closed one does. */
 int fc_loop_init(uv_loop_t *loop) {
     int spare;
@@ -28,7 +44,7 @@ int fc_loop_init(uv_loop_t *loop) {
         continue;
     if (spare >= 0)
         close(spare);
-    return uv_loop_init(loop);
+    return has_files_for_loop() ? uv_loop_init(loop) : UV_EMFILE;
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -167,7 +183,7 @@ struct fc_child *fc_child_start(uv_loop_t *loop, const struct fc_child_spec *spe
     if (failure) {
         free(child);
         fc_error_set(error, FARCALL_LAUNCH_FAILED, "cannot run %s: %s", spec->command[0],
-                     strerror(failure));
+                     fc_explain_errno(failure));
         return NULL;
     }
     uv_timer_init(loop, &child->timer);

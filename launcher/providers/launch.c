@@ -3,11 +3,15 @@
 #include "launcher/process/child.h"
 #include "launcher/providers/advice.h"
 
+#include <fcntl.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 enum {
+    FILES_FOR_LAUNCH = 2,
     KEPT_OUTPUT = 4096,
     LONGEST_UNSHOWN = 65536
 };
@@ -134,7 +138,26 @@ static bool start_launch(struct fc_fleet *fleet, unsigned count, farcall_error *
     return true;
 }
 
+/* A coordinator that has no file left can only hang up on workers, after their wait in the queue.
+ * The lowest free descriptor is no more than the number that are open. */
+static bool check_open_files(unsigned workers, farcall_error **error) {
+    struct rlimit limit;
+    int lowest_free = open("/", O_PATH | O_CLOEXEC);
+    if (lowest_free < 0)
+        return true; /* the launch itself will say why */
+    close(lowest_free);
+    unsigned long long needed = (unsigned)lowest_free + 2ULL * workers + FILES_FOR_LAUNCH;
+    if (getrlimit(RLIMIT_NOFILE, &limit) || needed <= limit.rlim_cur)
+        return true;
+    return fc_fail(error, FARCALL_LAUNCH_FAILED,
+                   "the coordinator needs at least %llu open files for these workers, and may have "
+                   "only %llu (ulimit -n). Raise that limit, or start fewer workers",
+                   needed, (unsigned long long)limit.rlim_cur);
+}
+
 bool fc_launch_workers(struct fc_fleet *fleet, unsigned workers, farcall_error **error) {
+    if (!check_open_files(workers, error))
+        return false;
     for (unsigned count; workers; workers -= count) {
         count =
             fc_request_launch_size(&fleet->request, (unsigned)fleet->core->worker_count, workers);

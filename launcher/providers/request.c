@@ -68,8 +68,8 @@ static bool check_options(const struct fc_request *request, farcall_error **erro
     struct fc_nearest nearest = fc_nearest_to(simd, simd ? strlen(simd) : 0);
     if (simd && fc_find_choice("avx512|avx2|portable", &nearest) < 0)
         return fc_fail(error, FARCALL_BAD_INPUT,
-                       "FARCALL_SIMD='%s': not one of avx512|avx2|portable; did you mean '%s'?",
-                       simd, nearest.best);
+                       "FARCALL_SIMD='%s': not one of avx512|avx2|portable%s", simd,
+                       fc_nearest_question(&nearest, ""));
     return true;
 }
 

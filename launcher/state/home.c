@@ -35,15 +35,36 @@ bool fc_home_path(char path[PATH_MAX], const char *entry, farcall_error **error)
                    "HOME is not set. Set FARCALL_HOME to a folder for Farcall's state");
 }
 
+/* These return an errno. */
+static int make_folder(const char *path) {
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return 0;
+    int failure = errno == ENOENT ? fc_make_parents(path) : errno;
+    if (failure)
+        return failure;
+    return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : errno;
+}
+
+static int close_to_others(const char *path, struct stat *folder) {
+    if (stat(path, folder))
+        return errno;
+    bool is_open = folder->st_uid == geteuid() && folder->st_mode & 0077;
+    return is_open && chmod(path, 0700) ? errno : 0;
+}
+
 bool fc_make_private_folder(const char *path, farcall_error **error) {
-    struct stat folder;
-    if (mkdir(path, 0700) && errno == ENOENT)
-        fc_make_parents(path);
-    if ((mkdir(path, 0700) && errno != EEXIST) || stat(path, &folder) ||
-        (folder.st_uid == geteuid() && folder.st_mode & 0077 && chmod(path, 0700)))
+    struct stat folder = {0};
+    int failure = make_folder(path);
+    if (!failure)
+        failure = close_to_others(path, &folder);
+    if (failure == ENOSPC || failure == EDQUOT)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "cannot make %s: %s. Make room there, or set FARCALL_HOME to another folder",
+                       path, strerror(failure));
+    if (failure)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "cannot make %s: %s. Set FARCALL_HOME to a folder of your own", path,
-                       strerror(errno));
+                       strerror(failure));
     return folder.st_uid == geteuid() ||
            fc_fail(error, FARCALL_BAD_INPUT,
                    "%s belongs to another user. Set FARCALL_HOME to a folder of your own", path);

@@ -14,6 +14,17 @@ const char *fc_variable(const char *name) {
     return text && *text ? text : NULL;
 }
 
+const char *fc_explain_errno(int failure) {
+    switch (failure) {
+    case EMFILE:
+        return "Too many open files; see the limit on those (ulimit -n)";
+    case EAGAIN:
+        return "Resource temporarily unavailable; see the limit on processes (ulimit -u)";
+    default:
+        return strerror(failure);
+    }
+}
+
 void fc_host_name(char host[HOST_NAME_MAX + 1]) {
     if (gethostname(host, HOST_NAME_MAX + 1) || !*host)
         snprintf(host, HOST_NAME_MAX + 1, "localhost");
@@ -47,12 +58,17 @@ const char *fc_path_in(char path[PATH_MAX], const char *folder, const char *entr
     return path;
 }
 
-void fc_make_parents(const char *path) {
+int fc_make_parents(const char *path) {
     char parent[PATH_MAX];
+    int failure = 0;
     for (const char *end = path; (end = strchr(end + 1, '/'));) {
         snprintf(parent, sizeof parent, "%.*s", (int)(end - path), path);
-        mkdir(parent, 0700);
+        if (mkdir(parent, 0700) == 0 || errno == EEXIST)
+            failure = 0; /* some file systems refuse to make a folder that is there */
+        else if (!failure)
+            failure = errno;
     }
+    return failure;
 }
 
 size_t fc_read_start(const char *path, char *text, size_t room) {

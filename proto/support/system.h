@@ -11,6 +11,9 @@
 /* A variable that is empty reads as NULL, like one that is unset. */
 const char *fc_variable(const char *name);
 
+/* strerror, with the limit to look at where a failure to open or start something hints at one. */
+const char *fc_explain_errno(int failure);
+
 void fc_host_name(char host[HOST_NAME_MAX + 1]);
 
 /* When the process began, which tells it from a later one with its id. 0 once it has ended. */
@@ -24,8 +27,9 @@ const char *fc_command_line(char line[FC_COMMAND_LINE_BYTES]);
 /* The path of an entry of a folder; "" if that is too long. */
 const char *fc_path_in(char path[PATH_MAX], const char *folder, const char *entry);
 
-/* Makes the missing folders above `path`, for this user alone. A failure shows in the next call. */
-void fc_make_parents(const char *path);
+/* Makes the missing folders above `path`, for this user alone. Returns 0, or the errno of the
+ * first that could not be made; to the next call that one is merely missing. */
+int fc_make_parents(const char *path);
 
 /* As much of a small file as fits before a NUL. Returns its size, which is 0 after a failure. */
 size_t fc_read_start(const char *path, char *text, size_t room);

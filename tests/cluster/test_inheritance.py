@@ -76,6 +76,13 @@ def test_a_session_stays_behind_even_if_the_node_sees_its_folder(cluster, tmp_pa
     assert shell(cluster, command, env={"XDG_RUNTIME_DIR": tmp_path}) == "none\n"
 
 
+def test_in_a_job_a_command_has_the_jobs_name_and_origin(cluster, tmp_path):
+    report = task(f"echo $SLURM_JOB_NAME; {ORIGIN}")
+    both = f"cd /; srun {report}; farcall exec -- {report}"
+    printed = shell(cluster, f"salloc --quiet -J fit {task(both)}", cwd=tmp_path).splitlines()
+    assert printed[:2] == printed[2:]
+
+
 def test_openmp_gets_the_workers_share(cluster):
     command = "farcall exec -p cpu -j2 -c1 -- printenv OMP_NUM_THREADS"
     assert shell(cluster, command, env={"OMP_NUM_THREADS": None}) == "1\n"

@@ -72,7 +72,7 @@ def test_a_jobs_down_leaves_the_users_pool_alone(cluster, pools, env):
 
 
 def test_a_name_that_is_given_still_reaches_across(cluster, pools, tmp_path):
-    pools.up("outer")
+    pools.output("up", "outer", "--launcher=local")
     body = "farcall up inner; farcall exec --pool outer -- hostname; pause up; farcall down outer"
     number = submit(cluster, tmp_path, "a", body)
     await_file(cluster, tmp_path / "a.up")
@@ -87,7 +87,7 @@ def test_a_name_that_is_given_still_reaches_across(cluster, pools, tmp_path):
 
 def test_a_shell_and_a_detached_job_in_an_allocation(cluster, pools, tmp_path):
     body = "echo exec hostname | farcall shell; farcall up; farcall exec --detach --json -- true"
-    number = submit(cluster, tmp_path, "a", f"{body}; farcall wait 1; farcall down")
+    number = submit(cluster, tmp_path, "a", f"{body}; farcall wait 1 >&2; farcall down")
     await_file(cluster, tmp_path / "a.done")
     assert (tmp_path / "a.out").read_text() == 'cpu1\n{"id":1,"pool":"default"}\n'
     assert os.listdir(pools.home / "pools") == [f"default.job{number}"]

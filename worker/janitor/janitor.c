@@ -2,6 +2,7 @@
 
 #include "proto/handover.h"
 #include "proto/support/clock.h"
+#include "proto/support/system.h"
 #include "proto/support/words.h"
 #include "proto/ticket.h"
 
@@ -60,7 +61,7 @@ static pid_t spawn_child(char **command, const char *input) {
                                               POSIX_SPAWN_SETSIGDEF);
     int failure = posix_spawnp(&child, command[0], &actions, &attributes, command, environ);
     if (failure)
-        fprintf(stderr, "cannot run %s: %s\n", command[0], strerror(failure));
+        fprintf(stderr, "cannot run %s: %s\n", command[0], fc_explain_errno(failure));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[0]);

@@ -116,13 +116,23 @@ bool fc_cc_find(struct fc_cc *cc, farcall_error **error) {
                    "--setup 'module load gcc', or name it in FARCALL_CC");
 }
 
+static bool tells_of_full_disk(const char *log) {
+    return strstr(log, "No space left on device") || strstr(log, "Disk quota exceeded");
+}
+
 static void explain_failure(const struct fc_cc *cc, const struct fc_buffer *log, bool is_users,
                             farcall_error **error) {
     const char *text = fc_buffer_text(log);
     int size = log->size < MAX_LOG_BYTES ? (int)log->size : MAX_LOG_BYTES;
     while (size > 0 && (text[size - 1] == '\n' || (text[size] & 0xc0) == 0x80))
         size--;
-    if (is_users)
+    if (tells_of_full_disk(text))
+        fc_error_set(
+            error, FARCALL_LAUNCH_FAILED,
+            "the C compiler has no room for its files. Make room, or set TMPDIR to another "
+            "folder. It said: %.*s",
+            size, text);
+    else if (is_users)
         fc_error_set(error, FARCALL_BAD_INPUT, "the kernel does not compile:\n%.*s%s", size, text,
                      strstr(text, "implicit-function-declaration")
                          ? "\nA kernel can call its own functions and the math of "

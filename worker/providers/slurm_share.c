@@ -46,13 +46,19 @@ void fc_slurm_confine(const struct fc_place *place, bool has_gpu, struct fc_word
     fc_words_set_variable(environment, FC_SRUN_STOPPER, FC_SRUN_STOPPER_TEXT);
 }
 
-/* To a submitter within the job, these are the job's and stay so. */
+/* To a submitter within the job, the job keeps its own name, whatever the workers' step is called,
+ * and the place from which it was submitted. */
 void fc_slurm_name_submitter(const struct fc_submitter_place *submitter,
                              struct fc_words *environment) {
     const char *job = fc_words_variable(environment, "SLURM_JOB_ID");
     const char *submitters_job = fc_words_variable(submitter->variables, "SLURM_JOB_ID");
-    if (!job || (submitters_job && strcmp(job, submitters_job) == 0))
+    const char *name = fc_words_variable(submitter->variables, "SLURM_JOB_NAME");
+    if (!job)
         return;
-    replace_if_set(environment, "SLURM_SUBMIT_DIR", submitter->directory);
-    replace_if_set(environment, "SLURM_SUBMIT_HOST", submitter->host);
+    if (!submitters_job || strcmp(job, submitters_job) != 0) {
+        replace_if_set(environment, "SLURM_SUBMIT_DIR", submitter->directory);
+        replace_if_set(environment, "SLURM_SUBMIT_HOST", submitter->host);
+    } else if (name) {
+        fc_words_set_variable(environment, "SLURM_JOB_NAME", name);
+    }
 }

@@ -1,6 +1,7 @@
 #include "worker/supervisor/supervisor.h"
 
 #include "proto/support/clock.h"
+#include "proto/support/system.h"
 #include "worker/executor/executor.h"
 #include "worker/shared.h"
 #include "worker/supervisor/descendants.h"
@@ -268,7 +269,7 @@ static bool prepare_process(struct supervisor *supervisor, farcall_error **error
         (supervisor->watchdog = fc_watchdog_start(supervisor->shared, &handled)) < 0 ||
         (supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
         pipe2(supervisor->prints, O_CLOEXEC) || fcntl(supervisor->prints[0], F_SETFL, O_NONBLOCK))
-        return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start: %s", strerror(errno));
+        return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start: %s", fc_explain_errno(errno));
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans come here, so that none outlives the worker */
     return true;
 }

@@ -162,7 +162,7 @@ static void print_submission(const struct cli_call *call, const farcall_value *s
     if (call->json) {
         cli_print_json(submitted);
     } else if (*cli_text(submitted, "command")) {
-        puts(cli_text(submitted, "command"));
+        cli_print_command(cli_text(submitted, "command"));
     } else {
         printf("Submitted Slurm job %s; its output goes to ", cli_text(submitted, "job"));
         cli_write_text(stdout, cli_text(submitted, "output"));

@@ -1,4 +1,5 @@
 /* The public calls on tasks. They join one source to a queue, and own both with the input. */
+#include "launcher/client/pool.h"
 #include "launcher/client/tasks/queue.h"
 #include "proto/support/clock.h"
 
@@ -25,10 +26,15 @@ struct farcall_tasks {
     enum fc_input_step step; /* of the last read */
     int events;              /* an epoll of the queue's `wake`, and of a stream that is awaited */
     struct fc_task_queue queue;
+    unsigned fork_depth; /* its pool's, once it has one, which may be closed first */
 };
 
+static bool is_inherited(const farcall_tasks *tasks) {
+    return tasks && tasks->queue.pool && tasks->fork_depth != fc_fork_depth;
+}
+
 void farcall_tasks_free(farcall_tasks *tasks) {
-    if (!tasks)
+    if (!tasks || is_inherited(tasks))
         return;
     fc_queue_cancel(&tasks->queue);
     fc_queue_take_results(&tasks->queue, NULL);
@@ -155,6 +161,9 @@ void farcall_tasks_start(farcall_tasks *tasks, farcall_pool *pool) {
     if (!tasks || tasks->queue.pool || tasks->queue.is_cancelled)
         return;
     tasks->queue.pool = pool;
+    tasks->fork_depth = pool ? pool->fork_depth : 0;
+    if (is_inherited(tasks))
+        return;
     fc_queue_submit(&tasks->queue);
     eventfd_write(tasks->queue.wake, 1);
 }
@@ -170,6 +179,8 @@ bool farcall_tasks_add(farcall_tasks *tasks, const farcall_value *task, farcall_
     if (!tasks || tasks->source != FROM_PROGRAM || !tasks->queue.pool || (error && *error))
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "farcall_tasks_add needs tasks that have no file, and are started");
+    if (is_inherited(tasks))
+        return fc_fail_inherited(error);
     if (!fc_value_check(task, "the task", error))
         return false;
     if (tasks->queue.failure)
@@ -234,6 +245,8 @@ farcall_value *farcall_tasks_next(farcall_tasks *tasks, double timeout, farcall_
     farcall_value *results = NULL;
     if (!tasks || (error && *error))
         fc_error_set(error, FARCALL_BAD_INPUT, "farcall_tasks_next needs tasks");
+    else if (is_inherited(tasks))
+        fc_fail_inherited(error);
     else if (!(results = farcall_value_list()))
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     while (results) {
@@ -270,6 +283,6 @@ farcall_value *farcall_tasks_progress(const farcall_tasks *tasks) {
 }
 
 void farcall_tasks_cancel(farcall_tasks *tasks) {
-    if (tasks)
+    if (tasks && !is_inherited(tasks))
         fc_queue_cancel(&tasks->queue);
 }

@@ -41,8 +41,8 @@ static bool fail_to_write(const char *path, int failure, farcall_error **error) 
 
 bool fc_batch_make_folder(const struct fc_fleet *fleet, farcall_error **error) {
     const char *path = fleet->request.batch_folder;
-    fc_make_parents(path);
-    return mkdir(path, 0700) == 0 || fail_to_write(path, errno, error);
+    int of_parents = fc_make_parents(path);
+    return mkdir(path, 0700) == 0 || fail_to_write(path, of_parents ? of_parents : errno, error);
 }
 
 /* Returns an errno. */
