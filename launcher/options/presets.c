@@ -180,7 +180,7 @@ static bool read_line(farcall_options *flags, struct fc_directives *header, cons
 
 static bool read_file(farcall_options *flags, const char *path, unsigned groups,
                       farcall_error **error) {
-    struct fc_directives header = {.is_for_batch_job = groups == fc_command_groups("sbatch", NULL)};
+    struct fc_directives header = {.is_for_batch_job = groups != ~0u && (groups & FC_GROUP_BATCH)};
     struct fc_buffer text = {0};
     farcall_error *cause = NULL;
     if (!fc_read_text_file(path, &text, &cause))

@@ -73,8 +73,9 @@ static void work_for_client(uint64_t client, const farcall_value *spec,
     static char *first_directory;
     if (client == last_client)
         return;
-    mode_t clients = (mode_t)farcall_value_as_uint(farcall_value_at(spec, FC_CALL_UMASK));
-    umask(client ? fc_limits_choose_umask(worker, clients) : worker->own.umask);
+    const farcall_value *clients = farcall_value_at(spec, FC_CALL_UMASK);
+    umask(clients ? fc_limits_choose_umask(worker, (mode_t)farcall_value_as_uint(clients))
+                  : worker->own.umask);
     if (!first_directory)
         first_directory = get_current_dir_name();
     const char *directory =
