@@ -1,4 +1,6 @@
 /* A job that runs one command, in the directory and environment of whoever made the job. */
+#include "launcher/jobs/exec.h"
+
 #include "launcher/jobs/job.h"
 #include "launcher/json/text.h"
 #include "proto/command.h"
@@ -29,7 +31,7 @@ __attribute__((destructor)) static void forget_environment(void) {
 }
 
 /* Jobs share one copy for as long as the environment stays the same. */
-static farcall_value *take_environment(void) {
+static farcall_value *read_environment(void) {
     farcall_value *contents = fc_pack_own_environment();
     if (!contents)
         return NULL;
@@ -42,6 +44,29 @@ static farcall_value *take_environment(void) {
     pthread_mutex_unlock(&last_lock);
     farcall_value_free(contents);
     return assets;
+}
+
+static _Thread_local struct {
+    bool is_open;
+    farcall_value *environment; /* NULL until a job has needed it */
+} series;
+
+void fc_exec_begin_series(void) {
+    series.is_open = true;
+}
+
+void fc_exec_end_series(void) {
+    farcall_value_free(series.environment);
+    series.environment = NULL;
+    series.is_open = false;
+}
+
+static farcall_value *take_environment(void) {
+    if (!series.is_open)
+        return read_environment();
+    if (!series.environment)
+        series.environment = read_environment();
+    return fc_value_share(series.environment);
 }
 
 static farcall_value *pack_variables(const farcall_options *options) {

@@ -93,6 +93,13 @@ def test_a_shell_and_a_detached_job_in_an_allocation(cluster, pools, tmp_path):
     assert os.listdir(pools.home / "pools") == [f"default.job{number}"]
 
 
+def test_a_pool_ends_with_its_job(cluster, pools, tmp_path):
+    submit(cluster, tmp_path, "a", "farcall up")
+    await_file(cluster, tmp_path / "a.done")
+    assert "belongs to this Slurm job" in (tmp_path / "a.err").read_text()
+    wait_until(lambda: not pools.all(), 40, "the pool's end")
+
+
 def test_a_requeued_job_does_not_meet_its_earlier_pool(farcall):
     job = {"SLURM_JOB_ID": "7"}
     pools = Pools(farcall)

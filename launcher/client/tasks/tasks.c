@@ -1,6 +1,7 @@
 /* The public calls on tasks. They join one source to a queue, and own both with the input. */
 #include "launcher/client/pool.h"
 #include "launcher/client/tasks/queue.h"
+#include "launcher/jobs/exec.h"
 #include "proto/support/clock.h"
 
 #include <math.h>
@@ -140,7 +141,10 @@ static bool open_taskfile(farcall_tasks *tasks, const char *path, farcall_error 
                           "the file has no tasks; nothing was run");
     for (size_t i = 0; tasks->queue.keeps_order && i < lines->count; i++)
         fc_queue_expect(&tasks->queue, lines->all[i].number);
-    return fc_taskfile_check(&tasks->file, error);
+    fc_exec_begin_series();
+    bool is_good = fc_taskfile_check(&tasks->file, error);
+    fc_exec_end_series();
+    return is_good;
 }
 
 farcall_tasks *farcall_tasks_open(const char *path, const farcall_options *defaults,
@@ -250,7 +254,9 @@ farcall_value *farcall_tasks_next(farcall_tasks *tasks, double timeout, farcall_
     else if (!(results = farcall_value_list()))
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     while (results) {
+        fc_exec_begin_series();
         read_tasks(tasks);
+        fc_exec_end_series();
         fc_queue_take_results(&tasks->queue, results);
         if (results->count)
             return results;
