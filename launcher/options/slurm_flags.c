@@ -128,7 +128,7 @@ bool fc_directives_read(struct fc_directives *directives, const char *text, farc
     bool good = true;
     fc_words_split(&words, text);
     for (size_t i = 0; good && i < words.count; i++) {
-        const char *next = words.items[i + 1];
+        const char *next = i + 1 < words.count ? words.items[i + 1] : NULL;
         struct flag flag = {0};
         good = read_flag(words.items[i], &flag, error);
         if (good && !flag.value && next && *next != '-')

@@ -27,7 +27,7 @@ $(BUILD)/obj/worker/cpu/path_%.o: FILE_FLAGS = -O1 -fno-trapping-math \
                                       -fno-sanitize=alignment,null,object-size,pointer-overflow
 
 sanitized-programs: $(addprefix $(BUILD)/bin/,farcall farcall-worker $(if $(HAVE_MPI),farcall-mpi)) \
-                    $(filter $(BUILD)/tests/unit/%,$(TEST_PROGRAMS)) $(FUZZ_PROGRAMS) \
+                    $(TASK_TOOLS) $(filter $(BUILD)/tests/unit/%,$(TEST_PROGRAMS)) $(FUZZ_PROGRAMS) \
                     $(addprefix $(BUILD)/tests/,library/futures library/manners library/journal \
                                 sanitized/faulty)
 	@ln -sfn ../../tests/call $(BUILD)/tests/call

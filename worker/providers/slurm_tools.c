@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 static bool is_variable(const char *name, const char *value) {
-    return value && getenv(name) && strcmp(getenv(name), value) == 0;
+    const char *present = getenv(name);
+    return value && present && strcmp(present, value) == 0;
 }
 
 static _Noreturn void become_program(const char *tool, char **program) {
@@ -25,7 +26,8 @@ static _Noreturn void become_program(const char *tool, char **program) {
 static void drop_tools_from_path(void) {
     struct fc_buffer kept = {0};
     const char *separator = "";
-    char *path = strdup(getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin"), *rest = path;
+    const char *present = getenv("PATH");
+    char *path = strdup(present ? present : "/usr/bin:/bin"), *rest = path;
     for (const char *folder; (folder = strsep(&rest, ":"));) {
         if (strstr(folder, FC_TOOLS_FOLDER))
             continue;
