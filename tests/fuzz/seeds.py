@@ -123,6 +123,7 @@ def options():
         "reduce sum --count 10 --generator xorwow --dtype f64 --seed 0xff",
         'exec --env A=1 -N 2-4 -t 1-12:00 --mem 16G --ports 60001-61000 -- sh -c "echo \\"a\\""',
         "-p a100 --gres gpu:2 # ours\n--setup 'module load\ncuda' \\\n --cuda-home ~/cuda\n--json",
+        "#!/bin/sh\n#SBATCH -p a100 -n2 -J 'a b'\n#SBATCH --exclude n7 --nice\n--slurm-args=-v",
     ]
     return seeds, [*MARKS, *NUMBERS.split(), *(f" --{name} " for name in option_names())]
 

@@ -84,7 +84,7 @@ def test_too_few_open_files(farcall, files, workers):
     [
         ("FARCALL_HOME", ("up",), "No such file"),
         ("FARCALL_HOME", (*TEN, "--detach"), "No such file"),
-        ("TMPDIR", ("reduce", "sum", "--count=10", "--expr=u0+0.4711"), "FARCALL_CC"),
+        ("TMPDIR", ("reduce", "sum", *LOCAL, "--count=10", "--expr=u0+0.4711"), "FARCALL_CC"),
     ],
 )
 def test_a_full_disk(farcall, machine, tmp_path, variable, command, innocent):
