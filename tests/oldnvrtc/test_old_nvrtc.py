@@ -11,7 +11,7 @@ from support import BUILD, ROOT
 REAL = [folder for folder in os.environ.get("FARCALL_TEST_OLD_TOOLKITS", "").split(":") if folder]
 JOBS = {
     "built-in": ("mean,var,argmin", "--dist=normal"),
-    "histogram": ("histogram", "--bins=0:1:4", "--dtype=f32"),
+    "histogram": ("hist", "--bins=0:1:4", "--dtype=f32"),
     "kernel": ("mean,stderr", "--kernel", ROOT / "examples/pi.c"),
     "math": ("mean", "--expr", "erf(z0) + pow(u0, u1) + lgamma(u2)"),
 }
