@@ -1,12 +1,11 @@
 /* The table of commands, and the way from the process's start to one of them. */
 #include "launcher/cli/cli.h"
+#include "proto/support/inherited.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/param.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 cli_commands cli_all_commands[] = {
@@ -84,11 +83,7 @@ static void prepare_process(void) {
         if (fcntl(file, F_GETFD) < 0)
             open("/dev/null", O_RDONLY);
     /* Each worker takes two descriptors. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = MIN(MAX(files.rlim_cur, 65536), files.rlim_max);
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    fc_raise_file_limit();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
 }

@@ -1,11 +1,24 @@
 /* Finding Farcall's programs from wherever the command or the library now lies. */
 #include "launcher/process/child.h"
 
+#include "proto/support/inherited.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    MOST_LINKS = 40 /* as Linux has it */
+};
+
+static const char *library_path(void) {
+    static const char within_library = 0;
+    Dl_info library = {0};
+    dladdr(&within_library, &library);
+    return library.dli_fname;
+}
 
 static char *if_runnable(const char *path) {
     return path && access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
@@ -23,13 +36,10 @@ static char *relative_to(const char *file, const char *relative) {
 
 /* Beside this program, in the library's ../bin, or on PATH. */
 static char *find_installed(const struct fc_words *environment, const char *name) {
-    static const char within_library = 0;
     char in_bin[64], *found;
-    Dl_info library = {0};
-    dladdr(&within_library, &library);
     snprintf(in_bin, sizeof in_bin, "../bin/%s", name);
     if ((found = relative_to("/proc/self/exe", name)) ||
-        (found = relative_to(library.dli_fname, in_bin)))
+        (found = relative_to(library_path(), in_bin)))
         return found;
     char *path = fc_find_program(environment, name);
     found = if_runnable(path);
@@ -49,11 +59,72 @@ char *fc_find_worker_program(const struct fc_words *environment, farcall_error *
     return found;
 }
 
+/* Replaces the last part of an absolute path. */
+static bool move_beside(char path[PATH_MAX], const char *name) {
+    char *last = *name == '/' ? path : strrchr(path, '/') + 1;
+    size_t room = PATH_MAX - (size_t)(last - path);
+    return (size_t)snprintf(last, room, "%s", name) < room;
+}
+
+static bool follow_last_link(char path[PATH_MAX]) {
+    char target[PATH_MAX] = "";
+    return readlink(path, target, sizeof target - 1) > 0 && move_beside(path, target);
+}
+
+static char *if_other_path_to(const char *program, const char *path) {
+    char *real = fc_path_has_link(path) ? realpath(path, NULL) : NULL;
+    bool is_same = real && strcmp(real, program) == 0;
+    free(real);
+    return is_same ? strdup(path) : NULL;
+}
+
+/* The file may be a link from elsewhere, as ~/bin/farcall often is. */
+static char *other_path_near(const char *program, const char *file, const char *relative) {
+    char path[PATH_MAX], beside[PATH_MAX];
+    char *found = NULL;
+    bool has_path = file && fc_path_as_spelled(path, file);
+    for (int links = 0; has_path && !found && links < MOST_LINKS; links++) {
+        memcpy(beside, path, strlen(path) + 1);
+        if (move_beside(beside, relative))
+            found = if_other_path_to(program, beside);
+        has_path = follow_last_link(path);
+    }
+    return found;
+}
+
+/* Looks where find_installed does. */
+static char *other_path_to_installed(const struct fc_words *environment, const char *name,
+                                     const char *program) {
+    char invoked[PATH_MAX], in_bin[64];
+    snprintf(in_bin, sizeof in_bin, "../bin/%s", name);
+    char *found = fc_invoked_program(invoked) ? other_path_near(program, invoked, name) : NULL;
+    if (found || (found = other_path_near(program, library_path(), in_bin)))
+        return found;
+    char *searched = fc_find_program(environment, name);
+    found = other_path_near(program, searched, name);
+    free(searched);
+    return found;
+}
+
+char *fc_find_linked_worker_program(const struct fc_words *environment, const char *program) {
+    const char *named = fc_words_variable(environment, "FARCALL_WORKER");
+    char path[PATH_MAX];
+    if (named)
+        return fc_path_as_spelled(path, named) ? if_other_path_to(program, path) : NULL;
+    return other_path_to_installed(environment, "farcall-worker", program);
+}
+
+/* By its links, so that it knows them when it starts workers. */
 char *fc_find_command_program(farcall_error **error) {
     struct fc_words environment = {0};
     fc_words_add_all(&environment, environ);
     char *found = find_installed(&environment, "farcall");
+    char *linked = found ? other_path_to_installed(&environment, "farcall", found) : NULL;
     fc_words_release(&environment);
+    if (linked) {
+        free(found);
+        return linked;
+    }
     if (!found && !(found = relative_to(getenv("FARCALL_WORKER"), "farcall")))
         fc_error_set(error, FARCALL_LAUNCH_FAILED,
                      "a detached job needs the farcall command, which is not beside this program "

@@ -6,7 +6,9 @@
 #include "launcher/providers/mpi/ranks.h"
 #include "launcher/providers/slurm/slurm.h"
 #include "proto/command.h"
+#include "proto/inheritance.h"
 #include "proto/support/system.h"
+#include "proto/task_variables.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -66,8 +68,8 @@ static bool check_options(const struct fc_request *request, farcall_error **erro
     struct fc_nearest nearest = fc_nearest_to(simd, simd ? strlen(simd) : 0);
     if (simd && fc_find_choice("avx512|avx2|portable", &nearest) < 0)
         return fc_fail(error, FARCALL_BAD_INPUT,
-                       "FARCALL_SIMD='%s': not one of avx512|avx2|portable; did you mean '%s'?",
-                       simd, nearest.best);
+                       "FARCALL_SIMD='%s': not one of avx512|avx2|portable%s", simd,
+                       fc_nearest_question(&nearest, ""));
     return true;
 }
 
@@ -156,6 +158,29 @@ static void aim_at_slurm(struct fc_request *request) {
     snprintf(request->cluster, sizeof request->cluster, "%s", cluster ? cluster : "");
 }
 
+/* By these a worker knows that it has inherited the rest, and what its node has changed. */
+static void mark_launch(struct fc_request *request) {
+    struct fc_inheritance inheritance;
+    char text[FC_INHERITANCE_BYTES];
+    fc_inheritance_of_process(&inheritance);
+    fc_inheritance_write(&inheritance, text);
+    fc_words_set_variable(&request->environment, FC_INHERITANCE_VARIABLE, text);
+    fc_words_set_variable(&request->environment, "FARCALL_LAUNCH", request->job_name);
+}
+
+static bool check_share(const struct fc_request *request, farcall_error **error) {
+    const char *job = fc_words_variable(&request->environment, "SLURM_JOB_ID");
+    const char *tasks_job = fc_words_variable(&request->environment, FC_TASK_JOB);
+    bool is_task = request->in_allocation && tasks_job && strcmp(job, tasks_job) == 0;
+    if (!is_task || request->provider == &fc_local_provider)
+        return true;
+    return fc_fail(error, FARCALL_BAD_INPUT,
+                   "this runs as a task of another Farcall pool, whose workers hold Slurm job %s. "
+                   "Leave out --launcher and Slurm's options to work within the task's own GPU and "
+                   "CPUs, or queue for others with --launcher sbatch",
+                   job);
+}
+
 static bool init(struct fc_request *request, const farcall_options *options, bool is_one_job,
                  farcall_error **error) {
     uint64_t unique;
@@ -165,8 +190,7 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     randombytes_buf(&unique, sizeof unique);
     snprintf(request->job_name, sizeof request->job_name, "farcall-%012" PRIx64, unique >> 16);
-    /* By this a worker knows that it has inherited the rest. */
-    fc_words_set_variable(&request->environment, "FARCALL_LAUNCH", request->job_name);
+    mark_launch(request);
     request->in_allocation = fc_words_variable(&request->environment, "SLURM_JOB_ID") != NULL;
     request->on_login_node = !request->in_allocation && has_program(request, "srun");
     if (!is_one_job && !inherit_options(request, error))
@@ -180,7 +204,8 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     choose_device(request);
     const char *hostfile = fc_option_text(request->options, FC_OPT_HOSTFILE);
-    return (!hostfile || fc_hostfile_read(hostfile, &request->hosts, error)) &&
+    return check_share(request, error) &&
+           (!hostfile || fc_hostfile_read(hostfile, &request->hosts, error)) &&
            count_workers(request, is_one_job, error) &&
            (is_one_job || check_options(request, error)) && check_programs(request, error);
 }
@@ -201,6 +226,17 @@ bool fc_request_init_job(struct fc_request *request, const farcall_options *opti
 
 const char *fc_allocation_id(void) {
     return fc_variable("SLURM_JOB_ID");
+}
+
+bool fc_name_allocation(char name[FC_ALLOCATION_NAME_BYTES]) {
+    const char *job = fc_variable("SLURM_JOB_ID"), *restarts = fc_variable("SLURM_RESTART_COUNT");
+    if (!job)
+        return false;
+    int length = snprintf(name, FC_ALLOCATION_NAME_BYTES, "%u", (unsigned)strtoul(job, NULL, 10));
+    if (restarts)
+        snprintf(name + length, FC_ALLOCATION_NAME_BYTES - (size_t)length, "r%u",
+                 (unsigned)strtoul(restarts, NULL, 10));
+    return true;
 }
 
 void fc_request_release(struct fc_request *request) {

@@ -83,4 +83,9 @@ void fc_launch_plan_release(struct fc_launch_plan *plan);
 /* The id of the batch system's allocation that this process runs in, or NULL. */
 const char *fc_allocation_id(void);
 
+/* A name for that allocation, which begins with a digit, has only digits and letters, and is new
+ * when the job is requeued. False outside one. */
+#define FC_ALLOCATION_NAME_BYTES 24
+bool fc_name_allocation(char name[FC_ALLOCATION_NAME_BYTES]);
+
 #endif

@@ -1,6 +1,7 @@
 #include "worker/supervisor/supervisor.h"
 
 #include "proto/support/clock.h"
+#include "proto/support/system.h"
 #include "worker/executor/executor.h"
 #include "worker/shared.h"
 #include "worker/supervisor/descendants.h"
@@ -237,7 +238,7 @@ static bool prepare_process(struct supervisor *supervisor, farcall_error **error
         (supervisor->watchdog = fc_watchdog_start(supervisor->shared, &handled)) < 0 ||
         (supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
         !fc_prints_open(&supervisor->prints))
-        return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start: %s", strerror(errno));
+        return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start: %s", fc_explain_errno(errno));
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans come here, so that none outlives the worker */
     return true;
 }

@@ -1,5 +1,6 @@
 /* The command sbatch. What can be found out now is not left until after the wait in the queue. */
 #include "launcher/cli/child.h"
+#include "proto/support/inherited.h"
 
 #include <poll.h>
 #include <sys/stat.h>
@@ -131,6 +132,12 @@ static int check_program(const struct cli_call *call, const char *program) {
     return 0;
 }
 
+/* A symbolic link on the way may lead elsewhere on the node. */
+static const char *own_program_for_job(void) {
+    static char invoked[PATH_MAX];
+    return fc_invoked_program(invoked) && fc_path_has_link(invoked) ? invoked : cli_own_program();
+}
+
 /* `reduce …` and `farcall reduce …` both mean this very program, whatever is on the job's PATH.
  * Returns 0 or an exit code. */
 static int submit(const struct cli_call *call, farcall_value **submitted) {
@@ -142,7 +149,7 @@ static int submit(const struct cli_call *call, farcall_value **submitted) {
     size_t first = cli_find_command(call->table, words[1]) ? 0 : 1, length = count + 1 - first;
     bool is_own = !first || strcmp(words[1], "farcall") == 0;
     if (is_own)
-        words[first] = (char *)cli_own_program();
+        words[first] = (char *)own_program_for_job();
     int code =
         is_own ? prepare_own_command(call, length, words + first) : check_program(call, words[1]);
     if (!code && !(*submitted = farcall_batch_submit(call->options, length, words + first, &error)))
@@ -155,7 +162,7 @@ static void print_submission(const struct cli_call *call, const farcall_value *s
     if (call->json) {
         cli_print_json(submitted);
     } else if (*cli_text(submitted, "command")) {
-        puts(cli_text(submitted, "command"));
+        cli_print_command(cli_text(submitted, "command"));
     } else {
         printf("Submitted Slurm job %s; its output goes to ", cli_text(submitted, "job"));
         cli_write_text(stdout, cli_text(submitted, "output"));

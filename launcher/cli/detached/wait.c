@@ -210,7 +210,10 @@ static int run_logs(const struct cli_call *call) {
     farcall_error *error = NULL;
     if (!text || text[strspn(text, "0123456789")] || cli_operand(call, 1)) {
         const char *name = cli_pool_named(call, true);
-        return name ? print_pool_log(call, name) : 2;
+        char *full_name = name ? cli_allocated(farcall_pool_full_name(name)) : NULL;
+        int code = name ? print_pool_log(call, full_name) : 2;
+        farcall_free(full_name);
+        return code;
     }
     uint64_t id = cli_read_job_id(call, text);
     if (!id)

@@ -33,8 +33,12 @@ static void announce(const struct cli_call *call, const farcall_value *summary) 
     else
         cli_note(FARCALL_NOTE, "pool '%s' is starting; commands wait for its workers", name);
     announce_idle_limit(call, summary);
-    if (strcmp(name, "default") != 0)
-        cli_note(FARCALL_NOTE, "use it with --pool %s, or `export FARCALL_POOL=%s`", name, name);
+    const char *given = cli_option(call->options, FC_OPT_POOL);
+    if (strcmp(given, "default") != 0)
+        cli_note(FARCALL_NOTE, "use it with --pool %s, or `export FARCALL_POOL=%s`", given, given);
+    if (strcmp(given, name) != 0)
+        cli_note(FARCALL_NOTE, "it belongs to this Slurm job, within which its name is '%s'",
+                 given);
     cli_warn_if_logout_kills("the pool");
 }
 

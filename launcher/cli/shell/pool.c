@@ -106,10 +106,12 @@ void shell_close_pool(struct shell *shell) {
 void shell_remove_logs(const struct shell *shell) {
     static const char *const names[] = {"log", "log.1", ""};
     char *pools = shell->own.has_run ? farcall_state_folder("pools", NULL) : NULL, path[PATH_MAX];
+    char *name = cli_allocated(farcall_pool_full_name(shell->own.name));
     for (size_t i = 0; pools && i < sizeof names / sizeof *names; i++) {
-        snprintf(path, sizeof path, "%s/%s/%s", pools, shell->own.name, names[i]);
+        snprintf(path, sizeof path, "%s/%s/%s", pools, name, names[i]);
         remove(path);
     }
+    farcall_free(name);
     farcall_free(pools);
 }
 

@@ -1,5 +1,7 @@
 /* The public calls on tasks. They join one source to a queue, and own both with the input. */
+#include "launcher/client/pool.h"
 #include "launcher/client/tasks/queue.h"
+#include "launcher/jobs/exec.h"
 #include "proto/support/clock.h"
 
 #include <math.h>
@@ -25,10 +27,15 @@ struct farcall_tasks {
     enum fc_input_step step; /* of the last read */
     int events;              /* an epoll of the queue's `wake`, and of a stream that is awaited */
     struct fc_task_queue queue;
+    unsigned fork_depth; /* its pool's, once it has one, which may be closed first */
 };
 
+static bool is_inherited(const farcall_tasks *tasks) {
+    return tasks && tasks->queue.pool && tasks->fork_depth != fc_fork_depth;
+}
+
 void farcall_tasks_free(farcall_tasks *tasks) {
-    if (!tasks)
+    if (!tasks || is_inherited(tasks))
         return;
     fc_queue_release(&tasks->queue);
     close(tasks->events);
@@ -130,7 +137,10 @@ static bool open_taskfile(farcall_tasks *tasks, const char *path, farcall_error 
                           "the file has no tasks; nothing was run");
     for (size_t i = 0; tasks->queue.keeps_order && i < lines->count; i++)
         fc_queue_expect(&tasks->queue, lines->all[i].number);
-    return fc_taskfile_check(&tasks->file, error);
+    fc_exec_begin_series();
+    bool is_good = fc_taskfile_check(&tasks->file, error);
+    fc_exec_end_series();
+    return is_good;
 }
 
 farcall_tasks *farcall_tasks_open(const char *path, const farcall_options *defaults,
@@ -151,6 +161,9 @@ void farcall_tasks_start(farcall_tasks *tasks, farcall_pool *pool) {
     if (!tasks || tasks->queue.pool || tasks->queue.is_cancelled)
         return;
     tasks->queue.pool = pool;
+    tasks->fork_depth = pool ? pool->fork_depth : 0;
+    if (is_inherited(tasks))
+        return;
     fc_queue_submit(&tasks->queue);
     eventfd_write(tasks->queue.wake, 1);
 }
@@ -159,6 +172,8 @@ bool farcall_tasks_add(farcall_tasks *tasks, const farcall_value *task, farcall_
     if (!tasks || tasks->source != FROM_PROGRAM || !tasks->queue.pool || (error && *error))
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "farcall_tasks_add needs tasks that have no file, and are started");
+    if (is_inherited(tasks))
+        return fc_fail_inherited(error);
     if (!fc_value_check(task, "the task", error))
         return false;
     if (tasks->queue.failure)
@@ -223,10 +238,14 @@ farcall_value *farcall_tasks_next(farcall_tasks *tasks, double timeout, farcall_
     farcall_value *results = NULL;
     if (!tasks || (error && *error))
         fc_error_set(error, FARCALL_BAD_INPUT, "farcall_tasks_next needs tasks");
+    else if (is_inherited(tasks))
+        fc_fail_inherited(error);
     else if (!(results = farcall_value_list()))
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     while (results) {
+        fc_exec_begin_series();
         read_tasks(tasks);
+        fc_exec_end_series();
         fc_queue_take_results(&tasks->queue, results);
         if (results->count)
             return results;
@@ -259,6 +278,6 @@ farcall_value *farcall_tasks_progress(const farcall_tasks *tasks) {
 }
 
 void farcall_tasks_cancel(farcall_tasks *tasks) {
-    if (tasks)
+    if (tasks && !is_inherited(tasks))
         fc_queue_cancel(&tasks->queue);
 }
