@@ -114,9 +114,25 @@ char *fc_find_linked_worker_program(const struct fc_words *environment, const ch
     return other_path_to_installed(environment, "farcall-worker", program);
 }
 
+/* A site may install the command as farcall-0.1, say, with its worker beside it. */
+static char *if_renamed_command(void) {
+    char *own = realpath("/proc/self/exe", NULL);
+    char *worker = relative_to(own, "farcall-worker"), *usual = relative_to(own, "farcall");
+    bool is_renamed = worker && !usual && strstr(basename(own), "farcall");
+    free(worker);
+    free(usual);
+    if (is_renamed)
+        return own;
+    free(own);
+    return NULL;
+}
+
 /* By its links, so that it knows them when it starts workers. */
 char *fc_find_command_program(farcall_error **error) {
     struct fc_words environment = {0};
+    char *renamed = if_renamed_command();
+    if (renamed)
+        return renamed;
     fc_words_add_all(&environment, environ);
     char *found = find_installed(&environment, "farcall");
     char *linked = found ? other_path_to_installed(&environment, "farcall", found) : NULL;

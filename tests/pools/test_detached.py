@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import signal
 import time
 
@@ -185,3 +186,10 @@ def test_jobs_get_ids_of_their_own_and_only_those_fetched_long_ago_are_removed(f
 def test_a_job_is_listed_with_all_of_its_commands_words(pools):
     job = pools.detach("exec", *LOCAL, "--", "echo", "--detach")
     assert pools.jobs()[job]["command"] == f"farcall exec {' '.join(LOCAL)} -- echo --detach"
+
+
+def test_a_renamed_command_can_detach(farcall, pools, tmp_path):
+    shutil.copy(farcall.path, tmp_path / "farcall-0.1")
+    shutil.copy(farcall.path.with_name("farcall-worker"), tmp_path)
+    job = farcall.machine.output([tmp_path / "farcall-0.1", "exec", "--detach", "--", "echo", "hi"])
+    assert pools.output("wait", job.strip()) == "hi\n"
