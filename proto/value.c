@@ -274,9 +274,7 @@ void fc_put_real(farcall_value *map, const char *key, double number) {
 }
 
 farcall_value *fc_list_of_one(farcall_value *item) {
-    farcall_value *list = fc_list_with_room(1);
-    if (farcall_value_append(list, item))
-        return list;
-    farcall_value_free(list);
-    return NULL;
+    farcall_value *list = item ? fc_list_with_room(1) : NULL;
+    fc_value_push(list, item); /* which has room, or else frees the item */
+    return list;
 }

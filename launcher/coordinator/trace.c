@@ -101,12 +101,13 @@ static uint64_t nanoseconds_at(const struct fc_trace *trace, double moment) {
 void fc_trace_add(struct fc_trace *trace, const struct fc_trace_event *event) {
     static const char *const outcomes[FC_TRACE_OUTCOMES] = {"ok", "failed", "cancelled", "lost"};
     FILE *file = trace->file;
-    if (file && trace->events++ == MOST_EVENTS) {
+    if (!file)
+        return;
+    if (trace->events++ == MOST_EVENTS) {
         warn(trace, "it has reached the limit of 2,000,000 tasks");
         fc_trace_close(trace);
-    }
-    if (!trace->file)
         return;
+    }
     if (is_new_row(trace, event->worker))
         name_row(file, event);
     uint64_t start = nanoseconds_at(trace, event->start);

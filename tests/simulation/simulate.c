@@ -242,6 +242,8 @@ static void play_run(void) {
             stir_things_up();
             stirs = world.now + 0.3 * pow(chance(), 4);
             stirs = stirs < STORMY_UNTIL ? stirs : INFINITY;
+        } else if (!event.node) {
+            abort(); /* the next tick is never infinitely far */
         } else if (event.wire < WIRES) {
             deliver_message(event.node, event.wire);
         } else {
