@@ -93,7 +93,7 @@ void fc_futures_publish(farcall_pool *pool) {
             farcall_future *future = batch[count++] = fc_future_at(link);
             atomic_store_explicit(&future->finished, true, memory_order_release);
             fc_list_remove(&future->in_cancelled);
-            pool->unfinished_streamed -= future->job->is_streamed;
+            pool->unfinished_streamed -= future->job->stream != NULL;
             if (!future->abandoned)
                 add_finished(pool, future);
         }

@@ -69,6 +69,7 @@ struct farcall_pool {
     struct fc_list submitted, cancelled, finished;
     size_t unfinished, unfinished_streamed;
     _Atomic size_t unread_bytes; /* of its futures; see backlog.c */
+    const void *only_stream;     /* of all its streamed jobs; NULL if they are of several */
     struct fc_spin spin;
     int descriptor; /* -1 until it is asked for */
     bool close_asked, handover_asked, wake_sent;
@@ -80,7 +81,7 @@ struct farcall_pool {
     uv_poll_t wake;
     uv_prepare_t turn;
     struct fc_list moving, with_backend, settled; /* futures */
-    bool has_unstreamed_jobs;                     /* as of this turn */
+    bool has_other_jobs;                          /* as of this turn */
     struct fc_recorder recorder;
 };
 
@@ -109,8 +110,9 @@ void fc_pool_wake(farcall_pool *pool); /* from any thread */
 void fc_pool_unlock_and_wake(farcall_pool *pool);
 
 /* backlog.c */
-void fc_backlog_add(farcall_future *future);  /* once its job has ended */
-bool fc_backlog_review(farcall_pool *pool);   /* whether it is full */
+void fc_backlog_note_job(farcall_pool *pool, const farcall_job *job); /* under the lock */
+void fc_backlog_add(farcall_future *future);                          /* once its job has ended */
+bool fc_backlog_review(farcall_pool *pool);                           /* whether it is full */
 void fc_backlog_take(farcall_future *future); /* from any thread, once it has finished */
 
 /* runs.c */

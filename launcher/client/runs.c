@@ -247,7 +247,7 @@ bool fc_runs_take_requests(farcall_pool *pool) {
         fc_list_take_all(&pool->moving, &pool->submitted);
         struct fc_list *cancelled = fc_list_pop_front(&pool->cancelled);
         bool is_closing = pool->close_asked;
-        pool->has_unstreamed_jobs = pool->unfinished > pool->unfinished_streamed;
+        pool->has_other_jobs = pool->unfinished > pool->unfinished_streamed || !pool->only_stream;
         pool->wake_sent = false;
         pthread_mutex_unlock(&pool->lock);
         if (!cancelled)

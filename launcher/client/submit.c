@@ -34,7 +34,7 @@ static bool hand_to_thread(farcall_pool *pool, farcall_future **futures, size_t 
         atomic_store_explicit(&futures[i]->references, 2, memory_order_relaxed); /* the caller's */
         fc_list_push_back(&pool->submitted, &futures[i]->link);
         pool->unfinished++;
-        pool->unfinished_streamed += futures[i]->job->is_streamed;
+        fc_backlog_note_job(pool, futures[i]->job);
     }
     fc_pool_unlock_and_wake(pool);
     if (!accepted)

@@ -108,7 +108,8 @@ static bool admit_client(struct fc_coordinator *coordinator, struct fc_connectio
                                  .about = take_introduction(message->body),
                                  .attached = fc_now(),
                                  .traces = fc_get_count(message->body, "traces"),
-                                 .host_worker = fc_deadlock_find_host(coordinator, message->body),
+                                 .submitter.host_worker =
+                                     fc_deadlock_find_host(coordinator, message->body),
                                  .most_workers = message->fields[1],
                                  .device = (enum fc_wanted_device)message->fields[2]};
     connection->client = client;

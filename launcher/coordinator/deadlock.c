@@ -21,13 +21,13 @@ const struct fc_worker *fc_deadlock_find_host(const struct fc_coordinator *coord
 
 static bool waits_on_worker(const struct fc_client *client) {
     const struct fc_submitter *submitter = &client->submitter;
-    return client->host_worker && submitter->job_count && !submitter->workers_held &&
+    return submitter->host_worker && submitter->job_count && !submitter->workers_held &&
            !submitter->is_paused;
 }
 
 static bool is_kept_waiting(const struct fc_server *server, const struct fc_worker *worker) {
     for (struct fc_list *at = server->clients.next; at != &server->clients; at = at->next)
-        if (fc_client_at(at)->host_worker == worker && waits_on_worker(fc_client_at(at)))
+        if (fc_client_at(at)->submitter.host_worker == worker && waits_on_worker(fc_client_at(at)))
             return true;
     return false;
 }

@@ -19,7 +19,6 @@ struct fc_client {
     farcall_value *about; /* host, pid, command, directory, and job if that is detached */
     double attached;
     bool traces;
-    const struct fc_worker *host_worker; /* of this pool, whose task it is part of; or NULL */
 
     enum fc_wanted_device device;
     size_t most_workers; /* 0 for all */

@@ -123,15 +123,31 @@ static void pass_over(struct passed_over *passed, struct fc_worker *worker) {
                       &worker->in_available);
 }
 
+/* `queue` begins with a job that fits the worker, or is NULL if none does. */
 static void serve(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_worker *worker,
                   struct passed_over *passed, double now) {
-    bool has_job = find_fitting_job(scheduler, queue, worker, now);
-    if (has_job && offer(scheduler, queue, worker, now))
+    if (queue && offer(scheduler, queue, worker, now))
         fc_worker_classify(scheduler, worker);
-    else if (!has_job && !worker->has_declined && !worker->is_set_aside)
+    else if (!queue && !worker->has_declined && !worker->is_set_aside)
         pass_over(passed, worker);
     else
         fc_list_remove(&worker->in_available); /* until it next answers, or is offered work */
+}
+
+/* A submitter that has nothing for this worker must not keep it from the next. */
+static struct fc_list *find_fitting_submitter(struct fc_scheduler *scheduler,
+                                              struct fc_list *first_choice,
+                                              struct fc_worker *worker, double now) {
+    struct fc_list *queue = first_choice;
+    while (queue && queue != &worker->own_jobs &&
+           !find_fitting_job(scheduler, queue, worker, now)) {
+        FC_CONTAINER_OF(queue, struct fc_submitter, jobs)->is_skipped = true;
+        queue = fc_submitters_next_queue(scheduler, worker);
+    }
+    struct fc_list *all = &scheduler->submitters;
+    for (struct fc_list *at = all->next; queue != first_choice && at != all; at = at->next)
+        FC_CONTAINER_OF(at, struct fc_submitter, link)->is_skipped = false;
+    return queue;
 }
 
 void fc_scheduler_dispatch(struct fc_scheduler *scheduler, double now) {
@@ -141,12 +157,15 @@ void fc_scheduler_dispatch(struct fc_scheduler *scheduler, double now) {
     fc_list_init(&passed.with_room);
     for (struct fc_list *link; (link = fc_list_pop_front(&scheduler->changed));)
         serve_own_jobs(scheduler, FC_CONTAINER_OF(link, struct fc_worker, in_available), now);
-    while (!fc_list_is_empty(&scheduler->jobs) && (worker = most_available_worker(scheduler)))
-        serve(scheduler, &scheduler->jobs, worker, &passed, now);
+    while (!fc_list_is_empty(&scheduler->jobs) && (worker = most_available_worker(scheduler))) {
+        bool has_job = find_fitting_job(scheduler, &scheduler->jobs, worker, now);
+        serve(scheduler, has_job ? &scheduler->jobs : NULL, worker, &passed, now);
+    }
     while (fc_submitters_are_waiting(scheduler) && (worker = most_available_worker(scheduler))) {
         struct fc_list *queue = fc_submitters_next_queue(scheduler, worker);
         if (queue)
-            serve(scheduler, queue, worker, &passed, now);
+            serve(scheduler, find_fitting_submitter(scheduler, queue, worker, now), worker, &passed,
+                  now);
         else
             pass_over(&passed, worker);
     }

@@ -6,6 +6,9 @@
 /* Workers of one host seldom differ, so a task that has failed once does not wait long for one. */
 #define SAME_HOST_PATIENCE_SECONDS 10.0
 
+/* No task waits for ever, as the better worker may be waiting for it. */
+#define LONGEST_PATIENCE_SECONDS 600.0
+
 /* Each outweighs all the lesser ones together. */
 enum {
     FAILED_ON_WORKER = 1,
@@ -28,7 +31,9 @@ static bool has_worker_below(const struct fc_scheduler *scheduler, const struct 
                              const struct fc_task *tried, unsigned objections) {
     for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
         const struct fc_worker *other = fc_worker_at(at);
-        if (other->ready && !other->has_declined && fc_submitter_may_use(job->submitter, other) &&
+        bool waits_for_job = job->submitter && job->submitter->host_worker == other;
+        if (other->ready && !other->has_declined && !waits_for_job &&
+            fc_submitter_may_use(job->submitter, other) &&
             weigh_objections(other, tried) < objections)
             return true;
     }
@@ -37,6 +42,8 @@ static bool has_worker_below(const struct fc_scheduler *scheduler, const struct 
 
 bool fc_worker_should_leave(const struct fc_scheduler *scheduler, const struct fc_worker *worker,
                             const struct fc_job *job, const struct fc_task *tried, double now) {
+    if (tried && now > tried->failed_at + LONGEST_PATIENCE_SECONDS)
+        tried = NULL;
     unsigned objections = weigh_objections(worker, tried);
     if (!objections || job->only)
         return false;

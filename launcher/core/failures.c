@@ -19,6 +19,7 @@
 #define FADING 0.95
 
 #define FIRST_PAUSE_SECONDS 1.0
+#define NOTICEABLE_PAUSE_SECONDS 4.0
 #define LONGEST_PAUSE_SECONDS 600.0
 
 /* What the workers elsewhere show. */
@@ -38,6 +39,17 @@ void fc_failures_find_host(struct fc_core *core, struct fc_worker *worker) {
     }
 }
 
+/* One that is only busy may yet show the tasks to be sound, if it runs one like those that failed.
+ */
+static bool is_doing_well(const struct fc_worker *other, const struct fc_worker *failing) {
+    const struct fc_task *running = fc_first_task(other);
+    if (other->failures.own.length)
+        return false;
+    return other->failures.last_success >= failing->failures.own.began ||
+           (running && running->job &&
+            running->job->plan.duration_key == failing->failures.last_duration_key);
+}
+
 static struct witnesses hear_witnesses(const struct fc_core *core, const struct fc_worker *worker,
                                        bool of_other_hosts) {
     struct witnesses witnesses = {.last_success = -INFINITY};
@@ -48,7 +60,7 @@ static struct witnesses hear_witnesses(const struct fc_core *core, const struct 
             continue;
         witnesses.failures += other->failures.faded_failures;
         witnesses.answers += other->failures.faded_answers;
-        if (other->failures.own.length)
+        if (!is_doing_well(other, worker))
             continue;
         witnesses.any_is_well = true;
         witnesses.last_success = fmax(witnesses.last_success, other->failures.last_success);
@@ -75,17 +87,20 @@ static struct fc_streak *find_evidence(const struct fc_core *core, struct fc_wor
     return NULL;
 }
 
-/* Others that are only busy prove nothing yet, so the user hears of it once one has succeeded. */
+/* Others that are only busy prove nothing yet, so the user hears of it once one has succeeded, or
+ * once the pause is long enough to be noticed. */
 static void tell_if_shown(struct fc_core *core, const struct fc_worker *worker,
                           struct fc_streak *streak, struct witnesses witnesses) {
-    if (streak->was_told || witnesses.last_success < streak->began)
+    bool is_shown = witnesses.last_success >= streak->began;
+    if (streak->was_told || (!is_shown && streak->pause_seconds < NOTICEABLE_PAUSE_SECONDS))
         return;
     streak->was_told = true;
     fc_core_notice(core, FARCALL_WARNING,
-                   "%s %s failed %u tasks in a row while others succeed, so it is set aside and "
+                   "%s %s failed %u tasks in a row while others %s, so it is set aside and "
                    "tried only now and then. The last: %s",
                    streak == &worker->failures.own ? "a worker on" : "the node",
                    fc_worker_host(worker), streak->length,
+                   is_shown ? "succeed" : "are still running theirs",
                    farcall_error_message(worker->failures.last_cause));
 }
 
@@ -116,6 +131,7 @@ void fc_failures_note_failure(struct fc_core *core, struct fc_worker *worker, st
         return;
     task->failed_on[task->failed_on_count++ % FC_FAILURES_REMEMBERED] = worker;
     task->failed_at = now;
+    failures->last_duration_key = task->job->plan.duration_key;
     failures->faded_failures = FADING * failures->faded_failures + 1;
     failures->faded_answers = FADING * failures->faded_answers + 1;
     farcall_error_free(failures->last_cause);

@@ -58,7 +58,7 @@ void fc_submitter_remove_job(struct fc_submitter *submitter) {
 }
 
 static bool is_waiting(const struct fc_submitter *submitter) {
-    return !submitter->is_paused && !fc_list_is_empty(&submitter->jobs);
+    return !submitter->is_paused && !submitter->is_skipped && !fc_list_is_empty(&submitter->jobs);
 }
 
 bool fc_submitters_are_waiting(const struct fc_scheduler *scheduler) {

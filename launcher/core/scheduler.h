@@ -53,11 +53,14 @@ struct fc_submitter {
     struct fc_list jobs; /* that have tasks to give, in turn */
     bool *chosen;        /* by id, the workers that it may use; NULL for all */
     size_t chosen_size, chosen_count;
+    const struct fc_worker
+        *host_worker; /* whose task it is part of, and which waits for it; or NULL */
 
     struct fc_list link; /* while it has jobs */
     size_t job_count, workers_held;
     double seconds; /* that workers have worked for it, from the same start as the others */
     bool is_paused;
+    bool is_skipped; /* for a moment, as it has nothing for the worker that is being served */
 };
 
 struct fc_job {

@@ -59,6 +59,7 @@ struct fc_failures {
     double faded_failures, faded_answers; /* counts in which the older weigh less */
     double last_success, seconds_aside;
     farcall_error *last_cause;
+    uint64_t last_duration_key; /* of the task that failed last */
 };
 
 struct fc_worker {

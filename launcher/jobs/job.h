@@ -105,7 +105,7 @@ struct farcall_job {
     uint64_t earliest_result; /* the time from which a result there counts; see recording.c */
 
     size_t expected_bytes; /* that its result and its state take, where that is known and large */
-    bool is_streamed;      /* its result is taken as soon as can be; see client/backlog.c */
+    const void *stream; /* what takes its result as soon as can be, or NULL; see client/backlog.c */
 
     size_t detail_size;
     max_align_t detail[]; /* the kind's own */

@@ -113,3 +113,10 @@ def test_removing_a_finished_task_reruns_nothing(farcall, tmp_path):
     rest = pipeline("prep", "old").split("\n", 1)[1].replace(', "after": "prep"', "")
     assert run_journalled(farcall, tmp_path, rest) == "old\n"
     assert (tmp_path / "runs").read_text() == "\n"
+
+
+def test_files_are_named_when_their_json_cannot_be_written(farcall, tmp_path):
+    with open("/dev/full", "w") as full:
+        words = ("exec", "-j2", "--json", "--array", "1-6", "--", "seq", 200000)
+        done = farcall(*words, cwd=tmp_path, stdout=full)
+    assert {path.name in done.stderr for path in tmp_path.iterdir()} == {True}

@@ -2,7 +2,9 @@
 
 import pytest
 
-from support.tasks import results
+from support import wait_until
+from support.pools import gate, reached
+from support.tasks import results, task_lines
 
 FAILS_ON_THE_FIRST = "echo $FARCALL_WORKER_ID >>tries; [ $FARCALL_WORKER_ID != 0 ] && sleep 0.1"
 
@@ -48,3 +50,25 @@ def test_a_command_that_fails_everywhere_sets_nobody_aside(farcall, tmp_path):
     assert (done.returncode, statuses) == (1, ["failed"] * 40)
     assert (tmp_path / "tries").read_text() == "\n" * 120
     assert "aside" not in done.stderr
+
+
+def test_a_retry_that_waits_keeps_no_worker_from_another_command(farcall, pools, tmp_path):
+    pools.up("-j2")
+    farcall.popen("exec", "--", *gate(tmp_path / "go"))
+    reached(tmp_path / "go")
+    farcall.popen("exec", "--retries", 3, "--", "sh", "-c", "touch tried; false", cwd=tmp_path)
+    wait_until((tmp_path / "tried").exists)
+    assert farcall("exec", "--array", "1-40", "--", "sleep", "0.3").returncode == 0
+
+
+def test_a_retry_does_not_wait_for_the_task_that_it_is_part_of(farcall, pools):
+    pools.up("-j2")
+    inner = (farcall.path, "exec", "--pool", "default", "--retries", 3, "--", "false")
+    assert "'false' exited with status 1" in farcall("exec", "--", *inner).stderr
+
+
+def test_a_long_task_of_another_program_is_no_witness(farcall, tmp_path):
+    tasks = [{"exec": gate(tmp_path / "go")}, *[{"exec": ["false"]}] * 20]
+    tasks.append({"exec": ["touch", tmp_path / "go"]})
+    done = farcall("run", "-", "-j2", input=task_lines(*tasks))
+    assert ("2 ok, 20 failed" in done.stderr, "aside" in done.stderr) == (True, False)

@@ -12,6 +12,9 @@ enum {
     TAIL_BYTES = 16 << 10
 };
 
+/* A shorter wait is only the speed of the network or the disk, which is the command's own time. */
+#define SHORTEST_PAUSE_SECONDS 0.25
+
 static bool is_long(const struct fc_capture *capture) {
     return capture->size > SHORT_BYTES;
 }
@@ -20,7 +23,9 @@ static bool is_long(const struct fc_capture *capture) {
 static void pass_on(struct fc_capture *capture, const char *data, size_t size) {
     double before = fc_now();
     fc_sender_add(capture->sender, capture->stream, capture->size - size, data, size);
-    capture->seconds_held += fc_now() - before;
+    double waited = fc_now() - before;
+    if (waited > SHORTEST_PAUSE_SECONDS)
+        capture->seconds_held += waited;
 }
 
 static void keep_output(struct fc_capture *capture, const char *data, size_t size) {

@@ -120,6 +120,18 @@ void cli_relay_output(struct cli_report *report, const farcall_value *result, bo
     funlockfile(stderr);
 }
 
+void cli_name_unreported_files(struct cli_report *report, const farcall_value *result) {
+    struct stream streams[] = {read_stream(result, "stdout"), read_stream(result, "stderr")};
+    for (size_t i = 0; i < 2; i++) {
+        if (!*streams[i].path)
+            continue;
+        fflush(report->out);
+        if (report->write_failure)
+            cli_note(FARCALL_NOTE, "a result could not be printed; its %s is in %s",
+                     streams[i].name, streams[i].path);
+    }
+}
+
 static void tell_if_file_is_lost(struct cli_report *report, struct stream stream,
                                  const char *task_name) {
     if (!*stream.path || is_file_whole(stream))

@@ -122,6 +122,8 @@ static void report_task(struct cli_report *report, const farcall_value *task) {
         print_json(report->out, task);
     else
         print_plain(report, task, outcome != CLI_OK);
+    if (report->json && cli_says(task, "kind", "exec"))
+        cli_name_unreported_files(report, farcall_value_get(task, "result"));
     if (cli_json_copy)
         print_json(cli_json_copy, task);
     if (report->out_is_terminal) {

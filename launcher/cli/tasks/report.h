@@ -47,4 +47,7 @@ void cli_relay_output(struct cli_report *report, const farcall_value *result, bo
 /* Tells of long output whose file is no longer whole, and of processes that were killed. */
 void cli_tell_losses(struct cli_report *report, const farcall_value *result, const char *task_name);
 
+/* After its JSON was printed: names its files, if that did not reach the reader. */
+void cli_name_unreported_files(struct cli_report *report, const farcall_value *result);
+
 #endif

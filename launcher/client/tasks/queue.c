@@ -115,7 +115,7 @@ static farcall_job *prepare_job(struct fc_task_queue *queue, const struct fc_tas
     job = fc_input_number_job(input, job, point, queue->options, &queue->failure);
     if (!job)
         return NULL;
-    job->is_streamed = true;
+    job->stream = queue;
     for (size_t i = 0; i < input->after_count; i++)
         if (input->after[i] < queue->result_time_count)
             job->earliest_result = MAX(job->earliest_result, queue->result_times[input->after[i]]);
