@@ -93,7 +93,7 @@ def test_what_is_no_kernel_is_refused(farcall, kernel, tmp_path):
     assert "No such file" in refusal(farcall, "--kernel", tmp_path / "gone.c")
     assert "Is a directory" in refusal(farcall, "--kernel", tmp_path)
     assert "limit" in refusal(farcall, "--kernel", "/dev/zero")
-    assert "not C source" in refusal(farcall, "--kernel", farcall.path.with_name("farcall"))
+    assert "not C source" in refusal(farcall, "--kernel", "/bin/sh")
     linked = kernel("out->x = j0(0.5);", "double j0(double);")
     assert "uses 'j0' but does not define it" in refusal(farcall, "--kernel", linked)
 

@@ -25,4 +25,5 @@ def test_ever_new_environments_leave_the_executors_memory_flat(pools, farcall, m
     pid, kib_when_full = executor()
     run_commands(201, 2000)
     run_commands(1, 2)  # which were evicted long ago
-    assert executor() == (pid, pytest.approx(kib_when_full, abs=300))
+    # The allocator takes a while to settle. Keeping them all would take over 7,000 KiB.
+    assert executor() == (pid, pytest.approx(kib_when_full, abs=1000))
