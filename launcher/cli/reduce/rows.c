@@ -187,7 +187,9 @@ static void print_lines(struct cli_rows *rows) {
 
 static void print_histograms(struct cli_rows *rows, struct fc_scratch_item kept) {
     char point_name[512], *text = cli_allocated(fc_scratch_take(&rows->scratch, kept));
-    farcall_value *pair = cli_allocated(farcall_value_from_json(text, strlen(text), NULL));
+    farcall_value *pair = farcall_value_from_json(text, strlen(text), NULL);
+    if (!pair)
+        cli_note(FARCALL_WARNING, "a histogram cannot be drawn; --json or --csv prints it");
     const farcall_value *reply = farcall_value_at(pair, 1);
     cli_name_point(point_name, sizeof point_name, farcall_value_at(pair, 0));
     for (size_t k = 0; k < cli_count_outputs(reply); k++) {
