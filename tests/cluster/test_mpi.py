@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, ROOT, require
+from support.pools import kill
 from support.processes import parent_of
 from support.sites import (
     LONG,
@@ -154,7 +155,7 @@ def test_a_killed_rank_does_not_lose_the_job(cluster, mpi, victim):
     supervisor = parent_of(executor)
     rank = [parent_of(parent_of(supervisor)), parent_of(supervisor), supervisor]
     for pid in {"executor": [executor], "supervisor": [supervisor], "rank": rank}[victim]:
-        os.kill(pid, signal.SIGKILL)
+        kill(pid)  # the later ones may have left by themselves
     stdout, stderr = process.communicate(timeout=60)
     assert json.loads(stdout).get("result") == {"sum": SUM_OF_LONG}, stderr
     # A rank's processes die one by one, so its supervisor may first see the executor's end.

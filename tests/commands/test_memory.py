@@ -1,6 +1,7 @@
 """What the command and a named pool hold stays bounded, however large or many the results are."""
 
 import os
+import sys
 import time
 
 import pytest
@@ -16,18 +17,30 @@ BOUND = 256  # MiB
 HISTOGRAM = ("--bins", "0:1:65536", "--count", 10)
 
 
+# A process's peak starts at its parent's, and pytest's may be large. So a small parent tells it.
+MEASURE = """
+import resource, subprocess, sys
+code = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10, file=sys.stderr)
+sys.exit(code)
+"""
+
+
+def start(farcall, *words, **options):
+    return farcall.machine.popen([sys.executable, "-c", MEASURE, farcall.path, *words], **options)
+
+
 def finish(process):
-    """Reads all of its output. Returns its exit code, its count of lines and its peak in MiB."""
-    lines = sum(
-        piece.count(b"\n") for piece in iter(lambda: os.read(process.stdout.fileno(), 1 << 20), b"")
-    )
-    _, ending, usage = os.wait4(process.pid, 0)
-    return os.waitstatus_to_exitcode(ending), lines, usage.ru_maxrss >> 10
+    """Returns its exit code, its messages and its peak in MiB."""
+    *messages, peak = process.stderr.read().splitlines()
+    return process.wait(), "\n".join(messages), int(peak)
 
 
 def assert_bounded(process, lines):
-    code, count, peak = finish(process)
-    assert (code, count) == (0, lines), process.stderr.read()
+    pieces = iter(lambda: os.read(process.stdout.fileno(), 1 << 20), b"")
+    count = sum(piece.count(b"\n") for piece in pieces)
+    code, messages, peak = finish(process)
+    assert (code, count) == (0, lines), messages
     assert peak < BOUND
 
 
@@ -45,7 +58,7 @@ def small_then_large(tmp_path):
 @pytest.mark.parametrize("is_named", [False, True], ids=["own", "named"])
 def test_large_results_wait_for_a_slow_reader(farcall, pools, tmp_path, is_named):
     pool = pools.up("-j2") if is_named else None
-    process = farcall.popen("run", small_then_large(tmp_path), "--json", "-j2")
+    process = start(farcall, "run", small_then_large(tmp_path), "--json", "-j2")
     time.sleep(4)
     assert_bounded(process, 3500)
     if pool:
@@ -54,8 +67,8 @@ def test_large_results_wait_for_a_slow_reader(farcall, pools, tmp_path, is_named
 
 def test_resuming_holds_few_results(farcall, tmp_path):
     words = ("run", small_then_large(tmp_path), "--json", "--journal", tmp_path / "j")
-    assert_bounded(farcall.popen(*words), 3500)
-    process = farcall.popen(*words)
+    assert_bounded(start(farcall, *words), 3500)
+    process = start(farcall, *words)
     time.sleep(3)
     assert_bounded(process, 3500)
     (tmp_path / "j").unlink()
@@ -69,13 +82,13 @@ def test_results_that_wait_for_their_turn(farcall, tmp_path):
         {"exec": ["touch", tmp_path / "go"], "after": list(range(2, 402))},
     )
     with (tmp_path / "out").open("w+") as out:
-        process = farcall.popen("run", tasks, "--json", "-k", "-j2", stdout=out)
-        _, ending, usage = os.wait4(process.pid, 0)
+        process = start(farcall, "run", tasks, "--json", "-k", "-j2", stdout=out)
+        code, _, peak = finish(process)
         out.seek(0)
         lines = [(line["id"], len(line["result"])) for text in out for line in results(text)]
     (tmp_path / "out").unlink()
     assert lines[1:-1] == [(n, (1 << 20) + n) for n in range(2, 402)]
-    assert (ending, usage.ru_maxrss >> 10 < BOUND) == (0, True)
+    assert (code, peak < BOUND) == (0, True)
 
 
 def test_keeping_the_order_does_not_fall_to_one_task_at_a_time(farcall, tmp_path):
@@ -94,14 +107,14 @@ def test_keeping_the_order_does_not_fall_to_one_task_at_a_time(farcall, tmp_path
 
 def test_many_histograms_in_a_task_file(farcall, tmp_path):
     task = {"reduce": "hist", "bins": "0:1:65536", "count": 10}
-    process = farcall.popen("run", write_tasks(tmp_path, *[task] * 800), "--json", "-j2")
+    process = start(farcall, "run", write_tasks(tmp_path, *[task] * 800), "--json", "-j2")
     time.sleep(3)
     assert_bounded(process, 800)
 
 
 def test_many_histograms_in_a_sweep(farcall, tmp_path):
     sweep = ("reduce", "hist", "--expr", "a", "--param", "a=1:600:1", *HISTOGRAM, "-j2")
-    assert_bounded(farcall.popen(*sweep, "--json"), 600)
+    assert_bounded(start(farcall, *sweep, "--json"), 600)
     process = farcall.popen(*sweep)
     process.stdout.readline()  # the table comes once all points are there
     assert int(status(process.pid)["VmHWM"].split()[0]) >> 10 < BOUND
@@ -109,7 +122,7 @@ def test_many_histograms_in_a_sweep(farcall, tmp_path):
 
 def test_too_many_values_are_refused_before_they_are_made(farcall, tmp_path):
     (tmp_path / "tasks").write_text(f'{{"call":"{BULKY}","args":[{"[]," * 5_000_000}[]]}}\n')
-    process = farcall.popen("run", tmp_path / "tasks")
-    code, _, peak = finish(process)
+    process = start(farcall, "run", tmp_path / "tasks")
+    code, messages, peak = finish(process)
     assert (code, peak < 100) == (2, True)
-    assert "more than 4000000 values" in process.stderr.read()
+    assert "more than 4000000 values" in messages
