@@ -12,6 +12,27 @@ struct list {
     bool seen;
 };
 
+static const char *next_line(const char *line) {
+    line += strcspn(line, "\n");
+    return *line ? line + 1 : line;
+}
+
+const char *fc_source_after_settings(const char *source) {
+    while (strncmp(source, FC_SETTING_MARK, strlen(FC_SETTING_MARK)) == 0)
+        source = next_line(source);
+    return source;
+}
+
+bool fc_source_has_setting(const char *source, const char *name) {
+    const char *end = fc_source_after_settings(source);
+    for (const char *line = source; line < end; line = next_line(line)) {
+        const char *found = line + strlen(FC_SETTING_MARK);
+        if (fc_span_is((struct fc_span){found, (int)strcspn(found, " \n")}, name))
+            return true;
+    }
+    return false;
+}
+
 int fc_names_find(const struct fc_names *names, const char *name) {
     for (unsigned k = 0; k < names->count; k++)
         if (strcmp(names->items[k], name) == 0)

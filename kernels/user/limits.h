@@ -9,4 +9,7 @@
 /* The parameters of all of a launch's points. Every GPU takes 4 KiB of arguments. */
 #define FC_MAX_PARAM_VALUES 448
 
+#define FC_MAX_REPLICATES 1024
+#define FC_USUAL_REPLICATES 16
+
 #endif

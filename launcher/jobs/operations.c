@@ -1,7 +1,7 @@
 #include "launcher/jobs/operations.h"
 
-#include "launcher/options/forms.h"
 #include "launcher/options/nearest.h"
+#include "launcher/options/statistics.h"
 #include "proto/value.h"
 
 #include <string.h>
@@ -71,7 +71,10 @@ bool fc_operations_read(struct fc_operations *operations, const char *list,
         return fc_fail(error, FARCALL_BAD_INPUT,
                        bins ? "--bins is only for hist; add hist to the operations"
                             : "hist needs --bins LO:HI:N, such as --bins 0:1:10");
-    return !bins || fc_parse_bins(bins, &operations->bins, error);
+    struct fc_named_bins named = {0};
+    bool is_read = !bins || fc_parse_bins(bins, &named, error);
+    operations->bins = named.bins;
+    return is_read;
 }
 
 static farcall_value *histogram(const struct fc_bins *bins, const struct fc_summary *summary) {

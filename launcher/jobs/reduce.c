@@ -5,6 +5,7 @@
 #include "launcher/jobs/totals.h"
 #include "launcher/jobs/until.h"
 #include "launcher/json/text.h"
+#include "launcher/options/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -224,7 +225,10 @@ static const struct fc_job_kind kind = {.task = FC_TASK_REDUCE,
 farcall_job *farcall_job_reduce(const char *operations, const farcall_options *options,
                                 farcall_error **error) {
     struct reduce reduce;
-    double goal = fc_option_real(options, FC_OPT_UNTIL_STDERR);
+    struct fc_goal given = {0};
+    if (fc_option_has(options, FC_OPT_UNTIL_STDERR))
+        fc_parse_goal(fc_option_text(options, FC_OPT_UNTIL_STDERR), &given, NULL);
+    double goal = given.standard_error;
     if (!fc_operations_read(&reduce.operations, operations, options, error) ||
         !fc_samples_read(&reduce.samples, options, goal > 0, error))
         return NULL;

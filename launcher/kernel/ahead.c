@@ -42,9 +42,7 @@ static char *read_source(const char *path, const farcall_options *options, farca
         fc_error_set(error, FARCALL_BAD_INPUT, "give a kernel's file or --expr, not both");
         return NULL;
     }
-    if (path)
-        return fc_source_from_file(path, error);
-    return expression ? fc_source_from_expression(expression, error) : strdup("");
+    return path || expression ? fc_source_for_job(path, options, error) : strdup("");
 }
 
 farcall_value *farcall_compile(const char *path, const farcall_options *options,

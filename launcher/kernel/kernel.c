@@ -187,8 +187,7 @@ bool fc_kernel_attach(farcall_value **spec, const farcall_options *options,
         return fc_fail(error, FARCALL_BAD_INPUT, "give --kernel or --expr, not both");
     if (!check_company(options, path ? "--kernel" : "--expr", error))
         return false;
-    char *source =
-        path ? fc_source_from_file(path, error) : fc_source_from_expression(expression, error);
+    char *source = fc_source_for_job(path, options, error);
     struct fc_signature signature;
     const struct fc_names *params = &signature.params;
     double values[FC_MAX_PARAMS];

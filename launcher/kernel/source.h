@@ -3,7 +3,11 @@
 #ifndef FC_LAUNCHER_KERNEL_SOURCE_H
 #define FC_LAUNCHER_KERNEL_SOURCE_H
 
-#include "proto/error.h"
+#include "launcher/options/options.h"
+
+/* The file's kernel or, for a NULL path, that of the options' --expr, with what the other options
+ * put before it. */
+char *fc_source_for_job(const char *path, const farcall_options *options, farcall_error **error);
 
 char *fc_source_from_file(const char *path, farcall_error **error);
 

@@ -19,22 +19,6 @@ static bool matches(const char *text, const char *pattern) {
     return found;
 }
 
-bool fc_parse_bins(const char *text, struct fc_bins *bins, farcall_error **error) {
-    char copy[256], *rest = copy;
-    uint64_t count;
-    bool fits = snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy;
-    const char *low = strsep(&rest, ":"), *high = strsep(&rest, ":");
-    if (!fits || !rest || strchr(rest, ':') || !fc_parse_real(low, &bins->low, NULL) ||
-        !fc_parse_real(high, &bins->high, NULL))
-        return fc_fail(error, FARCALL_BAD_INPUT, "not of the form LO:HI:N, such as -4:4:16");
-    if (bins->low >= bins->high)
-        return fc_fail(error, FARCALL_BAD_INPUT, "LO must be below HI, as in -4:4:16");
-    if (!fc_parse_whole(rest, 1, FC_MAX_BINS, &count, error))
-        return false;
-    bins->count = (uint32_t)count;
-    return true;
-}
-
 bool fc_parse_ports(const char *text, struct fc_port_range *ports, farcall_error **error) {
     char *end;
     unsigned long low = strtoul(text, &end, 10), high = *end ? strtoul(end + 1, NULL, 10) : low;
@@ -48,16 +32,6 @@ bool fc_parse_ports(const char *text, struct fc_port_range *ports, farcall_error
 bool fc_check_array(const char *text, farcall_error **error) {
     const char *problem = fc_indices_read(&(struct fc_indices){0}, text);
     return !problem || fc_fail(error, FARCALL_BAD_INPUT, "%s", problem);
-}
-
-bool fc_check_bins(const char *text, farcall_error **error) {
-    return fc_parse_bins(text, &(struct fc_bins){0}, error);
-}
-
-bool fc_check_positive(const char *text, farcall_error **error) {
-    double number;
-    return fc_parse_real(text, &number, error) &&
-           (number > 0 || fc_fail(error, FARCALL_BAD_INPUT, "it must be above 0, such as 1e-4"));
 }
 
 bool fc_check_ports(const char *text, farcall_error **error) {

@@ -2,15 +2,11 @@
 #ifndef FC_OPTIONS_FORMS_H
 #define FC_OPTIONS_FORMS_H
 
-#include "kernels/reduction.h"
 #include "launcher/net/endpoint.h"
 
-bool fc_parse_bins(const char *text, struct fc_bins *bins, farcall_error **error);
 bool fc_parse_ports(const char *text, struct fc_port_range *ports, farcall_error **error);
 
 bool fc_check_array(const char *text, farcall_error **error);
-bool fc_check_bins(const char *text, farcall_error **error);
-bool fc_check_positive(const char *text, farcall_error **error);
 bool fc_check_ports(const char *text, farcall_error **error);
 bool fc_check_slurm_time(const char *text, farcall_error **error);
 bool fc_check_variable(const char *text, farcall_error **error);

@@ -4,6 +4,7 @@
 
 #include "launcher/options/forms.h"
 #include "launcher/options/nearest.h"
+#include "launcher/options/statistics.h"
 #include "proto/value.h"
 
 #include <farcall.h>

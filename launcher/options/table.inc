@@ -13,8 +13,13 @@ FC_OPTION(STDDEV, "stddev", 0, FC_GROUP_SAMPLES, FC_REAL, "X", .help = "likewise
     .usual = 1)
 FC_OPTION(DTYPE, "dtype", 0, FC_GROUP_SAMPLES, FC_CHOICE, "f32|f64",
     .help = "the elements' type; default f32. Results are f64")
-FC_OPTION(GENERATOR, "generator", 0, FC_GROUP_SAMPLES, FC_CHOICE, "philox|xorwow",
-    .help = "default philox; xorwow implies --engine curand")
+FC_OPTION(GENERATOR, "generator", 0, FC_GROUP_SAMPLES | FC_GROUP_COMPILE, FC_CHOICE, "philox|xorwow|sobol",
+    .help = "default philox; xorwow implies --engine curand, and sobol gives each draw of a kernel "
+            "the next dimension")
+FC_OPTION(REPLICATES, "replicates", 0, FC_GROUP_SAMPLES | FC_GROUP_COMPILE, FC_WHOLE, "R",
+    .help = "deal the samples into R independent parts, whose scatter gives stderr; default 16 "
+            "for sobol and for tallies", .least = 1, .most = FC_MAX_REPLICATES,
+    .usual = FC_USUAL_REPLICATES)
 FC_OPTION(ENGINE, "engine", 0, FC_GROUP_SAMPLES, FC_CHOICE, "fused|curand",
     .help = "curand generates with the cuRAND library; default fused")
 FC_OPTION(CHUNK, "chunk", 0, FC_GROUP_SAMPLES, FC_WHOLE, "N",
@@ -30,18 +35,40 @@ FC_OPTION(PARAM, "param", 0, FC_GROUP_SAMPLES, FC_FORM, "NAME=V",
     .help = "a parameter of the kernel or expression; repeat it for each. In reduce, "
             "lists A,B,C and ranges LO:HI:STEP sweep their product",
     .check = fc_check_param, .repeats = true)
+FC_OPTION(DATA, "data", 0, FC_GROUP_SAMPLES | FC_GROUP_COMPILE, FC_FORM, "NAME=FILE",
+    .help = "a .npy file or a table of numbers, for FARCALL_DATA; repeat it for each",
+    .check = fc_check_data, .repeats = true)
+FC_OPTION(DEFINE, "define", 0, FC_GROUP_SAMPLES | FC_GROUP_COMPILE, FC_FORM, "NAME=V",
+    .help = "a macro, which may size an array or a tally; repeat it for each",
+    .check = fc_check_define, .repeats = true)
+FC_OPTION(CHECK, "check", 0, FC_GROUP_SAMPLES, FC_SWITCH,
+    .help = "run the kernel on a CPU with indexes and undefined behaviour checked; it may then "
+            "call printf and assert")
 
 FC_OPTION(ARCH, "arch", 0, FC_GROUP_COMPILE, FC_TEXT, "LIST", .help = "GPU architectures, such as sm_80,sm_90")
 
-FC_OPTION(BINS, "bins", 0, FC_GROUP_REDUCE, FC_FORM, "LO:HI:N",
-    .help = "for hist: N equal bins from LO to HI", .check = fc_check_bins)
-FC_OPTION(UNTIL_STDERR, "until-stderr", 0, FC_GROUP_REDUCE, FC_REAL, "E",
-    .help = "stop once the mean's standard error is under E; --count is then a cap",
-    .check = fc_check_positive)
+FC_OPTION(BINS, "bins", 0, FC_GROUP_REDUCE, FC_FORM, "[NAME=]LO:HI:N[:log]",
+    .help = "for hist: N equal bins from LO to HI, for all outputs or for one",
+    .check = fc_check_bins, .repeats = true)
+FC_OPTION(AT, "at", 0, FC_GROUP_REDUCE, FC_FORM, "Q,Q",
+    .help = "for quantile and tailmean: levels from 0 to 1, such as 0.5,0.99",
+    .check = fc_check_levels)
+FC_OPTION(CONTROL, "control", 0, FC_GROUP_REDUCE, FC_FORM, "NAME=MEAN",
+    .help = "an output whose true mean is known, as a control variate for the others",
+    .check = fc_check_control)
+FC_OPTION(UNTIL_STDERR, "until-stderr", 0, FC_GROUP_REDUCE, FC_FORM, "[NAME=]E[%]",
+    .help = "stop once the mean's standard error is under E, or E% of the mean; --count is then "
+            "a cap", .check = fc_check_goal, .repeats = true)
+FC_OPTION(FIRST_LOOK, "first-look", 0, FC_GROUP_REDUCE, FC_WHOLE, "N",
+    .help = "with --until-stderr, the fewest samples; default 4096, or 64 for a goal with a name "
+            "or a %", .least = 2, .most = FC_MOST_SAMPLES)
+FC_OPTION(FOR, "for", 0, FC_GROUP_REDUCE, FC_DURATION, "DURATION",
+    .help = "stop after 30s, 10m or 2h, and report the count that was reached")
 FC_OPTION(CSV, "csv", 0, FC_GROUP_REDUCE, FC_SWITCH, .help = "print CSV, with a row for each point of a sweep",
     .call = "farcall_sweep_point and farcall_sweep_job", .is_commands_own = true)
 
-FC_OPTION(OUTPUT, "output", 'o', FC_GROUP_SAMPLE_FILE, FC_TEXT, "F.npy", .help = "the file to write")
+FC_OPTION(OUTPUT, "output", 'o', FC_GROUP_SAMPLE_FILE | FC_GROUP_REDUCE, FC_TEXT, "FILE",
+    .help = "the file to write: .npy for sample, and .npz for reduce")
 
 FC_OPTION(ARRAY, "array", 0, FC_GROUP_INPUTS, FC_FORM, "A-B",
     .help = "one command for each index from A to B; also A-B:STEP and 3,7,10-12",

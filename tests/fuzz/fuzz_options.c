@@ -4,6 +4,7 @@
 #include "launcher/options/numbers.h"
 #include "launcher/options/options.h"
 #include "launcher/options/series.h"
+#include "launcher/options/statistics.h"
 #include "proto/support/words.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -54,7 +55,7 @@ static void read_as_indices(const char *text) {
 
 static void read_as_numbers(const char *text) {
     farcall_error *error = NULL;
-    struct fc_bins bins;
+    struct fc_named_bins bins;
     double number;
     read_as_whole(text, 0, UINT64_MAX);
     read_as_whole(text, 1, UINT64_C(1) << 62);
@@ -65,7 +66,7 @@ static void read_as_numbers(const char *text) {
     if (taken(fc_parse_duration(text, &number, &error), &error))
         CHECK(number > 0 && number <= 1e9);
     if (taken(fc_parse_bins(text, &bins, &error), &error))
-        CHECK(bins.low < bins.high && bins.count && bins.count <= FC_MAX_BINS);
+        CHECK(bins.bins.low < bins.bins.high && bins.bins.count && bins.bins.count <= FC_MAX_BINS);
 }
 
 static void quoting_keeps_the_words(const struct fc_words *words) {

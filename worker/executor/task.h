@@ -18,6 +18,13 @@ struct fc_work {
     bool may_stop; /* early, if it proves long. It then lowers `count` to what it has done */
     farcall_value *output; /* a task that fails may leave one, which the executor takes over */
     bool could_not_start;  /* it has failed before any of the user's code ran */
+
+    /* For a job whose results are large, and else NULL. `*held` is what the handler kept of the
+     * job's earlier tasks, or NULL. It adds this task's units to that, of which there may be none.
+     * With `may_hold` it keeps the sum there and returns nil. Without, it returns the result of
+     * them all, and frees and clears `*held`. After a failure the executor drops what is there. */
+    void **held;
+    bool may_hold;
 };
 
 struct fc_task_handler {
@@ -34,6 +41,9 @@ struct fc_task_handler {
     bool (*can_batch)(const farcall_value *first_spec, const farcall_value *spec);
     bool (*run_batch)(struct fc_work *work, const farcall_value *const *specs, unsigned count,
                       farcall_value **results, farcall_error **error);
+
+    /* For a kind that holds results: frees one that is no longer wanted. */
+    void (*drop_held)(void *held);
 
     /* Optional: frees what tasks have left behind, when the pool closes. It has a moment for that.
      */

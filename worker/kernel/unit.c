@@ -32,6 +32,13 @@ static void add_expanded(struct fc_buffer *unit, const char *text, bool *added) 
     fc_buffer_add_text(unit, text);
 }
 
+/* Returns the rest of the source. */
+static const char *add_settings(struct fc_buffer *unit, const char *source) {
+    const char *rest = fc_source_after_settings(source);
+    fc_buffer_add(unit, source, (size_t)(rest - source));
+    return rest;
+}
+
 /* C has no empty list of members. */
 static void add_source(struct fc_buffer *unit, const char *source,
                        const struct fc_signature *signature) {
@@ -62,6 +69,7 @@ char *fc_unit_for_cpu(const char *source, const struct fc_signature *signature) 
     if (!added)
         return NULL;
     struct fc_buffer unit = {0};
+    source = add_settings(&unit, source);
     add_expanded(&unit,
                  "#line 1 \"<farcall>\"\n#define FC_BATCHED_DRAWS\n"
                  "#include \"kernels/user/entries.h\"\n#include \"kernels/farcall/kernel.h\"\n",
@@ -74,10 +82,11 @@ char *fc_unit_for_cpu(const char *source, const struct fc_signature *signature) 
 }
 
 char *fc_unit_for_gpu(const char *source, const struct fc_signature *signature, unsigned wants) {
-    char *unrolled = fc_unroll_normal_loops(source);
+    char *unrolled = fc_unroll_normal_loops(fc_source_after_settings(source));
     if (!unrolled)
         return NULL;
     struct fc_buffer unit = {0};
+    add_settings(&unit, source);
     fc_buffer_printf(&unit,
                      "#define FC_USER_WANTS %u\n#define FC_PARAM_COUNT %u\n"
                      "#define FC_OUTPUT_COUNT %u\n#include \"kernels/gpu/user.cu\"\n"
