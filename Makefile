@@ -31,9 +31,13 @@ CLI_OBJECTS := $(call objects,$(call sources,launcher/cli))
 # Each part's own flags and generated files.
 include $(wildcard worker/*/build.mk)
 
+# An object's headers are recorded under both of its paths, as the next make may spell BUILD the
+# other way, and would then leave stale objects.
+RECORD_HEADERS = -MMD -MP -MT $(abspath $@) -MT $(patsubst $(CURDIR)/%,%,$(abspath $@)) -MT $@
+
 $(BUILD)/obj/%.o: %.c | check-dependencies
 	@mkdir -p $(@D)
-	$(CC) $(FC_CPPFLAGS) $(CPPFLAGS) $(FC_CFLAGS) $(FILE_FLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(FC_CPPFLAGS) $(CPPFLAGS) $(FC_CFLAGS) $(FILE_FLAGS) $(RECORD_HEADERS) -c $< -o $@
 
 # Every function of the product, for the worker and the tests to link.
 $(BUILD)/obj/internals.a: $(SHARED_OBJECTS) $(WORKER_OBJECTS) $(LIBRARY_OBJECTS)
