@@ -10,8 +10,8 @@
 
 /* Both ends of a connection have to be of one build. The revision counts changes to what they say
  * to each other between two versions. */
-#define FC_ATTACH_REVISION 3
-#define FC_BUILD FC_VERSION "/3"
+#define FC_ATTACH_REVISION 4
+#define FC_BUILD FC_VERSION "/4"
 
 #define FC_MESSAGE_FIELDS 5
 

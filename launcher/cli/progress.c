@@ -107,8 +107,11 @@ void cli_show_progress(struct cli_progress *display, const farcall_value *progre
     if (cli_keep_progress(progress) || !(speed > 0) || !cli_wants_progress() ||
         seconds < (display->on_terminal ? CLI_FIRST_BAR : fmax(display->next_line, CLI_FIRST_LINE)))
         return;
-    snprintf(figures, sizeof figures, "%3.0f%%  %ssamples/s  %s left", floor(100 * done / total),
-             cli_with_prefix(rate, speed), cli_duration(left, (total - done) / speed));
+    char pass[32] = "";
+    if (farcall_value_get(progress, "pass"))
+        snprintf(pass, sizeof pass, " of pass %.0f", cli_number(progress, "pass"));
+    snprintf(figures, sizeof figures, "%3.0f%%%s  %ssamples/s  %s left", floor(100 * done / total),
+             pass, cli_with_prefix(rate, speed), cli_duration(left, (total - done) / speed));
     write_estimate(estimate, sizeof estimate, farcall_value_get(progress, "estimate"));
     if (display->on_terminal) {
         cli_show_bar(display, done / total, figures, estimate);

@@ -21,7 +21,7 @@ farcall_future *fc_future_new(farcall_pool *pool, const farcall_job *job, int64_
                                               .spec = job->spec,
                                               .assets = job->assets,
                                               .title = job->title},
-                               .run.job = job,
+                               .run = {.job = job, .spec = job->spec, .units = job->plan.units},
                                .pool = pool,
                                .job = fc_job_share(job),
                                .started = -1};
@@ -246,11 +246,15 @@ farcall_value *farcall_future_progress(farcall_future *future) {
     fc_put_count(progress, "total",
                  future->units_done > future->job->plan.units ? future->units_done
                                                               : future->job->plan.units);
-    fc_put_real(progress, "seconds",
-                future->submission.earlier_seconds +
-                    (future->started < 0 ? 0 : fc_now() - future->started));
+    double started = future->started, seconds = started < 0 ? 0 : fc_now() - started;
+    fc_put_real(progress, "seconds", future->submission.earlier_seconds + seconds);
     if (future->can_report)
         future->job->kind->report(&future->run, progress);
+    if (future->pass) {
+        fc_put_count(progress, "total", future->run.units);
+        fc_put_count(progress, "pass", future->pass + 1);
+        fc_put_real(progress, "rate", seconds > 0 ? (double)future->units_done / seconds : 0);
+    }
     pthread_mutex_unlock(&future->pool->lock);
     return progress;
 }

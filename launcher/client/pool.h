@@ -17,7 +17,7 @@
 
 enum fc_stage {
     FC_SUBMITTED,
-    FC_BLOCKED, /* by other futures */
+    FC_BLOCKED, /* by other futures, or between two passes */
     FC_WITH_BACKEND,
     FC_SAVING, /* it has ended, and its journal is being written */
     FC_SETTLED
@@ -39,6 +39,11 @@ struct farcall_future {
     struct fc_node node;
     uint64_t result_time; /* when its journal got the result, in nanoseconds since 1970; or 0 */
     size_t unread_bytes;  /* of a streamed job's result */
+    struct {
+        uint64_t retries;      /* in passes that have ended, and in its journal */
+        farcall_value *shares; /* of the workers, in those passes */
+        double timed_seconds;  /* of those passes */
+    } earlier;
 
     atomic_uint references;
     farcall_pool *pool;
@@ -49,9 +54,10 @@ struct farcall_future {
     /* Shared. */
     struct fc_list in_cancelled;
     bool abandoned;
-    atomic_bool finished;   /* set under the lock, and never cleared */
-    atomic_bool can_report; /* then the run's state changes only under the lock */
-    _Atomic uint64_t units_done;
+    atomic_bool finished;        /* set under the lock, and never cleared */
+    atomic_bool can_report;      /* then the run's state changes only under the lock */
+    unsigned pass;               /* from 0 */
+    _Atomic uint64_t units_done; /* in this pass */
     _Atomic double started;
     farcall_finish_callback *callback;
     void *callback_context;
@@ -115,7 +121,29 @@ void fc_backlog_add(farcall_future *future);                          /* once it
 bool fc_backlog_review(farcall_pool *pool);                           /* whether it is full */
 void fc_backlog_take(farcall_future *future); /* from any thread, once it has finished */
 
+/* passes.c */
+void fc_passes_add(farcall_future *future, struct fc_outcome outcome); /* of one that has ended */
+
+/* False if the job has had all its passes, or now has an error. */
+bool fc_passes_ask_for_next(farcall_future *future);
+void fc_passes_prepare(farcall_future *future); /* the submission of any pass but the first */
+void fc_passes_forget(farcall_future *future);
+
 /* runs.c */
+
+/* Around a change to the run's state. Other threads read that only once it can report, and most
+ * small jobs never do. */
+static inline bool fc_run_lock(farcall_future *future) {
+    bool is_watched = future->can_report;
+    if (is_watched)
+        pthread_mutex_lock(&future->pool->lock);
+    return is_watched;
+}
+
+static inline void fc_run_unlock(farcall_future *future, bool is_watched) {
+    if (is_watched)
+        pthread_mutex_unlock(&future->pool->lock);
+}
 
 /* Takes what other threads have left. True if the pool is to close. */
 bool fc_runs_take_requests(farcall_pool *pool);

@@ -26,7 +26,6 @@ struct fc_recording {
     farcall_future *future;
     struct fc_list in_unsaved;
     struct fc_ranges done;
-    uint64_t earlier_retries;
     unsigned rounds_writing, rounds_to_rest;
     bool was_looked_up, is_recalled;
     bool has_lost_track; /* for want of memory, so that only its result can be saved */
@@ -173,10 +172,14 @@ static bool read_ranges(struct fc_ranges *done, const farcall_value *array, uint
 
 static void take_up(farcall_future *future, const farcall_value *progress) {
     struct fc_recording *recording = future->recording;
-    future->submission.job.plan.units = fc_get_count(progress, "units");
+    future->submission.job.plan.units = future->run.units = fc_get_count(progress, "units");
+    bool is_later_pass = future->run.spec != future->job->spec;
+    if (is_later_pass)
+        fc_passes_prepare(future);
     future->submission.job.done_before = &recording->done;
-    recording->earlier_retries = fc_get_count(progress, "retries");
+    future->earlier.retries = fc_get_count(progress, "retries");
     pthread_mutex_lock(&future->pool->lock);
+    future->pass = is_later_pass ? (unsigned)MAX(fc_get_count(progress, "pass"), 1) : 0;
     future->units_done = recording->done.units;
     future->submission.earlier_seconds = fmax(fc_get_real(progress, "seconds"), 0);
     pthread_mutex_unlock(&future->pool->lock);
@@ -225,7 +228,9 @@ static void save_progress(struct fc_recording *recording) {
                                           recording->done.items));
     fc_put_count(progress, "units", job->plan.units);
     fc_put_real(progress, "seconds", future->submission.earlier_seconds + fc_now() - job->started);
-    fc_put_count(progress, "retries", recording->earlier_retries + job->retries);
+    fc_put_count(progress, "retries", future->earlier.retries + job->retries);
+    if (future->pass)
+        fc_put_count(progress, "pass", future->pass);
     farcall_value_put(progress, "state", state);
     fc_claim_write(&recording->claim, FC_RECORD_PROGRESS, progress, data_file);
 }
@@ -263,14 +268,15 @@ void fc_recording_note_task(farcall_future *future, const struct fc_task *task) 
         uv_timer_start(&recorder->timer, on_timer, SAVE_MILLISECONDS, SAVE_MILLISECONDS);
 }
 
+void fc_recording_begin_pass(farcall_future *future) {
+    struct fc_recording *recording = future->recording;
+    fc_list_remove(&recording->in_unsaved);
+    fc_ranges_release(&recording->done);
+    recording->has_lost_track = false;
+}
+
 static void save_result(farcall_future *future) {
     farcall_value *result = future->run.output, *record = farcall_value_list();
-    if (future->job->kind->save) {
-        fc_put_real(result, "seconds",
-                    future->submission.earlier_seconds + fc_get_real(result, "seconds"));
-        fc_put_count(result, "retries",
-                     future->recording->earlier_retries + fc_get_count(result, "retries"));
-    }
     farcall_value_append(record, fc_value_share(result));
     farcall_value_append(record, stamp_of(future->job));
     future->result_time = choose_result_time(future);

@@ -31,6 +31,7 @@ void fc_run_settle(farcall_future *future, const farcall_error *cause) {
     if (future->run.state)
         future->job->kind->end(&future->run);
     future->run.state = NULL;
+    fc_passes_forget(future);
     fc_list_remove(&future->submission.job.in_pool);
     fc_future_drop_needs(future);
     if (is_saving) {
@@ -62,18 +63,16 @@ static bool absorb_result(struct fc_submission *submission, const struct fc_task
     farcall_future *future = future_of(submission);
     const struct fc_job_kind *kind = future->job->kind;
     struct fc_backend *backend = future->pool->backend;
-
-    /* Other threads read the state only once it can report, and most small jobs never do. */
-    bool is_watched = future->can_report;
-    if (is_watched)
-        pthread_mutex_lock(&future->pool->lock);
+    bool is_watched = fc_run_lock(future);
     bool is_absorbed = kind->absorb(&future->run, task, result, error);
     future->units_done += is_absorbed ? task->count : 0;
     future->started = submission->job.started;
     bool is_complete = future->units_done == submission->job.plan.units;
-    uint64_t more_units = is_complete && kind->extend ? kind->extend(&future->run) : 0;
-    if (is_watched)
-        pthread_mutex_unlock(&future->pool->lock);
+    bool may_extend = is_complete && kind->extend && !future->pass;
+    uint64_t more_units = may_extend ? kind->extend(&future->run) : 0;
+    if (more_units)
+        future->run.units = more_units;
+    fc_run_unlock(future, is_watched);
     if (!is_absorbed)
         return false;
 
@@ -107,16 +106,28 @@ static void complete_output(farcall_future *future, const farcall_error *cause) 
     fc_buffer_release(&left);
 }
 
+static void make_reply(farcall_future *future) {
+    farcall_value *reply = future->job->kind->finish(&future->run, &future->error);
+    FC_ADD(reply, "seconds", farcall_value_float(future->submission.earlier_seconds));
+    FC_ADD(reply, "retries", farcall_value_uint(future->earlier.retries));
+    FC_ADD(reply, "workers", fc_value_share(future->earlier.shares));
+    future->run.output = reply;
+}
+
 static void end_run(struct fc_submission *submission, struct fc_outcome outcome) {
     farcall_future *future = future_of(submission);
     const struct fc_job_kind *kind = future->job->kind;
     if (outcome.cause || !kind->finish) {
         future->run.output = outcome.output;
     } else {
-        farcall_value *reply = future->run.output = kind->finish(&future->run, &future->error);
-        FC_ADD(reply, "seconds", farcall_value_float(outcome.seconds));
-        FC_ADD(reply, "retries", farcall_value_uint(outcome.retries));
-        FC_ADD(reply, "workers", outcome.output);
+        fc_passes_add(future, outcome);
+        if (fc_passes_ask_for_next(future)) {
+            future->stage = FC_BLOCKED;
+            move_on(&future->node);
+            return;
+        }
+        if (!future->error)
+            make_reply(future);
     }
     if (kind->complete_output)
         complete_output(future, outcome.cause);
@@ -135,7 +146,9 @@ static void begin_run(farcall_future *future) {
     static const struct fc_submission_calls calls = {absorb_result, take_output, end_run};
     const struct fc_job_kind *kind = future->job->kind;
     bool has_begun = true;
-    if (future->recording && kind->resume)
+    if (future->pass)
+        fc_passes_prepare(future);
+    else if (future->recording && kind->resume)
         has_begun = fc_recording_resume(future);
     else if (kind->begin)
         has_begun = kind->begin(&future->run, &future->error);

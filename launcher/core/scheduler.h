@@ -34,6 +34,8 @@ struct fc_plan {
     uint64_t launch_key;    /* jobs that share this can run in one launch on a GPU; or 0 */
     double task_seconds;    /* to aim at, where a task is costly to start; or 0 */
     double timeout;         /* seconds from the job's start; 0 for none */
+    double timed_seconds;   /* of the time-out, that its earlier passes have used */
+    double hold_seconds;    /* for which a worker may keep its results and add them up; or 0 */
     uint32_t crash_retries, failure_retries; /* how often one task may be tried again */
     uint32_t launch_size;                    /* how many jobs of its launch key fit in a launch */
     uint32_t may_grow;                       /* once it is done, it waits to be extended */

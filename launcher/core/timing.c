@@ -23,7 +23,7 @@ static void enforce_timeout(struct fc_scheduler *scheduler, const struct fc_work
     if (!job || job->plan.timeout <= 0 || job->started < 0)
         return;
     excuse_delay(scheduler, worker, job, now);
-    if (now - job->started - job->excused < job->plan.timeout)
+    if (job->plan.timed_seconds + now - job->started - job->excused < job->plan.timeout)
         return;
     farcall_error *error = NULL;
     fc_error_set(&error, FARCALL_TIMED_OUT, "the job was still running after its --timeout of %g s",

@@ -401,8 +401,9 @@ FARCALL_API void *farcall_future_context(const farcall_future *future);
 
 /* How far the job has come: {"done":…,"total":…}, in samples for a reduction, and "seconds" since
  * its first task was sent. While a reduction that sums is running there is also "estimate":
- * {"mean":…,"stderr":…}, and with --until-stderr the total is a forecast. Never waits. NULL for
- * NULL, or when out of memory. */
+ * {"mean":…,"stderr":…}, and with --until-stderr the total is a forecast. Quantiles go over the
+ * samples again, and each such pass counts from 0, with its number in "pass" and its samples a
+ * second in "rate". Never waits. NULL for NULL, or when out of memory. */
 FARCALL_API farcall_value *farcall_future_progress(farcall_future *future);
 
 /* Makes the future finish soon with FARCALL_CANCELLED, unless it finishes first. */

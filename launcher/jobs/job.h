@@ -14,12 +14,16 @@ struct fc_run {
     const farcall_job *job;
     void *state;           /* the kind's own */
     farcall_value *output; /* the result; a kind may leave one here even when it fails */
+
+    /* The pool keeps these two. */
+    farcall_value *spec; /* of this pass, which in the first is the job's own */
+    uint64_t units;      /* in all, as far as the job has been extended */
 };
 
 /* What an earlier run left of a job that is split. */
 struct fc_saved {
     const farcall_value *state;   /* as `save` gave it; NULL if there is none to use */
-    const struct fc_ranges *done; /* some of the units, but not all */
+    const struct fc_ranges *done; /* some of the units of the saved pass, but not all */
     uint64_t units;               /* in all, as far as the job had been extended */
 };
 
@@ -42,8 +46,12 @@ struct fc_job_kind {
     bool (*absorb)(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
                    farcall_error **error);
 
-    /* Once every unit is absorbed: a larger number of units in all, or 0 to finish. */
+    /* Once every unit of the first pass is absorbed: a larger number of units in all, or 0. */
     uint64_t (*extend)(struct fc_run *run);
+
+    /* After each pass. It leaves *spec NULL to finish, or gives away the spec with which all of
+     * the run's units are to be run and absorbed again. */
+    bool (*next_pass)(struct fc_run *run, farcall_value **spec, farcall_error **error);
 
     /* Adds to what farcall_future_progress gives. Unlike the rest it runs on any thread, though
      * never at once with them, from the first `absorb` until `end`. */
@@ -69,11 +77,13 @@ struct fc_job_kind {
     /* Adds all that decides the result to a list. It runs on any thread. */
     void (*identify)(const farcall_job *job, farcall_value *identity);
 
-    /* The state, under the pool's lock. A descriptor put in `data_file` is synced and closed. */
+    /* The state of all passes so far, under the pool's lock. A descriptor put in `data_file` is
+     * synced and closed. */
     farcall_value *(*save)(struct fc_run *run, int *data_file);
 
     /* In place of `begin`. If the saved state is of no use, it sets that to NULL and starts anew.
-     */
+     * If it is of a later pass, it overwrites the run's spec with a new value for that pass, which
+     * the pool frees. `extend` is then not called. */
     bool (*resume)(struct fc_run *run, struct fc_saved *saved, farcall_error **error);
 
     /* Describes what the job has left elsewhere. A result counts only while that is the same. */

@@ -1,0 +1,84 @@
+/* A job that goes over its units more than once. To a backend each pass is a job of its own, so
+ * this file adds their times, retries and workers together. */
+#include "launcher/client/pool.h"
+
+#include <assert.h>
+
+static const farcall_value *find_share(const farcall_value *shares, uint64_t worker) {
+    for (size_t i = 0; i < farcall_value_length(shares); i++)
+        if (fc_get_count(farcall_value_at(shares, i), "id") == worker)
+            return farcall_value_at(shares, i);
+    return NULL;
+}
+
+/* Takes over both lists of workers' shares. The first may be NULL. */
+static farcall_value *add_shares(farcall_value *earlier, farcall_value *later) {
+    if (!earlier)
+        return later;
+    farcall_value *sum = farcall_value_list();
+    for (size_t i = 0; i < farcall_value_length(earlier); i++) {
+        farcall_value *share = farcall_value_copy(farcall_value_at(earlier, i));
+        const farcall_value *more = find_share(later, fc_get_count(share, "id"));
+        fc_put_count(share, "tasks", fc_get_count(share, "tasks") + fc_get_count(more, "tasks"));
+        farcall_value_append(sum, share);
+    }
+    for (size_t i = 0; i < farcall_value_length(later); i++)
+        if (!find_share(earlier, fc_get_count(farcall_value_at(later, i), "id")))
+            farcall_value_append(sum, fc_value_share(farcall_value_at(later, i)));
+    farcall_value_free(earlier);
+    farcall_value_free(later);
+    return sum;
+}
+
+void fc_passes_add(farcall_future *future, struct fc_outcome outcome) {
+    future->earlier.retries += outcome.retries;
+    future->earlier.shares = add_shares(future->earlier.shares, outcome.output);
+    future->earlier.timed_seconds += outcome.seconds;
+    pthread_mutex_lock(&future->pool->lock);
+    future->submission.earlier_seconds += outcome.seconds;
+    future->started = -1;
+    pthread_mutex_unlock(&future->pool->lock);
+}
+
+void fc_passes_forget(farcall_future *future) {
+    if (future->run.spec != future->job->spec)
+        farcall_value_free(future->run.spec);
+    future->submission.spec = future->run.spec = future->job->spec;
+    farcall_value_free(future->earlier.shares);
+    future->earlier.shares = NULL;
+}
+
+bool fc_passes_ask_for_next(farcall_future *future) {
+    const struct fc_job_kind *kind = future->job->kind;
+    farcall_value *spec = NULL;
+    if (!kind->next_pass)
+        return false;
+    pthread_mutex_lock(&future->pool->lock);
+    bool is_sound = kind->next_pass(&future->run, &spec, &future->error);
+    if (spec) {
+        future->pass++;
+        future->units_done = 0;
+        future->can_report = kind->report != NULL;
+    }
+    pthread_mutex_unlock(&future->pool->lock);
+    assert(is_sound || !spec);
+    if (!is_sound || (spec && spec->incomplete))
+        fc_error_set(&future->error, FARCALL_NO_MEMORY, "out of memory");
+    if (!spec)
+        return false;
+    if (future->run.spec != future->job->spec)
+        farcall_value_free(future->run.spec);
+    future->run.spec = spec;
+    if (future->recording)
+        fc_recording_begin_pass(future);
+    return !future->error;
+}
+
+void fc_passes_prepare(farcall_future *future) {
+    struct fc_job *job = &future->submission.job;
+    *job = (struct fc_job){.plan = future->job->plan, .worker = job->worker};
+    job->plan.units = future->run.units;
+    job->plan.may_grow = false;
+    job->plan.timed_seconds = future->earlier.timed_seconds;
+    future->submission.spec = future->run.spec;
+}
