@@ -44,9 +44,10 @@ enum fc_message_type {
     FC_CODE, /* status; the code, or the cause */
 
     /* coordinator to executor */
-    FC_TASK = 48, /* task, kind, first unit, units, fc_task_flags; what to do */
-    FC_ASSET,     /* ; what later tasks will name by its hash (proto/asset.h) */
-    FC_FORGET,    /* an asset's type; its hash */
+    FC_TASK = 48,    /* task, kind, first unit, units, fc_task_flags; what to do */
+    FC_ASSET,        /* ; what later tasks will name by its hash (proto/asset.h) */
+    FC_FORGET,       /* an asset's type; its hash */
+    FC_DROP_HOLDING, /* its place */
 
     /* An attached process to its pool. The first four begin a connection, and stay as they are in
      * all versions, so that any version can list and end any pool. */
@@ -59,6 +60,7 @@ enum fc_message_type {
     FC_SUBMIT, /* slot, the asset's place plus 1 or 0; the spec */
     FC_EXTEND, /* slot, units in all or 0 to finish */
     FC_CANCEL, /* slot */
+    FC_STOP,   /* slot */
 
     /* and back */
     FC_SUMMARY = 112, /* ; the answer to FC_DESCRIBE or FC_DROP_CLIENT */
@@ -68,6 +70,8 @@ enum fc_message_type {
     FC_OUTCOME,       /* slot, status, nanoseconds, retries; the output, or the cause and that */
     FC_TRACED,        /* ; an fc_trace_event, timed from the attaching */
     FC_OUTPUT_OF_JOB, /* as FC_OUTPUT, with a slot in place of the task */
+    FC_HELD,          /* slot, units done or held on workers, nanoseconds since the job began */
+    FC_COLLECTED, /* slot, nanoseconds since the job began; [the ranges of units, their result] */
 };
 
 /* The kinds of task, each with the executor's handler for it. They are numbered from 1. */
@@ -99,8 +103,16 @@ enum fc_question {
 enum fc_task_flags {
     FC_TASK_IS_SHORT = 1, /* answers may wait for its own */
     FC_TASK_MAY_STOP = 2, /* early, if it proves long, and answer for its first units */
-    FC_TASK_MAY_JOIN = 4  /* its neighbours, to run with them in one launch */
+    FC_TASK_MAY_JOIN = 4, /* its neighbours, to run with them in one launch */
+
+    /* With either of these, the bits from FC_HOLDING_SHIFT on give the place of a holding. */
+    FC_TASK_HOLDS = 8,    /* it adds its result to that, and answers with nil */
+    FC_TASK_COLLECTS = 16 /* it has no units, answers with what is there, and empties it */
 };
+
+/* An executor keeps sums of results for this many jobs at once. See launcher/core/holding.h. */
+#define FC_MOST_HOLDINGS 4
+#define FC_HOLDING_SHIFT 8
 
 struct fc_message {
     enum fc_message_type type;

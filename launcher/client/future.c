@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 farcall_future *fc_future_new(farcall_pool *pool, const farcall_job *job, int64_t worker) {
@@ -242,10 +243,10 @@ farcall_value *farcall_future_progress(farcall_future *future) {
         return NULL;
     farcall_value *progress = farcall_value_map();
     pthread_mutex_lock(&future->pool->lock);
-    fc_put_count(progress, "done", future->units_done);
-    fc_put_count(progress, "total",
-                 future->units_done > future->job->plan.units ? future->units_done
-                                                              : future->job->plan.units);
+    uint64_t done = future->units_done, run = future->units_run;
+    done = MAX(done, run);
+    fc_put_count(progress, "done", done);
+    fc_put_count(progress, "total", MAX(done, future->job->plan.units));
     double started = future->started, seconds = started < 0 ? 0 : fc_now() - started;
     fc_put_real(progress, "seconds", future->submission.earlier_seconds + seconds);
     if (future->can_report)
@@ -253,7 +254,7 @@ farcall_value *farcall_future_progress(farcall_future *future) {
     if (future->pass) {
         fc_put_count(progress, "total", future->run.units);
         fc_put_count(progress, "pass", future->pass + 1);
-        fc_put_real(progress, "rate", seconds > 0 ? (double)future->units_done / seconds : 0);
+        fc_put_real(progress, "rate", seconds > 0 ? (double)done / seconds : 0);
     }
     pthread_mutex_unlock(&future->pool->lock);
     return progress;

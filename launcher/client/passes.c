@@ -57,7 +57,7 @@ bool fc_passes_ask_for_next(farcall_future *future) {
     bool is_sound = kind->next_pass(&future->run, &spec, &future->error);
     if (spec) {
         future->pass++;
-        future->units_done = 0;
+        future->units_done = future->units_run = 0;
         future->can_report = kind->report != NULL;
     }
     pthread_mutex_unlock(&future->pool->lock);

@@ -58,6 +58,7 @@ struct farcall_future {
     atomic_bool can_report;      /* then the run's state changes only under the lock */
     unsigned pass;               /* from 0 */
     _Atomic uint64_t units_done; /* in this pass */
+    _Atomic uint64_t units_run;  /* with those that workers hold, when one last held any */
     _Atomic double started;
     farcall_finish_callback *callback;
     void *callback_context;
@@ -106,6 +107,13 @@ bool fc_future_is_inherited(farcall_future *future); /* and then it has finished
 
 static inline bool fc_pool_is_inherited(const farcall_pool *pool) {
     return pool->fork_depth != fc_fork_depth;
+}
+
+/* Adds the ranges in an n by 2 array. False if it is none, or they overlap. */
+static inline bool fc_read_ranges(struct fc_ranges *ranges, const farcall_value *array) {
+    return farcall_value_type(array) == FARCALL_ARRAY &&
+           farcall_value_dtype(array) == FARCALL_U64 &&
+           fc_ranges_add_all(ranges, farcall_value_data(array), farcall_value_length(array) / 2);
 }
 
 /* wake.c */

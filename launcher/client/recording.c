@@ -160,14 +160,8 @@ bool fc_recording_recall(farcall_future *future) {
 }
 
 static bool read_ranges(struct fc_ranges *done, const farcall_value *array, uint64_t units) {
-    const struct fc_range *ranges = farcall_value_data(array);
-    if (farcall_value_type(array) != FARCALL_ARRAY || farcall_value_dtype(array) != FARCALL_U64)
-        return false;
-    for (size_t i = 0; i < farcall_value_length(array) / 2; i++)
-        if (ranges[i].end > units ||
-            !fc_ranges_add(done, ranges[i].first, ranges[i].end - ranges[i].first))
-            return false;
-    return done->units && done->units < units;
+    return fc_read_ranges(done, array) && fc_ranges_end(done) <= units && done->units &&
+           done->units < units;
 }
 
 static void take_up(farcall_future *future, const farcall_value *progress) {
@@ -256,12 +250,12 @@ static void on_timer(uv_timer_t *timer) {
         uv_timer_stop(timer);
 }
 
-void fc_recording_note_task(farcall_future *future, const struct fc_task *task) {
+void fc_recording_note_done(farcall_future *future, const struct fc_ranges *units) {
     struct fc_recording *recording = future->recording;
     struct fc_recorder *recorder = &future->pool->recorder;
     if (!future->job->kind->save)
         return;
-    recording->has_lost_track |= !fc_ranges_add(&recording->done, task->first, task->count);
+    recording->has_lost_track |= !fc_ranges_add_all(&recording->done, units->items, units->count);
     if (!fc_list_is_linked(&recording->in_unsaved))
         fc_list_push_back(&recorder->unsaved, &recording->in_unsaved);
     if (!uv_is_active((uv_handle_t *)&recorder->timer))

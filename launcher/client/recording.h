@@ -37,7 +37,7 @@ bool fc_recording_recall(farcall_future *future);
 /* In place of `begin`, for a kind that resumes. It tells the submission what need not run. */
 bool fc_recording_resume(farcall_future *future);
 
-void fc_recording_note_task(farcall_future *future, const struct fc_task *task);
+void fc_recording_note_done(farcall_future *future, const struct fc_ranges *units);
 void fc_recording_begin_pass(farcall_future *future); /* any but the first */
 
 /* For a job that has ended, while its run has its state. True if the future must wait in `saving`;

@@ -158,6 +158,14 @@ static void extend_job(struct fc_backend *backend, struct fc_submission *submiss
                  (struct fc_message){FC_EXTEND, {submission->slot, units}, NULL});
 }
 
+static void stop_job(struct fc_backend *backend, struct fc_submission *submission) {
+    bool is_held = fc_list_is_linked(&submission->job.in_pool);
+    if (is_held)
+        submission->job.plan.stop_seconds = FC_AT_ONCE;
+    else
+        send_message(remote_of(backend), (struct fc_message){FC_STOP, {submission->slot}, NULL});
+}
+
 static void cancel_job(struct fc_backend *backend, struct fc_submission *submission,
                        const farcall_error *cause) {
     struct remote *remote = remote_of(backend);
@@ -169,16 +177,46 @@ static void cancel_job(struct fc_backend *backend, struct fc_submission *submiss
     end_with_cause(submission, cause);
 }
 
-static bool take_piece(struct remote *remote, struct fc_submission *submission,
-                       const struct fc_message *message) {
-    struct fc_task task = {.first = message->fields[1], .count = message->fields[2]};
+static void note_start(struct fc_submission *submission, uint64_t nanoseconds_ago) {
+    submission->job.started = fc_now() - 1e-9 * (double)nanoseconds_ago;
+}
+
+static void take_result(struct remote *remote, struct fc_submission *submission,
+                        const struct fc_ranges *units, const farcall_value *result) {
     farcall_error *cause = NULL;
-    if (!submission->job.plan.first_chunk)
-        return false;
-    submission->job.started = fc_now() - 1e-9 * (double)message->fields[3];
-    if (!submission->calls->take_result(submission, &task, message->body, &cause))
+    if (!submission->calls->take_result(submission, units, result, &cause))
         cancel_job(&remote->backend, submission, cause);
     farcall_error_free(cause);
+}
+
+static bool take_collected(struct remote *remote, struct fc_submission *submission,
+                           const struct fc_message *message) {
+    struct fc_ranges units = {0};
+    bool is_proper = fc_read_ranges(&units, farcall_value_at(message->body, 0)) && units.count;
+    note_start(submission, message->fields[1]);
+    if (is_proper)
+        take_result(remote, submission, &units, farcall_value_at(message->body, 1));
+    fc_ranges_release(&units);
+    return is_proper;
+}
+
+static bool take_piece(struct remote *remote, struct fc_submission *submission,
+                       const struct fc_message *message) {
+    const uint64_t *fields = message->fields;
+    if (!submission->job.plan.first_chunk)
+        return false;
+    if (message->type == FC_COLLECTED)
+        return take_collected(remote, submission, message);
+    if (message->type == FC_HELD) {
+        note_start(submission, fields[2]);
+        submission->calls->note_held(submission, fields[1]);
+        return true;
+    }
+    struct fc_range range = {fields[1], fields[1] + fields[2]};
+    note_start(submission, fields[3]);
+    take_result(remote, submission,
+                &(struct fc_ranges){.items = &range, .count = 1, .units = fields[2]},
+                message->body);
     return true;
 }
 
@@ -201,7 +239,7 @@ static bool hear_of_job(struct remote *remote, const struct fc_message *message)
     if (slot >= remote->slot_count || !remote->slots[slot].is_taken)
         return false;
     struct fc_submission *submission = remote->slots[slot].submission;
-    if (message->type == FC_PIECE)
+    if (message->type == FC_PIECE || message->type == FC_HELD || message->type == FC_COLLECTED)
         return !submission || take_piece(remote, submission, message);
     if (message->type == FC_OUTPUT_OF_JOB) {
         if (submission)
@@ -222,6 +260,8 @@ static bool on_message(struct fc_connection *connection, const struct fc_message
     struct remote *remote = FC_CONTAINER_OF(connection->net, struct remote, backend.net);
     switch (message->type) {
     case FC_PIECE:
+    case FC_HELD:
+    case FC_COLLECTED:
     case FC_OUTPUT_OF_JOB:
     case FC_OUTCOME:
         return hear_of_job(remote, message);
@@ -319,8 +359,9 @@ static void free_remote(struct fc_backend *backend) {
 
 struct fc_backend *fc_remote_new(const struct fc_record *record, struct fc_line *line,
                                  const farcall_options *options, farcall_error **error) {
-    static const struct fc_backend_calls calls = {
-        begin_remote, submit_job, extend_job, cancel_job, flush_remote, close_remote, free_remote};
+    static const struct fc_backend_calls calls = {begin_remote, submit_job, extend_job,
+                                                  stop_job,     cancel_job, flush_remote,
+                                                  close_remote, free_remote};
     struct remote *remote = calloc(1, sizeof *remote);
     if (!remote) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");

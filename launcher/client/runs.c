@@ -58,8 +58,10 @@ static void block_future(farcall_future *future) {
     fc_list_push_back(&future->pool->backend->blocked, &future->submission.job.in_pool);
 }
 
-static bool absorb_result(struct fc_submission *submission, const struct fc_task *task,
+static bool absorb_result(struct fc_submission *submission, const struct fc_ranges *units,
                           const farcall_value *result, farcall_error **error) {
+    const struct fc_task *task =
+        &(struct fc_task){.first = units->items->first, .count = units->units};
     farcall_future *future = future_of(submission);
     const struct fc_job_kind *kind = future->job->kind;
     struct fc_backend *backend = future->pool->backend;
@@ -67,7 +69,7 @@ static bool absorb_result(struct fc_submission *submission, const struct fc_task
     bool is_absorbed = kind->absorb(&future->run, task, result, error);
     future->units_done += is_absorbed ? task->count : 0;
     future->started = submission->job.started;
-    bool is_complete = future->units_done == submission->job.plan.units;
+    bool is_complete = future->units_done == future->run.units;
     bool may_extend = is_complete && kind->extend && !future->pass;
     uint64_t more_units = may_extend ? kind->extend(&future->run) : 0;
     if (more_units)
@@ -79,10 +81,15 @@ static bool absorb_result(struct fc_submission *submission, const struct fc_task
     if (kind->report && (more_units || !is_complete))
         future->can_report = true;
     if (future->recording)
-        fc_recording_note_task(future, task);
+        fc_recording_note_done(future, units);
     if (is_complete && submission->job.plan.may_grow)
         backend->calls->extend(backend, submission, more_units);
     return true;
+}
+
+static void note_held(struct fc_submission *submission, uint64_t units) {
+    future_of(submission)->units_run = units;
+    future_of(submission)->started = submission->job.started;
 }
 
 static void take_output(struct fc_submission *submission, uint64_t stream, uint64_t offset,
@@ -143,7 +150,8 @@ static void hand_to_backend(farcall_future *future, const struct fc_submission_c
 }
 
 static void begin_run(farcall_future *future) {
-    static const struct fc_submission_calls calls = {absorb_result, take_output, end_run};
+    static const struct fc_submission_calls calls = {absorb_result, note_held, take_output,
+                                                     end_run};
     const struct fc_job_kind *kind = future->job->kind;
     bool has_begun = true;
     if (future->pass)
@@ -191,7 +199,7 @@ static void spread_over_workers(struct fc_submission *submission, struct fc_outc
 }
 
 static void ask_for_workers(farcall_future *future) {
-    static const struct fc_submission_calls calls = {NULL, take_output, spread_over_workers};
+    static const struct fc_submission_calls calls = {NULL, NULL, take_output, spread_over_workers};
     future->submission = (struct fc_submission){
         .job = {.plan.units = 1, .worker = FC_ANY_WORKER}, .question = FC_ASK_DEVICES, .title = ""};
     hand_to_backend(future, &calls);

@@ -23,10 +23,13 @@ struct fc_outcome {
 };
 
 struct fc_submission_calls {
-    /* Takes the result of one task of a job that is split. Failing fails the task. It may extend
-     * the job. */
-    bool (*take_result)(struct fc_submission *submission, const struct fc_task *task,
+    /* Takes the result of some units of a job that is split: those of one task, or all that a
+     * worker has held. Failing fails the task. It may extend the job. */
+    bool (*take_result)(struct fc_submission *submission, const struct fc_ranges *units,
                         const farcall_value *result, farcall_error **error);
+
+    /* A result has stayed on its worker. So many units are now done or held. */
+    void (*note_held)(struct fc_submission *submission, uint64_t units);
 
     /* Takes a piece of a command's long output. Offset 0 begins that of a new attempt. */
     void (*take_output)(struct fc_submission *submission, uint64_t stream, uint64_t offset,
@@ -57,9 +60,10 @@ struct fc_backend_calls {
     /* Whether or not this succeeds, `close` follows. */
     bool (*begin)(struct fc_backend *backend, uv_loop_t *loop, farcall_error **error);
 
-    /* Each of these may end the job before it returns. `extend` is as fc_scheduler_extend_job. */
+    /* Each of these may end the job before it returns. `extend` and `stop` are the scheduler's. */
     void (*submit)(struct fc_backend *backend, struct fc_submission *submission);
     void (*extend)(struct fc_backend *backend, struct fc_submission *submission, uint64_t units);
+    void (*stop)(struct fc_backend *backend, struct fc_submission *submission);
     void (*cancel)(struct fc_backend *backend, struct fc_submission *submission,
                    const farcall_error *cause);
 

@@ -38,6 +38,10 @@ static uint64_t flags_of(const struct fc_task *task) {
         flags |= FC_TASK_MAY_STOP;
     if (task->launch_key)
         flags |= FC_TASK_MAY_JOIN;
+    if (task->holding) {
+        flags |= fc_task_is_collection(task) ? FC_TASK_COLLECTS : FC_TASK_HOLDS;
+        flags |= (uint64_t)fc_holding_place(task->holding) << FC_HOLDING_SHIFT;
+    }
     return flags;
 }
 
@@ -94,6 +98,30 @@ static void take_failure(const struct fc_worker *worker, struct fc_task *task,
     fc_worker_blame(worker, failure, (farcall_status)answer->fields[1], fc_text_of(cause));
 }
 
+static bool pass_on_collected(struct fc_submission *submission, const struct fc_holding *holding,
+                              const farcall_value *result, farcall_error **error) {
+    struct fc_ranges units;
+    if (!fc_holding_list_ranges(holding, &units))
+        return fc_fail(error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+    bool is_taken =
+        !units.count || submission->calls->take_result(submission, &units, result, error);
+    fc_ranges_release(&units);
+    return is_taken;
+}
+
+static bool pass_on_result(struct fc_submission *submission, const struct fc_task *task,
+                           const farcall_value *result, farcall_error **error) {
+    if (fc_task_is_collection(task))
+        return pass_on_collected(submission, task->holding, result, error);
+    if (task->holding) {
+        submission->calls->note_held(submission, task->job->done + task->job->held + task->count);
+        return true;
+    }
+    struct fc_range range = {task->first, task->first + task->count};
+    struct fc_ranges units = {.items = &range, .count = 1, .units = task->count};
+    return submission->calls->take_result(submission, &units, result, error);
+}
+
 static void take_result(const struct fc_worker *worker, struct fc_task *task,
                         const farcall_value *result, farcall_error **failure) {
     struct fc_submission *submission = fc_submission_of(task->job);
@@ -102,7 +130,7 @@ static void take_result(const struct fc_worker *worker, struct fc_task *task,
         keep_output(task, result);
         return;
     }
-    if (submission->calls->take_result(submission, task, result, &cause))
+    if (pass_on_result(submission, task, result, &cause))
         return;
     /* A full disk here, say, is not the worker's doing. */
     if (farcall_error_status(cause) == FARCALL_PROTOCOL)

@@ -57,7 +57,8 @@ static void trace_task(struct fc_worker *worker, const struct fc_task *task,
     snprintf(event.host, sizeof event.host, "%.63s", fc_worker_host(worker));
     if (task->job) {
         const struct fc_submission *submission = fc_submission_of(task->job);
-        snprintf(event.title, sizeof event.title, "%s", submission->title);
+        snprintf(event.title, sizeof event.title, "%s",
+                 fc_task_is_collection(task) ? "sending results" : submission->title);
         event.job = task->job->number;
         event.first_sample = submission->first_unit + task->first;
         event.samples = task->is_split ? task->count : 0;
@@ -75,7 +76,7 @@ void fc_meter_task_ended(struct fc_worker *worker, const struct fc_task *task, b
         trace_task(worker, task, succeeded ? FC_TRACE_OK : FC_TRACE_FAILED, seconds, now);
     count_until(meter, now);
     meter->is_busy = worker->state == FC_WORKING && worker->task_count > 1;
-    meter->tasks += succeeded;
+    meter->tasks += succeeded && !fc_task_is_collection(task);
     meter->window_tasks++;
     if (now - meter->window_start >= WINDOW_SECONDS) {
         meter->task_rate = fc_meter_task_rate(meter, now);

@@ -36,6 +36,11 @@ void fc_peer_abort(struct fc_worker *worker, uint64_t task, double grace) {
                        &(struct fc_message){FC_ABORT, {task, (uint64_t)(1e3 * grace)}, NULL});
 }
 
+void fc_peer_drop_holding(struct fc_worker *worker, unsigned place) {
+    fc_connection_post(fc_peer_of(worker)->executor,
+                       &(struct fc_message){FC_DROP_HOLDING, {place}, NULL});
+}
+
 void fc_peer_start_executor(struct fc_worker *worker) {
     const struct fc_peer *peer = fc_peer_of(worker);
     const struct fc_policy *policy = &peer->coordinator->core.policy;

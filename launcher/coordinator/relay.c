@@ -18,14 +18,42 @@ struct relayed {
     struct fc_ranges done;
 };
 
-static bool relay_result(struct fc_submission *submission, const struct fc_task *task,
+static uint64_t nanoseconds_running(const struct fc_job *job) {
+    return job->started < 0 ? 0 : (uint64_t)(1e9 * (fc_now() - job->started));
+}
+
+static bool relay_collected(struct fc_submission *submission, const struct fc_ranges *units,
+                            const farcall_value *result, farcall_error **error) {
+    struct fc_message piece = {FC_COLLECTED,
+                               {submission->slot, nanoseconds_running(&submission->job)},
+                               fc_list_with_room(2)};
+    farcall_value_append(
+        piece.body,
+        farcall_value_array(FARCALL_U64, 2, (uint64_t[]){units->count, 2}, units->items));
+    farcall_value_append(piece.body, fc_value_share(result));
+    bool is_sent =
+        piece.body && !piece.body->incomplete
+            ? fc_connection_send(fc_client_of(&submission->job)->connection, &piece, error)
+            : fc_fail(error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+    farcall_value_free(piece.body);
+    return is_sent;
+}
+
+static bool relay_result(struct fc_submission *submission, const struct fc_ranges *units,
                          const farcall_value *result, farcall_error **error) {
-    double started = submission->job.started;
-    uint64_t nanoseconds = started < 0 ? 0 : (uint64_t)(1e9 * (fc_now() - started));
+    if (units->count > 1)
+        return relay_collected(submission, units, result, error);
     struct fc_message piece = {FC_PIECE,
-                               {submission->slot, task->first, task->count, nanoseconds},
+                               {submission->slot, units->items->first, units->units,
+                                nanoseconds_running(&submission->job)},
                                (farcall_value *)result};
     return fc_connection_send(fc_client_of(&submission->job)->connection, &piece, error);
+}
+
+static void relay_held(struct fc_submission *submission, uint64_t units) {
+    struct fc_message news = {
+        FC_HELD, {submission->slot, units, nanoseconds_running(&submission->job)}, NULL};
+    fc_connection_post(fc_client_of(&submission->job)->connection, &news);
 }
 
 static void relay_output(struct fc_submission *submission, uint64_t stream, uint64_t offset,
@@ -90,8 +118,13 @@ static bool is_proper_header(const farcall_value *bytes) {
         return false;
     if (plan->crash_retries > MOST_RETRIES || plan->failure_retries > MOST_RETRIES)
         return false;
-    return plan->units <= MOST_UNITS && leaves_work(plan, ranges_after(bytes)) &&
-           plan->task_seconds >= 0 && plan->timeout >= 0 && header->earlier_seconds >= 0;
+    const double times[] = {plan->task_seconds, plan->timeout,      plan->timed_seconds,
+                            plan->hold_seconds, plan->stop_seconds, header->earlier_seconds};
+    for (size_t i = 0; i < sizeof times / sizeof *times; i++)
+        if (!(times[i] >= 0))
+            return false;
+    return plan->units <= MOST_UNITS && plan->stop_step <= MOST_UNITS &&
+           leaves_work(plan, ranges_after(bytes));
 }
 
 /* Clients take new slots in order. */
@@ -119,7 +152,8 @@ static void explain_wait(struct fc_client *client) {
 }
 
 static bool take_job(struct fc_client *client, const struct fc_message *message) {
-    static const struct fc_submission_calls calls = {relay_result, relay_output, relay_outcome};
+    static const struct fc_submission_calls calls = {relay_result, relay_held, relay_output,
+                                                     relay_outcome};
     uint64_t slot = message->fields[0], kept = message->fields[1];
     if (!client->header || kept > FC_ASSET_SLOTS || !find_slot(client, slot))
         return false;
@@ -184,6 +218,10 @@ bool fc_relay_hear(struct fc_client *client, const struct fc_message *message) {
             return false;
         if (submission && submission->job.is_scheduled && submission->job.plan.may_grow)
             fc_scheduler_extend_job(&core->scheduler, &submission->job, message->fields[1]);
+        return true;
+    case FC_STOP:
+        if (submission && submission->job.plan.first_chunk)
+            fc_core_stop_job(core, &submission->job);
         return true;
     case FC_CANCEL:
         fc_error_set(&cause, FARCALL_CANCELLED, "the job was cancelled");

@@ -121,7 +121,7 @@ static farcall_value *describe_job(const struct fc_submission *submission) {
     fc_put_count(map, "pid", process_of(job));
     fc_put_text(map, "title", submission->title);
     fc_put_text(map, "state", has_started(job) ? "running" : "waiting");
-    fc_put_count(map, "done", job->done);
+    fc_put_count(map, "done", job->done + job->held);
     fc_put_count(map, "total", job->plan.units);
     fc_put_text(map, "unit", job->plan.first_chunk ? "samples" : "tasks");
     fc_put_real(map, "seconds", job->is_scheduled ? submission->earlier_seconds + seconds : 0);
@@ -204,7 +204,8 @@ static farcall_value *summarise_client(const struct fc_client *client) {
     for (size_t slot = 0; slot < client->slots; slot++) {
         const struct fc_submission *submission = client->submissions[slot];
         if (submission && submission->job.is_scheduled)
-            done += (double)submission->job.done / (double)submission->job.plan.units;
+            done += (double)(submission->job.done + submission->job.held) /
+                    (double)submission->job.plan.units;
     }
     fc_put_count(map, "id", client->number);
     fc_put_real(map, "seconds", fc_now() - client->attached);

@@ -35,6 +35,13 @@ void fc_core_end_job(struct fc_core *core, struct fc_job *job, const farcall_err
     core->actions->tasks.settle(&core->scheduler, job, cause);
 }
 
+void fc_core_stop_job(struct fc_core *core, struct fc_job *job) {
+    if (job->is_scheduled)
+        fc_scheduler_stop_job(&core->scheduler, job);
+    else
+        job->plan.stop_seconds = FC_AT_ONCE;
+}
+
 static bool must_hold(const struct fc_core *core, const struct fc_plan *plan) {
     if (plan->awaits_every_worker && core->reported < core->worker_count)
         return true;

@@ -37,7 +37,7 @@ void fc_scheduler_worker_expired(struct fc_scheduler *scheduler, struct fc_worke
                                  const farcall_error *too_long, double now) {
     struct fc_task *running = worker->task_count ? fc_task_at(worker->tasks.next) : NULL;
     fc_scheduler_pause_worker(scheduler, worker);
-    if (!running || !running->job)
+    if (!running || !running->job || fc_task_is_collection(running))
         return;
     running->outlasted = fmax(running->outlasted, now - worker->busy_since);
     bool can_shrink = running->is_split && !running->job->plan.fixed_chunk && running->count > 1;

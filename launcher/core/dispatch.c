@@ -1,5 +1,5 @@
 /* Handing tasks to workers. */
-#include "launcher/core/cut.h"
+#include "launcher/core/holding.h"
 
 #include <stdlib.h>
 
@@ -50,11 +50,13 @@ static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct 
         run_out_of_memory(scheduler, job);
         return true;
     }
+    bool meets_holdings = worker->holding_count || job->hold_seconds > 0;
+    task->holding = meets_holdings ? fc_holding_choose(scheduler, worker, job, cut, now) : NULL;
     classify(task, worker, cut.seconds);
     fc_worker_add_task(scheduler, worker, task);
     if (worker->task_count == 1)
         fc_worker_begin_first_task(worker, now);
-    if (job->uncut < job->plan.units || !fc_list_is_empty(&job->returned))
+    if (fc_job_has_tasks_to_give(job))
         fc_list_push_back(queue, &job->in_queue);
     else
         fc_list_remove(&job->in_queue);
@@ -171,4 +173,5 @@ void fc_scheduler_dispatch(struct fc_scheduler *scheduler, double now) {
     }
     fc_list_take_all(&scheduler->idle, &passed.idle);
     fc_list_take_all(&scheduler->with_room, &passed.with_room);
+    fc_holdings_review(scheduler, now);
 }

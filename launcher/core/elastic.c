@@ -28,7 +28,7 @@ static void count_workers(const struct fc_core *core, const struct fc_allocation
         /* None is replaced until it is known why it went. */
         census->alive += worker->state != FC_GONE || allocation->stage == FC_ALLOCATION_LOST;
         census->coming += !fc_worker_has_reported(worker);
-        census->busy += worker->task_count > 0;
+        census->busy += fc_worker_is_busy(worker);
         census->declining += worker->has_declined;
         census->tasks += worker->last_number;
         census->answers += worker->answers;

@@ -1,6 +1,7 @@
 #include "launcher/core/load.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 /* Enough short tasks to cover a round trip, and no more than are cheap to take back. */
 #define AHEAD_SECONDS 0.004
@@ -9,10 +10,12 @@
 
 void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
                         struct fc_task *task) {
-    assert(worker->ready && task->job && task->count > 0);
+    assert(task->job && (fc_task_is_collection(task) ? task->holding != NULL : worker->ready));
     fc_list_push_back(&worker->tasks, &task->link);
     task->number = ++worker->last_number;
     task->job->tasks_out++;
+    if (task->holding)
+        task->holding->tasks_out++;
     if (worker->holder != task->job->submitter)
         fc_worker_set_holder(worker, task->job->submitter);
     scheduler->tasks_ahead += worker->task_count++ > 0;
@@ -28,6 +31,8 @@ void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *wor
     fc_list_remove(&task->link);
     if (task->job)
         task->job->tasks_out--;
+    if (task->holding)
+        task->holding->tasks_out--;
     scheduler->tasks_ahead -= worker->task_count > 1;
     if (task->is_short)
         worker->short_seconds -= task->estimate;
@@ -37,6 +42,25 @@ void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *wor
         return;
     worker->short_seconds = 0;
     fc_worker_set_holder(worker, NULL);
+}
+
+void fc_task_send_again(struct fc_scheduler *scheduler, struct fc_task *task) {
+    struct fc_job *job = task->job;
+    if (job && fc_task_is_collection(task))
+        task->holding->is_asked = false;
+    if (!job || fc_task_is_collection(task)) {
+        free(task);
+        return;
+    }
+    if (!task->is_split) {
+        job->started = -1;
+        job->excused = 0;
+    }
+    task->has_started = false;
+    fc_list_push_front(&job->returned, &task->link);
+    fc_list_push_front(fc_queue_of(scheduler, job), &job->in_queue);
+    if (job->only)
+        fc_worker_changed(scheduler, job->only);
 }
 
 void fc_worker_begin_first_task(struct fc_worker *worker, double now) {

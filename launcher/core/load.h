@@ -23,6 +23,14 @@ void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker
 void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
                            struct fc_task *task);
 
+/* Puts a task that no worker has first in line. One whose job has ended is freed, and so is a
+ * collection, which is made anew when it is due. */
+void fc_task_send_again(struct fc_scheduler *scheduler, struct fc_task *task);
+
+static inline bool fc_job_has_tasks_to_give(const struct fc_job *job) {
+    return job->uncut < job->plan.units || !fc_list_is_empty(&job->returned);
+}
+
 /* Asks for those of its tasks that have not started. */
 void fc_worker_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker);
 

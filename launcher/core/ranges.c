@@ -53,6 +53,13 @@ bool fc_ranges_add(struct fc_ranges *ranges, uint64_t first, uint64_t count) {
     return true;
 }
 
+bool fc_ranges_add_all(struct fc_ranges *ranges, const struct fc_range *more, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!fc_ranges_add(ranges, more[i].first, more[i].end - more[i].first))
+            return false;
+    return true;
+}
+
 bool fc_ranges_copy(struct fc_ranges *copy, const struct fc_ranges *ranges) {
     size_t size = ranges->count * sizeof *ranges->items;
     *copy = (struct fc_ranges){0};

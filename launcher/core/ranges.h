@@ -19,6 +19,9 @@ struct fc_ranges {
 /* False, with nothing changed, for units that are in the set already, or when out of memory. */
 bool fc_ranges_add(struct fc_ranges *ranges, uint64_t first, uint64_t count);
 
+/* As that for each of them, but those before a failure stay added. */
+bool fc_ranges_add_all(struct fc_ranges *ranges, const struct fc_range *more, size_t count);
+
 /* Overwrites `copy`. False when out of memory. */
 bool fc_ranges_copy(struct fc_ranges *copy, const struct fc_ranges *ranges);
 void fc_ranges_release(struct fc_ranges *ranges);

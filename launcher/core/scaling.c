@@ -31,7 +31,7 @@ static struct group group_of(const struct fc_core *core, size_t id) {
     for (size_t i = group.first; i < group.end; i++) {
         const struct fc_worker *worker = core->workers[i];
         group.staying += is_staying(worker);
-        if (worker->task_count)
+        if (fc_worker_is_busy(worker))
             group.loss = BUSY;
         else if (fc_worker_has_reported(worker) && group.loss == NOT_STARTED)
             group.loss = IDLE;

@@ -1,11 +1,12 @@
 /* The scheduler's events. */
-#include "launcher/core/cut.h"
+#include "launcher/core/holding.h"
 #include "proto/support/array.h"
 
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* A task of a split job ends soon by itself, and leaving it to keeps the GPU's context warm. */
 #define SPLIT_GRACE_SECONDS 1.0
@@ -19,6 +20,7 @@ void fc_scheduler_init(struct fc_scheduler *scheduler, const struct fc_scheduler
     fc_list_init(&scheduler->idle);
     fc_list_init(&scheduler->with_room);
     fc_list_init(&scheduler->changed);
+    fc_list_init(&scheduler->holdings);
 }
 
 void fc_scheduler_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
@@ -29,6 +31,7 @@ void fc_scheduler_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
                            .number = job->number,
                            .worker = job->worker,
                            .is_scheduled = true,
+                           .hold_seconds = job->plan.hold_seconds,
                            .started = -1};
     fc_list_push_back(&scheduler->all_jobs, &job->in_pool);
     fc_list_init(&job->returned);
@@ -36,6 +39,7 @@ void fc_scheduler_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
     if (job->submitter)
         fc_submitter_add_job(scheduler, job);
     scheduler->timed_jobs += job->plan.timeout > 0;
+    scheduler->jobs_to_stop += job->plan.stop_seconds > 0;
     if (job->only)
         fc_worker_changed(scheduler, job->only);
 }
@@ -65,6 +69,28 @@ void fc_scheduler_extend_job(struct fc_scheduler *scheduler, struct fc_job *job,
         fc_worker_changed(scheduler, job->only);
 }
 
+/* Gaps before what an earlier run did are still filled, so the units done are the first ones. */
+static void trim_units(struct fc_scheduler *scheduler, struct fc_job *job) {
+    uint64_t reach = job->skipped.units ? fc_ranges_end(&job->skipped) : job->uncut;
+    uint64_t step = MAX(job->plan.stop_step, 1);
+    uint64_t steps = MAX((reach + step - 1) / step, 1);
+    job->plan.units = MIN(job->plan.units, steps * step);
+    assert(job->uncut <= job->plan.units);
+    if (!fc_job_has_tasks_to_give(job))
+        fc_list_remove(&job->in_queue);
+    if (job->only)
+        fc_worker_changed(scheduler, job->only);
+}
+
+void fc_scheduler_stop_job(struct fc_scheduler *scheduler, struct fc_job *job) {
+    job->is_stopped = true;
+    job->plan.may_grow = false;
+    job->plan.duration_key = 0; /* it says nothing of how long the like take */
+    trim_units(scheduler, job);
+    if (job->done == job->plan.units)
+        fc_scheduler_end_job(scheduler, job, NULL);
+}
+
 /* Orphans the job's tasks on this worker. The worker's answer says whether one must be aborted. */
 static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worker,
                          struct fc_job *job) {
@@ -72,6 +98,7 @@ static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worke
     for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
         if (fc_task_at(at)->job == job) {
             fc_task_at(at)->job = NULL;
+            fc_task_at(at)->holding = NULL;
             job->tasks_out--;
         }
     }
@@ -88,33 +115,18 @@ void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
         free(fc_task_at(link));
     for (struct fc_list *at = workers->next; job->tasks_out && at != workers; at = at->next)
         disown_tasks(scheduler, fc_worker_at(at), job);
+    if (job->holding_count)
+        fc_holdings_drop(scheduler, job);
     if (job->only)
         fc_worker_changed(scheduler, job->only);
     if (job->submitter)
         fc_submitter_remove_job(job->submitter);
     scheduler->timed_jobs -= job->plan.timeout > 0;
+    scheduler->jobs_to_stop -= job->plan.stop_seconds > 0;
     struct fc_share *shares = job->shares;
     fc_ranges_release(&job->skipped);
     scheduler->actions->settle(scheduler, job, error);
     free(shares);
-}
-
-/* Puts a task that no worker holds first in line. */
-static void send_again(struct fc_scheduler *scheduler, struct fc_task *task) {
-    struct fc_job *job = task->job;
-    if (!job) {
-        free(task);
-        return;
-    }
-    if (!task->is_split) {
-        job->started = -1;
-        job->excused = 0;
-    }
-    task->has_started = false;
-    fc_list_push_front(&job->returned, &task->link);
-    fc_list_push_front(fc_queue_of(scheduler, job), &job->in_queue);
-    if (job->only)
-        fc_worker_changed(scheduler, job->only);
 }
 
 /* Sends the task again, or ends its job if it has had all its tries. */
@@ -123,7 +135,7 @@ static void retry(struct fc_scheduler *scheduler, struct fc_task *task, bool may
     struct fc_job *job = task->job;
     if (may_retry) {
         job->retries++;
-        send_again(scheduler, task);
+        fc_task_send_again(scheduler, task);
     } else {
         free(task);
         fc_scheduler_end_job(scheduler, job, cause);
@@ -189,18 +201,20 @@ void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worke
     if (unexplained && worker->task_count == 1 && fc_task_at(worker->tasks.next)->is_suspect)
         blamed = fc_task_at(worker->tasks.next)->number;
     fc_scheduler_pause_worker(scheduler, worker);
+    fc_holdings_lose_all(scheduler, worker);
     while (worker->task_count) {
         struct fc_task *task = fc_task_at(worker->tasks.previous);
         fc_worker_remove_task(scheduler, worker, task);
-        if (task->job && task->number == blamed) {
+        bool has_work = task->job && !fc_task_is_collection(task);
+        if (has_work && task->number == blamed) {
             culprit = task;
             continue;
         }
         /* Only the first can have been running, unless it shared a launch with the real culprit. */
-        if (task->job && !worker->task_count && !task->launch_key)
+        if (has_work && !worker->task_count && !task->launch_key)
             task->job->retries++;
         task->is_suspect |= unexplained;
-        send_again(scheduler, task);
+        fc_task_send_again(scheduler, task);
     }
     if (culprit)
         blame(scheduler, culprit, unexplained, cause);
@@ -252,12 +266,15 @@ void fc_scheduler_shorten_task(struct fc_scheduler *scheduler, struct fc_task *t
     task->is_whole = false;
     if (!job)
         return;
-    learn_duration(scheduler, job->plan.duration_key,
-                   seconds * (double)job->plan.units / (double)task->count);
+    if (job->plan.duration_key)
+        learn_duration(scheduler, job->plan.duration_key,
+                       seconds * (double)job->plan.units / (double)task->count);
     job->uncut = task->count;
     fc_list_push_back(fc_queue_of(scheduler, job), &job->in_queue);
     if (job->only)
         fc_worker_changed(scheduler, job->only);
+    if (job->is_stopped)
+        trim_units(scheduler, job);
 }
 
 /* A task that could not start has had no effects, so trying another host costs it no retry. */
@@ -267,6 +284,46 @@ static bool may_try_again(const struct fc_scheduler *scheduler, struct fc_task *
                    fc_task_has_untried_host(scheduler, task);
     task->could_not_start = false;
     return is_free || task->failures++ < task->job->plan.failure_retries;
+}
+
+static void take_failure(struct fc_scheduler *scheduler, struct fc_task *task,
+                         const farcall_error *failure) {
+    if (task->holding)
+        fc_holding_lose(scheduler, task->holding);
+    if (fc_task_is_collection(task))
+        free(task);
+    else
+        retry(scheduler, task, may_try_again(scheduler, task), failure);
+}
+
+static void count_as_done(struct fc_scheduler *scheduler, struct fc_job *job, uint64_t units) {
+    job->done += units;
+    assert(job->done + job->held <= job->plan.units);
+    if (job->hold_seconds < job->plan.hold_seconds)
+        fc_job_trust_holdings(job);
+    if (job->done == job->plan.units && job->plan.duration_key)
+        learn_duration(scheduler, job->plan.duration_key, job->seconds);
+    if (job->done == job->plan.units && !job->plan.may_grow)
+        fc_scheduler_end_job(scheduler, job, NULL);
+}
+
+static void take_success(struct fc_scheduler *scheduler, const struct fc_worker *worker,
+                         struct fc_task *task, double seconds) {
+    struct fc_job *job = task->job;
+    uint64_t done = 0;
+    job->seconds += seconds;
+    if (job->plan.first_chunk && !fc_task_is_collection(task))
+        learn_rate(job, worker->id, task->count, seconds);
+    if (fc_task_is_collection(task)) {
+        done = fc_holding_finish(task);
+    } else if (task->holding) {
+        fc_holding_keep(task);
+    } else {
+        done = task->count;
+        free(task);
+    }
+    if (done)
+        count_as_done(scheduler, job, done);
 }
 
 void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *worker,
@@ -281,23 +338,12 @@ void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *w
     fc_worker_remove_task(scheduler, worker, task);
     fc_worker_begin_first_task(worker, now);
     fc_worker_changed(scheduler, worker);
-    if (job && failure) {
-        retry(scheduler, task, may_try_again(scheduler, task), failure);
-        return;
-    }
-    uint64_t count = task->count;
-    free(task);
     if (!job)
-        return;
-    if (job->plan.first_chunk)
-        learn_rate(job, worker->id, count, seconds);
-    job->done += count;
-    assert(job->done <= job->plan.units);
-    job->seconds += seconds;
-    if (job->done == job->plan.units && job->plan.duration_key)
-        learn_duration(scheduler, job->plan.duration_key, job->seconds);
-    if (job->done == job->plan.units && !job->plan.may_grow)
-        fc_scheduler_end_job(scheduler, job, NULL);
+        free(task);
+    else if (failure)
+        take_failure(scheduler, task, failure);
+    else
+        take_success(scheduler, worker, task, seconds);
 }
 
 /* The last task whose job has ended, of those that may be running: the worker's last, and any that
@@ -321,7 +367,7 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *w
         at = at->previous;
         if (task->number > last_started && task->number <= last_dropped) {
             fc_worker_remove_task(scheduler, worker, task);
-            send_again(scheduler, task);
+            fc_task_send_again(scheduler, task);
         }
     }
     /* The last task left may still be running. Nothing is sent ahead until it has answered. */

@@ -36,12 +36,17 @@ struct fc_plan {
     double timeout;         /* seconds from the job's start; 0 for none */
     double timed_seconds;   /* of the time-out, that its earlier passes have used */
     double hold_seconds;    /* for which a worker may keep its results and add them up; or 0 */
+    double stop_seconds;    /* from its start, after which it is stopped; or 0 */
+    uint64_t stop_step;     /* when it is stopped, its units are a multiple of this; or 0 */
     uint32_t crash_retries, failure_retries; /* how often one task may be tried again */
     uint32_t launch_size;                    /* how many jobs of its launch key fit in a launch */
     uint32_t may_grow;                       /* once it is done, it waits to be extended */
     uint32_t has_effects;                    /* two copies of a task must never run at once */
     uint32_t awaits_every_worker;            /* to have started or failed to, before it begins */
 };
+
+/* The `stop_seconds` of a job that is to stop as soon as it has begun. */
+#define FC_AT_ONCE 1e-9
 
 /* One worker's part in a job that is split. */
 struct fc_share {
@@ -74,8 +79,11 @@ struct fc_job {
     /* The rest is the core's. */
     uint64_t number;        /* from 1, among the pool's jobs that have tasks */
     struct fc_worker *only; /* the one worker that may run it, or NULL */
-    bool is_scheduled;
+    bool is_scheduled, is_stopped;
     uint64_t done, retries;
+    uint64_t held;       /* units whose results are still on their workers */
+    double hold_seconds; /* the plan's, or less after losses */
+    size_t holding_count;
     double seconds;                /* that its tasks have taken */
     double started;                /* when its first task was next to run; negative until then */
     double excused, excused_until; /* the seconds since then that its time-out does not count */
@@ -99,8 +107,9 @@ struct fc_task {
     struct fc_job *job; /* NULL once the job has ended */
     uint64_t number;    /* among its worker's tasks, from 1 */
     uint64_t first, count;
-    double estimate;  /* seconds; negative when unknown */
-    double outlasted; /* the longest that it has run on a worker whose time was then up */
+    struct fc_holding *holding; /* that its result joins, or that it collects; or NULL */
+    double estimate;            /* seconds; negative when unknown */
+    double outlasted;           /* the longest that it has run on a worker whose time was then up */
     unsigned crashes, failures;
     uint64_t launch_key; /* its job's, if it may run together with its neighbours; else 0 */
     bool is_short, is_split;
@@ -115,6 +124,14 @@ struct fc_task {
     bool could_not_start; /* the caller sets this before it tells of such a failure */
 };
 
+/* Such a task has no units. Its result is the sum of all that its holding has when it answers. */
+static inline bool fc_task_is_collection(const struct fc_task *task) {
+    return !task->count;
+}
+
+/* Overwrites `ranges` with the units whose results are in it. False when out of memory. */
+bool fc_holding_list_ranges(const struct fc_holding *holding, struct fc_ranges *ranges);
+
 struct fc_scheduler;
 
 struct fc_scheduler_actions {
@@ -128,6 +145,9 @@ struct fc_scheduler_actions {
 
     /* `error` is NULL when every unit is done. */
     void (*settle)(struct fc_scheduler *scheduler, struct fc_job *job, const farcall_error *error);
+
+    /* Tells it to empty a holding, after the tasks that it has been sent. */
+    void (*drop_holding)(struct fc_worker *worker, unsigned place);
 };
 
 #define FC_KNOWN_DURATIONS 64
@@ -139,7 +159,8 @@ struct fc_scheduler {
     struct fc_list workers, submitters;
     struct fc_list idle, with_room; /* ready workers with no task, and with room for more */
     struct fc_list changed;         /* workers that may now take one of their own jobs */
-    size_t ready_workers, timed_jobs;
+    struct fc_list holdings;        /* that are in use */
+    size_t ready_workers, timed_jobs, jobs_to_stop;
     double last_tick;
     size_t tasks_ahead; /* that wait on a worker behind another */
     struct {
@@ -160,6 +181,10 @@ bool fc_scheduler_resume_job(struct fc_scheduler *scheduler, struct fc_job *job,
 
 /* Raises the units of a job that may grow, or with 0 lets it end once it is done. */
 void fc_scheduler_extend_job(struct fc_scheduler *scheduler, struct fc_job *job, uint64_t units);
+
+/* Lowers the job's units to the fewest that include all that has been handed out or done, and at
+ * least one. It grows no more, and settles once those are done, which may be at once. */
+void fc_scheduler_stop_job(struct fc_scheduler *scheduler, struct fc_job *job);
 
 /* Settles the job with this error and stops its tasks. */
 void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
@@ -232,9 +257,9 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *w
 
 void fc_scheduler_dispatch(struct fc_scheduler *scheduler, double now);
 
-/* Enforces time-outs and moves waiting tasks to idle workers. It is due within the seconds that
- * fc_scheduler_patience gives, which may be infinite. If it comes much later, the
- * coordinator was suspended, and time-outs do not count the delay. */
+/* Enforces time-outs, stops jobs whose time is up, and moves waiting tasks to idle workers. It is
+ * due within the seconds that fc_scheduler_patience gives, which may be infinite. If it comes much
+ * later, the coordinator was suspended, and time-outs do not count the delay. */
 void fc_scheduler_tick(struct fc_scheduler *scheduler, double now);
 double fc_scheduler_patience(const struct fc_scheduler *scheduler);
 

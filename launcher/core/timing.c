@@ -1,4 +1,5 @@
-/* What the scheduler does as time passes: time-outs, and moving tasks that are stuck in line. */
+/* What the scheduler does as time passes: time-outs, stops, and moving tasks that are stuck in
+ * line. */
 #include "launcher/core/load.h"
 
 #include <math.h>
@@ -35,6 +36,7 @@ static void enforce_timeout(struct fc_scheduler *scheduler, const struct fc_work
 static bool has_movable_task(const struct fc_scheduler *scheduler, const struct fc_worker *worker) {
     for (struct fc_list *at = worker->tasks.next->next; at != &worker->tasks; at = at->next)
         if (fc_task_at(at)->job && !fc_task_at(at)->job->only &&
+            !fc_task_is_collection(fc_task_at(at)) &&
             fc_submitter_has_idle_worker(scheduler, fc_task_at(at)->job->submitter))
             return true;
     return false;
@@ -48,7 +50,20 @@ static bool is_overdue(const struct fc_scheduler *scheduler, const struct fc_wor
            fc_task_at(worker->tasks.next)->is_short && waited >= OVERDUE_SECONDS;
 }
 
+static void stop_jobs_whose_time_is_up(struct fc_scheduler *scheduler, double now) {
+    for (struct fc_list *at = scheduler->all_jobs.next, *next; at != &scheduler->all_jobs;
+         at = next) {
+        struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_pool);
+        next = at->next;
+        bool is_timed = job->plan.stop_seconds > 0 && !job->is_stopped && job->started >= 0;
+        if (is_timed && now - job->started >= job->plan.stop_seconds)
+            fc_scheduler_stop_job(scheduler, job);
+    }
+}
+
 void fc_scheduler_tick(struct fc_scheduler *scheduler, double now) {
+    if (scheduler->jobs_to_stop)
+        stop_jobs_whose_time_is_up(scheduler, now);
     for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
         struct fc_worker *worker = fc_worker_at(at);
         if (!worker->task_count)
@@ -72,5 +87,5 @@ void fc_scheduler_tick(struct fc_scheduler *scheduler, double now) {
 double fc_scheduler_patience(const struct fc_scheduler *scheduler) {
     if (scheduler->tasks_ahead && !fc_list_is_empty(&scheduler->idle))
         return STUCK_SECONDS;
-    return scheduler->timed_jobs ? TIMEOUT_RESOLUTION_SECONDS : INFINITY;
+    return scheduler->timed_jobs || scheduler->jobs_to_stop ? TIMEOUT_RESOLUTION_SECONDS : INFINITY;
 }

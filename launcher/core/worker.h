@@ -8,6 +8,7 @@
 #define FC_CORE_WORKER_H
 
 #include "proto/error.h"
+#include "proto/message.h"
 #include "proto/support/list.h"
 
 #include <stdint.h>
@@ -62,6 +63,18 @@ struct fc_failures {
     uint64_t last_duration_key; /* of the task that failed last */
 };
 
+/* The sum of some results of one job, which a worker keeps. See holding.h. */
+struct fc_holding {
+    struct fc_job *job; /* NULL while it is free */
+    struct fc_worker *worker;
+    struct fc_list link;
+    struct fc_list tasks; /* whose results are in it */
+    uint64_t units;       /* of those */
+    size_t task_count, tasks_out;
+    bool is_asked; /* a collection follows the last of its tasks */
+    double since;  /* the first task after the last collection was sent */
+};
+
 struct fc_worker {
     size_t id;
     struct fc_worker_facts facts;
@@ -81,6 +94,8 @@ struct fc_worker {
     bool is_set_aside;               /* it takes only what no other worker may */
     bool is_held;                    /* it is not being listened to, so time-outs stand still */
     struct fc_worker *first_on_host; /* which may be itself */
+    size_t holding_count;
+    struct fc_holding holdings[FC_MOST_HOLDINGS];
 
     /* Its life. */
     struct fc_allocation *allocation; /* NULL if it has none */
@@ -102,6 +117,18 @@ struct fc_worker {
 /* Whether it is known how its start has gone. */
 static inline bool fc_worker_has_reported(const struct fc_worker *worker) {
     return worker->has_worked || worker->state == FC_GONE;
+}
+
+/* Whether work would be lost with it. */
+static inline bool fc_worker_is_busy(const struct fc_worker *worker) {
+    for (size_t i = 0; worker->holding_count && i < FC_MOST_HOLDINGS; i++)
+        if (worker->holdings[i].units)
+            return true;
+    return worker->task_count > 0;
+}
+
+static inline unsigned fc_holding_place(const struct fc_holding *holding) {
+    return (unsigned)(holding - holding->worker->holdings);
 }
 
 static inline const char *fc_worker_host(const struct fc_worker *worker) {

@@ -203,7 +203,7 @@ void fc_core_task_ended(struct fc_core *core, struct fc_worker *worker, struct f
     core->now = now;
     if (failure) {
         fc_failures_note_failure(core, worker, task, failure);
-    } else {
+    } else if (!fc_task_is_collection(task)) {
         fc_failures_note_success(worker, now);
         fc_quarantine_task_succeeded(core, worker, task);
     }

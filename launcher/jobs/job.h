@@ -42,7 +42,9 @@ struct fc_job_kind {
     /* Makes the run's state. */
     bool (*begin)(struct fc_run *run, farcall_error **error);
 
-    /* Takes one task's result. Failing fails the task. */
+    /* Takes one task's result. Failing fails the task. If the job's plan lets workers hold results,
+     * it may be the sum of many tasks', whose units add up to the count but need not be adjacent.
+     */
     bool (*absorb)(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
                    farcall_error **error);
 

@@ -23,17 +23,22 @@ static void send_task(struct fc_worker *worker, const struct fc_task *task) {
     expect(job->pinned_to < 0 || (size_t)job->pinned_to == worker->id,
            "a job for one worker runs only there");
     expect(worker_of(worker)->executor_line, "tasks go to living executors");
-    expect(!worker->is_leaving, "a worker that is leaving gets no task");
+    expect(!worker->is_leaving || fc_task_is_collection(task),
+           "a worker that is leaving gets no task");
     for (size_t i = 0; i < job->need_count; i++)
         expect(job->needs[i]->settled && job->needs[i]->status == FARCALL_OK,
                "a job starts only after those that it needs have succeeded");
-    tell_executor(worker, (struct message){.kind = TASK,
-                                           .task = task->number,
-                                           .job = job,
-                                           .first = task->first,
-                                           .count = task->count,
-                                           .is_short = task->is_short,
-                                           .may_stop = task->is_whole});
+    tell_executor(worker,
+                  (struct message){.kind = TASK,
+                                   .task = task->number,
+                                   .job = job,
+                                   .first = task->first,
+                                   .count = task->count,
+                                   .is_short = task->is_short,
+                                   .may_stop = task->is_whole,
+                                   .holds = task->holding && !fc_task_is_collection(task),
+                                   .collects = fc_task_is_collection(task),
+                                   .place = task->holding ? fc_holding_place(task->holding) : 0});
 }
 
 static void take_back(struct fc_worker *worker, uint64_t last) {
@@ -42,6 +47,11 @@ static void take_back(struct fc_worker *worker, uint64_t last) {
 
 static void abort_task(struct fc_worker *worker, uint64_t task, double grace) {
     tell_supervisor(worker, (struct message){.kind = ABORT, .task = task, .seconds = grace});
+}
+
+static void drop_holding(struct fc_worker *worker, unsigned place) {
+    if (worker_of(worker)->executor_line)
+        tell_executor(worker, (struct message){.kind = DROP, .place = place});
 }
 
 static void settle_job(struct fc_scheduler *scheduler, struct fc_job *job,
@@ -96,6 +106,9 @@ static void check_departure(struct fc_worker *worker) {
     if (strstr(farcall_error_message(worker->cause), "farcall scale")) {
         mishaps[SHRINKING]++;
         expect(!worker->task_count, "a worker finishes its tasks before it is given back");
+        for (size_t i = 0; i < FC_MOST_HOLDINGS; i++)
+            expect(!worker->holdings[i].units,
+                   "a worker sends its results before it is given back");
     }
 }
 
@@ -123,7 +136,7 @@ static void give_notice(struct fc_core *core, farcall_level level, const char *t
 
 void coordinator_start(const struct fc_policy *policy) {
     static const struct fc_actions actions = {
-        .tasks = {send_task, take_back, abort_task, settle_job},
+        .tasks = {send_task, take_back, abort_task, settle_job, drop_holding},
         .admit = admit_job,
         .new_worker = new_worker,
         .free_worker = free_worker,
@@ -191,6 +204,20 @@ static void take_executor(struct worker *worker, const struct message *ready) {
     fc_core_executor_ready(&world.core, &worker->core, chance() < 0.2 ? 64 : 1, world.now);
 }
 
+static void take_result(const struct fc_task *task, uint64_t result) {
+    struct fc_ranges units = {0};
+    bool is_listed = true;
+    if (fc_task_is_collection(task))
+        is_listed = fc_holding_list_ranges(task->holding, &units);
+    else if (!task->holding)
+        is_listed = fc_ranges_add(&units, task->first, task->count);
+    expect(is_listed, "a result has each unit once");
+    mishaps[COLLECTION] += fc_task_is_collection(task);
+    if (units.count)
+        job_absorb(job_of(task->job), &units, result);
+    fc_ranges_release(&units);
+}
+
 static void take_answer(struct fc_worker *worker, const struct message *answer) {
     struct fc_task *task = fc_scheduler_find_task(worker, answer->task);
     farcall_error *failure = NULL;
@@ -205,7 +232,7 @@ static void take_answer(struct fc_worker *worker, const struct message *answer) 
         fc_scheduler_shorten_task(&world.core.scheduler, task, answer->undone, answer->seconds);
     }
     if (task->job && !failure)
-        job_absorb(job_of(task->job), task, answer->other);
+        take_result(task, answer->other);
     fc_core_task_ended(&world.core, worker, task, answer->seconds, failure, world.now);
     farcall_error_free(failure);
 }

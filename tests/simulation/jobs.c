@@ -37,6 +37,10 @@ static void plan_split(struct job *job) {
     plan->fixed_chunk = chance() < 0.3 ? 1 + plan->units / (1 + one_of(60)) : 0;
     plan->launch_key = one_of(3);
     plan->launch_size = 2 + (uint32_t)one_of(63);
+    plan->hold_seconds = chance() < 0.6 ? 0.05 + 2 * chance() : 0;
+    plan->stop_seconds = chance() < 0.1 ? 0.3 * chance() : 0;
+    plan->stop_step = one_of(5);
+    job->is_stopped = plan->stop_seconds > 0;
     job->unit_seconds = chance() / (double)plan->units;
 }
 
@@ -98,8 +102,8 @@ void jobs_advance(void) {
     }
 }
 
-void job_absorb(struct job *job, const struct fc_task *task, uint64_t result) {
-    expect(fc_ranges_add(&job->progress.ranges, task->first, task->count),
+void job_absorb(struct job *job, const struct fc_ranges *units, uint64_t result) {
+    expect(fc_ranges_add_all(&job->progress.ranges, units->items, units->count),
            "a result has each unit once");
     job->progress.result += result;
     if (job->progress.ranges.units < job->plan.units && chance() < 0.2)
@@ -116,6 +120,13 @@ void job_cancel(struct job *job) {
     else
         job_settle(job, FARCALL_CANCELLED);
     farcall_error_free(cause);
+}
+
+void job_stop(struct job *job) {
+    if (!job->is_with_core || !job->plan.first_chunk)
+        return;
+    job->is_stopped = true;
+    fc_core_stop_job(&world.core, &job->core);
 }
 
 /* A new coordinator knows only what had reached the journal. */
@@ -150,13 +161,24 @@ static bool is_explained(const struct job *job) {
     return job->status == (job->nature == FAILS ? FARCALL_TASK_FAILED : FARCALL_TIMED_OUT);
 }
 
+static void judge_result(const struct job *job) {
+    uint64_t units = job->progress.ranges.units;
+    uint64_t step = job->plan.stop_step ? job->plan.stop_step : 1;
+    if (units != job->plan.units) {
+        mishaps[STOPPED_JOB]++;
+        expect(job->is_stopped && units && units % step == 0, "only a stop leaves units undone");
+    }
+    expect(job->progress.result == result_up_to(units) - result_up_to(0),
+           "a result has each unit once");
+}
+
 void job_judge(struct job *job) {
     if (world.tracing && !world.violation && (job->settled != 1 || !is_explained(job)))
         printf("the job at fault is %td\n", job - world.jobs);
     expect(job->settled == 1, "each job settles once");
     expect(is_explained(job), "a job fails only for its own reasons");
-    expect(job->status || job->progress.result == result_up_to(job->plan.units) - result_up_to(0),
-           "a result has each unit once");
+    if (job->status == FARCALL_OK)
+        judge_result(job);
     fc_node_drop_needs(&job->node, let_go);
     fc_ranges_release(&job->progress.ranges);
     fc_ranges_release(&job->journalled.ranges);

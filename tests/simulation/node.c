@@ -70,6 +70,10 @@ static void end_task(struct node *node) {
 
 static void end_executor(struct node *node) {
     end_task(node);
+    for (struct sum *sum = node->holdings; sum < node->holdings + FC_MOST_HOLDINGS; sum++) {
+        mishaps[LOST_HOLDING] += sum->job != NULL;
+        *sum = (struct sum){0};
+    }
     node->has_executor = false;
     node->flushes = node->doom = INFINITY;
     discard(&node->inbox);
@@ -98,12 +102,18 @@ static void begin_task(struct node *node, struct message *task) {
     }
     double seconds = luck * (double)task->count * job->unit_seconds / node->speed;
     task->seconds = 1e-6 + fmin(seconds, LONGEST_TASK);
-    node->ends = job->nature == HANGS ? INFINITY : world.now + task->seconds;
+    node->ends = job->nature == HANGS && !task->collects ? INFINITY : world.now + task->seconds;
 }
 
 static void start_next_task(struct node *node) {
     for (struct fc_list *link; !node->running && (link = fc_list_pop_front(&node->inbox));) {
         struct message *task = message_at(link);
+        if (task->kind == DROP) {
+            mishaps[DROPPED_HOLDING] += node->holdings[task->place].job != NULL;
+            node->holdings[task->place] = (struct sum){0};
+            free(task);
+            continue;
+        }
         if (!task->is_short)
             flush_answers(node);
         if (task->task <= node->claimed)
@@ -116,6 +126,18 @@ static void start_next_task(struct node *node) {
     flush_answers(node);
     if (node->was_hung_up_on) /* which it notices only when it next reads */
         node_kill_executor(node, FARCALL_UNREACHABLE);
+}
+
+/* Now and then a sum cannot be sent, as when memory is short. */
+static void use_holding(struct node *node, struct message *answer) {
+    struct sum *sum = &node->holdings[answer->place];
+    expect(!sum->job || sum->job == answer->job, "a holding has the results of one job");
+    if (answer->collects && !world.is_calm && chance() < 0.05)
+        answer->kind = FAILED;
+    *sum = (struct sum){answer->job, sum->result + answer->other};
+    answer->other = answer->collects ? sum->result : 0;
+    if (answer->collects || answer->kind == FAILED)
+        *sum = (struct sum){0};
 }
 
 static void finish_task(struct node *node) {
@@ -133,6 +155,8 @@ static void finish_task(struct node *node) {
     }
     answer.kind = nature == FAILS ? FAILED : DONE;
     answer.other = result_up_to(answer.first + answer.count) - result_up_to(answer.first);
+    if (answer.holds || answer.collects)
+        use_holding(node, &answer);
     keep_message(&node->held, answer);
     end_task(node);
     node->flushes = fmin(node->flushes, world.now + LONGEST_HOLD);
@@ -209,7 +233,7 @@ void node_receive(struct node *node, enum wire wire, const struct message *messa
     if (wire == TO_SUPERVISOR && message->line == node->supervisor_line) {
         hear_as_supervisor(node, message);
     } else if (wire == TO_EXECUTOR && node->has_executor && message->line == node->executor_line) {
-        if (message->kind == TASK)
+        if (message->kind == TASK || message->kind == DROP)
             keep_message(&node->inbox, *message);
         else
             node->was_hung_up_on = true;

@@ -128,6 +128,14 @@ static void strike_node(struct node *node) {
     }
 }
 
+/* One whose results a worker holds, or else a recent one. */
+static struct job *choose_job(void) {
+    const struct fc_list *holdings = &world.core.scheduler.holdings;
+    if (!fc_list_is_empty(holdings))
+        return job_of(FC_CONTAINER_OF(holdings->next, struct fc_holding, link)->job);
+    return &world.jobs[world.job_count - 1 - one_of(world.job_count) / 4];
+}
+
 static void stir_things_up(void) {
     struct fc_core *core = &world.core;
     struct node *node = worker_of(core->workers[one_of(core->worker_count)])->node;
@@ -137,8 +145,10 @@ static void stir_things_up(void) {
     } else if (roll < 0.5) {
         jobs_submit(1 + one_of(20), false);
     } else if (roll < 0.6 && world.job_count) {
-        struct job *job = &world.jobs[world.job_count - 1 - one_of(world.job_count) / 4];
-        if (!job->settled)
+        struct job *job = choose_job();
+        if (!job->settled && job->plan.first_chunk && chance() < 0.5)
+            job_stop(job);
+        else if (!job->settled)
             job_cancel(job);
     } else if (roll < 0.64) {
         restart_coordinator(true);
@@ -175,9 +185,9 @@ static struct event next_event(void) {
 }
 
 static void deliver_message(struct node *node, enum wire wire) {
-    static const char *const names[KINDS] = {"task",       "take back", "abort", "start", "dismiss",
-                                             "heartbeat",  "closed",    "reset", "join",  "leaving",
-                                             "taken back", "died",      "ready", "done",  "failed"};
+    static const char *const names[KINDS] = {
+        "task", "take back", "abort",      "start", "dismiss", "heartbeat", "closed", "reset",
+        "join", "leaving",   "taken back", "died",  "ready",   "done",      "failed", "drop"};
     struct message *message = message_at(fc_list_pop_front(&node->wires[wire]));
     if (world.tracing && message->kind != HEARTBEAT) {
         char text[96];
@@ -217,7 +227,8 @@ static bool is_all_over(void) {
             return false;
     for (size_t i = 0; i < world.core.worker_count; i++) {
         const struct fc_worker *worker = world.core.workers[i];
-        if (worker->task_count || (worker->is_leaving && worker->state != FC_GONE))
+        if (worker->task_count || worker->holding_count ||
+            (worker->is_leaving && worker->state != FC_GONE))
             return false;
     }
     return world.now > STORMY_UNTIL;
@@ -255,6 +266,17 @@ static void play_run(void) {
     }
 }
 
+/* But for those that are yet to hear of their job's end, or of their coordinator's. */
+static void expect_empty_holdings(void) {
+    for (size_t i = 0; i < world.core.worker_count; i++) {
+        const struct node *node = worker_of(world.core.workers[i])->node;
+        bool is_up_to_date = world.core.workers[i]->ready && !node->running &&
+                             fc_list_is_empty(&node->wires[TO_EXECUTOR]);
+        for (size_t place = 0; is_up_to_date && place < FC_MOST_HOLDINGS; place++)
+            expect(!node->holdings[place].job, "no executor keeps a result for ever");
+    }
+}
+
 static void run_seed(uint64_t seed, bool tracing) {
     world = (struct world){.seed = seed, .tracing = tracing};
     world.latency = 1e-5 * pow(300, chance());
@@ -270,28 +292,33 @@ static void run_seed(uint64_t seed, bool tracing) {
         job_judge(&world.jobs[i]);
     expect(is_all_over(), "every worker is free in the end");
     expect(isinf(fc_scheduler_patience(&world.core.scheduler)), "an idle scheduler needs no ticks");
+    expect_empty_holdings();
     coordinator_stop();
     provider_release();
 }
 
 static void print_mishaps(void) {
-    static const char *const names[MISHAPS] = {[DELAY] = "delays",
-                                               [CRASH] = "crashes",
-                                               [LOST_NODE] = "lost nodes",
-                                               [PARTITION] = "partitions",
-                                               [RECONNECTION] = "reconnections",
-                                               [REPEATED_ANSWER] = "repeated answers",
-                                               [CANCEL] = "cancels",
-                                               [RESTART] = "coordinator restarts",
-                                               [INHERITED_LEASE] =
-                                                   "allocations taken back while running",
-                                               [RESUMED_JOB] = "jobs resumed in part",
-                                               [EARLY_STOP] = "whole tasks stopped early",
-                                               [SKIPPED_JOB] = "jobs skipped",
-                                               [GPU_TAKEN_OUT] = "GPUs taken out",
-                                               [SHRINKING] = "workers given back by scaling",
-                                               [PREEMPTION] = "preemptions",
-                                               [GIVEN_BACK] = "allocations ended"};
+    static const char *const names[MISHAPS] = {
+        [DELAY] = "delays",
+        [CRASH] = "crashes",
+        [LOST_NODE] = "lost nodes",
+        [PARTITION] = "partitions",
+        [RECONNECTION] = "reconnections",
+        [REPEATED_ANSWER] = "repeated answers",
+        [CANCEL] = "cancels",
+        [RESTART] = "coordinator restarts",
+        [INHERITED_LEASE] = "allocations taken back while running",
+        [RESUMED_JOB] = "jobs resumed in part",
+        [EARLY_STOP] = "whole tasks stopped early",
+        [SKIPPED_JOB] = "jobs skipped",
+        [GPU_TAKEN_OUT] = "GPUs taken out",
+        [SHRINKING] = "workers given back by scaling",
+        [PREEMPTION] = "preemptions",
+        [GIVEN_BACK] = "allocations ended",
+        [COLLECTION] = "collections of held results",
+        [LOST_HOLDING] = "holdings lost with their executors",
+        [DROPPED_HOLDING] = "holdings dropped",
+        [STOPPED_JOB] = "jobs stopped early"};
     for (int i = 0; i < MISHAPS; i++)
         printf("%12" PRIu64 " %s\n", mishaps[i], names[i]);
 }

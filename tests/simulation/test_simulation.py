@@ -14,13 +14,17 @@ BROKEN_PROMISES = {
     "dependencies.failed": "a job starts only after those that it needs have succeeded",
     "scaling.busy": "a worker finishes its tasks before it is given back",
     "scheduler.overlap": "a result has each unit once",
+    "scheduler.forgetful": "a result has each unit once",
+    "scheduler.gaps": "each job settles once",
+    "holding.kept": "a holding has the results of one job",
+    "holding.leaver": "each job settles once",
 }
 
 
 def test_every_job_settles_once_with_the_right_result(machine):
     verdict, *mishaps = machine.output([PROGRAMS / "simulate", 0, RUNS]).splitlines()
     assert verdict.startswith(f"{RUNS} runs")
-    assert len(mishaps) == 16
+    assert len(mishaps) == 20
     assert not [line for line in mishaps if int(line.split()[0]) < RUNS // 10]
 
 

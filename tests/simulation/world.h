@@ -29,6 +29,7 @@ enum kind {
     READY,
     DONE,
     FAILED,
+    DROP,
     KINDS
 };
 
@@ -42,6 +43,8 @@ struct message {
     uint64_t first, count, undone;
     double seconds;
     bool is_short, may_stop, is_repeat;
+    bool holds, collects;
+    unsigned place; /* of the holding */
 };
 
 enum wire {
@@ -75,6 +78,10 @@ struct node {
     struct fc_list inbox, held;
     struct message *running;
     double ends, flushes;
+    struct sum {
+        const struct job *job; /* NULL while it is empty */
+        uint64_t result;
+    } holdings[FC_MOST_HOLDINGS];
 };
 
 /* The coordinator's end of a node. A line is 0 while it is closed. */
@@ -121,7 +128,7 @@ struct job {
 
     struct progress progress, journalled;
     unsigned settled, copies_running;
-    bool is_with_core, is_cancelled;
+    bool is_with_core, is_cancelled, is_stopped;
     farcall_status status;
 };
 
@@ -143,6 +150,10 @@ enum mishap {
     SHRINKING,
     PREEMPTION,
     GIVEN_BACK,
+    COLLECTION,
+    LOST_HOLDING,
+    DROPPED_HOLDING,
+    STOPPED_JOB,
     MISHAPS
 };
 extern uint64_t mishaps[MISHAPS];
@@ -216,9 +227,10 @@ void provider_release(void);
 void jobs_submit(size_t count, bool are_split);
 void jobs_advance(void);
 void jobs_resume(void);
-void job_absorb(struct job *job, const struct fc_task *task, uint64_t result);
+void job_absorb(struct job *job, const struct fc_ranges *units, uint64_t result);
 void job_settle(struct job *job, farcall_status status);
 void job_cancel(struct job *job);
+void job_stop(struct job *job);
 void job_judge(struct job *job);
 
 #endif

@@ -11,6 +11,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* The sum of some tasks' results, which waits to be collected. See launcher/core/holding.h. */
+struct holding {
+    const struct fc_task_handler *handler;
+    void *held; /* NULL while it is empty */
+};
+
 struct executor {
     struct fc_link link;
     struct fc_replies replies;
@@ -20,6 +26,8 @@ struct executor {
     /* Successive tasks that wait for more to run with, such as the points of a sweep. */
     struct fc_message batch[FC_MAX_POINTS];
     unsigned batch_size;
+
+    struct holding holdings[FC_MOST_HOLDINGS];
 };
 
 /* The supervisor passes the cause on. No exit handlers run: a broken driver's can hang. */
@@ -69,22 +77,53 @@ static struct fc_work describe_work(struct executor *executor, const struct fc_m
                             .first = task->fields[2],
                             .count = task->fields[3],
                             .started = fc_now(),
-                            .may_stop = task->fields[4] & FC_TASK_MAY_STOP};
+                            .may_stop = task->fields[4] & FC_TASK_MAY_STOP,
+                            .may_hold = task->fields[4] & FC_TASK_HOLDS};
 }
 
-/* Takes over the result. */
-static void report_result(struct executor *executor, const struct fc_message *task,
+/* Takes over the result. False if the task has failed after all. */
+static bool report_result(struct executor *executor, const struct fc_message *task,
                           const struct fc_work *work, double seconds, farcall_value *result) {
     uint64_t number = task->fields[0], undone = task->fields[3] - work->count;
     struct fc_message done = {FC_DONE, {number, (uint64_t)(1e9 * seconds), undone}, result};
     farcall_error *refusal = NULL, *error = NULL;
     if (result && fc_replies_add(&executor->replies, done, &refusal))
-        return;
+        return true;
     if (refusal)
         fc_error_set(&error, FARCALL_TASK_FAILED, "its result cannot be sent: %s",
                      farcall_error_message(refusal));
     farcall_error_free(refusal);
     report_failure(executor, number, error, work);
+    return false;
+}
+
+static void empty_holding(struct holding *holding) {
+    if (holding->held)
+        holding->handler->drop_held(holding->held);
+    holding->held = NULL;
+}
+
+/* NULL for a task whose result simply travels. */
+static struct holding *holding_of(struct executor *executor, const struct fc_message *task) {
+    uint64_t flags = task->fields[4];
+    if (!(flags & (FC_TASK_HOLDS | FC_TASK_COLLECTS)))
+        return NULL;
+    return &executor->holdings[(flags >> FC_HOLDING_SHIFT) % FC_MOST_HOLDINGS];
+}
+
+static farcall_value *run_with_holding(const struct fc_task_handler *handler, struct fc_work *work,
+                                       struct holding *holding, farcall_error **error) {
+    if (!handler->drop_held || (holding->held && holding->handler != handler)) {
+        fc_error_set(error, FARCALL_PROTOCOL, "this worker cannot hold such a result");
+        return NULL;
+    }
+    if (!work->may_hold && !holding->held) /* its tasks have failed, or were taken back */
+        return farcall_value_nil();
+    holding->handler = handler;
+    work->held = &holding->held;
+    farcall_value *result = handler->run(work, error);
+    assert(!result || work->may_hold || !holding->held);
+    return result;
 }
 
 static void run_task(struct executor *executor, const struct fc_task_handler *handler,
@@ -93,12 +132,17 @@ static void run_task(struct executor *executor, const struct fc_task_handler *ha
     farcall_error *error = NULL;
     if (handler->finish)
         atomic_store_explicit(&executor->shared->needs_finishing, true, memory_order_relaxed);
-    farcall_value *result = handler->run(&work, &error);
+    struct holding *holding = holding_of(executor, task);
+    farcall_value *result =
+        holding ? run_with_holding(handler, &work, holding, &error) : handler->run(&work, &error);
     assert(!result || !work.output);
+    bool has_succeeded = false;
     if (result)
-        report_result(executor, task, &work, fc_now() - work.started, result);
+        has_succeeded = report_result(executor, task, &work, fc_now() - work.started, result);
     else
         report_failure(executor, task->fields[0], error, &work);
+    if (holding && !has_succeeded)
+        empty_holding(holding);
 }
 
 static void publish_running(struct executor *executor, uint64_t task, unsigned joined) {
@@ -198,6 +242,11 @@ static bool handle_message(void *context, const struct fc_message *message) {
     case FC_FORGET:
         run_batch(executor); /* whose tasks came first, and may need it */
         fc_held_asset_remove(fc_asset_key(message->fields[0], message->body));
+        return true;
+    case FC_DROP_HOLDING:
+        if (message->fields[0] >= FC_MOST_HOLDINGS)
+            return false;
+        empty_holding(&executor->holdings[message->fields[0]]);
         return true;
     default:
         return false;
