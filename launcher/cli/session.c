@@ -8,6 +8,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+/* How long a reduction that is stopping may show no progress before it is given up. */
+#define STOPPING_PATIENCE_SECONDS 5.0
+
 static sigset_t ending_signals(void) {
     struct sigaction on_hangup;
     sigset_t signals;
@@ -115,6 +118,39 @@ static int await_future(farcall_pool *pool, farcall_future *future, int signals)
     return signal;
 }
 
+/* Later passes may take long, but they show that the workers are there. */
+static void await_stopped(farcall_pool *pool, farcall_future *future, int signals) {
+    struct cli_progress display = {.on_terminal = cli_is_screen(stderr)};
+    double began = fc_now(), last_news = began, last_done = 0;
+    bool has_told = false;
+    while (!farcall_future_wait(future, 0) && fc_now() - last_news < STOPPING_PATIENCE_SECONDS) {
+        farcall_value *progress = farcall_future_progress(future);
+        if (cli_number(progress, "done") != last_done || cli_count(progress, "pass"))
+            last_news = fc_now();
+        last_done = cli_number(progress, "done");
+        if (cli_count(progress, "pass"))
+            cli_show_progress(&display, progress);
+        farcall_value_free(progress);
+        if (!has_told && fc_now() - began > CLI_FIRST_BAR) {
+            cli_note(FARCALL_NOTE, "finishing the samples so far; press Ctrl-C again not to wait");
+            has_told = true;
+        }
+        if (cli_await_event(pool, signals))
+            break;
+    }
+    cli_show_status("");
+}
+
+bool cli_finish_early(farcall_pool *pool, farcall_future *future, int signals, int signal) {
+    farcall_value *progress = farcall_future_progress(future);
+    bool has_begun = cli_count(progress, "done") || cli_count(progress, "pass");
+    farcall_value_free(progress);
+    if (signal != SIGINT || cli_is_detached() || !has_begun || !farcall_future_stop(future))
+        return false;
+    await_stopped(pool, future, signals);
+    return farcall_future_wait(future, 0) && farcall_future_status(future) == FARCALL_OK;
+}
+
 int cli_await_success(const struct cli_call *call, farcall_pool *pool, farcall_future *future,
                       int signals, farcall_error *error) {
     int signal = await_future(pool, future, signals);
@@ -192,6 +228,8 @@ int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *er
     farcall_pool *pool = cli_open_pool(call, &error);
     farcall_future *future = farcall_submit(pool, job, &error);
     int signal = await_future(pool, future, signals);
+    if (signal && cli_finish_early(pool, future, signals, signal))
+        print_result(call, future, print, judge);
     if (signal)
         code = 128 + signal;
     else

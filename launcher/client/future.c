@@ -238,6 +238,18 @@ void *farcall_future_context(const farcall_future *future) {
     return future ? atomic_load_explicit(&future->context, memory_order_acquire) : NULL;
 }
 
+/* For a job that stops at a time: what it will have done by then, if that is less than its total.
+ */
+static void forecast_stop(const farcall_future *future, farcall_value *progress) {
+    double done = (double)fc_get_count(progress, "done"),
+           seconds = fc_get_real(progress, "seconds");
+    if (done <= 0 || seconds <= 0)
+        return;
+    double expected = ceil(done * fmax(future->job->plan.stop_seconds / seconds, 1));
+    if (expected < (double)fc_get_count(progress, "total"))
+        fc_put_count(progress, "total", (uint64_t)expected);
+}
+
 farcall_value *farcall_future_progress(farcall_future *future) {
     if (!future || fc_pool_is_inherited(future->pool))
         return NULL;
@@ -255,22 +267,37 @@ farcall_value *farcall_future_progress(farcall_future *future) {
         fc_put_count(progress, "total", future->run.units);
         fc_put_count(progress, "pass", future->pass + 1);
         fc_put_real(progress, "rate", seconds > 0 ? (double)done / seconds : 0);
+    } else if (future->job->plan.stop_seconds > 0) {
+        forecast_stop(future, progress);
     }
     pthread_mutex_unlock(&future->pool->lock);
     return progress;
 }
 
-void farcall_future_cancel(farcall_future *future) {
-    if (!future || fc_pool_is_inherited(future->pool))
-        return;
+static void ask_to_end(farcall_future *future, bool cancels) {
     farcall_pool *pool = future->pool;
     pthread_mutex_lock(&pool->lock);
     if (!future->finished && !pool->close_asked) {
+        future->is_cancelled |= cancels;
         fc_list_push_back(&pool->cancelled, &future->in_cancelled);
         fc_pool_unlock_and_wake(pool);
     } else {
         pthread_mutex_unlock(&pool->lock);
     }
+}
+
+void farcall_future_cancel(farcall_future *future) {
+    if (future && !fc_pool_is_inherited(future->pool))
+        ask_to_end(future, true);
+}
+
+bool farcall_future_stop(farcall_future *future) {
+    if (!future || fc_pool_is_inherited(future->pool) || !future->job->count ||
+        fc_future_is_for_all(future))
+        return false;
+    future->is_asked_to_stop = true;
+    ask_to_end(future, false);
+    return true;
 }
 
 void farcall_future_free(farcall_future *future) {

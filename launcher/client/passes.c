@@ -30,6 +30,17 @@ static farcall_value *add_shares(farcall_value *earlier, farcall_value *later) {
     return sum;
 }
 
+static void end_first_pass(farcall_future *future) {
+    struct fc_run *run = &future->run;
+    if (future->units_done < run->units)
+        run->stopped = future->is_asked_to_stop ? "interrupted" : "time";
+    if (future->recording)
+        fc_recording_end_first_pass(future);
+    bool is_watched = fc_run_lock(future);
+    run->units = future->units_done;
+    fc_run_unlock(future, is_watched);
+}
+
 void fc_passes_add(farcall_future *future, struct fc_outcome outcome) {
     future->earlier.retries += outcome.retries;
     future->earlier.shares = add_shares(future->earlier.shares, outcome.output);
@@ -38,6 +49,8 @@ void fc_passes_add(farcall_future *future, struct fc_outcome outcome) {
     future->submission.earlier_seconds += outcome.seconds;
     future->started = -1;
     pthread_mutex_unlock(&future->pool->lock);
+    if (!future->pass)
+        end_first_pass(future);
 }
 
 void fc_passes_forget(farcall_future *future) {
@@ -77,7 +90,10 @@ bool fc_passes_ask_for_next(farcall_future *future) {
 void fc_passes_prepare(farcall_future *future) {
     struct fc_job *job = &future->submission.job;
     *job = (struct fc_job){.plan = future->job->plan, .worker = job->worker};
+    if (job->plan.units != future->run.units)
+        job->plan.duration_key = job->plan.launch_key = 0;
     job->plan.units = future->run.units;
+    job->plan.stop_seconds = 0;
     job->plan.may_grow = false;
     job->plan.timed_seconds = future->earlier.timed_seconds;
     future->submission.spec = future->run.spec;

@@ -52,7 +52,9 @@ struct farcall_future {
     void *_Atomic context;
 
     /* Shared. */
-    struct fc_list in_cancelled;
+    struct fc_list in_cancelled; /* while a cancel or a stop waits for the pool's thread */
+    bool is_cancelled;
+    atomic_bool is_asked_to_stop;
     bool abandoned;
     atomic_bool finished;        /* set under the lock, and never cleared */
     atomic_bool can_report;      /* then the run's state changes only under the lock */

@@ -2,7 +2,7 @@
 
 #include "proto/support/clock.h"
 
-#include <math.h>
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -12,23 +12,6 @@ enum {
 
     /* A slow disk, or a large state, is given this many times its last write's duration to rest. */
     REST_FACTOR = 4
-};
-
-/* The fields of a result's record. */
-enum {
-    RESULT_VALUE,
-    RESULT_STAMP,
-    RESULT_TIME
-};
-
-struct fc_recording {
-    struct fc_claim claim;
-    farcall_future *future;
-    struct fc_list in_unsaved;
-    struct fc_ranges done;
-    unsigned rounds_writing, rounds_to_rest;
-    bool was_looked_up, is_recalled;
-    bool has_lost_track; /* for want of memory, so that only its result can be saved */
 };
 
 static void on_written(void *context, bool has_failed) {
@@ -90,6 +73,7 @@ bool fc_recording_open(farcall_future *future, farcall_error **error) {
 static void release_recording(farcall_future *future, bool has_succeeded) {
     fc_claim_release(&future->recording->claim, has_succeeded);
     fc_ranges_release(&future->recording->done);
+    farcall_value_free(future->recording->first_pass);
     free(future->recording);
     future->recording = NULL;
 }
@@ -134,14 +118,14 @@ static void look_up(farcall_future *future) {
     future->pool->recorder.has_met_job = true;
     if (future->pool->recorder.uses_no_workers)
         send_earlier_workers_away(future->pool);
-    if (recording->claim.found != FC_RECORD_RESULT)
+    if (recording->claim.found != FC_RECORD_RESULT || recording->claim.is_of_other_count)
         return;
     farcall_value *record = fc_claim_read(&recording->claim, &future->error);
     farcall_value *stamp = stamp_of(future->job);
-    future->result_time = farcall_value_as_uint(farcall_value_at(record, RESULT_TIME));
+    future->result_time = farcall_value_as_uint(farcall_value_at(record, FC_RESULT_TIME));
     if (future->result_time >= find_earliest_result(future) &&
-        farcall_value_equal(farcall_value_at(record, RESULT_STAMP), stamp))
-        future->run.output = fc_value_share(farcall_value_at(record, RESULT_VALUE));
+        farcall_value_equal(farcall_value_at(record, FC_RESULT_STAMP), stamp))
+        future->run.output = fc_value_share(farcall_value_at(record, FC_RESULT_VALUE));
     recording->is_recalled = future->run.output != NULL;
     farcall_value_free(stamp);
     farcall_value_free(record);
@@ -159,74 +143,47 @@ bool fc_recording_recall(farcall_future *future) {
     return false;
 }
 
-static bool read_ranges(struct fc_ranges *done, const farcall_value *array, uint64_t units) {
-    return fc_read_ranges(done, array) && fc_ranges_end(done) <= units && done->units &&
-           done->units < units;
-}
-
-static void take_up(farcall_future *future, const farcall_value *progress) {
-    struct fc_recording *recording = future->recording;
-    future->submission.job.plan.units = future->run.units = fc_get_count(progress, "units");
-    bool is_later_pass = future->run.spec != future->job->spec;
-    if (is_later_pass)
-        fc_passes_prepare(future);
-    future->submission.job.done_before = &recording->done;
-    future->earlier.retries = fc_get_count(progress, "retries");
+/* NULL if there is no state to save. */
+static farcall_value *describe_progress(farcall_future *future, double seconds, uint64_t retries,
+                                        int *data_file) {
+    const struct fc_recording *recording = future->recording;
+    if (recording->has_lost_track)
+        return NULL;
     pthread_mutex_lock(&future->pool->lock);
-    future->pass = is_later_pass ? (unsigned)MAX(fc_get_count(progress, "pass"), 1) : 0;
-    future->units_done = recording->done.units;
-    future->submission.earlier_seconds = fmax(fc_get_real(progress, "seconds"), 0);
+    farcall_value *state = future->job->kind->save(&future->run, data_file);
     pthread_mutex_unlock(&future->pool->lock);
+    if (!state)
+        return NULL;
+    farcall_value *progress = farcall_value_map();
+    farcall_value_put(progress, "done",
+                      farcall_value_array(FARCALL_U64, 2, (uint64_t[]){recording->done.count, 2},
+                                          recording->done.items));
+    fc_put_count(progress, "units", future->run.units);
+    fc_put_real(progress, "seconds", future->submission.earlier_seconds + seconds);
+    fc_put_count(progress, "retries", future->earlier.retries + retries);
+    farcall_value_put(progress, "state", state);
+    if (future->job->count)
+        fc_put_count(progress, "count", future->job->count);
+    if (future->pass)
+        fc_put_count(progress, "pass", future->pass);
+    if (recording->first_pass)
+        farcall_value_put(progress, "first", fc_value_share(recording->first_pass));
+    return progress;
 }
 
-bool fc_recording_resume(farcall_future *future) {
-    struct fc_recording *recording = future->recording;
-    const struct fc_job_kind *kind = future->job->kind;
-    bool has_progress = recording->claim.found == FC_RECORD_PROGRESS;
-    farcall_value *progress =
-        has_progress ? fc_claim_read(&recording->claim, &future->error) : NULL;
-    struct fc_saved saved = {farcall_value_get(progress, "state"), &recording->done,
-                             fc_get_count(progress, "units")};
-    if (!read_ranges(&recording->done, farcall_value_get(progress, "done"), saved.units))
-        saved.state = NULL;
-    bool has_begun = !future->error && kind->resume(&future->run, &saved, &future->error);
-    if (has_begun && saved.state)
-        take_up(future, progress);
-    else
-        fc_ranges_release(&recording->done);
-    if (has_begun && has_progress && !saved.state)
-        fc_backend_notice(
-            future->pool->backend, FARCALL_WARNING,
-            "what an earlier run had done of `%s` is gone or has changed, so it starts "
-            "again",
-            future->job->title);
-    farcall_value_free(progress);
-    return has_begun;
-}
-
+/* Where there is nothing to save, what was saved before still holds. The later passes of a job that
+ * was stopped are of no use to the next run, which may take more units. */
 static void save_progress(struct fc_recording *recording) {
     farcall_future *future = recording->future;
     const struct fc_job *job = &future->submission.job;
     int data_file = -1;
     fc_list_remove(&recording->in_unsaved);
-    if (recording->has_lost_track || recording->done.units >= job->plan.units)
+    if (future->run.stopped || recording->done.units >= future->run.units)
         return;
-    pthread_mutex_lock(&future->pool->lock);
-    farcall_value *state = future->job->kind->save(&future->run, &data_file);
-    pthread_mutex_unlock(&future->pool->lock);
-    if (!state) /* what was saved before still holds */
-        return;
-    farcall_value *progress = farcall_value_map();
-    farcall_value_put(progress, "done",
-                      farcall_value_array(FARCALL_U64, 2, (uint64_t[]){recording->done.count, 2},
-                                          recording->done.items));
-    fc_put_count(progress, "units", job->plan.units);
-    fc_put_real(progress, "seconds", future->submission.earlier_seconds + fc_now() - job->started);
-    fc_put_count(progress, "retries", future->earlier.retries + job->retries);
-    if (future->pass)
-        fc_put_count(progress, "pass", future->pass);
-    farcall_value_put(progress, "state", state);
-    fc_claim_write(&recording->claim, FC_RECORD_PROGRESS, progress, data_file);
+    farcall_value *progress =
+        describe_progress(future, fc_now() - job->started, job->retries, &data_file);
+    if (progress)
+        fc_claim_write(&recording->claim, FC_RECORD_PROGRESS, progress, data_file);
 }
 
 static void save_if_due(struct fc_recording *recording) {
@@ -262,6 +219,20 @@ void fc_recording_note_done(farcall_future *future, const struct fc_ranges *unit
         uv_timer_start(&recorder->timer, on_timer, SAVE_MILLISECONDS, SAVE_MILLISECONDS);
 }
 
+/* A job that was stopped has no result in its journal, so that the next run can take it further. */
+void fc_recording_end_first_pass(farcall_future *future) {
+    struct fc_recording *recording = future->recording;
+    int data_file = -1;
+    fc_list_remove(&recording->in_unsaved);
+    if (!future->job->count)
+        return;
+    recording->first_pass = describe_progress(future, 0, 0, &data_file);
+    assert(data_file < 0);
+    if (future->run.stopped && recording->first_pass)
+        fc_claim_write(&recording->claim, FC_RECORD_PROGRESS, fc_value_share(recording->first_pass),
+                       -1);
+}
+
 void fc_recording_begin_pass(farcall_future *future) {
     struct fc_recording *recording = future->recording;
     fc_list_remove(&recording->in_unsaved);
@@ -275,6 +246,8 @@ static void save_result(farcall_future *future) {
     farcall_value_append(record, stamp_of(future->job));
     future->result_time = choose_result_time(future);
     farcall_value_append(record, farcall_value_uint(future->result_time));
+    if (future->recording->first_pass)
+        farcall_value_append(record, fc_value_share(future->recording->first_pass));
     fc_claim_write(&future->recording->claim, FC_RECORD_RESULT, record, -1);
 }
 
@@ -282,14 +255,14 @@ static void save_result(farcall_future *future) {
 static void finish_recording(farcall_future *future) {
     if (failure_of(future) && !future->recording->is_recalled)
         fc_error_copy(&future->error, failure_of(future));
-    release_recording(future, !future->error);
+    release_recording(future, !future->error && !future->run.stopped);
 }
 
 bool fc_recording_conclude(farcall_future *future) {
     struct fc_recording *recording = future->recording;
     if (future->error && fc_list_is_linked(&recording->in_unsaved))
         save_progress(recording);
-    else if (!future->error && !recording->is_recalled)
+    else if (!future->error && !recording->is_recalled && !future->run.stopped)
         save_result(future);
     fc_list_remove(&recording->in_unsaved);
     if (!fc_author_is_done(&recording->claim.author))

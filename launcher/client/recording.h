@@ -17,6 +17,18 @@ struct fc_recorder {
     bool has_met_job;
 };
 
+/* One future's part in its journal. */
+struct fc_recording {
+    struct fc_claim claim;
+    farcall_future *future;
+    struct fc_list in_unsaved;
+    struct fc_ranges done;
+    farcall_value *first_pass; /* its progress at its end, from which a larger count can go on */
+    unsigned rounds_writing, rounds_to_rest;
+    bool was_looked_up, is_recalled;
+    bool has_lost_track; /* for want of memory, so that only its result can be saved */
+};
+
 /* The first is for the thread that opens the pool, and waits for the journal if it must. */
 bool fc_recorder_enter(farcall_pool *pool, farcall_error **error);
 void fc_recorder_leave(farcall_pool *pool);
@@ -34,11 +46,13 @@ void fc_recording_abandon(farcall_future *future);
 /* True if the job need not or cannot run; the future then has its result or its error. */
 bool fc_recording_recall(farcall_future *future);
 
-/* In place of `begin`, for a kind that resumes. It tells the submission what need not run. */
+/* resuming.c. In place of `begin`, for a kind that resumes. It tells the submission what need not
+ * run. */
 bool fc_recording_resume(farcall_future *future);
 
 void fc_recording_note_done(farcall_future *future, const struct fc_ranges *units);
-void fc_recording_begin_pass(farcall_future *future); /* any but the first */
+void fc_recording_end_first_pass(farcall_future *future); /* while its units are as planned */
+void fc_recording_begin_pass(farcall_future *future);     /* any but the first */
 
 /* For a job that has ended, while its run has its state. True if the future must wait in `saving`;
  * otherwise it has no recording any more. */

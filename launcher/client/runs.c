@@ -4,6 +4,7 @@
 #include "launcher/client/pool.h"
 
 #include <assert.h>
+#include <math.h>
 
 static farcall_future *future_of(struct fc_submission *submission) {
     return FC_CONTAINER_OF(submission, farcall_future, submission);
@@ -115,6 +116,8 @@ static void complete_output(farcall_future *future, const farcall_error *cause) 
 
 static void make_reply(farcall_future *future) {
     farcall_value *reply = future->job->kind->finish(&future->run, &future->error);
+    if (future->run.stopped)
+        FC_ADD(reply, "stopped", farcall_value_string(future->run.stopped));
     FC_ADD(reply, "seconds", farcall_value_float(future->submission.earlier_seconds));
     FC_ADD(reply, "retries", farcall_value_uint(future->earlier.retries));
     FC_ADD(reply, "workers", fc_value_share(future->earlier.shares));
@@ -149,6 +152,32 @@ static void hand_to_backend(farcall_future *future, const struct fc_submission_c
     backend->calls->submit(backend, &future->submission);
 }
 
+/* The time of --for covers earlier runs too. */
+static void plan_stop(farcall_future *future) {
+    struct fc_plan *plan = &future->submission.job.plan;
+    if (future->is_asked_to_stop)
+        plan->stop_seconds = FC_AT_ONCE;
+    else if (plan->stop_seconds > 0)
+        plan->stop_seconds =
+            fmax(plan->stop_seconds - future->submission.earlier_seconds, FC_AT_ONCE);
+}
+
+/* Whether a pass that was resumed has anything left to run. This may extend it. */
+static bool has_work_left(farcall_future *future) {
+    struct fc_job *job = &future->submission.job;
+    const struct fc_job_kind *kind = future->job->kind;
+    const struct fc_ranges *done = job->done_before;
+    if (done->units == future->run.units) {
+        uint64_t more_units = kind->extend && !future->pass ? kind->extend(&future->run) : 0;
+        if (!more_units)
+            return false;
+        job->plan.units = future->run.units = more_units;
+    }
+    bool can_stop_here = done->units == fc_ranges_end(done) &&
+                         (!job->plan.stop_step || done->units % job->plan.stop_step == 0);
+    return !can_stop_here || job->plan.stop_seconds != FC_AT_ONCE;
+}
+
 static void begin_run(farcall_future *future) {
     static const struct fc_submission_calls calls = {absorb_result, note_held, take_output,
                                                      end_run};
@@ -160,10 +189,14 @@ static void begin_run(farcall_future *future) {
         has_begun = fc_recording_resume(future);
     else if (kind->begin)
         has_begun = kind->begin(&future->run, &future->error);
-    if (has_begun)
-        hand_to_backend(future, &calls);
-    else
+    if (!future->pass && future->job->count)
+        plan_stop(future);
+    if (!has_begun)
         fc_run_settle(future, future->error);
+    else if (future->submission.job.done_before && !has_work_left(future))
+        end_run(&future->submission, (struct fc_outcome){.output = farcall_value_list()});
+    else
+        hand_to_backend(future, &calls);
 }
 
 static bool add_run_on_each(farcall_future *future, const farcall_value *workers) {
@@ -262,17 +295,29 @@ static void cancel_future(farcall_future *future) {
     farcall_error_free(cause);
 }
 
+/* One that has not reached the backend is stopped on its way there. */
+static void stop_future(farcall_future *future) {
+    struct fc_backend *backend = future->pool->backend;
+    if (future->stage == FC_WITH_BACKEND && !future->pass)
+        backend->calls->stop(backend, &future->submission);
+}
+
 bool fc_runs_take_requests(farcall_pool *pool) {
     for (;;) {
         pthread_mutex_lock(&pool->lock);
         fc_list_take_all(&pool->moving, &pool->submitted);
-        struct fc_list *cancelled = fc_list_pop_front(&pool->cancelled);
+        struct fc_list *link = fc_list_pop_front(&pool->cancelled);
+        farcall_future *future = link ? FC_CONTAINER_OF(link, farcall_future, in_cancelled) : NULL;
+        bool is_cancelled = future && future->is_cancelled;
         bool is_closing = pool->close_asked;
         pool->has_other_jobs = pool->unfinished > pool->unfinished_streamed || !pool->only_stream;
         pool->wake_sent = false;
         pthread_mutex_unlock(&pool->lock);
-        if (!cancelled)
+        if (!future)
             return is_closing;
-        cancel_future(FC_CONTAINER_OF(cancelled, farcall_future, in_cancelled));
+        if (is_cancelled)
+            cancel_future(future);
+        else
+            stop_future(future);
     }
 }

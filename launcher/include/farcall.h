@@ -401,13 +401,19 @@ FARCALL_API void *farcall_future_context(const farcall_future *future);
 
 /* How far the job has come: {"done":…,"total":…}, in samples for a reduction, and "seconds" since
  * its first task was sent. While a reduction that sums is running there is also "estimate":
- * {"mean":…,"stderr":…}, and with --until-stderr the total is a forecast. Quantiles go over the
- * samples again, and each such pass counts from 0, with its number in "pass" and its samples a
- * second in "rate". Never waits. NULL for NULL, or when out of memory. */
+ * {"mean":…,"stderr":…}, and with --until-stderr or --for the total is a forecast. Quantiles go
+ * over the samples again, and each such pass counts from 0, with its number in "pass" and its
+ * samples a second in "rate". Never waits. NULL for NULL, or when out of memory. */
 FARCALL_API farcall_value *farcall_future_progress(farcall_future *future);
 
 /* Makes the future finish soon with FARCALL_CANCELLED, unless it finishes first. */
 FARCALL_API void farcall_future_cancel(farcall_future *future);
+
+/* Makes a reduction finish soon with the result of the samples that have been handed out, and at
+ * least one. Its reply has "stopped":"interrupted" and the "count" that gives the same result,
+ * unless it had handed out all. Quantiles still take their further passes over that count. Never
+ * waits. False, with nothing done, for any other job or one that runs on all workers. */
+FARCALL_API bool farcall_future_stop(farcall_future *future);
 
 /* Does not cancel: the job runs on and its result is dropped. */
 FARCALL_API void farcall_future_free(farcall_future *future);

@@ -52,6 +52,7 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
     copy->plan = job->plan;
     copy->worker = job->worker;
     copy->expected_bytes = job->expected_bytes;
+    copy->count = job->count;
     copy->first_unit = job->first_unit;
     copy->assets = fc_value_share(job->assets);
     copy->kept = fc_value_share(job->kept);
@@ -83,7 +84,8 @@ farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number, uint3
 }
 
 struct fc_journal_job fc_job_for_journal(const farcall_job *job) {
-    return (struct fc_journal_job){job, job->kind->identify, job->is_numbered, job->key};
+    return (struct fc_journal_job){job, job->kind->identify, job->count, job->is_numbered,
+                                   job->key};
 }
 
 /* Only printable ASCII is kept, so a title is safe anywhere and can be cut anywhere. */

@@ -15,16 +15,22 @@ struct fc_run {
     void *state;           /* the kind's own */
     farcall_value *output; /* the result; a kind may leave one here even when it fails */
 
-    /* The pool keeps these two. */
+    /* The pool keeps these. */
     farcall_value *spec; /* of this pass, which in the first is the job's own */
-    uint64_t units;      /* in all, as far as the job has been extended */
+    uint64_t
+        units; /* in all, as far as the job has been extended; once it has stopped, those done */
+    const char *stopped; /* why its first pass ended early, "time" or "interrupted"; or NULL */
 };
 
 /* What an earlier run left of a job that is split. */
 struct fc_saved {
-    const farcall_value *state;   /* as `save` gave it; NULL if there is none to use */
-    const struct fc_ranges *done; /* some of the units of the saved pass, but not all */
-    uint64_t units;               /* in all, as far as the job had been extended */
+    const farcall_value *state; /* as `save` gave it; NULL if there is none to use */
+    const struct fc_ranges
+        *done; /* some units of the saved pass; all only if the job has a count */
+
+    /* In all, as far as the job had been extended. A job that has a count may have had another
+     * then, so `resume` sets this to what holds now. */
+    uint64_t units;
 };
 
 /* The functions are optional, and run on the pool's thread. A kind whose jobs are split has
@@ -76,7 +82,8 @@ struct fc_job_kind {
     /* The rest are for journals, which keep only jobs of a kind that has `identify`. What they give
      * is stored, so its meaning must never change. */
 
-    /* Adds all that decides the result to a list. It runs on any thread. */
+    /* Adds all that decides the result to a list. It runs on any thread. A job that has a count
+     * puts that second, and nothing else there may depend on it. */
     void (*identify)(const farcall_job *job, farcall_value *identity);
 
     /* The state of all passes so far, under the pool's lock. A descriptor put in `data_file` is
@@ -110,6 +117,10 @@ struct farcall_job {
     farcall_value *assets; /* a list that like jobs share, sent ahead of a task; or NULL */
     farcall_value *kept;   /* what `detail` points into; or NULL */
     char title[56];        /* for people, in the status and in traces */
+
+    /* The most units that it may have, if any number of its first units give a result too; else 0.
+     * Such a job can be stopped, and can go on from a journal that has it with another count. */
+    uint64_t count;
 
     struct fc_journal *journal; /* or NULL */
     struct fc_key key;          /* its place there, if it is numbered */

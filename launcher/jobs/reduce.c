@@ -32,7 +32,8 @@ struct scatter {
 /* Thousands of small jobs may wait at once, and most get one answer. So each part of this is made
  * only when an answer needs it. */
 struct totals {
-    farcall_value *answers; /* of a job that had one task, which needs none of the rest */
+    farcall_value *answers;     /* of a job that had one task, which needs none of the rest */
+    farcall_value *only_result; /* that task's */
     struct fc_totals *all, *part;
     struct scatter *scatters; /* for each output */
     enum fc_verdict verdict;
@@ -60,6 +61,7 @@ static bool take_only_answer(struct totals *totals, const struct reduce *reduce,
                              const farcall_value *result, farcall_error **error) {
     totals->answers = fc_totals_answer_alone(&reduce->samples.outputs, &reduce->operations, result,
                                              reduce->samples.count, error);
+    totals->only_result = totals->answers ? fc_value_share(result) : NULL;
     return totals->answers != NULL;
 }
 
@@ -166,7 +168,7 @@ static farcall_value *finish(struct fc_run *run, farcall_error **error) {
     fc_samples_describe(&reduce->samples,
                         totals->all ? totals->all->summaries->count : reduce->samples.count, reply);
     if (reduce->until.standard_error)
-        FC_ADD(reply, "until", fc_until_describe(&reduce->until, totals->verdict));
+        FC_ADD(reply, "until", fc_until_describe(&reduce->until, totals->verdict, run->stopped));
     return reply;
 }
 
@@ -176,6 +178,7 @@ static void end(struct fc_run *run) {
     fc_totals_free(totals->part);
     free(totals->scatters);
     farcall_value_free(totals->answers);
+    farcall_value_free(totals->only_result);
     free(totals);
 }
 
@@ -194,19 +197,18 @@ static void identify(const farcall_job *job, farcall_value *identity) {
 static farcall_value *save(struct fc_run *run, int *data_file) {
     const struct totals *totals = run->state;
     *data_file = -1;
-    return totals->all ? fc_totals_to_value(totals->all) : NULL;
+    return totals->all ? fc_totals_to_value(totals->all) : fc_value_share(totals->only_result);
 }
 
 /* All that was done is taken as the result of one task. */
 static bool resume(struct fc_run *run, struct fc_saved *saved, farcall_error **error) {
     const struct fc_until *until = &detail_of(run)->until;
-    uint64_t units =
-        until->standard_error ? fc_until_next_look(until, saved->units - 1) : until->cap;
     if (!begin(run, error))
         return false;
+    saved->units = until->standard_error ? fc_until_next_look(until, fc_ranges_end(saved->done) - 1)
+                                         : until->cap;
     if (saved->state &&
-        (saved->units != units ||
-         !absorb(run, &(struct fc_task){.count = saved->done->units}, saved->state, NULL)))
+        !absorb(run, &(struct fc_task){.count = saved->done->units}, saved->state, NULL))
         saved->state = NULL;
     return true;
 }
@@ -230,7 +232,8 @@ farcall_job *farcall_job_reduce(const char *operations, const farcall_options *o
         fc_parse_goal(fc_option_text(options, FC_OPT_UNTIL_STDERR), &given, NULL);
     double goal = given.standard_error;
     if (!fc_operations_read(&reduce.operations, operations, options, error) ||
-        !fc_samples_read(&reduce.samples, options, goal > 0, error))
+        !fc_samples_read(&reduce.samples, options, goal > 0 || fc_option_has(options, FC_OPT_FOR),
+                         error))
         return NULL;
     reduce.until = (struct fc_until){goal, reduce.samples.count};
     if (goal > 0)
@@ -243,6 +246,8 @@ farcall_job *farcall_job_reduce(const char *operations, const farcall_options *o
     /* The total, a task's part and the answer each have the bins. */
     job->expected_bytes =
         3 * sizeof(uint64_t) * reduce.operations.bins.count * reduce.samples.outputs.count;
+    job->count = reduce.samples.count;
+    job->plan.stop_seconds = fc_option_real(options, FC_OPT_FOR);
     fc_job_entitle(job, "reduce");
     fc_job_entitle(job, operations);
     if (goal > 0) {

@@ -50,7 +50,8 @@ uint64_t fc_until_forecast(const struct fc_until *until, const struct fc_summary
     return needed < (double)until->cap ? fc_until_next_look(until, (uint64_t)needed) : until->cap;
 }
 
-farcall_value *fc_until_describe(const struct fc_until *until, enum fc_verdict verdict) {
+farcall_value *fc_until_describe(const struct fc_until *until, enum fc_verdict verdict,
+                                 const char *stopped) {
     static const char *const reasons[] = {[FC_REACHED] = "stderr",
                                           [FC_CONSTANT] = "constant",
                                           [FC_CAPPED] = "count",
@@ -59,6 +60,6 @@ farcall_value *fc_until_describe(const struct fc_until *until, enum fc_verdict v
     fc_put_real(map, "stderr", until->standard_error);
     farcall_value_put(map, "reached",
                       farcall_value_bool(verdict == FC_REACHED || verdict == FC_CONSTANT));
-    fc_put_text(map, "stopped", reasons[verdict]);
+    fc_put_text(map, "stopped", stopped ? stopped : reasons[verdict]);
     return map;
 }

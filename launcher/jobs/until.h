@@ -31,6 +31,7 @@ uint64_t fc_until_forecast(const struct fc_until *until, const struct fc_summary
                            size_t outputs);
 
 /* {"stderr", "reached", "stopped"} */
-farcall_value *fc_until_describe(const struct fc_until *until, enum fc_verdict verdict);
+farcall_value *fc_until_describe(const struct fc_until *until, enum fc_verdict verdict,
+                                 const char *stopped);
 
 #endif

@@ -3,11 +3,12 @@
  * A numbered job's place is its number. Any other's is its fingerprint and the count of equal jobs
  * before it, so the order of submission does not matter. A journal is of other work if a place
  * holds another job, or if it has never met the first job that is submitted, nor one that was
- * numbered before that. */
+ * numbered before that. The same job with another count is not other work: see counts.c. */
 #include "launcher/journal/internal.h"
 
 #include "proto/support/system.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static bool is_same_job(const struct fc_subject *a, const struct fc_subject *b) {
@@ -54,14 +55,29 @@ static struct fc_key next_free_key(const struct fc_index *index, const uint8_t *
     return key;
 }
 
-static bool check_place(struct fc_journal *journal, const struct fc_subject *subject,
-                        farcall_error **error) {
+/* For a place that holds something else than this very job. */
+static bool check_recount(const struct fc_journal *journal, const struct fc_entry *entry,
+                          struct fc_journal_job job, farcall_error **error) {
+    uint64_t reach;
+    if (!fc_entry_is_recounted(&journal->file, entry, job, &reach))
+        return refuse_as_other(journal, error);
+    return reach <= job.count ||
+           fc_fail(error, FARCALL_BAD_INPUT,
+                   "the journal '%s' has this job as far as --count %" PRIu64
+                   ", and samples cannot be taken out of its sums. Ask for at least that many, or "
+                   "name another journal",
+                   journal->name, reach);
+}
+
+static bool check_place(struct fc_journal *journal, struct fc_journal_job job,
+                        const struct fc_subject *subject, farcall_error **error) {
     struct fc_journal_file *file = &journal->file;
     const struct fc_entry *entry = fc_index_find(&file->index, subject->key);
     const struct fc_entry *first = file->index.singles[FC_RECORD_FIRST_JOB];
     bool is_there = entry && entry->kind;
-    if (is_there && !is_same_job(&entry->subject, subject))
-        return refuse_as_other(journal, error);
+    if (is_there && !is_same_job(&entry->subject, subject) &&
+        !check_recount(journal, entry, job, error))
+        return false;
     file->is_recognised |= is_there || (first->kind && is_same_job(&first->subject, subject));
     return true;
 }
@@ -78,19 +94,19 @@ bool fc_journal_check_place(struct fc_journal *journal, struct fc_journal_job jo
     if (!fc_journal_lock_open(journal, options, error))
         return false;
     bool good = !journal->file.has_past || !job.identify ||
-                (identify(job, &subject, error) && check_place(journal, &subject, error));
+                (identify(job, &subject, error) && check_place(journal, job, &subject, error));
     pthread_mutex_unlock(&journal->lock);
     return good;
 }
 
-static bool admit(struct fc_journal *journal, const struct fc_subject *subject,
-                  farcall_error **error) {
+static bool admit(struct fc_journal *journal, struct fc_journal_job job,
+                  const struct fc_subject *subject, farcall_error **error) {
     struct fc_journal_file *file = &journal->file;
     if (file->failure) {
         fc_error_copy(error, file->failure);
         return false;
     }
-    if (!check_place(journal, subject, error))
+    if (!check_place(journal, job, subject, error))
         return false;
     if (file->has_past && !file->is_recognised)
         return refuse_as_other(journal, error);
@@ -113,12 +129,24 @@ static bool occupy(struct fc_claim *claim, const struct fc_subject *subject,
                        "the journal '%s' is in use by a job of this process that has the same "
                        "number. Wait for that, or give --journal another path",
                        journal->name);
-    entry->subject = *subject;
     entry->is_claimed = true;
+    claim->subject = *subject;
     claim->entry = entry;
-    claim->found = entry->kind;
+    if (!claim->source)
+        claim->source = entry;
+    claim->found = claim->source->kind;
+    claim->is_of_other_count = claim->found && !is_same_job(&claim->source->subject, subject);
     journal->claims++;
     return true;
+}
+
+/* A job with no number leaves the place of its other count as it is. */
+static struct fc_entry *find_other_source(struct fc_journal_file *file, struct fc_journal_job job,
+                                          struct fc_key key) {
+    const struct fc_entry *own = fc_index_find(&file->index, key);
+    if (job.is_numbered || !job.count || !file->has_past || (own && own->kind))
+        return NULL;
+    return fc_journal_find_recounted(file, job, &file->is_recognised);
 }
 
 bool fc_claim_take(struct fc_claim *claim, struct fc_journal_job job,
@@ -129,7 +157,8 @@ bool fc_claim_take(struct fc_claim *claim, struct fc_journal_job job,
         return false;
     if (!job.is_numbered)
         subject.key = next_free_key(&journal->file.index, subject.fingerprint);
-    bool good = admit(journal, &subject, error) && occupy(claim, &subject, error);
+    claim->source = find_other_source(&journal->file, job, subject.key);
+    bool good = admit(journal, job, &subject, error) && occupy(claim, &subject, error);
     pthread_mutex_unlock(&journal->lock);
     return good;
 }
@@ -153,7 +182,7 @@ void fc_claim_release(struct fc_claim *claim, bool has_succeeded) {
 farcall_value *fc_claim_read(const struct fc_claim *claim, farcall_error **error) {
     struct fc_journal *journal = claim->author.journal;
     pthread_mutex_lock(&journal->lock);
-    farcall_value *body = fc_journal_read_entry(&journal->file, claim->entry);
+    farcall_value *body = fc_journal_read_entry(&journal->file, claim->source);
     pthread_mutex_unlock(&journal->lock);
     if (!body)
         fc_error_set(error, FARCALL_JOURNAL_FAILED,
@@ -173,6 +202,7 @@ void fc_claim_write(struct fc_claim *claim, enum fc_record_kind kind, farcall_va
                     int data_file) {
     pthread_mutex_lock(&claim->author.journal->lock);
     fc_writer_begin(&claim->author);
+    claim->entry->subject = claim->subject; /* only now, as the record there was another count's */
     fc_writer_add(&claim->author, claim->entry, kind, body, data_file);
     pthread_mutex_unlock(&claim->author.journal->lock);
 }

@@ -1,6 +1,7 @@
 /* A hash of all that decides a job's result. Journals store it, so it must never change. */
 #include "launcher/journal/internal.h"
 
+#include <assert.h>
 #include <sodium.h>
 
 static void add_word(crypto_generichash_state *hash, uint64_t word) {
@@ -29,12 +30,24 @@ static bool add_value(crypto_generichash_state *hash, const farcall_value *value
     return is_whole;
 }
 
+static void replace_count(farcall_value *identity, uint64_t count) {
+    farcall_value *item = identity->incomplete ? NULL : farcall_value_uint(count);
+    identity->incomplete = !item;
+    if (!item)
+        return;
+    assert(farcall_value_type(farcall_value_at(identity, 1)) == item->type);
+    farcall_value_free(identity->items[1]);
+    identity->items[1] = item;
+}
+
 bool fc_job_fingerprint(struct fc_journal_job job, uint8_t fingerprint[FC_FINGERPRINT_BYTES]) {
     crypto_generichash_state hash;
     farcall_value *identity = farcall_value_list();
     if (!identity)
         return false;
     job.identify(job.job, identity);
+    if (job.count)
+        replace_count(identity, job.count);
     crypto_generichash_init(&hash, NULL, 0, FC_FINGERPRINT_BYTES);
     bool is_whole = add_value(&hash, identity);
     crypto_generichash_final(&hash, fingerprint, FC_FINGERPRINT_BYTES);

@@ -48,6 +48,14 @@ struct fc_write {
     struct fc_extent extent;
 };
 
+/* The counts of the latest jobs that have no number. See counts.c. */
+#define FC_MOST_KNOWN_COUNTS 64
+struct fc_known_counts {
+    uint64_t counts[FC_MOST_KNOWN_COUNTS];
+    size_t size;
+    bool is_gathered;
+};
+
 /* All zero while the file is closed. */
 struct fc_journal_file {
     bool is_open, was_created, has_past;
@@ -58,6 +66,7 @@ struct fc_journal_file {
     uint64_t end; /* of the last whole record */
     uint64_t size_when_read;
     struct fc_index index;
+    struct fc_known_counts known_counts;
     farcall_value *first_job; /* until it is written */
 
     bool is_writing, must_stop;
@@ -104,6 +113,16 @@ void fc_journal_close_file(struct fc_journal *journal);
 /* NULL for an entry with no record, or a record that cannot be read. */
 farcall_value *fc_journal_read_entry(const struct fc_journal_file *file,
                                      const struct fc_entry *entry);
+
+/* counts.c. Whether the entry is of this job with another count; if so, none of the units from
+ * `reach` on is done. */
+bool fc_entry_is_recounted(const struct fc_journal_file *file, const struct fc_entry *entry,
+                           struct fc_journal_job job, uint64_t *reach);
+
+/* For a job with no number: the entry of that sort which gets it furthest, or NULL. It sets
+ * `knows_job` if there is any, even one that has gone too far. */
+struct fc_entry *fc_journal_find_recounted(struct fc_journal_file *file, struct fc_journal_job job,
+                                           bool *knows_job);
 
 /* writer.c */
 void fc_writer_begin(struct fc_author *author);

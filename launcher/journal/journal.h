@@ -53,10 +53,12 @@ void fc_author_await(const struct fc_author *author);
 farcall_value *fc_journal_read_workers(struct fc_journal *journal);
 void fc_journal_write_workers(struct fc_author *author, farcall_value *workers);
 
-/* All that a journal knows of a job. `identify` adds all that decides its result to a list. */
+/* All that a journal knows of a job. `identify` adds all that decides its result to a list. A job
+ * that has a count puts that second. */
 struct fc_journal_job {
     const farcall_job *job;
     void (*identify)(const farcall_job *job, farcall_value *identity);
+    uint64_t count;   /* 0 unless it can go on from the same job with another count */
     bool is_numbered; /* then the key is its place */
     struct fc_key key;
 };
@@ -68,9 +70,22 @@ bool fc_journal_check_place(struct fc_journal *journal, struct fc_journal_job jo
 /* One submission's right to its job's place in the journal. */
 struct fc_claim {
     struct fc_author author;
-    struct fc_entry *entry;
-    enum fc_record_kind found; /* what was there: progress, a result or none */
+    struct fc_subject subject;
+    struct fc_entry *entry, *source; /* to write, and to read */
+    enum fc_record_kind found;       /* what the source had: progress, a result or none */
+    bool is_of_other_count;          /* that is, and has no unit done past this job's count */
 };
+
+/* The fields of a result's record. */
+enum {
+    FC_RESULT_VALUE,
+    FC_RESULT_STAMP,
+    FC_RESULT_TIME,
+    FC_RESULT_FIRST_PASS
+};
+
+/* From a record of either kind, the progress of its job's first pass; or NULL. */
+const farcall_value *fc_record_first_pass(const farcall_value *body);
 
 /* Fails with FARCALL_BAD_INPUT if the journal is of other work. The caller has set the author. */
 bool fc_claim_take(struct fc_claim *claim, struct fc_journal_job job,

@@ -37,7 +37,7 @@ def refuse(farcall, tmp_path):
 def test_each_option_that_changes_a_result_makes_a_different_job(farcall, refuse):
     job = ("reduce", "sum,hist", "--count=10", "--bins=0:1:2", "--dist=normal")
     farcall.json(*job, "--journal=j")
-    changes = "count=11 seed=1 offset=1 dist=lognormal mean=1 stddev=2 dtype=f64 engine=curand"
+    changes = "seed=1 offset=1 dist=lognormal mean=1 stddev=2 dtype=f64 engine=curand"
     for change in [*changes.split(), "bins=0:1:3", "bins=0:2:2", "bins=-1:1:2", "until-stderr=1"]:
         refuse("is of a different job, begun by `farcall reduce", *job, f"--{change}")
     refuse("is of a different job", "reduce", "mean,hist", *job[2:])

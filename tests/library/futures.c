@@ -169,6 +169,41 @@ static void the_first_error_stays_and_stops_what_follows(void **state) {
     farcall_error_free(error);
 }
 
+static farcall_future *submit_sum(farcall_pool *pool, uint64_t count) {
+    char flags[64];
+    snprintf(flags, sizeof flags, "--count %llu", (unsigned long long)count);
+    farcall_options *options = farcall_options_parse(flags, NULL);
+    farcall_job *job = farcall_job_reduce("sum", options, NULL);
+    farcall_future *future = farcall_submit(pool, job, NULL);
+    farcall_job_free(job);
+    farcall_options_free(options);
+    return future;
+}
+
+static void a_stopped_reduction_gives_the_result_of_its_count(void **state) {
+    (void)state;
+    farcall_pool *pool = open_pool("-j 2");
+    for (int has_begun = 0; has_begun < 2; has_begun++) {
+        farcall_future *stopped = submit_sum(pool, UINT64_C(1) << 50);
+        assert_false(farcall_future_wait(stopped, 0.1 * has_begun));
+        assert_true(farcall_future_stop(stopped));
+        const farcall_value *reply = farcall_future_result(stopped, NULL);
+        assert_string_equal(farcall_value_as_string(farcall_value_get(reply, "stopped")),
+                            "interrupted");
+        farcall_future *again =
+            submit_sum(pool, farcall_value_as_uint(farcall_value_get(reply, "count")));
+        assert_true(
+            farcall_value_equal(farcall_value_get(farcall_future_result(again, NULL), "result"),
+                                farcall_value_get(reply, "result")));
+        farcall_future_free(again);
+        farcall_future_free(stopped);
+    }
+    farcall_future *other = call(pool, "echo", 7);
+    assert_false(farcall_future_stop(other) || farcall_future_stop(NULL));
+    assert_int_equal(take_status(other), FARCALL_OK);
+    farcall_pool_close(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waits_have_time_outs_and_cancel_frees_the_worker),
@@ -178,6 +213,7 @@ int main(void) {
         cmocka_unit_test(callbacks_run_once_and_may_submit_but_not_wait),
         cmocka_unit_test(pools_are_apart_and_futures_outlive_them),
         cmocka_unit_test(the_first_error_stays_and_stops_what_follows),
+        cmocka_unit_test(a_stopped_reduction_gives_the_result_of_its_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -164,6 +164,37 @@ static void a_cancelled_reduction_goes_on_exactly_where_it_was(void **state) {
     farcall_pool_close(pool);
 }
 
+/* In a run of its own. The tasks are of 100 samples. */
+static uint64_t count_tasks_of_sum(const char *count) {
+    char flags[64];
+    snprintf(flags, sizeof flags, "--count %s --chunk 100", count);
+    farcall_pool *pool = open_pool("--journal j -j 1");
+    farcall_future *future = sum(pool, flags), *fresh;
+    const farcall_value *reply = farcall_future_result(future, NULL);
+    farcall_pool_close(pool);
+    pool = open_pool("-j 1");
+    fresh = sum(pool, flags);
+    assert_non_null(reply);
+    assert_true(
+        farcall_value_equal(farcall_value_get(reply, "result"),
+                            farcall_value_get(farcall_future_result(fresh, NULL), "result")));
+    uint64_t tasks = farcall_value_as_uint(
+        farcall_value_get(farcall_value_at(farcall_value_get(reply, "workers"), 0), "tasks"));
+    farcall_future_free(future);
+    farcall_future_free(fresh);
+    farcall_pool_close(pool);
+    return tasks;
+}
+
+static void a_reduction_goes_on_from_the_nearest_smaller_count(void **state) {
+    (void)state;
+    assert_int_equal(count_tasks_of_sum("1000"), 10);
+    assert_int_equal(count_tasks_of_sum("2000"), 10);
+    assert_int_equal(count_tasks_of_sum("1300"), 3);
+    assert_int_equal(count_tasks_of_sum("2100"), 1);
+    assert_int_equal(count_tasks_of_sum("500"), 5);
+}
+
 static void a_pool_with_no_batch_jobs_is_handed_over_as_it_is_closed(void **state) {
     (void)state;
     farcall_error *error = NULL;
@@ -194,6 +225,7 @@ int main(void) {
         IN_FOLDER(a_job_may_bring_its_own_journal_and_the_deepest_value),
         IN_FOLDER(threads_resume_in_any_order),
         IN_FOLDER(a_cancelled_reduction_goes_on_exactly_where_it_was),
+        IN_FOLDER(a_reduction_goes_on_from_the_nearest_smaller_count),
         IN_FOLDER(a_pool_with_no_batch_jobs_is_handed_over_as_it_is_closed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

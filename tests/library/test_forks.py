@@ -48,6 +48,7 @@ CHILDREN = {
     "next": "assert not call('pool_next_finished', pool, FOREVER)",
     "close": """
 assert call('future_result', finished, None)
+assert not call('future_stop', unfinished, returns=c_bool)
 call('future_cancel', unfinished); call('future_free', unfinished); call('pool_close', pool)
 own = call('pool_open', options, None)
 assert succeeds(own) and not call('submit', pool, job, None)

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -323,19 +324,36 @@ static void print_mishaps(void) {
         printf("%12" PRIu64 " %s\n", mishaps[i], names[i]);
 }
 
+static const char *program;
+
+static void report_violation(void) {
+    printf("seed %" PRIu64 " breaks the promise that %s\nreplay: %s %" PRIu64 " 1 trace\n",
+           world.seed, world.violation, program, world.seed);
+    fflush(stdout);
+}
+
+/* Only this program's own thread raises it, by a failed assertion. */
+static void on_abort(int number) {
+    (void)number;
+    expect(false, "the core's assertions hold");
+    report_violation(); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+    _Exit(1);
+}
+
 int main(int argc, char **argv) {
     bool tracing = argc == 4 && strcmp(argv[3], "trace") == 0;
     if (argc != 3 + tracing) {
         fputs("usage: simulate FIRST_SEED RUNS [trace]\n", stderr);
         return 2;
     }
+    program = argv[0];
+    signal(SIGABRT, on_abort);
     uint64_t first = strtoull(argv[1], NULL, 10), runs = strtoull(argv[2], NULL, 10), jobs = 0;
     for (uint64_t seed = first; seed < first + runs; seed++) {
         run_seed(seed, tracing);
         jobs += world.job_count;
         if (world.violation) {
-            printf("seed %" PRIu64 " breaks the promise that %s\nreplay: %s %" PRIu64 " 1 trace\n",
-                   seed, world.violation, argv[0], seed);
+            report_violation();
             return 1;
         }
     }

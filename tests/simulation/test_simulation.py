@@ -13,7 +13,7 @@ BROKEN_PROMISES = {
     "quarantine.hasty": "a GPU that is sound is never taken out",
     "dependencies.failed": "a job starts only after those that it needs have succeeded",
     "scaling.busy": "a worker finishes its tasks before it is given back",
-    "scheduler.overlap": "a result has each unit once",
+    "scheduler.overlap": "the core's assertions hold",
     "scheduler.forgetful": "a result has each unit once",
     "scheduler.gaps": "each job settles once",
     "holding.kept": "a holding has the results of one job",

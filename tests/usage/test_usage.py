@@ -156,8 +156,8 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left(farcall):
     shown = b""
     while not re.search(rb"\r-{8,} +0% +[\d.]+ [MG]samples/s +\d.* left", shown):
         shown += os.read(ours, 4096)
-    process.send_signal(signal.SIGINT)
+    process.terminate()
     assert process.communicate()[0] == ""
-    assert process.returncode == 130
+    assert process.returncode == 128 + signal.SIGTERM
     assert (shown + os.read(ours, 65536)).endswith(b"\r\x1b[K")
     os.close(ours)

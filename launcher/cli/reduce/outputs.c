@@ -103,7 +103,21 @@ static const char *words_for(const char *reason) {
     return ": with a NaN or an infinity the standard error will never be under";
 }
 
+static void explain_early_stop(const char *prefix, const farcall_value *reply) {
+    bool is_timed = cli_says(reply, "stopped", "time");
+    bool misses_goal = farcall_value_get(reply, "until") != NULL;
+    cli_note(is_timed && !misses_goal ? FARCALL_NOTE : FARCALL_WARNING,
+             "%s%s%s; --count %llu gives the same result", prefix,
+             is_timed ? "stopped by --for" : "interrupted",
+             misses_goal ? " before the goal of --until-stderr was reached" : "",
+             cli_count(reply, "count"));
+}
+
 void cli_explain_stop(const char *prefix, const farcall_value *reply) {
+    if (farcall_value_get(reply, "stopped")) {
+        explain_early_stop(prefix, reply);
+        return;
+    }
     const farcall_value *until = farcall_value_get(reply, "until");
     const char *reason = cli_text(until, "stopped");
     cli_note(strcmp(reason, "stderr") == 0 ? FARCALL_NOTE : FARCALL_WARNING,

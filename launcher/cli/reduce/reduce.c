@@ -3,7 +3,7 @@
 
 static int judge(const farcall_value *reply) {
     cli_warn_of_nonfinite("", reply);
-    if (farcall_value_get(reply, "until"))
+    if (farcall_value_get(reply, "until") || farcall_value_get(reply, "stopped"))
         cli_explain_stop("", reply);
     return 0;
 }

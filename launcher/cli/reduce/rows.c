@@ -18,6 +18,7 @@ struct line {
 
 struct cli_rows {
     bool as_csv, has_failures;
+    bool is_timed;        /* by --for, so that each point has a count of its own */
     farcall_value *model; /* a reply, which gives the columns; or NULL */
     farcall_value *first_point;
     struct fc_scratch scratch;
@@ -115,7 +116,7 @@ static struct line make_line(struct cli_rows *rows, const farcall_value *point,
     add_point(rows, point);
     for (size_t k = 0; k < cli_count_outputs(reply); k++)
         add_answers(rows, reply, k);
-    if (has_goal || (rows->as_csv && (reply || rows->in_header)))
+    if (has_goal || ((rows->as_csv || rows->is_timed) && (reply || rows->in_header)))
         add_number(rows, "count", farcall_value_get(reply, "count"));
     if (has_goal)
         add_text(rows, "stopped", cli_text(farcall_value_get(reply, "until"), "stopped"));
@@ -123,9 +124,9 @@ static struct line make_line(struct cli_rows *rows, const farcall_value *point,
     return (struct line){.cells = keep_text(rows, cells), .cell_count = rows->cell_count};
 }
 
-struct cli_rows *cli_rows_new(bool as_csv) {
+struct cli_rows *cli_rows_new(bool as_csv, bool is_timed) {
     struct cli_rows *rows = cli_allocated(malloc(sizeof *rows));
-    *rows = (struct cli_rows){.as_csv = as_csv};
+    *rows = (struct cli_rows){.as_csv = as_csv, .is_timed = is_timed};
     return rows;
 }
 

@@ -62,6 +62,8 @@ static void choose_at_once(struct run *run, farcall_future *first) {
     const farcall_options *options = run->call->options;
     run->at_once = at_once_for_count(first);
     run->most_at_once = cli_option(options, FC_OPT_BINS) ? MOST_AT_ONCE : MOST_QUICK_AT_ONCE;
+    if (cli_option(options, FC_OPT_FOR)) /* so that the sweep takes that long, and not each point */
+        run->at_once = run->most_at_once = MOST_AT_ONCE;
     if (cli_option(options, FC_OPT_UNTIL_STDERR))
         run->at_once = run->most_at_once = FEWEST_AT_ONCE;
     if (cli_option(options, FC_OPT_TIMEOUT))
@@ -141,7 +143,8 @@ static void remark_on(const farcall_value *row, const farcall_value *point) {
     const farcall_value *failure = farcall_value_get(row, "error");
     const farcall_value *until = farcall_value_get(row, "until");
     char name[512], prefix[520], *text;
-    if (!failure && !until && !cli_has_nonfinite(row))
+    bool was_interrupted = cli_says(row, "stopped", "interrupted");
+    if (!failure && !until && !was_interrupted && !cli_has_nonfinite(row))
         return;
     cli_name_point(name, sizeof name, point);
     snprintf(prefix, sizeof prefix, "%s%s", name, *name ? ": " : "");
@@ -150,7 +153,7 @@ static void remark_on(const farcall_value *row, const farcall_value *point) {
         free(text);
     }
     cli_warn_of_nonfinite(prefix, row);
-    if (until && !cli_says(until, "stopped", "stderr"))
+    if (was_interrupted || (until && !cli_says(until, "stopped", "stderr")))
         cli_explain_stop(prefix, row);
 }
 
@@ -257,9 +260,13 @@ int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         return cli_fail(call, run.fatal);
     run.points = cli_allocated(calloc(run.size + 1, sizeof *run.points));
     int signals = cli_watch_signals();
-    run.rows = cli_rows_new(cli_option(call->options, FC_OPT_CSV) != NULL);
+    run.rows = cli_rows_new(cli_option(call->options, FC_OPT_CSV) != NULL,
+                            cli_option(call->options, FC_OPT_FOR) != NULL);
     run.pool = cli_open_pool(call, &run.fatal);
     int signal = drive(&run, signals);
+    bool is_lone_point = run.size == 1 && run.submitted && !run.finished;
+    if (signal && is_lone_point && cli_finish_early(run.pool, run.points->future, signals, signal))
+        collect(&run, run.points->future);
     give_the_rest(&run);
     if (run.fatal)
         run.code = cli_fail(call, run.fatal);

@@ -1,0 +1,121 @@
+"""--for and Ctrl-C: the answer so far, and the count that gives it again."""
+
+import csv
+import json
+import signal
+
+import pytest
+
+from support import wait_until
+from support.jobs import EVERYTHING
+from support.journals import PROGRESS, await_records
+
+STREAM = (EVERYTHING, "--bins=-1:2:7", "--dist=normal", "--offset=9")
+
+# One sample in a thousand never ends.
+HANGS = """#include <farcall/kernel.h>
+FARCALL_OUTPUTS(x);
+FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {
+    for (volatile int spin = farcall_uniform(rng) < 1e-3; spin;)
+        continue;
+    out->x = 1;
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["own", "named"])
+def on_pool(request, farcall):
+    if request.param == "own":
+        return ("-j3",)
+    request.getfixturevalue("pools")
+    farcall.json("up", "p", "-j3")
+    return ("--pool=p",)
+
+
+def assert_count_reproduces(farcall, reply, *job):
+    again = farcall.json("reduce", *job, "--count", reply["count"])
+    assert (again["result"], "stopped" in again) == (reply["result"], False)
+
+
+def test_the_count_that_a_time_reaches_gives_the_same_bits(farcall, on_pool):
+    done = farcall("reduce", *STREAM, "--for=0.3s", "--json", *on_pool)
+    reply = json.loads(done.stdout)
+    assert (done.returncode, reply["stopped"], reply["seconds"] >= 0.3) == (0, "time", True)
+    assert f"--count {reply['count']} gives the same result" in done.stderr
+    assert_count_reproduces(farcall, reply, *STREAM)
+
+
+def test_a_count_or_a_goal_that_comes_first_ends_the_job_as_usual(farcall):
+    for end in ("--count=1000", "--until-stderr=1e-3"):
+        timed, plain = (farcall.json("reduce", "mean", end, *more) for more in (["--for=1h"], []))
+        assert "stopped" not in timed
+        assert (timed["result"], timed["count"]) == (plain["result"], plain["count"])
+
+
+def test_a_time_that_comes_before_the_goal_says_so(farcall, on_pool):
+    done = farcall("reduce", "mean", "--until-stderr=1e-12", "--for=0.2s", "--json", *on_pool)
+    reply = json.loads(done.stdout)
+    assert (reply["until"]["reached"], reply["until"]["stopped"]) == (False, "time")
+    assert "warning: stopped by --for before the goal" in done.stderr
+    assert_count_reproduces(farcall, reply, "mean")
+
+
+def test_each_point_of_a_timed_sweep_shows_its_own_count(farcall):
+    job = ("mean", "--expr=k*u0")
+    header, *rows = farcall("reduce", *job, "--param=k=1,2", "--for=0.2s").stdout.splitlines()
+    assert (header.split(), len(rows)) == (["k", "mean", "count"], 2)
+    for k, mean, count in map(str.split, rows):
+        again = farcall.json("reduce", *job, f"--param=k={k}", "--count", count)
+        assert again["result"]["mean"] == float(mean)
+
+
+def interrupt(farcall, tmp_path, *job):
+    process = farcall.popen("reduce", *job, "--count=1e15", "--journal=j")
+    await_records(tmp_path / "j", PROGRESS)
+    process.send_signal(signal.SIGINT)
+    return process
+
+
+def test_ctrl_c_gives_the_answer_so_far(farcall, tmp_path, on_pool):
+    process = interrupt(farcall, tmp_path, *STREAM, "--json", *on_pool)
+    output, errors = process.communicate(timeout=30)
+    reply = json.loads(output)
+    assert (process.returncode, reply["stopped"]) == (130, "interrupted")
+    assert f"interrupted; --count {reply['count']} gives the same result" in errors
+    assert_count_reproduces(farcall, reply, *STREAM)
+
+
+def test_ctrl_c_gives_a_row_of_csv(farcall, tmp_path):
+    process = interrupt(farcall, tmp_path, "sum", "--csv")
+    (row,) = csv.DictReader(process.communicate(timeout=30)[0].splitlines())
+    again = farcall.json("reduce", "sum", "--count", row["count"])
+    assert (process.returncode, again["result"]["sum"]) == (130, float(row["sum"]))
+
+
+def test_other_signals_end_it_with_no_answer(farcall, tmp_path):
+    process = farcall.popen("reduce", "sum", "--count=1e15", "--journal=j")
+    await_records(tmp_path / "j", PROGRESS)
+    process.terminate()
+    assert (process.communicate(timeout=30)[0], process.returncode) == ("", 143)
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_a_sample_that_never_ends_does_not_keep_it(farcall, tmp_path, presses):
+    (tmp_path / "k.c").write_text(HANGS)
+    process = interrupt(farcall, tmp_path, "sum", "--kernel=k.c", "--chunk=1", "--threads=1")
+    assert any("Ctrl-C again" in line for line in process.stderr)
+    if presses == 2:
+        process.send_signal(signal.SIGINT)
+    assert (process.wait(30), process.stdout.read()) == (130, "")
+
+
+def test_a_named_pool_goes_on_after_a_job_has_stopped(farcall, pools):
+    farcall.json("up", "-j2")
+    assert farcall.json("reduce", "sum", "--for=0.1s")["stopped"] == "time"
+    wait_until(lambda: all(w["state"] == "idle" for w in farcall.json("status")["workers"]))
+    assert farcall.json("reduce", "sum", "--count=10", "--seed=42")["count"] == 10
