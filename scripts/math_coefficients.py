@@ -112,6 +112,43 @@ def fits(bits: int) -> dict[str, Fit]:
     return table
 
 
+def erfinv_point(w: Any, in_tail: bool) -> tuple[Any, Any]:
+    """Return the deficit of kernels/math/normal.h at w, and how much its error counts."""
+    x = 1 if in_tail else mp.sqrt(-mp.expm1(-w))
+    log_of_rest = -w if in_tail else -w - mp.log1p(x)  # log(1 - x)
+    y = mp.findroot(lambda y: mp.log(mp.erfc(y)) - log_of_rest, mp.sqrt(w))
+    square = (y / x) ** 2
+    return (mp.pi / 4 + w - square) / w, w / (2 * square)
+
+
+def erfinv_ratio(low: float, high: float, terms: int) -> tuple[list[str], list[str], float]:
+    """Fit a ratio of polynomials to the deficit. Return both, and log2 of the largest error.
+
+    Each round solves above - deficit * below = 0, weighted by the last round's denominator.
+    """
+    count = 6 * terms
+    shares = [(1 - mp.cospi(mp.mpf(2 * i + 1) / (2 * count))) / 2 for i in range(count)]
+    nodes = [(low + 4) * mp.power((high + 4) / (low + 4), share) - 4 for share in shares]
+    points = [(w, *erfinv_point(w, low > 0)) for w in nodes]
+    below = [mp.mpf(1)]
+    for _ in range(8):
+        rows, wanted = [], []
+        for w, value, weight in points:
+            scale = weight / mp.polyval(below[::-1], w)
+            powers = [scale * w**k for k in range(terms)]
+            rows.append(powers + [-value * power for power in powers[1:]])
+            wanted.append(scale * value)
+        with mp.workprec(1000):
+            found = list(mp.lu_solve(mp.matrix(rows), mp.matrix(wanted)))
+        above, below = found[:terms], [mp.mpf(1), *found[terms:]]
+    errors = [
+        weight * (mp.polyval(above[::-1], w) / mp.polyval(below[::-1], w) - value)
+        for w, value, weight in points
+    ]
+    error = float(mp.log(mp.norm(errors, mp.inf), 2))
+    return [literal(c, 53) for c in above], [literal(c, 53) for c in below], error
+
+
 def turn_digits() -> list[str]:
     """Return the signed digits of 1 / (2 pi) in base 2^52, each divided by the base."""
     digits = []
@@ -139,6 +176,9 @@ def main() -> None:
         for name, fit in fits(bits).items():
             coefficients, error = solve(fit, bits)
             print(f"{name}, {bits} bits, error 2^{error:.1f}: {', '.join(coefficients)}")
+    for low, high, terms in ((0, 16.7, 13), (17.3, 744, 12)):
+        above, below, error = erfinv_ratio(low, high, terms)
+        print(f"erfinv from {low}, error 2^{error:.1f}: {', '.join(above)} / {', '.join(below)}")
     print("turn digits:", ", ".join(turn_digits()))
     print("quarter-turn windows:", ", ".join(quarter_turn_windows()))
 

@@ -6,6 +6,7 @@
 
 #include "kernels/math/gamma.h"
 #include "kernels/math/generic.h"
+#include "kernels/math/normal.h"
 #include "kernels/math/scale.h"
 
 #endif

@@ -30,6 +30,11 @@ FC_INLINE long long fc_llabs(long long x) {
 #define isfinite fc_isfinite
 #define signbit fc_signbit
 
+/* Not in C. The prefix leaves the plain names to kernels that define them. */
+#define farcall_normcdf fc_normcdf
+#define farcall_normcdfinv fc_normcdfinv
+#define farcall_erfinv fc_erfinv
+
 #define exp fc_exp
 #define expf fc_expf
 #define exp2 fc_exp2

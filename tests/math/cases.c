@@ -21,7 +21,8 @@ static const span spans[] = {
     {"asin", -1, 1, -1, 1},         {"acos", -1, 1, -1, 1},
     {"atanh", -1, 1, -1, 1},        {"lgamma", -30, 30, -30, 30},
     {"tgamma", -185, 172, -43, 36}, {"pow", 0, 4, 0, 4},
-    {NULL, -100, 100, -100, 100},
+    {"normcdf", -39, 9, -15, 6},    {"normcdfinv", 0, 1, 0, 1},
+    {"erfinv", -1, 1, -1, 1},       {NULL, -100, 100, -100, 100},
 };
 
 /* Each is used with both signs. */

@@ -40,6 +40,7 @@ SPLIT_RESULTS(modff, float, float)
     UNARY(X, asin) UNARY(X, acos) UNARY(X, atan) BINARY(X, atan2)                                  \
     UNARY(X, sinh) UNARY(X, cosh) UNARY(X, tanh) UNARY(X, asinh) UNARY(X, acosh) UNARY(X, atanh)   \
     UNARY(X, erf) UNARY(X, erfc) UNARY(X, lgamma) UNARY(X, tgamma)                                 \
+    UNARY(X, normcdf) UNARY(X, normcdfinv) UNARY(X, erfinv)                                        \
     X(fma, fc_fma(x, y, -x), fc_fmaf(x, y, -x))                                                    \
     UNARY(X, fabs) UNARY(X, floor) UNARY(X, ceil) UNARY(X, trunc) UNARY(X, round)                  \
     UNARY(X, rint) UNARY(X, nearbyint)                                                             \

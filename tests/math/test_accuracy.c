@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/base.h"
 #include "tests/math/cases.h"
 
 #include <cmocka.h>
@@ -23,21 +24,84 @@ static int true_lgamma(mpfr_ptr out, mpfr_srcptr x, mpfr_rnd_t rounding) {
     return mpfr_lgamma(out, &sign, x, rounding);
 }
 
+/* MPFR lacks the next three. They are made from its erf and erfc, with bits to spare. */
+#define SPARE_BITS 100
+
+static int true_normcdf(mpfr_ptr out, mpfr_srcptr x, mpfr_rnd_t rounding) {
+    MPFR_DECL_INIT(value, SPARE_BITS);
+    mpfr_sqrt_ui(value, 2, rounding);
+    mpfr_div(value, x, value, rounding);
+    mpfr_neg(value, value, rounding);
+    mpfr_erfc(value, value, rounding);
+    return mpfr_div_2ui(out, value, 1, rounding);
+}
+
+/* Sets y so that erf(y), or erfc(y), is `wanted`. The search is in doubles and by the C library,
+ * and then one step of Newton's doubles the good bits. */
+static void invert_error_function(mpfr_ptr y, double wanted, bool complement) {
+    uint64_t low = 0, high = fc_bits(28);
+    while (high - low > 1) {
+        uint64_t middle = low + (high - low) / 2;
+        long double at = fc_from_bits(middle);
+        if (complement ? erfcl(at) > wanted : erfl(at) < wanted)
+            low = middle;
+        else
+            high = middle;
+    }
+    long double near = fc_from_bits(low);
+    long double slope = M_2_SQRTPI * expl(-near * near);
+    MPFR_DECL_INIT(miss, SPARE_BITS);
+    MPFR_DECL_INIT(divisor, SPARE_BITS);
+    mpfr_set_ld(y, near, MPFR_RNDN);
+    mpfr_set_ld(divisor, complement ? -slope : slope, MPFR_RNDN);
+    (complement ? mpfr_erfc : mpfr_erf)(miss, y, MPFR_RNDN);
+    mpfr_sub_d(miss, miss, wanted, MPFR_RNDN);
+    mpfr_div(miss, miss, divisor, MPFR_RNDN);
+    mpfr_sub(y, y, miss, MPFR_RNDN);
+}
+
+/* erfinv(x), given rest = 1 - |x|. Whichever of the two is smaller has to be exact. */
+static void set_erfinv(mpfr_ptr y, double x, double rest) {
+    if (!(rest >= 0))
+        mpfr_set_nan(y);
+    else if (rest == 0)
+        mpfr_set_inf(y, 1);
+    else
+        invert_error_function(y, fmin(fabs(x), rest), rest < fabs(x));
+    mpfr_setsign(y, y, signbit(x), MPFR_RNDN);
+}
+
+static int true_erfinv(mpfr_ptr out, mpfr_srcptr argument, mpfr_rnd_t rounding) {
+    double x = mpfr_get_d(argument, rounding);
+    set_erfinv(out, x, 1 - fabs(x));
+    return 0;
+}
+
+static int true_normcdfinv(mpfr_ptr out, mpfr_srcptr argument, mpfr_rnd_t rounding) {
+    double p = mpfr_get_d(argument, rounding);
+    MPFR_DECL_INIT(root_two, SPARE_BITS);
+    mpfr_sqrt_ui(root_two, 2, rounding);
+    set_erfinv(out, 2 * p - 1, 2 * fmin(p, 1 - p));
+    return mpfr_mul(out, out, root_two, rounding);
+}
+
 static reference references[] = {
-    {"exp", 1, mpfr_exp, NULL},       {"exp2", 1, mpfr_exp2, NULL},
-    {"expm1", 1, mpfr_expm1, NULL},   {"log", 1, mpfr_log, NULL},
-    {"log2", 1, mpfr_log2, NULL},     {"log10", 1, mpfr_log10, NULL},
-    {"log1p", 1, mpfr_log1p, NULL},   {"pow", 1, NULL, mpfr_pow},
-    {"sqrt", 0.5, mpfr_sqrt, NULL},   {"cbrt", 1, mpfr_cbrt, NULL},
-    {"hypot", 1, NULL, mpfr_hypot},   {"sin", 1, mpfr_sin, NULL},
-    {"cos", 1, mpfr_cos, NULL},       {"tan", 1, mpfr_tan, NULL},
-    {"asin", 1, mpfr_asin, NULL},     {"acos", 1, mpfr_acos, NULL},
-    {"atan", 1, mpfr_atan, NULL},     {"atan2", 1, NULL, mpfr_atan2},
-    {"sinh", 1, mpfr_sinh, NULL},     {"cosh", 1, mpfr_cosh, NULL},
-    {"tanh", 1, mpfr_tanh, NULL},     {"asinh", 1, mpfr_asinh, NULL},
-    {"acosh", 1, mpfr_acosh, NULL},   {"atanh", 1, mpfr_atanh, NULL},
-    {"erf", 1.5, mpfr_erf, NULL},     {"erfc", 3, mpfr_erfc, NULL},
-    {"lgamma", 1, true_lgamma, NULL}, {"tgamma", 1, mpfr_gamma, NULL},
+    {"exp", 1, mpfr_exp, NULL},         {"exp2", 1, mpfr_exp2, NULL},
+    {"expm1", 1, mpfr_expm1, NULL},     {"log", 1, mpfr_log, NULL},
+    {"log2", 1, mpfr_log2, NULL},       {"log10", 1, mpfr_log10, NULL},
+    {"log1p", 1, mpfr_log1p, NULL},     {"pow", 1, NULL, mpfr_pow},
+    {"sqrt", 0.5, mpfr_sqrt, NULL},     {"cbrt", 1, mpfr_cbrt, NULL},
+    {"hypot", 1, NULL, mpfr_hypot},     {"sin", 1, mpfr_sin, NULL},
+    {"cos", 1, mpfr_cos, NULL},         {"tan", 1, mpfr_tan, NULL},
+    {"asin", 1, mpfr_asin, NULL},       {"acos", 1, mpfr_acos, NULL},
+    {"atan", 1, mpfr_atan, NULL},       {"atan2", 1, NULL, mpfr_atan2},
+    {"sinh", 1, mpfr_sinh, NULL},       {"cosh", 1, mpfr_cosh, NULL},
+    {"tanh", 1, mpfr_tanh, NULL},       {"asinh", 1, mpfr_asinh, NULL},
+    {"acosh", 1, mpfr_acosh, NULL},     {"atanh", 1, mpfr_atanh, NULL},
+    {"erf", 1.5, mpfr_erf, NULL},       {"erfc", 3, mpfr_erfc, NULL},
+    {"lgamma", 1, true_lgamma, NULL},   {"tgamma", 1, mpfr_gamma, NULL},
+    {"normcdf", 3, true_normcdf, NULL}, {"normcdfinv", 3, true_normcdfinv, NULL},
+    {"erfinv", 3, true_erfinv, NULL},
 };
 enum {
     REFERENCE_COUNT = sizeof references / sizeof *references

@@ -43,6 +43,8 @@ static const struct {
     {"modf", 0xa4e384c4c3a0a687U},      {"modf_whole", 0xac8cae3c91388e6dU},
     {"isnan", 0xe037c20e848cd1aaU},     {"isinf", 0xb3b3951200d1a5a8U},
     {"isfinite", 0x1cebf160154b1ea7U},  {"signbit", 0x6d9f3e0a4165c339U},
+    {"normcdf", 0x4f204da91e04a375U},   {"normcdfinv", 0xdf5a16a5fc56ca28U},
+    {"erfinv", 0x0cf210b4a84f89faU},
 };
 
 static math_cases cases;

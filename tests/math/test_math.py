@@ -9,8 +9,8 @@ from support import ROOT, require
 
 VECTORISED = """
     exp exp2 expm1 log log2 log10 log1p pow sqrt cbrt hypot sin cos tan asin acos atan atan2
-    sinh cosh tanh asinh acosh atanh erf erfc fabs floor ceil trunc round rint fmin fmax fdim
-    copysign
+    sinh cosh tanh asinh acosh atanh erf erfc normcdf normcdfinv erfinv fabs floor ceil trunc round
+    rint fmin fmax fdim copysign
 """
 BINARY = {"pow", "hypot", "atan2", "fmin", "fmax", "fdim", "copysign"}
 KERNEL_FLAGS = "-O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off"
