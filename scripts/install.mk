@@ -25,6 +25,7 @@ install: all
 	install -D -m 644 -t "$$TARGET/include" $(BUILD)/include/farcall.h
 	install -D -m 644 -t "$$TARGET/include/farcall" $(BUILD)/include/farcall/*.h
 	install -D -m 644 -t "$$TARGET/share/doc/farcall" README.md docs/*.md
+	install -D -m 644 -t "$$TARGET/share/doc/farcall/licenses" docs/licenses/*
 	cp -R examples "$$TARGET/share/doc/farcall/"
 	@if $(BUILD)/bin/farcall --version >/dev/null 2>&1; then $(MAKE) -s install-help; \
 	else echo "farcall cannot run here, so no man pages or completion were made" >&2; fi

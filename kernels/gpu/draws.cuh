@@ -10,6 +10,9 @@
 #include "kernels/draws.h"
 #include "kernels/gpu/keyed_philox.cuh"
 
+/* A kernel with this setting has the draws of sobol_draws.cuh. */
+#ifndef FC_SOBOL_REPLICATES
+
 struct fc_word_pair {
     uint32_t first, second;
 };
@@ -120,4 +123,5 @@ FC_INLINE double farcall_normal(farcall_rng *rng) {
     return pair.first;
 }
 
+#endif
 #endif

@@ -6,6 +6,9 @@
 #include "kernels/draws.h"
 #include "kernels/user/interface.h"
 
+/* A kernel with this setting has the draws of sobol_draws.h. */
+#ifndef FC_SOBOL_REPLICATES
+
 typedef struct farcall_rng {
     enum {
         FC_FROM_DRY_RUN,
@@ -119,4 +122,5 @@ FC_INLINE double farcall_normal(farcall_rng *rng) {
     return rng->buffer->normals[at % 4][0][at / 4];
 }
 
+#endif
 #endif
