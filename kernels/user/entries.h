@@ -8,6 +8,29 @@
 FC_INLINE void fc_sample(farcall_rng *rng, const double *params, uint64_t params_stride,
                          double *out, uint64_t out_stride);
 
+#ifdef FC_SOBOL_REPLICATES
+
+/* These kernels make their own draws, so the worker gets no plan and fills no table or buffer. */
+static void fc_run_dry(const double *params, struct fc_dry_run *dry_run) {
+    dry_run->ask_for_value(dry_run, 0);
+}
+
+#define fc_run_table 0
+
+static __attribute__((flatten)) uint64_t fc_run_buffered(const double *restrict params,
+                                                         struct fc_draw_buffers *buffers,
+                                                         uint64_t first, unsigned count,
+                                                         double *restrict out) {
+    struct fc_sobol_batch batch;
+    for (uint64_t n = 0; n < count; n++) {
+        farcall_rng rng = fc_sobol_start(&batch, buffers->seed, first, n);
+        fc_sample(&rng, params, 1, out + n, FC_OUTPUT_STRIDE);
+    }
+    return 0;
+}
+
+#else
+
 static __attribute__((flatten)) void fc_run_dry(const double *params, struct fc_dry_run *dry_run) {
     farcall_rng rng = {.source = FC_FROM_DRY_RUN, .dry_run = dry_run};
     double ignored;
@@ -43,6 +66,8 @@ static __attribute__((flatten)) uint64_t fc_run_buffered(const double *restrict 
     }
     return words;
 }
+
+#endif
 
 __attribute__((visibility("default")))
 const struct fc_entries fc_kernel_entries = {fc_run_dry, fc_run_table, fc_run_buffered};

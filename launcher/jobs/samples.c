@@ -1,5 +1,6 @@
 #include "launcher/jobs/samples.h"
 
+#include "kernels/sobol_limits.h"
 #include "proto/sampling.h"
 #include "proto/support/buffer.h"
 
@@ -46,6 +47,24 @@ static bool read_engine(enum fc_engine *engine, const farcall_options *options,
                    "--engine fused has only Philox; for --generator xorwow use --engine curand");
 }
 
+/* A job that has no count and ends itself may go on to the last point. */
+static bool check_sobol_range(struct fc_samples *samples, const farcall_options *options,
+                              bool ends_itself, farcall_error **error) {
+    if (!fc_option_is(options, FC_OPT_GENERATOR, "sobol"))
+        return true;
+    uint64_t replicates = fc_option_whole(options, FC_OPT_REPLICATES);
+    uint64_t end = replicates << FC_SOBOL_BITS;
+    if (!samples->count && ends_itself && samples->offset < end)
+        samples->count = end - samples->offset;
+    if (samples->offset < end && samples->count <= end - samples->offset)
+        return true;
+    return fc_fail(error, FARCALL_BAD_INPUT,
+                   "--generator sobol has 2^%d points in each replicate, so with --replicates "
+                   "%" PRIu64 " the sum of --offset and --count may be at most %" PRIu64
+                   ". Lower them, or raise --replicates",
+                   FC_SOBOL_BITS, replicates, end);
+}
+
 static bool check_range(struct fc_samples *samples, bool ends_itself, farcall_error **error) {
     uint64_t end = fc_engine_end(samples->engine, samples->stream.dtype);
     uint64_t left = samples->offset < end ? end - samples->offset : 1;
@@ -76,6 +95,7 @@ bool fc_samples_read(struct fc_samples *samples, const farcall_options *options,
         .chunk = fc_option_whole(options, FC_OPT_CHUNK),
     };
     return read_engine(&samples->engine, options, error) &&
+           check_sobol_range(samples, options, ends_itself, error) &&
            check_range(samples, ends_itself, error) &&
            check_shape(&samples->stream, options, error);
 }

@@ -2,6 +2,7 @@
 
 #include "proto/support/buffer.h"
 #include "worker/cache/cache.h"
+#include "worker/kernel/sobol_table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -69,7 +70,12 @@ char *fc_unit_for_cpu(const char *source, const struct fc_signature *signature) 
     if (!added)
         return NULL;
     struct fc_buffer unit = {0};
+    bool is_sobol = fc_source_has_setting(source, "SOBOL_REPLICATES");
     source = add_settings(&unit, source);
+    if (is_sobol) {
+        fc_sobol_add_table(&unit);
+        add_expanded(&unit, "#include \"kernels/user/sobol_draws.h\"\n", added);
+    }
     add_expanded(&unit,
                  "#line 1 \"<farcall>\"\n#define FC_BATCHED_DRAWS\n"
                  "#include \"kernels/user/entries.h\"\n#include \"kernels/farcall/kernel.h\"\n",
@@ -87,6 +93,10 @@ char *fc_unit_for_gpu(const char *source, const struct fc_signature *signature, 
         return NULL;
     struct fc_buffer unit = {0};
     add_settings(&unit, source);
+    if (fc_source_has_setting(source, "SOBOL_REPLICATES")) {
+        fc_sobol_add_table(&unit);
+        fc_buffer_add_text(&unit, "#include \"kernels/gpu/sobol_draws.cuh\"\n");
+    }
     fc_buffer_printf(&unit,
                      "#define FC_USER_WANTS %u\n#define FC_PARAM_COUNT %u\n"
                      "#define FC_OUTPUT_COUNT %u\n#include \"kernels/gpu/user.cu\"\n"
