@@ -14,7 +14,14 @@
 #define FC_EACH_LANE(lane)                                                                         \
     _Pragma("GCC unroll 1") for (unsigned lane = 0; lane < FC_SOBOL_LANES; lane++)
 
+/* worker/kernel/cc.c builds some kernels with -ftrapping-math, under which gcc would not vectorise
+ * the normals. Some versions forget other flags here, so the one that affects bits is repeated. */
+#ifdef __clang__
 #define FC_SOBOL_OUT_OF_LINE static __attribute__((noinline, unused))
+#else
+#define FC_SOBOL_OUT_OF_LINE                                                                       \
+    static __attribute__((noinline, unused, optimize("no-trapping-math", "fp-contract=off")))
+#endif
 
 /* The keys of one dimension's scrambles. */
 struct fc_sobol_keys {

@@ -42,6 +42,19 @@ def generate(toolkit, generator, dist, dtype, seed, count, mean=0.0, stddev=1.0)
         return fill(np.empty(count + count % 2, DTYPES[dtype]))[:count]
 
 
+def sobol_words(toolkit, dimensions, first, count):
+    """Unscrambled points of CURAND_RNG_QUASI_SOBOL32, one in each row."""
+    library = ctypes.CDLL(str(next(toolkit.glob("lib*/libcurand.so.*"))))
+    handle, words = ctypes.c_void_p(), np.empty((dimensions, count), np.uint32)
+    assert library.curandCreateGeneratorHost(ctypes.byref(handle), 201) == 0
+    assert library.curandSetQuasiRandomGeneratorDimensions(handle, dimensions) == 0
+    assert library.curandSetGeneratorOffset(handle, ctypes.c_uint64(first)) == 0
+    address, size = ctypes.c_void_p(words.ctypes.data), ctypes.c_size_t(words.size)
+    assert library.curandGenerate(handle, address, size) == 0
+    library.curandDestroyGenerator(handle)
+    return words.T
+
+
 def pieces(toolkit, seed, offset, count, dist="uniform", dtype="f32"):
     """Yields elements offset .. offset + count - 1 of the Philox stream, as float64 arrays."""
     skip, row = offset % ROW, np.empty(ROW, DTYPES[dtype])
