@@ -41,17 +41,22 @@ FC_INLINE fc_gamma_parts fc_gamma_by_steps(double x) {
     return parts;
 }
 
-/* Stirling's series for x >= 10, as (x - 1/2) (log x - 1) + (log(2 pi) - 1) / 2 + a tail. */
-FC_INLINE fc_pair fc_lgamma_large(double x) {
+/* What Stirling's series adds to its leading terms, for x >= 10. It is near 1 / (12 x). */
+FC_INLINE double fc_stirling_tail(double x) {
     double inverse = 1 / x;
     double z = inverse * inverse;
     double tail = fc_poly7(z, 0x1.5555555555555p-4, -0x1.6c16c16c0f594p-9, 0x1.a01a01417a42ap-11,
                            -0x1.3812fe57bdf1dp-11, 0x1.b8f8183a80325p-11, -0x1.e72a348d2115fp-10,
                            0x1.09364cde66e64p-8);
+    return inverse * tail;
+}
+
+/* Stirling's series for x >= 10, as (x - 1/2) (log x - 1) + (log(2 pi) - 1) / 2 + a tail. */
+FC_INLINE fc_pair fc_lgamma_large(double x) {
     fc_pair constant = {0x1.acfe390c97d69p-2, 0x1.3494bc9001442p-56};
     fc_pair leading =
         fc_pair_multiply(fc_ordered_sum(x, -0.5), fc_pair_plus(fc_log_precise(x), -1));
-    return fc_pair_add(leading, fc_pair_plus(constant, inverse * tail));
+    return fc_pair_add(leading, fc_pair_plus(constant, fc_stirling_tail(x)));
 }
 
 /* From log gamma(-x), by gamma(x) gamma(-x) = -pi / (x sin(pi x)). */

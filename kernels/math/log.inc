@@ -76,3 +76,15 @@ FC_INLINE FC_REAL FC_(log1p)(FC_REAL x) {
     FC_PAIR result = FC_(log_join)(parts);
     return FC_(log_special)(sum, FC_(flip)(FC_(fabs)(result.hi + (result.lo + lost / sum)), x));
 }
+
+#if FC_IN_DOUBLE
+/* excess - log(x) for a positive normal x = 1 + excess. Near 1 that is about excess^2 / 2, and it
+ * keeps its relative accuracy there if the excess has. Draws with large parameters multiply it up.
+ */
+FC_INLINE double fc_log_deficit(double x, double excess) {
+    fc_log_parts parts = fc_log_split_normal(x);
+    parts.f = parts.k == 0 ? excess : parts.f;
+    fc_pair logarithm = fc_log_join(parts);
+    return (excess - logarithm.hi) - logarithm.lo;
+}
+#endif
