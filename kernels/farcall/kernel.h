@@ -27,6 +27,7 @@
 #include "kernels/gpu/draws.cuh"
 #endif
 #include "kernels/user/constants.h"
+#include "kernels/user/distributions.h"
 #include "kernels/user/functions.h"
 
 typedef struct farcall_params farcall_params;

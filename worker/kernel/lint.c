@@ -7,7 +7,10 @@
 #include <string.h>
 
 #define MAX_NESTING 256
-#define DRAWS "farcall_u32 farcall_uniform farcall_uniformf farcall_normal farcall_normalf"
+#define DRAWS                                                                                      \
+    "farcall_u32 farcall_uniform farcall_uniformf farcall_normal farcall_normalf "                 \
+    "farcall_below farcall_choice farcall_exponential farcall_gamma farcall_beta "                 \
+    "farcall_student_t farcall_poisson farcall_binomial"
 
 /* A function or macro whose text draws. */
 struct draw_source {
