@@ -194,6 +194,19 @@ def test_the_bits_are_the_same_everywhere(everywhere, kernel, replicates, offset
     assert result["x"]["sum"] / 333 == pytest.approx(550 * 1.25, rel=0.05)
 
 
+@pytest.mark.parametrize(
+    ("draw", "law"),
+    [
+        ("farcall_gamma(rng, 0.7)", stats.gamma(0.7)),
+        ("farcall_student_t(rng, 5)", stats.t(5)),
+        ("farcall_exponential(rng)", stats.expon()),
+    ],
+)
+def test_other_draws_keep_their_distributions(sample, kernel, draw, law):
+    made = sample("--kernel", kernel(f"out->x = {draw};"), "--count=16384").ravel()
+    assert stats.kstest(made, law.cdf).pvalue > 0.01
+
+
 @pytest.mark.skipif(not shutil.which("clang"), reason="needs clang as a second compiler")
 def test_clang_gives_the_bits_of_gcc(farcall, kernel):
     job = [ALL, SOBOL, "--count=333", "--device=cpu", "--kernel", kernel(STEERED)]
