@@ -33,9 +33,10 @@ static char take_declared_separator(struct fc_rows *rows) {
     return at[4];
 }
 
-/* Where blanks separate, only the first word counts, since a heading may be "Returns in 2024". */
+/* Where blanks separate, a few numbers among words make no values, as in "Returns in 2024". */
 static void outline_row(struct fc_rows *rows, struct outline *row) {
     struct fc_cell cell;
+    size_t values = 0;
     *row = (struct outline){.before = *rows};
     row->before.has_more_cells = false;
     for (size_t column = 0; fc_rows_next_cell(rows, &cell); column++) {
@@ -47,8 +48,11 @@ static void outline_row(struct fc_rows *rows, struct outline *row) {
             row->starts_with_value = is_value;
         }
         row->end_column = column + 1;
-        row->has_values |= is_value && (rows->separator != FC_BLANKS_SEPARATE || column == 0);
+        values += is_value;
     }
+    bool is_phrase = rows->separator == FC_BLANKS_SEPARATE && !row->starts_with_value &&
+                     2 * values < width_of(row);
+    row->has_values = values && !is_phrase;
 }
 
 static void outline_again(struct outline *row, char separator) {

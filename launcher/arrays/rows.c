@@ -125,7 +125,7 @@ bool fc_rows_next_cell(struct fc_rows *rows, struct fc_cell *cell) {
 /* A comma may be a decimal mark, so the others come first, unless a blank follows it. */
 char fc_find_separator(const char *at) {
     bool has_tab = false, has_comma = false, has_spaced_comma = false, is_quoted = false;
-    for (; *at && *at != '\n' && (is_quoted || !starts_comment(at)); at++) {
+    for (; *at && (is_quoted || (*at != '\n' && !starts_comment(at))); at++) {
         is_quoted ^= *at == '"';
         if (is_quoted)
             continue;

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #define LONGEST_QUOTATION 40
+#define DIGITS "0123456789"
 
 /* A cell and where it stands. The line is 0 for none. */
 struct spot {
@@ -30,9 +31,11 @@ struct table {
     struct fc_buffer elements;
     uint64_t row_count;
     struct mark_use point, comma;
-    size_t empty_line; /* of an empty row since the last full one that cannot be let be */
-    size_t blank_lines, first_gap; /* between the numbers of a single column */
-    size_t gap_count;
+    struct fc_cell last_number;
+    size_t empty_line; /* of a row of empty cells, after which no numbers may follow */
+
+    /* Blank lines in a single column: those since the last number, and those between numbers. */
+    size_t blank_lines, gap_count, first_gap;
 };
 
 static size_t count_columns(const struct table *table) {
@@ -127,12 +130,16 @@ static bool read_number(struct table *table, struct spot spot) {
     return true;
 }
 
-/* In 1,000 or 12,050 the comma is unlikely to part two numbers. */
-static bool is_rest_of_thousands(const struct table *table, struct spot spot) {
-    const char *start = spot.cell.start;
-    return spot.column && table->layout.rows.separator == ',' && start[0] == '0' &&
-           start[-1] == ',' && start[-2] >= '0' && start[-2] <= '9' &&
-           strspn(start, "0123456789") == 3;
+/* In 1,000 or 12 050 the separator is unlikely to part two numbers. */
+static bool is_rest_of_thousands(const struct table *table, struct fc_cell cell) {
+    const char *before = table->last_number.start;
+    if (*cell.start != '0' || !before || cell.start != table->last_number.end + 1 ||
+        (cell.start[-1] != ',' && cell.start[-1] != ' '))
+        return false;
+    before += *before == '-';
+    size_t digits = strspn(before, DIGITS);
+    return *before != '0' && digits <= 3 && before + digits == table->last_number.end &&
+           strspn(cell.start, DIGITS) == 3;
 }
 
 /* `expected` is the first column that has no number yet. */
@@ -141,9 +148,10 @@ static bool read_cell(struct table *table, struct spot spot, size_t expected) {
         return refuse_cell(table, spot, "but it is empty in the rows above", "");
     if (spot.column > expected)
         return refuse_empty_cell(table, spot.line, expected);
-    if (is_rest_of_thousands(table, spot))
+    if (is_rest_of_thousands(table, spot.cell))
         return refuse_cell(table, spot, "which looks like the rest of the number before it; ",
                            "save the numbers without thousands separators or leading zeros");
+    table->last_number = spot.cell;
     return read_number(table, spot);
 }
 
