@@ -8,7 +8,7 @@
 
 /* What a look at one row shows. All zero is no row. */
 struct outline {
-    struct fc_rows before;
+    struct fc_rows before, after;
     size_t first_column, end_column; /* of the cells that are not empty */
     bool has_values, starts_with_value;
 };
@@ -53,6 +53,7 @@ static void outline_row(struct fc_rows *rows, struct outline *row) {
     bool is_phrase = rows->separator == FC_BLANKS_SEPARATE && !row->starts_with_value &&
                      2 * values < width_of(row);
     row->has_values = values && !is_phrase;
+    row->after = *rows;
 }
 
 static void outline_again(struct outline *row, char separator) {
@@ -170,6 +171,8 @@ bool fc_layout_find(struct fc_layout *layout, const char *text, const char *path
                                  .has_row_names = has_empty_corner(&top)};
     if (is_header_a_row(&top))
         layout->rows = top.header.before;
+    else if (width_of(&top.header) && width_of(&top.values) == 1)
+        layout->rows = top.header.after; /* a blank line there is an empty cell */
     if (layout->has_row_names) {
         layout->first_column++;
     } else if (width_of(&top.header) > 1 && layout->rows.separator != FC_BLANKS_SEPARATE) {

@@ -207,6 +207,8 @@ const char *fc_advise_on_cell(struct fc_cell cell) {
         return NULL;
     if (cell.end[-1] == '%')
         return "save percentages as plain numbers, such as 0.05 for 5%";
+    if (*cell.start == '(' || cell.end[-1] == '-')
+        return "save a negative number with a minus sign before it";
     if (has_grouped_digits(cell))
         return "save the numbers without thousands separators or units";
     return "save plain numbers, without units, currencies or dates";

@@ -177,6 +177,7 @@ static bool check_gaps(const struct table *table, const char *first_row) {
     if (!table->gap_count)
         return true;
     bool is_double_spaced = true;
+    first_row += *first_row == '\n';
     for (const char *at = first_row; is_double_spaced && (at = strchr(at, '\n')); at += 2)
         is_double_spaced = at[1] == '\n' && at[2] != '\n';
     return (is_double_spaced && table->blank_lines) ||

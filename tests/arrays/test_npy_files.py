@@ -7,7 +7,7 @@ import itertools
 import numpy as np
 import pytest
 
-DTYPES = "i1 u1 i2 u2 i4 u4 i8 u8 f4 f8".split()
+DTYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
 
 
 def saved(array, version=None):

@@ -55,7 +55,7 @@ def test_each_form_gives_the_same_table(read, form):
         ("1,2,3\n", [1, 2, 3]),
         ("1\n2\n3\n\n\n", [1, 2, 3]),
         ("daily return\n1\n2\n", [1, 2]),
-        ("Returns in 2024\n\nx\n\n1\n2\n", [1, 2]),
+        ("Returns in 2024\n\nx\n1\n2\n", [1, 2]),
         ("x\r\r\n1\r\r\n2\r\r\n", [1, 2]),
         ("Rendite\n0,05\n-1\n2,5\n", [0.05, -1, 2.5]),
         ('"0,05"\n"2,5"\n', [0.05, 2.5]),
@@ -84,7 +84,7 @@ def test_numbers_are_rounded_as_by_numpy(read, form):
 
 
 def test_the_edges_of_doubles(read):
-    words = "5e-324 1e-999 -0 1.7976931348623157e308 9007199254740993 1e23 NaN".split()
+    words = ["5e-324", "1e-999", "-0", "1.7976931348623157e308", "9007199254740993", "1e23", "NaN"]
     assert read(" ".join(words)).tobytes() == np.array([float(word) for word in words]).tobytes()
 
 
@@ -128,6 +128,8 @@ def test_a_value_that_does_not_fit_is_refused(read, cell, dtype):
         ("a,b\n1,\n2,\n", "data:2: column 2 is empty"),
         ("1.5,2\n,\n3,4\n", "data:2: column 1 is empty"),
         ("1\n\n3\n", "data:2: column 1 is empty"),
+        ("x\n\n2\n3\n", "data:2: column 1 is empty"),
+        ("(0.015)\n3\n", "a negative number with a minus sign"),
         ('"a\nb",c\n1,2\n3,x\n', "data:4: column 2 has 'x', which is not a number"),
         ("1\n#N/A\n3\n", "data:2: column 1 has '#N/A', which is not a number; write nan"),
         ("#DIV/0!\n3\n", "data:1: column 1 has '#DIV/0!'"),
