@@ -1,6 +1,7 @@
 /* A reduction: each task returns the summary of its range, and the summaries merge exactly. */
 #include "launcher/jobs/reduce.h"
 
+#include "launcher/jobs/answer_file.h"
 #include "launcher/jobs/samples.h"
 #include "launcher/jobs/totals.h"
 #include "launcher/jobs/until.h"
@@ -252,7 +253,7 @@ farcall_job *farcall_job_reduce(const char *operations, const farcall_options *o
         fc_samples_plan_whole(&reduce.samples, reduce.operations.wants,
                               reduce.operations.bins.count, job);
     }
-    return job;
+    return fc_answer_file_plan(job, options, error);
 }
 
 const struct fc_outputs *fc_reduce_outputs(const farcall_job *job) {

@@ -1,6 +1,7 @@
 /* A sweep is one reduction, read and checked once, and the values that its parameters run through.
  * Its jobs differ only in those values, so workers compile their kernel once. */
 #include "launcher/jobs/reduce.h"
+#include "launcher/jobs/sweep_file.h"
 #include "launcher/options/series.h"
 #include "proto/sampling.h"
 
@@ -148,5 +149,15 @@ farcall_job *farcall_sweep_job(const farcall_sweep *sweep, size_t point, farcall
     fc_spec_params(sweep->first->spec, values);
     for (size_t i = 0; i < sweep->axis_count; i++)
         values[sweep->axes[i].param] = value_at(&sweep->axes[i], point);
-    return fc_job_copy(sweep->first, fc_spec_with_params(sweep->first->spec, values), error);
+    farcall_job *job =
+        fc_job_copy(sweep->first, fc_spec_with_params(sweep->first->spec, values), error);
+    if (job) { /* the points share the file */
+        farcall_value_free(job->answer_path);
+        job->answer_path = NULL;
+    }
+    return job;
+}
+
+const farcall_value *fc_sweep_answer_path(const farcall_sweep *sweep) {
+    return sweep->axis_count ? sweep->first->answer_path : NULL;
 }
