@@ -226,6 +226,13 @@ void fc_map_add(farcall_value *map, const farcall_value *key, farcall_value *ite
     map->items[map->count++] = item;
 }
 
+farcall_value *fc_map_shallow_copy(const farcall_value *map) {
+    farcall_value *copy = farcall_value_map();
+    for (size_t i = 0; i < map->count; i += 2)
+        fc_map_add(copy, map->items[i], fc_value_share(map->items[i + 1]));
+    return copy;
+}
+
 farcall_value *farcall_value_copy(const farcall_value *value) {
     if (!fc_is_container(value))
         return fc_value_share(value); /* no public call can change it */

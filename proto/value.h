@@ -53,6 +53,9 @@ farcall_value *fc_list_with_room(size_t items);
 farcall_value *fc_list_of_one(farcall_value *item); /* takes it over; NULL for NULL */
 farcall_value *fc_map_with_room(size_t entries);
 
+/* A new map that shares the keys and items, so that a key can be added to a shared one. */
+farcall_value *fc_map_shallow_copy(const farcall_value *map);
+
 /* Adds a key that the map does not have yet. It shares the key, and takes over the item. */
 void fc_map_add(farcall_value *map, const farcall_value *key, farcall_value *item);
 

@@ -3,6 +3,9 @@
  * there are, and then needs one future for each. */
 #include "launcher/client/pool.h"
 
+#include "launcher/jobs/answer_file.h"
+#include "launcher/jobs/sweep_file.h"
+
 #include <assert.h>
 
 static farcall_future *future_of(struct fc_submission *submission) {
@@ -13,6 +16,16 @@ static void move_on(struct fc_node *node) {
     farcall_future *future = fc_future_of(node);
     fc_list_remove(&future->submission.job.in_pool);
     fc_list_push_back(&future->pool->moving, &future->link);
+}
+
+/* Before those that follow it may begin, as they may read the file. */
+static void write_answer_file(farcall_future *future) {
+    const farcall_job *job = future->job;
+    if (job->sweep_replies)
+        fc_sweep_replies_add(job->sweep_replies, job->point,
+                             future->error ? NULL : future->run.output, &future->error);
+    else if (job->answer_path && !future->error)
+        fc_answer_file_write_run(&future->run, &future->error);
 }
 
 void fc_run_settle(farcall_future *future, const farcall_error *cause) {
@@ -31,6 +44,7 @@ void fc_run_settle(farcall_future *future, const farcall_error *cause) {
     if (future->run.state)
         future->job->kind->end(&future->run);
     future->run.state = NULL;
+    write_answer_file(future);
     fc_list_remove(&future->submission.job.in_pool);
     fc_future_drop_needs(future);
     if (is_saving) {

@@ -339,6 +339,13 @@ FARCALL_API farcall_value *farcall_sweep_point(const farcall_sweep *sweep, size_
 FARCALL_API farcall_job *farcall_sweep_job(const farcall_sweep *sweep, size_t point,
                                            farcall_error **error);
 
+/* With the option "output", a reduction writes its answers to that .npz file before its future
+ * finishes. The points of a sweep share one file instead, which this writes from their results, in
+ * the points' order. A point that has none is NULL, or lies past `count`. It does nothing if no
+ * point has one, if nothing is swept, or without that option. */
+FARCALL_API bool farcall_sweep_save(const farcall_sweep *sweep, const farcall_value *const *replies,
+                                    size_t count, farcall_error **error);
+
 /* Waits for no worker. The job may be freed at once. Either it fails here or the future finishes,
  * once. A pool that is closing gives FARCALL_CANCELLED. */
 FARCALL_API farcall_future *farcall_submit(farcall_pool *pool, const farcall_job *job,

@@ -104,6 +104,11 @@ struct farcall_job {
     bool is_numbered;
     uint64_t earliest_result; /* the time from which a result there counts; see recording.c */
 
+    /* Where a reduction's reply goes besides; see answer_file.h and sweep_file.h. */
+    farcall_value *answer_path;             /* or NULL */
+    struct fc_sweep_replies *sweep_replies; /* or NULL; it is not the job's, and is never copied */
+    size_t point;                           /* its place there */
+
     size_t expected_bytes; /* that its result and its state take, where that is known and large */
     const void *stream; /* what takes its result as soon as can be, or NULL; see client/backlog.c */
 

@@ -1,4 +1,5 @@
 /* A job from one line of a task file. Its keys come from the table of options. */
+#include "launcher/jobs/answer_file.h"
 #include "launcher/jobs/reduce.h"
 #include "launcher/json/text.h"
 #include "launcher/options/nearest.h"
@@ -156,6 +157,9 @@ static bool read_options(farcall_options **options, const farcall_value *task,
         if (!*options && !(*options = farcall_options_copy(defaults)))
             return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
         if (!set(*options, option, farcall_value_at(task, i), error))
+            return false;
+        if (option->id == FC_OPT_OUTPUT && form == &fc_reduce_form &&
+            !fc_answer_file_check_name(fc_option_text(*options, FC_OPT_OUTPUT), error))
             return false;
     }
     return true;

@@ -127,12 +127,17 @@ static void submit_alone(struct fc_task_queue *queue, struct fc_queued_task *tas
     farcall_error **failure = &queue->failure;
     size_t count = 0;
     farcall_future **awaited = list_awaited(queue, input, &count);
+    task->sweep_replies = fc_sweep_replies_new(input->sweep, failure);
     if (!input->sweep)
         track_future(task, 0,
                      farcall_submit_after(queue->pool, input->job, awaited, count, failure));
     for (size_t point = 0; input->sweep && point < task->points; point++) {
         farcall_job *job =
             prepare_job(queue, input, farcall_sweep_job(input->sweep, point, failure), point);
+        if (job) {
+            job->sweep_replies = task->sweep_replies;
+            job->point = point;
+        }
         track_future(task, point, farcall_submit_after(queue->pool, job, awaited, count, failure));
         farcall_job_free(job);
     }
@@ -280,6 +285,8 @@ static void release_work(struct fc_task_queue *queue, struct fc_queued_task *tas
     queue->bytes -= task->input.bytes;
     for (size_t point = 0; point < task->points; point++)
         release_future(task->futures[point]);
+    fc_sweep_replies_free(task->sweep_replies);
+    task->sweep_replies = NULL;
     fc_input_release(&task->input);
     task->input = (struct fc_task_input){.line = task->input.line};
     task->points = 0;

@@ -7,6 +7,7 @@
 #define FC_TASKS_QUEUE_H
 
 #include "launcher/client/tasks/sources.h"
+#include "launcher/jobs/sweep_file.h"
 #include "proto/support/list.h"
 #include "proto/support/scratch.h"
 
@@ -39,6 +40,7 @@ struct fc_queued_task {
     bool has_finished, is_held; /* one that is held has only its line and this: */
     struct fc_held_result held;
     size_t points, points_running;
+    struct fc_sweep_replies *sweep_replies; /* if it is a sweep that writes a file */
     farcall_future *futures[]; /* of each point, and a job has one; NULL until it is submitted */
 };
 

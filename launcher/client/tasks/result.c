@@ -62,6 +62,8 @@ static void add_output(farcall_value *result, const struct fc_queued_task *task)
             fc_map_add(result, output->items[i], fc_value_share(output->items[i + 1]));
     else if (output)
         FC_ADD(result, "result", fc_value_share(output));
+    if (task->sweep_replies && task->sweep_replies->is_saved)
+        FC_ADD(result, "file", fc_value_share(fc_sweep_answer_path(task->input.sweep)));
 }
 
 static farcall_value *describe_error(const struct fc_queued_task *task, farcall_status status) {
