@@ -34,6 +34,9 @@ struct cli_command {
 
     /* If given, cli_run_job leaves the printing and the exit code to it. */
     int (*print_outcome)(const struct cli_call *call, farcall_future *future);
+
+    /* If given, it may make a shorter result for cli_run_job to print as JSON, or return NULL. */
+    farcall_value *(*abridge)(const farcall_value *reply);
 };
 
 extern const struct cli_command cli_reduce, cli_sample, cli_call_command, cli_devices, cli_bench;

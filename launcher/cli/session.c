@@ -163,11 +163,13 @@ static int print_result(const struct cli_call *call, farcall_future *future, cli
     const farcall_value *reply = farcall_future_result(future, &error);
     if (!reply)
         return cli_fail(call, error);
+    farcall_value *abridged = call->command->abridge ? call->command->abridge(reply) : NULL;
     if (call->json)
-        cli_print_json(reply);
+        cli_print_json(abridged ? abridged : reply);
     else
         print(call, reply);
-    cli_copy_json(reply);
+    cli_copy_json(abridged ? abridged : reply);
+    farcall_value_free(abridged);
     cli_flush();
     return judge ? judge(reply) : 0;
 }

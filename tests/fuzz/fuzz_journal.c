@@ -142,7 +142,7 @@ static void print_result(const farcall_value *result, bool is_command) {
         return;
     }
     for (int as_csv = 0; as_csv < 2; as_csv++) {
-        struct cli_rows *rows = cli_rows_new(as_csv);
+        struct cli_rows *rows = cli_rows_new(as_csv, NULL);
         farcall_value *point = farcall_value_map();
         cli_rows_add(rows, point, result);
         cli_rows_print(rows);

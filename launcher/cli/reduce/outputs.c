@@ -1,112 +1,165 @@
-/* The result of one reduction, and what there is to remark on it. */
+/* The result of one reduction as text: a table of what is small, and then a paragraph for each
+ * matrix, large array and histogram. */
 #include "launcher/cli/reduce/reduce.h"
 
-#include <string.h>
+#include <sys/param.h>
 
-size_t cli_count_outputs(const farcall_value *reply) {
-    size_t named = farcall_value_length(farcall_value_get(reply, "outputs"));
-    return named ? named : reply != NULL;
+#define NARROWEST_LABEL 8
+
+struct page {
+    const farcall_value *reply;
+    struct cli_output *outputs;
+    size_t count;
+    bool has_text;
+};
+
+static void begin_paragraph(struct page *page) {
+    if (page->has_text)
+        putchar('\n');
+    page->has_text = true;
 }
 
-const char *cli_output_name(const farcall_value *reply, size_t k) {
-    return farcall_value_as_string(farcall_value_at(farcall_value_get(reply, "outputs"), k));
+static bool is_in_table(const struct cli_output *output) {
+    return output->length <= CLI_MOST_IN_TABLE && output->measure_count;
 }
 
-const farcall_value *cli_answers_of(const farcall_value *reply, size_t k) {
-    const farcall_value *result = farcall_value_get(reply, "result");
-    return cli_output_name(reply, k) ? farcall_value_at(result, k) : result;
+/* A control has no controlled mean, and a tally no extremes, so the outputs may differ. */
+static farcall_value *list_columns(const struct page *page) {
+    farcall_value *labels = farcall_value_map();
+    for (const struct cli_output *output = page->outputs; output < page->outputs + page->count;
+         output++)
+        for (size_t i = 0; is_in_table(output) && i < output->measure_count; i++)
+            farcall_value_put(labels, output->measures[i].label, farcall_value_nil());
+    return cli_allocated(labels);
 }
 
-static bool is_number(const farcall_value *answers, size_t position) {
-    return farcall_value_type(farcall_value_at(answers, position)) != FARCALL_MAP;
+static void add_rows(struct cli_table *table, const farcall_value *labels,
+                     const struct cli_output *output) {
+    char name[CLI_NAME_BYTES], number[32];
+    for (size_t index = 0; index < output->length; index++) {
+        cli_table_add(table, "%s", cli_name_element(name, output, index));
+        for (size_t i = 0; farcall_value_key(labels, i); i++) {
+            const struct cli_measure *found =
+                cli_find_measure(output, farcall_value_key(labels, i));
+            cli_table_add(table, "%s", found ? cli_text_at(number, found->numbers, index) : "-");
+        }
+    }
 }
 
-/* Every output has the same operations, and those that give a number are its columns. */
-static void print_table(const farcall_value *result) {
-    const farcall_value *first = farcall_value_at(result, 0);
-    struct cli_table table = {.columns = 1};
+static void print_table(struct page *page) {
+    farcall_value *labels = list_columns(page);
+    struct cli_table table = {.columns = 1 + farcall_value_length(labels)};
+    if (table.columns > 1) {
+        begin_paragraph(page);
+        cli_table_add(&table, "output");
+        for (size_t i = 0; farcall_value_key(labels, i); i++)
+            cli_table_add(&table, "%s", farcall_value_key(labels, i));
+        for (size_t k = 0; k < page->count; k++)
+            if (is_in_table(&page->outputs[k]))
+                add_rows(&table, labels, &page->outputs[k]);
+        cli_table_write(&table, stdout);
+    }
+    farcall_value_free(labels);
+}
+
+/* One answer stands alone, for $(farcall reduce …); several have their names before them. */
+static void print_only_output(struct page *page) {
+    const struct cli_output *output = page->outputs;
+    const struct cli_measure *skipped = cli_find_measure(output, "skipped");
+    bool is_alone = output->measure_count + (output->histogram != NULL) - (skipped != NULL) == 1;
+    int width = NARROWEST_LABEL;
     char number[32];
-    for (size_t i = 0; i < farcall_value_length(first); i++)
-        table.columns += is_number(first, i);
-    if (table.columns == 1)
+    for (size_t i = 0; i < output->measure_count; i++)
+        width = MAX(width, (int)strlen(output->measures[i].label) + 2);
+    for (const struct cli_measure *measure = output->measures;
+         measure < output->measures + output->measure_count; measure++) {
+        cli_text_at(number, measure->numbers, 0);
+        if (is_alone && measure == skipped)
+            cli_note(FARCALL_NOTE, "%s of the samples were skipped", number);
+        else
+            printf("%-*s%s\n", is_alone ? 0 : width, is_alone ? "" : measure->label, number);
+    }
+    if (output->histogram)
+        cli_print_histogram(output->histogram);
+    page->has_text = output->measure_count || output->histogram;
+}
+
+static void print_matrix(const char *key, const farcall_value *matrix, const farcall_value *names) {
+    size_t size = farcall_value_length(names);
+    struct cli_numbers numbers = {matrix, 0};
+    if (size > CLI_MOST_IN_TABLE) {
+        printf("%s between %zu outputs\n", key, size);
+        cli_draw_heat_map(numbers, size, size);
         return;
-    cli_table_add(&table, "output");
-    for (size_t i = 0; i < farcall_value_length(first); i++)
-        if (is_number(first, i))
-            cli_table_add(&table, "%s", farcall_value_key(first, i));
-    for (size_t k = 0; k < farcall_value_length(result); k++) {
-        const farcall_value *answers = farcall_value_at(result, k);
-        cli_table_add(&table, "%s", farcall_value_key(result, k));
-        for (size_t i = 0; i < farcall_value_length(answers); i++)
-            if (is_number(answers, i))
-                cli_table_add(&table, "%s", cli_number_text(number, farcall_value_at(answers, i)));
+    }
+    struct cli_table table = {.columns = 1 + size};
+    cli_table_add(&table, "%s", key);
+    FC_EACH (name, names)
+        cli_table_add(&table, "%s", fc_stored_text(name));
+    for (size_t row = 0; row < size; row++) {
+        cli_table_add(&table, "%s", fc_stored_text(farcall_value_at(names, row)));
+        for (size_t column = 0; column < size; column++)
+            cli_table_add(&table, "%.6g", cli_plain_nan(cli_real_at(numbers, row * size + column)));
     }
     cli_table_write(&table, stdout);
 }
 
-static void print_numbers(const farcall_value *answers) {
-    size_t count = farcall_value_length(answers);
-    bool is_alone = count - (farcall_value_get(answers, "nonfinite") != NULL) == 1;
-    char number[32];
-    for (size_t i = 0; i < count; i++) {
-        if (!is_number(answers, i))
+static void print_matrices(struct page *page) {
+    for (const char *const *key = cli_matrix_keys; *key; key++) {
+        const farcall_value *matrix = farcall_value_get(page->reply, *key);
+        if (!matrix)
             continue;
-        if (!is_alone)
-            printf("%-8s", farcall_value_key(answers, i));
-        puts(cli_number_text(number, farcall_value_at(answers, i)));
+        begin_paragraph(page);
+        print_matrix(*key, matrix, farcall_value_get(page->reply, "scalars"));
     }
 }
 
-/* One answer stands alone, for $(farcall reduce …); several have their names before them. */
+static void print_array(struct page *page, const struct cli_output *output, bool draws) {
+    bool is_large = output->length > CLI_MOST_IN_TABLE;
+    if (!output->measure_count || !output->rank)
+        return;
+    if (is_large) {
+        begin_paragraph(page);
+        cli_print_extremes(output);
+    }
+    if (draws && output->rank <= 2 && (is_large || output->is_tally)) {
+        begin_paragraph(page);
+        cli_draw_output(output);
+    }
+}
+
+static void print_several_outputs(struct page *page, bool draws) {
+    print_table(page);
+    print_matrices(page);
+    for (const struct cli_output *output = page->outputs; output < page->outputs + page->count;
+         output++) {
+        print_array(page, output, draws);
+        if (output->histogram)
+            cli_print_titled_histogram(output->name, "", output->histogram);
+        page->has_text |= output->histogram != NULL;
+    }
+}
+
+/* A log needs no pictures of what is in a file. */
 void cli_print_outputs(const struct cli_call *call, const farcall_value *reply) {
-    size_t outputs = cli_count_outputs(reply);
-    (void)call;
-    if (outputs > 1)
-        print_table(farcall_value_get(reply, "result"));
-    else
-        print_numbers(cli_answers_of(reply, 0));
-    for (size_t k = 0; k < outputs; k++) {
-        const farcall_value *histogram = farcall_value_get(cli_answers_of(reply, k), "hist");
-        if (histogram && outputs > 1)
-            printf("\n%s\n", cli_output_name(reply, k));
-        if (histogram)
-            cli_print_histogram(histogram);
+    struct page page = {reply, .count = cli_count_outputs(reply)};
+    page.outputs = cli_allocated(calloc(page.count + 1, sizeof *page.outputs));
+    for (size_t k = 0; k < page.count; k++)
+        cli_read_output(&page.outputs[k], reply, k);
+    if (page.count == 1 && !page.outputs->rank) {
+        print_only_output(&page);
+        print_matrices(&page);
+    } else {
+        print_several_outputs(&page, cli_is_screen(stdout) || !farcall_value_get(reply, "file"));
     }
+    free(page.outputs);
+    cli_flush();
+    cli_point_to_file(cli_option(call->options, FC_OPT_OUTPUT), reply, CLI_MOST_IN_TABLE,
+                      FARCALL_NOTE);
 }
 
-bool cli_has_nonfinite(const farcall_value *reply) {
-    for (size_t k = 0; k < cli_count_outputs(reply); k++)
-        if (farcall_value_get(cli_answers_of(reply, k), "nonfinite"))
-            return true;
-    return false;
-}
-
-void cli_warn_of_nonfinite(const char *prefix, const farcall_value *reply) {
-    for (size_t k = 0; k < cli_count_outputs(reply); k++) {
-        const farcall_value *odd = farcall_value_get(cli_answers_of(reply, k), "nonfinite");
-        const char *name = cli_output_name(reply, k);
-        if (odd)
-            cli_note(FARCALL_WARNING,
-                     "%s%s%s%llu of the samples are NaN or infinite; the first is at index %llu",
-                     prefix, name ? name : "", name ? ": " : "", cli_count(odd, "count"),
-                     cli_count(odd, "first_index"));
-    }
-}
-
-static const char *words_for(const char *reason) {
-    if (strcmp(reason, "stderr") == 0)
-        return ", with the standard error under";
-    if (strcmp(reason, "count") == 0)
-        return ", the cap of --count, before the standard error was under";
-    if (strcmp(reason, "constant") == 0)
-        return ", in which an output never varied; a rarer event could put its standard error over";
-    return ": with a NaN or an infinity the standard error will never be under";
-}
-
-void cli_explain_stop(const char *prefix, const farcall_value *reply) {
-    const farcall_value *until = farcall_value_get(reply, "until");
-    const char *reason = cli_text(until, "stopped");
-    cli_note(strcmp(reason, "stderr") == 0 ? FARCALL_NOTE : FARCALL_WARNING,
-             "%sstopped after %llu samples%s %g", prefix, cli_count(reply, "count"),
-             words_for(reason), cli_number(until, "stderr"));
+farcall_value *cli_abridge_for_json(const farcall_value *reply) {
+    if (!farcall_value_get(reply, "file"))
+        return NULL;
+    return cli_without_large_arrays(reply, CLI_MOST_BESIDE_FILE);
 }

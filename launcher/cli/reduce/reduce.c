@@ -2,7 +2,7 @@
 #include "launcher/cli/reduce/reduce.h"
 
 static int judge(const farcall_value *reply) {
-    cli_warn_of_nonfinite("", reply);
+    cli_warn_of_lost_numbers("", reply);
     if (farcall_value_get(reply, "until"))
         cli_explain_stop("", reply);
     return 0;
@@ -19,6 +19,12 @@ static int run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
     return cli_run_job(call, job, error, cli_print_outputs, judge);
 }
 
+/* The library would leave such a name to `sample`, and write nothing. */
+static bool names_sample_file(const char *path) {
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && strcmp(dot, ".npy") == 0;
+}
+
 static int run(const struct cli_call *call) {
     const char *operations = cli_operand(call, 0);
     const char *extra = cli_operand(call, 1);
@@ -30,6 +36,9 @@ static int run(const struct cli_call *call) {
                           extra, operations);
     if (call->json && cli_option(call->options, FC_OPT_CSV))
         return cli_refuse(call, "give --json or --csv, not both");
+    if (names_sample_file(cli_option(call->options, FC_OPT_OUTPUT)))
+        return cli_refuse(
+            call, "a .npy file holds one array, and a reduction has several. End the name in .npz");
     farcall_sweep *sweep = farcall_sweep_new(operations, call->options, &error);
     int code = sweep ? run_sweep(call, sweep) : cli_fail(call, error);
     farcall_sweep_free(sweep);
@@ -51,4 +60,5 @@ const struct cli_command cli_reduce = {
                 "  farcall reduce mean,stderr --dist lognormal --until-stderr 1e-4\n"
                 "  farcall reduce sum,mean,var,min,max --count 1e12 --device gpu -p a100 -j 4\n",
     .run = run,
+    .abridge = cli_abridge_for_json,
 };

@@ -11,14 +11,15 @@
  * kept as its cells with commas between them, which takes little room. */
 struct line {
     struct fc_scratch_item cells;
-    struct fc_scratch_item histograms; /* for a table: the point and its reply, as JSON */
-    size_t cell_count; /* which is only that of the parameters if the point has failed */
-    char *failure;
+    struct fc_scratch_item histograms; /* for a table: the point and its histograms, as JSON */
+    char *failure;                     /* and then the cells are only the parameters */
 };
 
 struct cli_rows {
+    const char *path;
     bool as_csv, has_failures;
-    farcall_value *model; /* a reply, which gives the columns; or NULL */
+    farcall_value *skipping; /* a map whose keys are the outputs that have skipped a sample */
+    farcall_value *model;    /* a reply, which gives the columns; or NULL */
     farcall_value *first_point;
     struct fc_scratch scratch;
     struct line *lines;
@@ -37,10 +38,13 @@ static void add_text(struct cli_rows *rows, const char *heading, const char *tex
 }
 
 /* A spreadsheet takes -inf for a formula, unless a space comes first. */
+static void add_number_text(struct cli_rows *rows, const char *heading, const char *text) {
+    add_text(rows, heading, rows->as_csv && strcmp(text, "-inf") == 0 ? " -inf" : text);
+}
+
 static void add_number(struct cli_rows *rows, const char *heading, const farcall_value *number) {
     char text[32];
-    cli_number_text(text, number);
-    add_text(rows, heading, rows->as_csv && strcmp(text, "-inf") == 0 ? " -inf" : text);
+    add_number_text(rows, heading, cli_number_text(text, number));
 }
 
 const char *cli_name_point(char *text, size_t size, const farcall_value *point) {
@@ -71,34 +75,85 @@ static void add_point(struct cli_rows *rows, const farcall_value *point) {
     }
 }
 
-static void add_bins(struct cli_rows *rows, const char *prefix, size_t bins,
-                     const farcall_value *histogram) {
-    char heading[192];
-    snprintf(heading, sizeof heading, "%s.below", prefix);
-    add_number(rows, heading, farcall_value_get(histogram, "below"));
-    for (size_t k = 0; k < bins; k++) {
-        snprintf(heading, sizeof heading, "%s.%zu", prefix, k);
-        add_number(rows, heading, farcall_value_at(farcall_value_get(histogram, "counts"), k));
-    }
-    snprintf(heading, sizeof heading, "%s.above", prefix);
-    add_number(rows, heading, farcall_value_get(histogram, "above"));
+/* The heading is "NAME[INDEX].LABEL", or the label alone for an output with no name. */
+static void add_cell(struct cli_rows *rows, const struct cli_output *output, size_t element,
+                     const char *label, const char *text) {
+    char name[CLI_NAME_BYTES], heading[CLI_NAME_BYTES + CLI_LABEL_BYTES];
+    if (rows->in_header)
+        snprintf(heading, sizeof heading, "%s%s%s", cli_name_element(name, output, element),
+                 output->name ? "." : "", label);
+    add_number_text(rows, heading, text);
 }
 
-static void add_answers(struct cli_rows *rows, const farcall_value *row, size_t output) {
-    const farcall_value *model = cli_answers_of(rows->model, output);
-    const char *name = cli_output_name(rows->model, output);
-    for (size_t i = 0; i < farcall_value_length(model); i++) {
-        const char *operation = farcall_value_key(model, i);
-        const farcall_value *answer = farcall_value_get(cli_answers_of(row, output), operation);
-        const farcall_value *bins = farcall_value_get(farcall_value_at(model, i), "counts");
-        char heading[160] = "";
+static void add_bins(struct cli_rows *rows, const struct cli_output *output, size_t element) {
+    size_t bins = cli_count_bins(output->histogram);
+    struct cli_numbers below = {farcall_value_get(output->histogram, "below"), 0};
+    struct cli_numbers counts = {farcall_value_get(output->histogram, "counts"), element * bins};
+    struct cli_numbers above = {farcall_value_get(output->histogram, "above"), 0};
+    char label[CLI_LABEL_BYTES], text[32];
+    add_cell(rows, output, element, "hist.below", cli_text_at(text, below, element));
+    for (size_t k = 0; k < bins; k++) {
         if (rows->in_header)
-            snprintf(heading, sizeof heading, "%s%s%s", name ? name : "", name ? "." : "",
-                     operation);
-        if (farcall_value_type(farcall_value_at(model, i)) != FARCALL_MAP)
-            add_number(rows, heading, answer);
-        else if (bins && rows->as_csv)
-            add_bins(rows, heading, farcall_value_length(bins), answer);
+            snprintf(label, sizeof label, "hist.%zu", k);
+        add_cell(rows, output, element, label, cli_text_at(text, counts, k));
+    }
+    add_cell(rows, output, element, "hist.above", cli_text_at(text, above, element));
+}
+
+/* Any point may be the first to skip a sample, so every row has the cell. Its column has a heading,
+ * and is printed, only if some point has. */
+static void add_skipped(struct cli_rows *rows, const struct cli_output *output, size_t element) {
+    const struct cli_measure *skipped = cli_find_measure(output, "skipped");
+    char text[32] = "0";
+    if (skipped) {
+        farcall_value_put(rows->skipping, output->name ? output->name : "", farcall_value_nil());
+        cli_text_at(text, skipped->numbers, element);
+    }
+    if (rows->in_header && !farcall_value_get(rows->skipping, output->name ? output->name : ""))
+        add_text(rows, "", "");
+    else
+        add_cell(rows, output, element, "skipped", text);
+}
+
+static void add_element(struct cli_rows *rows, const struct cli_output *output, size_t element) {
+    char text[32];
+    for (size_t i = 0; i <= output->measure_count; i++) {
+        const struct cli_measure *measure = &output->measures[i];
+        if (output->histogram && i == output->histogram_place && rows->as_csv)
+            add_bins(rows, output, element);
+        if (i < output->measure_count && strcmp(measure->label, "skipped") != 0)
+            add_cell(rows, output, element, measure->label,
+                     cli_text_at(text, measure->numbers, element));
+    }
+    add_skipped(rows, output, element);
+}
+
+static size_t find_most_elements(const struct cli_rows *rows) {
+    return rows->as_csv ? CLI_MOST_IN_CSV : CLI_MOST_IN_TABLE;
+}
+
+static void add_outputs(struct cli_rows *rows, const farcall_value *reply) {
+    struct cli_output output;
+    for (size_t k = 0; k < cli_count_outputs(reply); k++) {
+        cli_read_output(&output, reply, k);
+        for (size_t i = 0; i < output.length && output.length <= find_most_elements(rows); i++)
+            add_element(rows, &output, i);
+    }
+}
+
+/* It is symmetric, so each pair comes once. A correlation's diagonal says nothing. */
+static void add_matrix(struct cli_rows *rows, const farcall_value *reply, const char *key) {
+    struct cli_numbers matrix = {farcall_value_get(reply, key), 0};
+    const farcall_value *names = matrix.value ? farcall_value_get(reply, "scalars") : NULL;
+    size_t size = farcall_value_length(names);
+    char heading[CLI_NAME_BYTES], text[32];
+    for (size_t row = 0; row < size && size <= find_most_elements(rows); row++) {
+        for (size_t column = row + (strcmp(key, "corr") == 0); column < size; column++) {
+            snprintf(heading, sizeof heading, "%s[%s][%s]", key,
+                     fc_stored_text(farcall_value_at(names, row)),
+                     fc_stored_text(farcall_value_at(names, column)));
+            add_number_text(rows, heading, cli_text_at(text, matrix, row * size + column));
+        }
     }
 }
 
@@ -113,20 +168,42 @@ static struct line make_line(struct cli_rows *rows, const farcall_value *point,
     fc_buffer_reset(&rows->text);
     rows->cell_count = 0;
     add_point(rows, point);
-    for (size_t k = 0; k < cli_count_outputs(reply); k++)
-        add_answers(rows, reply, k);
+    add_outputs(rows, reply);
+    for (const char *const *key = cli_matrix_keys; *key; key++)
+        add_matrix(rows, reply, *key);
     if (has_goal || (rows->as_csv && (reply || rows->in_header)))
         add_number(rows, "count", farcall_value_get(reply, "count"));
     if (has_goal)
         add_text(rows, "stopped", cli_text(farcall_value_get(reply, "until"), "stopped"));
     char *cells = rows->text.failed ? NULL : strdup(fc_buffer_text(&rows->text));
-    return (struct line){.cells = keep_text(rows, cells), .cell_count = rows->cell_count};
+    return (struct line){.cells = keep_text(rows, cells)};
 }
 
-struct cli_rows *cli_rows_new(bool as_csv) {
+struct cli_rows *cli_rows_new(bool as_csv, const char *path) {
     struct cli_rows *rows = cli_allocated(malloc(sizeof *rows));
-    *rows = (struct cli_rows){.as_csv = as_csv};
+    *rows = (struct cli_rows){path, as_csv, .skipping = cli_allocated(farcall_value_map())};
     return rows;
+}
+
+static struct fc_scratch_item keep_histograms(struct cli_rows *rows, const farcall_value *point,
+                                              const farcall_value *reply) {
+    farcall_value *histograms = NULL;
+    for (size_t k = 0; k < cli_count_outputs(reply); k++) {
+        const farcall_value *histogram = farcall_value_get(cli_answers_of(reply, k), "hist");
+        const char *name = cli_output_name(reply, k);
+        if (histogram && !histograms)
+            histograms = cli_allocated(farcall_value_map());
+        if (histogram)
+            farcall_value_put(histograms, name ? name : "", farcall_value_copy(histogram));
+    }
+    if (!histograms)
+        return (struct fc_scratch_item){0};
+    farcall_value *pair = farcall_value_list();
+    farcall_value_append(pair, farcall_value_copy(point));
+    farcall_value_append(pair, histograms);
+    struct fc_scratch_item kept = keep_text(rows, farcall_value_to_json(pair));
+    farcall_value_free(pair);
+    return kept;
 }
 
 void cli_rows_add(struct cli_rows *rows, const farcall_value *point, const farcall_value *reply) {
@@ -140,46 +217,51 @@ void cli_rows_add(struct cli_rows *rows, const farcall_value *point, const farca
         line.failure = cli_allocated(strdup(cli_text(failure, "code")));
         rows->has_failures = true;
     }
-    if (!rows->as_csv && farcall_value_get(cli_answers_of(reply, 0), "hist")) {
-        farcall_value *pair = farcall_value_list();
-        farcall_value_append(pair, farcall_value_copy(point));
-        farcall_value_append(pair, farcall_value_copy(reply));
-        line.histograms = keep_text(rows, farcall_value_to_json(pair));
-        farcall_value_free(pair);
-    }
+    if (!rows->as_csv && !failure)
+        line.histograms = keep_histograms(rows, point, reply);
     rows->lines =
         cli_allocated(fc_grow(rows->lines, &rows->line_room, rows->line_count + 1, sizeof line));
     rows->lines[rows->line_count++] = line;
 }
 
-/* Frees the line. `columns` are those before the status. */
-static void print_line(struct cli_rows *rows, struct line line, size_t columns, const char *status,
+static void print_cell(const struct cli_rows *rows, const char *cell, bool is_first,
                        struct cli_table *table) {
-    char *cells = cli_allocated(fc_scratch_take(&rows->scratch, line.cells));
-    char *rest = line.cell_count ? cells : NULL;
-    for (size_t column = 0; column < columns + rows->has_failures; column++) {
-        const char *cell = rest ? strsep(&rest, ",") : "";
-        if (column == columns)
-            cell = status;
-        if (rows->as_csv)
-            printf("%s%s", column ? "," : "", cell);
-        else
-            cli_table_add(table, "%s", *cell ? cell : "-");
+    if (rows->as_csv)
+        printf("%s%s", is_first ? "" : ",", cell);
+    else
+        cli_table_add(table, "%s", *cell ? cell : "-");
+}
+
+/* Leaves out the cells whose heading is empty, and returns how many it has printed. */
+static size_t print_cells(const struct cli_rows *rows, const char *headings, char *cells,
+                          const char *status, struct cli_table *table) {
+    size_t printed = 0;
+    for (const char *heading = headings; *heading; heading += *heading == ',') {
+        const char *cell = cells ? strsep(&cells, ",") : "";
+        if (*heading != ',')
+            print_cell(rows, cell, !printed++, table);
+        heading = strchrnul(heading, ',');
     }
+    if (rows->has_failures)
+        print_cell(rows, status, !printed++, table);
     if (rows->as_csv)
         putchar('\n');
-    free(cells);
-    free(line.failure);
+    return printed;
 }
 
 static void print_lines(struct cli_rows *rows) {
     rows->in_header = true;
     struct line header = make_line(rows, rows->first_point, rows->model);
-    struct cli_table table = {.columns = header.cell_count + rows->has_failures};
-    print_line(rows, header, header.cell_count, "status", &table);
-    for (size_t i = 0; i < rows->line_count; i++) {
-        struct line line = rows->lines[i];
-        print_line(rows, line, header.cell_count, line.failure ? line.failure : "ok", &table);
+    const char *headings = fc_buffer_text(&rows->text);
+    struct cli_table table = {0};
+    char *cells = cli_allocated(fc_scratch_take(&rows->scratch, header.cells));
+    table.columns = print_cells(rows, headings, cells, "status", &table);
+    free(cells);
+    for (struct line *line = rows->lines; line < rows->lines + rows->line_count; line++) {
+        cells = cli_allocated(fc_scratch_take(&rows->scratch, line->cells));
+        print_cells(rows, headings, cells, line->failure ? line->failure : "ok", &table);
+        free(cells);
+        free(line->failure);
     }
     if (!rows->as_csv)
         cli_table_write(&table, stdout);
@@ -190,13 +272,11 @@ static void print_histograms(struct cli_rows *rows, struct fc_scratch_item kept)
     farcall_value *pair = farcall_value_from_json(text, strlen(text), NULL);
     if (!pair)
         cli_note(FARCALL_WARNING, "a histogram cannot be drawn; --json or --csv prints it");
-    const farcall_value *reply = farcall_value_at(pair, 1);
+    const farcall_value *histograms = farcall_value_at(pair, 1);
     cli_name_point(point_name, sizeof point_name, farcall_value_at(pair, 0));
-    for (size_t k = 0; k < cli_count_outputs(reply); k++) {
-        const char *name = cli_output_name(reply, k);
-        printf("\n%s%s%s\n", name ? name : "", name ? " at " : "", point_name);
-        cli_print_histogram(farcall_value_get(cli_answers_of(reply, k), "hist"));
-    }
+    for (size_t k = 0; farcall_value_key(histograms, k); k++)
+        cli_print_titled_histogram(farcall_value_key(histograms, k), point_name,
+                                   farcall_value_at(histograms, k));
     farcall_value_free(pair);
     free(text);
 }
@@ -207,6 +287,9 @@ void cli_rows_print(struct cli_rows *rows) {
     for (size_t i = 0; i < rows->line_count; i++)
         if (rows->lines[i].histograms.size)
             print_histograms(rows, rows->lines[i].histograms);
+    cli_flush();
+    cli_point_to_file(rows->path, rows->model, find_most_elements(rows), FARCALL_WARNING);
+    farcall_value_free(rows->skipping);
     fc_scratch_release(&rows->scratch);
     farcall_value_free(rows->first_point);
     farcall_value_free(rows->model);

@@ -14,7 +14,7 @@ enum {
     MOST_AT_ONCE = 256,
     SAMPLES_AT_ONCE = 1 << 20,
     MOST_QUICK_AT_ONCE = 4096,
-    MOST_BYTES_HELD = 64 << 20 /* by the histograms of points that are not given out yet */
+    MOST_BYTES_HELD = 64 << 20 /* by the arrays of points that are not given out yet */
 };
 #define QUICK_SECONDS 0.1
 
@@ -35,6 +35,7 @@ struct run {
     double started;   /* when work began, or 0 */
     struct cli_speed speed;
     struct cli_rows *rows;
+    farcall_value **replies; /* with -o, of each point that has been given out and has one */
     int code;
     farcall_error *fatal; /* what every other point would meet too */
 };
@@ -49,12 +50,21 @@ static size_t at_once_for_count(farcall_future *future) {
     return points < FEWEST_AT_ONCE ? FEWEST_AT_ONCE : points;
 }
 
+/* Of the histograms, arrays and tallies among the answers. */
+static size_t count_cells(const farcall_value *answers) {
+    size_t cells = 0;
+    if (farcall_value_type(answers) != FARCALL_MAP)
+        return farcall_value_length(answers);
+    FC_EACH (answer, answers)
+        cells += count_cells(answer);
+    return cells;
+}
+
 /* A point's outputs are not known here, so the first result tells. */
 static void learn_most_held(struct run *run, const farcall_value *reply) {
-    const farcall_value *histogram = farcall_value_get(cli_answers_of(reply, 0), "hist");
-    size_t bins = farcall_value_length(farcall_value_get(histogram, "counts"));
-    size_t running_bytes = 3 * sizeof(uint64_t) * bins * cli_count_outputs(reply);
-    run->most_held = bins ? MAX(MOST_BYTES_HELD / running_bytes, FEWEST_AT_ONCE) : run->size;
+    size_t running_bytes = 3 * sizeof(uint64_t) * count_cells(farcall_value_get(reply, "result"));
+    run->most_held =
+        running_bytes ? MAX(MOST_BYTES_HELD / running_bytes, FEWEST_AT_ONCE) : run->size;
 }
 
 /* With a time-out they go singly, or a point that hangs would use up the time of the others. */
@@ -141,7 +151,7 @@ static void remark_on(const farcall_value *row, const farcall_value *point) {
     const farcall_value *failure = farcall_value_get(row, "error");
     const farcall_value *until = farcall_value_get(row, "until");
     char name[512], prefix[520], *text;
-    if (!failure && !until && !cli_has_nonfinite(row))
+    if (!failure && !until && !cli_has_lost_numbers(row))
         return;
     cli_name_point(name, sizeof name, point);
     snprintf(prefix, sizeof prefix, "%s%s", name, *name ? ": " : "");
@@ -149,26 +159,33 @@ static void remark_on(const farcall_value *row, const farcall_value *point) {
         cli_say_error(text);
         free(text);
     }
-    cli_warn_of_nonfinite(prefix, row);
+    cli_warn_of_lost_numbers(prefix, row);
     if (until && !cli_says(until, "stopped", "stderr"))
         cli_explain_stop(prefix, row);
 }
 
-static void give_row(struct run *run, const farcall_value *point, const farcall_value *row) {
-    remark_on(row, point);
-    farcall_value *completed = NULL;
-    if (!farcall_value_get(row, "params") && (run->call->json || cli_json_copy)) {
-        row = completed = cli_allocated(farcall_value_copy(row));
-        farcall_value_put(completed, "params", farcall_value_copy(point));
-    }
+static void give_json(struct run *run, const farcall_value *point, const farcall_value *row) {
+    farcall_value *changed = NULL;
+    if (run->replies || !farcall_value_get(row, "params"))
+        row = changed =
+            cli_without_large_arrays(row, run->replies ? CLI_MOST_BESIDE_FILE : SIZE_MAX);
+    if (!farcall_value_get(row, "params"))
+        farcall_value_put(changed, "params", farcall_value_copy(point));
     if (run->call->json) {
         cli_show_status("");
         cli_print_json(row);
     } else {
         cli_copy_json(row);
-        cli_rows_add(run->rows, point, row);
     }
-    farcall_value_free(completed);
+    farcall_value_free(changed);
+}
+
+static void give_row(struct run *run, const farcall_value *point, const farcall_value *row) {
+    remark_on(row, point);
+    if (run->call->json || cli_json_copy)
+        give_json(run, point, row);
+    if (!run->call->json)
+        cli_rows_add(run->rows, point, row);
 }
 
 /* Gives out the next point's result, if it has one, and is then done with that point. */
@@ -181,6 +198,8 @@ static void give_next(struct run *run) {
         farcall_value *failure = reply ? NULL : cli_allocated(failed_row(error));
         farcall_value *point = farcall_sweep_point(run->sweep, index);
         give_row(run, point, reply ? reply : failure);
+        if (reply && run->replies)
+            run->replies[index] = cli_allocated(farcall_value_copy(reply));
         farcall_value_free(point);
         farcall_value_free(failure);
         farcall_error_free(error);
@@ -236,10 +255,22 @@ static int drive(struct run *run, int signals) {
     return signal;
 }
 
+static void save_replies(struct run *run) {
+    farcall_error *error = NULL;
+    if (!farcall_sweep_save(run->sweep, (const farcall_value *const *)run->replies, run->size,
+                            &error))
+        run->code = cli_fail(run->call, error);
+    for (size_t i = 0; i < run->size; i++)
+        farcall_value_free(run->replies[i]);
+    free(run->replies);
+}
+
 /* Whatever ended the sweep, the points that have finished are not lost. */
 static void give_the_rest(struct run *run) {
     while (run->given < run->submitted)
         give_next(run);
+    if (run->replies)
+        save_replies(run);
     cli_rows_print(run->rows);
     cli_flush();
 }
@@ -247,7 +278,9 @@ static void give_the_rest(struct run *run) {
 int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
     struct run run = {
         .call = call, .sweep = sweep, .size = farcall_sweep_size(sweep), .at_once = 1};
-    run.most_held = cli_option(call->options, FC_OPT_BINS) ? FEWEST_AT_ONCE : run.size;
+    bool may_be_large =
+        cli_option(call->options, FC_OPT_BINS) || cli_option(call->options, FC_OPT_KERNEL);
+    run.most_held = may_be_large ? FEWEST_AT_ONCE : run.size;
     if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
     /* Every point is checked against the journal before anything is launched. */
@@ -256,8 +289,11 @@ int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
     if (run.fatal)
         return cli_fail(call, run.fatal);
     run.points = cli_allocated(calloc(run.size + 1, sizeof *run.points));
+    if (cli_option(call->options, FC_OPT_OUTPUT))
+        run.replies = cli_allocated(calloc(run.size, sizeof(farcall_value *)));
     int signals = cli_watch_signals();
-    run.rows = cli_rows_new(cli_option(call->options, FC_OPT_CSV) != NULL);
+    run.rows = cli_rows_new(cli_option(call->options, FC_OPT_CSV) != NULL,
+                            cli_option(call->options, FC_OPT_OUTPUT));
     run.pool = cli_open_pool(call, &run.fatal);
     int signal = drive(&run, signals);
     give_the_rest(&run);

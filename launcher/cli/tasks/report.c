@@ -1,5 +1,7 @@
 #include "launcher/cli/tasks/report.h"
 
+#include "launcher/cli/reduce/reduce.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +37,10 @@ static void put_json(FILE *out, const char *before, const farcall_value *value) 
 
 /* From "id" on: the keys before it are only for programs. */
 static void print_json(FILE *out, const farcall_value *task) {
-    char *text = cli_allocated(farcall_value_to_json(task)), *start = strchr(text, ',');
+    farcall_value *abridged = cli_abridge_for_json(task);
+    char *text = cli_allocated(farcall_value_to_json(abridged ? abridged : task));
+    char *start = strchr(text, ',');
+    farcall_value_free(abridged);
     while (start[2] != 'i')
         start = strchr(start + 1, ',');
     *start = '{';
@@ -57,10 +62,27 @@ static const char *spell_id(char number[32], const farcall_value *task) {
 static void print_answer(FILE *out, const farcall_value *task, const farcall_value *reply) {
     char number[32];
     cli_write_text(out, spell_id(number, task));
-    if (reply != task)
+    if (cli_says(task, "kind", "sweep"))
         put_json(out, " ", farcall_value_get(reply, "params"));
     put_json(out, ": ", farcall_value_get(reply, "result"));
+    for (const char *const *key = cli_matrix_keys; *key; key++) {
+        if (farcall_value_get(reply, *key)) {
+            fprintf(out, " %s", *key);
+            put_json(out, ": ", farcall_value_get(reply, *key));
+        }
+    }
     fputc_unlocked('\n', out);
+}
+
+static void print_reduction(struct cli_report *report, const farcall_value *task,
+                            const farcall_value *reply) {
+    farcall_value *abridged = NULL;
+    if (cli_has_large_arrays(reply, CLI_MOST_IN_TASK_LINE)) {
+        reply = abridged = cli_without_large_arrays(reply, CLI_MOST_IN_TASK_LINE);
+        report->has_hidden_arrays |= !farcall_value_get(task, "file");
+    }
+    print_answer(report->out, task, reply);
+    farcall_value_free(abridged);
 }
 
 static void print_plain(struct cli_report *report, const farcall_value *task, bool has_failed) {
@@ -69,12 +91,22 @@ static void print_plain(struct cli_report *report, const farcall_value *task, bo
     if (strcmp(kind, "exec") == 0) {
         cli_relay_output(report, result, has_failed);
     } else if (strcmp(kind, "sweep") == 0) {
-        for (size_t i = 0; i < farcall_value_length(result); i++)
-            if (farcall_value_length(farcall_value_at(result, i)))
-                print_answer(report->out, task, farcall_value_at(result, i));
+        FC_EACH (reply, result)
+            if (farcall_value_length(reply))
+                print_reduction(report, task, reply);
+    } else if (result && strcmp(kind, "reduce") == 0) {
+        print_reduction(report, task, task);
     } else if (result) {
         print_answer(report->out, task, task);
     }
+}
+
+static void tell_dropped(const farcall_value *task, const farcall_value *reply) {
+    char number[32], prefix[256];
+    if (!cli_has_lost_numbers(reply))
+        return;
+    snprintf(prefix, sizeof prefix, "task %.200s: ", spell_id(number, task));
+    cli_warn_of_dropped(prefix, reply);
 }
 
 static void remember_failure(struct cli_report *report, const char *id) {
@@ -130,6 +162,11 @@ static void report_task(struct cli_report *report, const farcall_value *task) {
         fflush(report->out);
         funlockfile(stderr);
     }
+    if (cli_says(task, "kind", "reduce"))
+        tell_dropped(task, task);
+    else if (cli_says(task, "kind", "sweep"))
+        FC_EACH (reply, farcall_value_get(task, "result"))
+            tell_dropped(task, reply);
     if (outcome == CLI_FAILED || outcome == CLI_SKIPPED)
         tell_failure(report, task, outcome == CLI_SKIPPED);
     report->printed[outcome]++;
@@ -200,6 +237,9 @@ void cli_report_close(struct cli_report *report) {
     uint64_t printed = 0;
     fclose(report->out);
     cli_show_status("");
+    if (report->has_hidden_arrays)
+        cli_note(FARCALL_NOTE, "large arrays are shown by their shape; a task's \"output\": "
+                               "\"FILE.npz\" or --json gives their numbers");
     for (int outcome = 0; outcome < CLI_OUTCOMES; outcome++)
         printed += report->printed[outcome];
     if (!report->write_failure && printed && (printed > 1 || report->total > 1))

@@ -20,7 +20,8 @@ struct cli_report {
     bool has_journal;       /* which names the files of long output, so they stay */
 
     FILE *out;
-    bool has_loss; /* of output or processes, in a task that has succeeded */
+    bool has_loss;          /* of output or processes, in a task that has succeeded */
+    bool has_hidden_arrays; /* whose numbers are in no file either */
     int signals, write_failure;
     bool out_is_terminal, out_is_file, is_live, has_bad_input;
     unsigned long long total, finished, failed, printed[CLI_OUTCOMES];
