@@ -298,5 +298,50 @@ def journal():
     return seeds, [*HEADERS, bytes(8), b"\xff" * 8, "until", "params", "error"]
 
 
-MAKERS = (wire, values, tasks, options, slurm, code, state, clients, cache, shell, journal)
+def npy():
+    def file(descr, shape, count, is_fortran=False, version=1):
+        header = f"{{'descr': '{descr}', 'fortran_order': {is_fortran}, 'shape': {shape}, }}\n"
+        length = len(header).to_bytes(2 if version == 1 else 4, "little")
+        elements = bytes(range(count * int(descr[2:])))
+        return b"\x93NUMPY" + bytes([version, 0]) + length + header.encode() + elements
+
+    types = ["|b1", "|i1", "<u2", ">i2", ">u4", "<i8", ">u8", "<f2", ">f4", "<f8", "<c8"]
+    seeds = [file(descr, (2, 3), 6, is_fortran) for descr in types for is_fortran in (False, True)]
+    seeds += [file("<f8", (), 1, version=2), file("<i4", (2, 0, 9), 0, True, 3)]
+    seeds += [file("|u1", (2, 1, 3, 2), 12, True), file("<f4", "(2L,)", 2)]
+    return seeds, [*types, "True", "False", "[(", "0,", "4294967296,", bytes(8), b"\xff" * 8]
+
+
+def table():
+    seeds = [
+        "a,b\n1.5,-2\n3,4e-5\n",
+        'Title;\n;\n"x\n1";y\n1,5;"2,25"\n1,234;nan\n;\n',
+        "sep=|\n# note\n1|2 # more\n3|4|\n",
+        ",a,b\nx,1,0.5\ny,0.5,1\n",
+        "x\r\r\n0,5\r\r\n-1\r\r\n",
+        "daily return\n 1 2D+01\n 3\t4\n",
+        "1\t1,234\n#N/A\t5%\n",
+        "1,000.5\n",
+        "9007199254740993e-3",
+        "1\t2\r\n".encode("utf-16"),
+    ]
+    words = ["sep=", "inf", "TRUE", "#DIV/0!", "e308", "e-324", "\u00a0", "\u2212", "\ufeff", '""']
+    return seeds, [*words, "18446744073709551615", "2147483648", "000", "\n\n"]
+
+
+MAKERS = (
+    wire,
+    values,
+    tasks,
+    options,
+    slurm,
+    code,
+    state,
+    clients,
+    cache,
+    shell,
+    journal,
+    npy,
+    table,
+)
 SEEDS = {make.__name__: make for make in MAKERS}
