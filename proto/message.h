@@ -24,6 +24,7 @@ enum fc_message_type {
     FC_DIED,       /* the task that was running or 0, status; the cause */
     FC_PRINTED,    /* a mark or 0, bytes of them so far; whole lines that the executor wrote */
     FC_LEAVING,    /* it was told to end, and its tasks are dead */
+    FC_LOCATED,    /* task, the first of the samples that it is stuck in, their number or 0 */
 
     /* coordinator to supervisor */
     FC_START = 16, /* the last task sent before; an executor's settings and the lease's terms */
@@ -31,6 +32,7 @@ enum fc_message_type {
     FC_ABORT,      /* a task or 0 for any, milliseconds of grace: end its executor if it runs on */
     FC_MARK_SEEN,  /* the two numbers of an FC_PRINTED */
     FC_DISMISS,    /* leave, and do not dial again */
+    FC_LOCATE,     /* a task: find the samples that it is stuck in */
 
     /* executor to coordinator */
     FC_READY = 32, /* worker id, samples in work at once, whether it batches tasks; its device */

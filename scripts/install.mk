@@ -10,7 +10,11 @@ $(BUILD)/lib/pkgconfig/farcall.pc: scripts/install.mk Makefile
 	    'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -Wl,-rpath,$${libdir} -lfarcall' \
 	    'Libs.private: $(strip $(LIBRARY_LIBS)) -pthread' >$@
 
-all: $(BUILD)/lib/pkgconfig/farcall.pc
+$(BUILD)/include/farcall/kernel.h: scripts/join-headers $(filter kernels/%,$(EMBEDDED))
+	@mkdir -p $(@D)
+	scripts/join-headers kernels/user/installed.h >$@
+
+all: $(BUILD)/lib/pkgconfig/farcall.pc $(BUILD)/include/farcall/kernel.h
 
 .PHONY: install
 install: export TARGET = $(DESTDIR)$(PREFIX)

@@ -4,6 +4,8 @@
 #ifndef FC_WORKER_SHARED_H
 #define FC_WORKER_SHARED_H
 
+#include "worker/positions.h"
+
 #include <farcall/error.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -27,6 +29,8 @@ struct fc_shared {
     /* An executor that must end itself says why. */
     farcall_status exit_status;
     char exit_cause[1024];
+
+    struct fc_positions positions;
 };
 
 /* Claims the tasks up to `task` and returns the last that was claimed before. */

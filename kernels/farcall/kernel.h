@@ -26,7 +26,9 @@
 #else
 #include "kernels/gpu/draws.cuh"
 #endif
+#include "kernels/user/checks.h"
 #include "kernels/user/constants.h"
+#include "kernels/user/cuda_marks.h"
 #include "kernels/user/functions.h"
 
 typedef struct farcall_params farcall_params;

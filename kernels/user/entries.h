@@ -29,6 +29,7 @@ static __attribute__((flatten)) uint64_t fc_run_buffered(const double *restrict 
                                                          double *restrict out) {
     uint64_t words = 0, share = buffers->share;
     for (uint64_t n = 0, start = 0; n < count; n++, start = (start + share) % FC_BUFFER_WORDS) {
+        *buffers->position = first + n;
         if (start == 0)
             buffers->fill_shared(buffers, first + n);
         farcall_rng rng = {.source = FC_FROM_BUFFERS,

@@ -48,6 +48,7 @@ struct fc_draw_buffers {
     /* Fills `own` with one sample's words from a block on. */
     void (*fill_own)(struct fc_draw_buffers *buffers, uint64_t index, uint64_t block);
     void (*make_normals)(struct fc_word_buffer *buffer, unsigned list);
+    volatile uint64_t *position; /* takes the index of each sample as it begins */
     uint64_t seed;
     unsigned share; /* a power of two from 4 to FC_BUFFER_WORDS */
     struct fc_word_buffer shared, own;

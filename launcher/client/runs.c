@@ -3,6 +3,8 @@
  * there are, and then needs one future for each. */
 #include "launcher/client/pool.h"
 
+#include "launcher/jobs/replay.h"
+
 #include <assert.h>
 
 static farcall_future *future_of(struct fc_submission *submission) {
@@ -120,6 +122,8 @@ static void end_run(struct fc_submission *submission, struct fc_outcome outcome)
     }
     if (kind->complete_output)
         complete_output(future, outcome.cause);
+    if (outcome.cause)
+        fc_replay_explain(future->job, outcome.cause, &future->error);
     fc_run_settle(future, outcome.cause);
 }
 

@@ -42,7 +42,7 @@ static void give_notice(struct fc_core *core, farcall_level level, const char *t
 }
 
 const struct fc_actions fc_coordinator_actions = {
-    .tasks = {fc_jobs_send_task, fc_peer_take_back, fc_peer_abort, fc_jobs_settle},
+    .tasks = {fc_jobs_send_task, fc_peer_take_back, fc_peer_abort, fc_jobs_settle, fc_peer_locate},
     .admit = fc_jobs_admit,
     .new_worker = fc_peer_new,
     .free_worker = fc_peer_free,

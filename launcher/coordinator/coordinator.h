@@ -85,6 +85,7 @@ struct fc_worker *fc_peer_new(struct fc_core *core);
 void fc_peer_free(struct fc_worker *worker);
 void fc_peer_take_back(struct fc_worker *worker, uint64_t last);
 void fc_peer_abort(struct fc_worker *worker, uint64_t task, double grace);
+void fc_peer_locate(struct fc_worker *worker, uint64_t task);
 void fc_peer_start_executor(struct fc_worker *worker);
 void fc_peer_close_executor(struct fc_worker *worker);
 void fc_peer_dismiss_supervisor(struct fc_worker *worker);

@@ -36,6 +36,11 @@ void fc_peer_abort(struct fc_worker *worker, uint64_t task, double grace) {
                        &(struct fc_message){FC_ABORT, {task, (uint64_t)(1e3 * grace)}, NULL});
 }
 
+void fc_peer_locate(struct fc_worker *worker, uint64_t task) {
+    fc_connection_post(fc_peer_of(worker)->supervisor,
+                       &(struct fc_message){FC_LOCATE, {task}, NULL});
+}
+
 void fc_peer_start_executor(struct fc_worker *worker) {
     const struct fc_peer *peer = fc_peer_of(worker);
     const struct fc_policy *policy = &peer->coordinator->core.policy;
@@ -204,6 +209,10 @@ static bool hear_supervisor(struct fc_peer *peer, const struct fc_message *messa
         return true;
     case FC_TAKEN_BACK:
         fc_scheduler_taken_back(&core->scheduler, worker, message->fields[0], message->fields[1]);
+        return true;
+    case FC_LOCATED:
+        fc_scheduler_located(worker, message->fields[0],
+                             (struct fc_sample_range){message->fields[1], message->fields[2]});
         return true;
     case FC_DIED:
         fc_core_executor_died(core, worker, message->fields[0], (farcall_status)message->fields[1],

@@ -80,6 +80,9 @@ struct fc_job {
     struct fc_share *shares;       /* by worker id; freed when the job has settled */
     size_t share_count;
 
+    const struct fc_worker *asked; /* where it is stuck, once its time is up; or NULL */
+    double asked_at;
+
     struct fc_list in_pool, in_queue;
     struct fc_list returned; /* tasks to send again */
     uint64_t uncut;          /* the first unit that is in no task yet */
@@ -126,6 +129,9 @@ struct fc_scheduler_actions {
 
     /* `error` is NULL when every unit is done. */
     void (*settle)(struct fc_scheduler *scheduler, struct fc_job *job, const farcall_error *error);
+
+    /* Asks which samples this task is stuck in. If this is NULL, a time-out names none. */
+    void (*locate)(struct fc_worker *worker, uint64_t task);
 };
 
 #define FC_KNOWN_DURATIONS 64
@@ -227,6 +233,9 @@ void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *w
 /* The answer to take_back: the tasks after `last_started`, up to `last_dropped`, will not run. */
 void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *worker,
                              uint64_t last_started, uint64_t last_dropped);
+
+/* The answer to locate. */
+void fc_scheduler_located(struct fc_worker *worker, uint64_t task, struct fc_sample_range samples);
 
 void fc_scheduler_dispatch(struct fc_scheduler *scheduler, double now);
 

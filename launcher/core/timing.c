@@ -8,6 +8,9 @@
 #define OVERDUE_SECONDS 0.5
 #define TIMEOUT_RESOLUTION_SECONDS 0.05
 
+/* How long a job whose time is up waits to hear which sample it is stuck in. */
+#define INQUIRY_SECONDS 1.0
+
 /* A task may have had its answer ready all along, or have been waiting to print. */
 static void excuse_delay(const struct fc_scheduler *scheduler, const struct fc_worker *worker,
                          struct fc_job *job, double now) {
@@ -18,6 +21,56 @@ static void excuse_delay(const struct fc_scheduler *scheduler, const struct fc_w
     job->excused_until = now;
 }
 
+/* Of the workers that are running a task of the job, the one that has been at it longest. */
+static struct fc_worker *find_slowest(const struct fc_scheduler *scheduler,
+                                      const struct fc_job *job) {
+    struct fc_worker *slowest = NULL;
+    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
+        struct fc_worker *worker = fc_worker_at(at);
+        bool runs_job = worker->task_count && fc_first_task(worker)->job == job;
+        if (runs_job && (!slowest || worker->busy_since < slowest->busy_since))
+            slowest = worker;
+    }
+    return slowest;
+}
+
+static void begin_inquiry(struct fc_scheduler *scheduler, struct fc_job *job, double now) {
+    struct fc_worker *slowest = find_slowest(scheduler, job);
+    if (!slowest)
+        return;
+    job->asked = slowest;
+    job->asked_at = now;
+    slowest->inquiry = (struct fc_inquiry){.task = fc_first_task(slowest)->number};
+    scheduler->actions->locate(slowest, slowest->inquiry.task);
+}
+
+void fc_scheduler_located(struct fc_worker *worker, uint64_t task, struct fc_sample_range samples) {
+    if (task == worker->inquiry.task)
+        worker->inquiry = (struct fc_inquiry){task, .is_answered = true, samples};
+}
+
+/* NULL unless the answer names samples, of a task that is this job's and is still running. */
+static const struct fc_sample_range *find_stuck_samples(const struct fc_job *job) {
+    const struct fc_task *task = job->asked ? fc_first_task(job->asked) : NULL;
+    if (!task || task->job != job || task->number != job->asked->inquiry.task)
+        return NULL;
+    return job->asked->inquiry.samples.count ? &job->asked->inquiry.samples : NULL;
+}
+
+static void time_out(struct fc_scheduler *scheduler, struct fc_job *job) {
+    const struct fc_sample_range *stuck = find_stuck_samples(job);
+    farcall_error *error = NULL;
+    if (stuck)
+        fc_error_set(&error, FARCALL_TIMED_OUT,
+                     "the job was still running after its --timeout of %g s, with worker %zu in %s",
+                     job->plan.timeout, job->asked->id, fc_sample_range_words(*stuck).text);
+    else
+        fc_error_set(&error, FARCALL_TIMED_OUT,
+                     "the job was still running after its --timeout of %g s", job->plan.timeout);
+    fc_scheduler_end_job(scheduler, job, error);
+    farcall_error_free(error);
+}
+
 static void enforce_timeout(struct fc_scheduler *scheduler, const struct fc_worker *worker,
                             struct fc_job *job, double now) {
     if (!job || job->plan.timeout <= 0 || job->started < 0)
@@ -25,11 +78,10 @@ static void enforce_timeout(struct fc_scheduler *scheduler, const struct fc_work
     excuse_delay(scheduler, worker, job, now);
     if (now - job->started - job->excused < job->plan.timeout)
         return;
-    farcall_error *error = NULL;
-    fc_error_set(&error, FARCALL_TIMED_OUT, "the job was still running after its --timeout of %g s",
-                 job->plan.timeout);
-    fc_scheduler_end_job(scheduler, job, error);
-    farcall_error_free(error);
+    if (!job->asked && job->plan.first_chunk && scheduler->actions->locate)
+        begin_inquiry(scheduler, job, now);
+    if (!job->asked || job->asked->inquiry.is_answered || now >= job->asked_at + INQUIRY_SECONDS)
+        time_out(scheduler, job);
 }
 
 static bool has_movable_task(const struct fc_scheduler *scheduler, const struct fc_worker *worker) {

@@ -8,6 +8,7 @@
 #define FC_CORE_WORKER_H
 
 #include "proto/error.h"
+#include "proto/sample_range.h"
 #include "proto/support/list.h"
 
 #include <stdint.h>
@@ -62,6 +63,13 @@ struct fc_failures {
     uint64_t last_duration_key; /* of the task that failed last */
 };
 
+/* The last time that it was asked where a task is stuck. See timing.c. */
+struct fc_inquiry {
+    uint64_t task;
+    bool is_answered;
+    struct fc_sample_range samples; /* none if the task is moving */
+};
+
 struct fc_worker {
     size_t id;
     struct fc_worker_facts facts;
@@ -81,6 +89,7 @@ struct fc_worker {
     bool is_set_aside;               /* it takes only what no other worker may */
     bool is_held;                    /* it is not being listened to, so time-outs stand still */
     struct fc_worker *first_on_host; /* which may be itself */
+    struct fc_inquiry inquiry;
 
     /* Its life. */
     struct fc_allocation *allocation; /* NULL if it has none */

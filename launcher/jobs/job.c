@@ -55,6 +55,7 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
     copy->first_unit = job->first_unit;
     copy->assets = fc_value_share(job->assets);
     copy->kept = fc_value_share(job->kept);
+    copy->replay = fc_value_share(job->replay);
     copy->journal = fc_journal_share(job->journal);
     return copy;
 }
@@ -111,6 +112,7 @@ void farcall_job_free(farcall_job *job) {
     farcall_value_free(job->spec);
     farcall_value_free(job->assets);
     farcall_value_free(job->kept);
+    farcall_value_free(job->replay);
     fc_journal_release(job->journal);
     free(job);
 }

@@ -97,6 +97,7 @@ struct farcall_job {
     farcall_value *spec;   /* sent with each task */
     farcall_value *assets; /* a list that like jobs share, sent ahead of a task; or NULL */
     farcall_value *kept;   /* what `detail` points into; or NULL */
+    farcall_value *replay; /* for a kernel, as replay.h describes it; or NULL */
     char title[56];        /* for people, in the status and in traces */
 
     struct fc_journal *journal; /* or NULL */

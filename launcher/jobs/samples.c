@@ -1,5 +1,6 @@
 #include "launcher/jobs/samples.h"
 
+#include "launcher/jobs/replay.h"
 #include "proto/sampling.h"
 #include "proto/support/buffer.h"
 
@@ -104,6 +105,7 @@ farcall_job *fc_samples_job(const struct fc_job_kind *kind, struct fc_samples *s
         return NULL;
     }
     job->kept = samples->outputs.names;
+    job->replay = samples->outputs.from_kernel ? fc_replay_command(options) : NULL;
     job->first_unit = samples->offset;
     job->plan.units = samples->count;
     job->plan.first_chunk = samples->outputs.from_kernel ? 1 : FIRST_CHUNK;

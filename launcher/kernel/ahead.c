@@ -59,7 +59,9 @@ farcall_value *farcall_compile(const char *path, const farcall_options *options,
     if (count) {
         *count = '\0';
         fc_put_text(reply, "nvrtc", version);
-        fc_put_count(reply, "kernels", strtoul(count + 1, NULL, 10));
+        char *warnings;
+        fc_put_count(reply, "kernels", strtoul(count + 1, &warnings, 10));
+        fc_compiler_warn(options, warnings);
     } else {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
         farcall_value_free(reply);

@@ -133,3 +133,11 @@ farcall_value *fc_compiler_run(const farcall_options *options, struct fc_compile
     fc_words_release(&environment);
     return outcome.bytes;
 }
+
+void fc_compiler_warn(const farcall_options *options, const char *lines) {
+    while (*(lines += strspn(lines, "\n"))) {
+        int size = (int)strcspn(lines, "\n");
+        fc_options_notify(options, FARCALL_WARNING, "%.*s", size, lines);
+        lines += size;
+    }
+}

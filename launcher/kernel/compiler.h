@@ -26,4 +26,7 @@ struct fc_child *fc_compiler_start(uv_loop_t *loop, const struct fc_words *envir
 farcall_value *fc_compiler_run(const farcall_options *options, struct fc_compile_task task,
                                farcall_error **error);
 
+/* Passes each line of what the forms `check` and `ahead` print last to the options' callback. */
+void fc_compiler_warn(const farcall_options *options, const char *lines);
+
 #endif

@@ -109,7 +109,10 @@ static bool check_source(const char *source, const farcall_options *options,
     farcall_error *cause = NULL;
     struct fc_compile_task task = {"check", (char *[]){device, NULL}, source,
                                    .timeout = CHECK_SECONDS};
-    farcall_value_free(fc_compiler_run(options, task, &cause));
+    farcall_value *warnings = fc_compiler_run(options, task, &cause);
+    if (warnings)
+        fc_compiler_warn(options, warnings->data);
+    farcall_value_free(warnings);
     bool passed = farcall_error_status(cause) != FARCALL_BAD_INPUT;
     if (!passed)
         fc_error_copy(error, cause);

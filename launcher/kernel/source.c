@@ -16,7 +16,7 @@
 /* <farcall/kernel.h> comes before every kernel, with all that a kernel can use of the others. */
 #define PROVIDED_HEADERS                                                                           \
     "farcall/kernel.h math.h float.h limits.h stdint.h inttypes.h stdbool.h stddef.h stdlib.h "    \
-    "stdio.h string.h"
+    "stdio.h string.h assert.h"
 
 struct gathering {
     struct fc_buffer source;

@@ -98,6 +98,8 @@ def installed(machine, tmp_path):
     prefix = tmp_path / "moved"
     shutil.move(tmp_path / "staged/opt/far call", prefix)
     assert "\\-\\-count" in (prefix / "share/man/man1/farcall-reduce.1").read_text()
+    kernel = prefix / "share/doc/farcall/examples/european.c"
+    machine.output(["cc", "-fsyntax-only", f"-I{prefix}/include", kernel])
     assert "complete -F" in (prefix / "share/bash-completion/completions/farcall").read_text()
 
     def build(example, *flags, kind=("--libs",)):

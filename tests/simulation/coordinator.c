@@ -123,7 +123,7 @@ static void give_notice(struct fc_core *core, farcall_level level, const char *t
 
 void coordinator_start(const struct fc_policy *policy) {
     static const struct fc_actions actions = {
-        .tasks = {send_task, take_back, abort_task, settle_job},
+        .tasks = {send_task, take_back, abort_task, settle_job, .locate = NULL},
         .admit = admit_job,
         .new_worker = new_worker,
         .free_worker = free_worker,

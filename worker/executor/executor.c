@@ -5,6 +5,7 @@
 #include "worker/cache/remote.h"
 #include "worker/executor/replies.h"
 #include "worker/executor/task.h"
+#include "worker/kernel/guard.h"
 
 #include <assert.h>
 #include <math.h>
@@ -228,6 +229,7 @@ void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
     uint64_t id = (uint64_t)ticket->first_worker + place->rank;
     setvbuf(stdout, NULL, _IOLBF, 0);
     fc_remote_enable(ticket);
+    fc_guard_share(&shared->positions);
     fc_replies_init(&executor.replies, &executor.link, shared);
     if (!fc_hardware_open(&executor.hardware, settings, place, &error) ||
         !fc_hardware_settle(&executor.hardware, settings, place, (uint32_t)id, &error) ||

@@ -34,7 +34,7 @@ static void *compile_unit(const struct fc_cc *cc, const char *simd, const char *
 static void *build_unit(const char *unit, const char *simd, size_t *size, farcall_error **error) {
     struct fc_cache_key content = {0};
     fc_cc_add_target(&content, simd);
-    fc_cache_key_add_source(&content, unit);
+    fc_cc_add_unit(&content, unit);
     struct fc_cache_key key = content;
     struct fc_cc cc;
     farcall_error *lack = NULL;

@@ -6,6 +6,7 @@
 #include "kernels/user/interface.h"
 #include "proto/support/buffer.h"
 #include "worker/cuda/compile.h"
+#include "worker/kernel/line_table.h"
 
 /* A shared object for the caller to free: from the cache, or else from this host's C compiler.
  * With neither it fails with FARCALL_LAUNCH_FAILED. */
@@ -41,12 +42,18 @@ bool fc_cc_find(struct fc_cc *cc, farcall_error **error);
 /* All that decides the code for a SIMD path, but for the compiler and the source. */
 void fc_cc_add_target(struct fc_cache_key *key, const char *simd);
 
+/* The source's part of the key. */
+void fc_cc_add_unit(struct fc_cache_key *key, const char *unit);
+
 /* "x86_64" or "aarch64". */
 const char *fc_cc_machine(void);
 
 /* An error in the unit is FARCALL_BAD_INPUT, with the compiler's words. */
 bool fc_cc_preprocess(const struct fc_cc *cc, const char *simd, const char *unit,
                       struct fc_buffer *text, farcall_error **error);
+
+/* Adds what the compiler says of the unit's errors to the log, and builds nothing. */
+void fc_cc_find_errors(const struct fc_cc *cc, const char *unit, struct fc_buffer *log);
 
 /* Makes a shared object that names no library, so that it loads on any host of its machine. */
 bool fc_cc_compile(const struct fc_cc *cc, const char *simd, const char *unit,
@@ -61,6 +68,10 @@ struct fc_object {
     const char *variables; /* its writable memory */
     char *initial;         /* a copy from when it was loaded */
     size_t variables_size;
+
+    bool is_checked;            /* it was built for --check */
+    uintptr_t base;             /* where it was loaded */
+    struct fc_line_table lines; /* empty unless it is checked */
 };
 
 /* Refuses one that needs a function from outside whose results could differ between hosts. */

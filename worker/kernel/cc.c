@@ -1,7 +1,9 @@
 #include "worker/kernel/build.h"
 
+#include "proto/signature.h"
 #include "proto/support/system.h"
 #include "proto/support/words.h"
+#include "worker/kernel/indexes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,6 +32,17 @@ static const char flags[] =
     "-Werror=incompatible-pointer-types -Werror=return-type -Werror=vla -Werror=sequence-point "
     "-Werror=uninitialized";
 
+/* These follow the others under --check. A plain `inline` function may now be left a call, so it
+ * needs a definition. The lines are for worker/kernel/line_table.h. */
+static const char check_flags[] =
+    "-O1 -fgnu89-inline -ftrapping-math -gdwarf-4 -g1 -fsanitize=signed-integer-overflow,"
+    "integer-divide-by-zero,shift,float-cast-overflow,null,alignment,object-size,unreachable,"
+    "builtin";
+
+static bool is_checked(const char *unit) {
+    return fc_source_has_setting(unit, "CHECK");
+}
+
 static const char *choose_simd_flags(const char *simd) {
     if (strcmp(simd, "avx512") == 0)
         return "-mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512";
@@ -46,6 +59,16 @@ void fc_cc_add_target(struct fc_cache_key *key, const char *simd) {
     fc_cache_key_add_text(key, fc_cc_machine());
     fc_cache_key_add_text(key, flags);
     fc_cache_key_add_text(key, choose_simd_flags(simd));
+}
+
+/* Checked code has the names of its files in it. */
+void fc_cc_add_unit(struct fc_cache_key *key, const char *unit) {
+    if (is_checked(unit)) {
+        fc_cache_key_add_text(key, check_flags);
+        fc_cache_key_add_text(key, unit);
+    } else {
+        fc_cache_key_add_source(key, unit);
+    }
 }
 
 static void read_whole(int descriptor, struct fc_buffer *into) {
@@ -120,6 +143,27 @@ static bool tells_of_full_disk(const char *log) {
     return strstr(log, "No space left on device") || strstr(log, "Disk quota exceeded");
 }
 
+static bool tells_of_missing(const char *log, const char *function) {
+    static const char opening[] = "implicit-function-declaration";
+    for (const char *at = log; (at = strstr(at, opening)); at++) {
+        const char *start = memrchr(log, '\n', (size_t)(at - log));
+        start = start ? start : log;
+        if (memmem(start, (size_t)(at - start), function, strlen(function)))
+            return true;
+    }
+    return false;
+}
+
+static const char *choose_advice(const char *log) {
+    if (tells_of_missing(log, "printf") || tells_of_missing(log, "assert"))
+        return "\nA kernel has printf and assert only under --check. To leave them in, put them "
+               "between #ifdef FARCALL_CHECK and #endif";
+    if (tells_of_missing(log, ""))
+        return "\nA kernel can call its own functions and the math of <farcall/kernel.h>, which "
+               "has the same bits on every device";
+    return "";
+}
+
 static void explain_failure(const struct fc_cc *cc, const struct fc_buffer *log, bool is_users,
                             farcall_error **error) {
     const char *text = fc_buffer_text(log);
@@ -134,10 +178,7 @@ static void explain_failure(const struct fc_cc *cc, const struct fc_buffer *log,
             size, text);
     else if (is_users)
         fc_error_set(error, FARCALL_BAD_INPUT, "the kernel does not compile:\n%.*s%s", size, text,
-                     strstr(text, "implicit-function-declaration")
-                         ? "\nA kernel can call its own functions and the math of "
-                           "<farcall/kernel.h>, which has the same bits on every device"
-                         : "");
+                     choose_advice(text));
     else
         fc_error_set(error, FARCALL_LAUNCH_FAILED,
                      "the C compiler '%s' (%s) cannot build even an empty kernel. Name gcc 8 or "
@@ -168,6 +209,17 @@ static bool invoke_compiler(const struct fc_cc *cc, const char *simd, const char
 bool fc_cc_preprocess(const struct fc_cc *cc, const char *simd, const char *unit,
                       struct fc_buffer *text, farcall_error **error) {
     return invoke_compiler(cc, simd, unit, (char *[]){"-E", NULL}, text, error);
+}
+
+void fc_cc_find_errors(const struct fc_cc *cc, const char *unit, struct fc_buffer *log) {
+    struct fc_words argv = {0};
+    fc_words_add(&argv, cc->program);
+    fc_words_split(&argv, flags);
+    fc_words_split(&argv, "-w -fsyntax-only -x c -");
+    if (!cc->is_gcc)
+        fc_words_add(&argv, "-ferror-limit=0");
+    run_program(&argv, unit, log, log);
+    fc_words_release(&argv);
 }
 
 /* TMPDIR often names a folder of the submitting host, which a compute node lacks. */
@@ -217,12 +269,42 @@ static bool build_in(const char *folder, const struct fc_cc *cc, const char *sim
     return built;
 }
 
+static bool prepare_checked(const struct fc_cc *cc, const char *simd, const char *unit,
+                            struct fc_buffer *checked, farcall_error **error) {
+    struct fc_buffer text = {0};
+    bool is_prepared = fc_cc_preprocess(cc, simd, unit, &text, error);
+    fc_add_index_checks(fc_buffer_text(&text), checked);
+    fc_buffer_release(&text);
+    return is_prepared && (!checked->failed || fc_fail(error, FARCALL_NO_MEMORY, "out of memory"));
+}
+
+/* Unless it is strict, gcc takes an array at the end of a struct to be of any length. */
+static bool build_checked_in(const char *folder, const struct fc_cc *cc, const char *simd,
+                             const char *unit, struct fc_buffer *object, farcall_error **error) {
+    char path[PATH_MAX + 16];
+    snprintf(path, sizeof path, "%s/kernel.so", folder);
+    struct fc_words more = {0};
+    fc_words_split(&more, check_flags);
+    fc_words_add(&more, cc->is_gcc ? "-fsanitize=bounds-strict" : "-fsanitize=array-bounds");
+    fc_words_add_all(&more, (char *[]){"-shared", "-nostdlib", "-lgcc", "-o", path, NULL});
+    struct fc_buffer text = {0}, printed = {0};
+    bool built = prepare_checked(cc, simd, unit, &text, error) &&
+                 (!more.failed || fc_fail(error, FARCALL_NO_MEMORY, "out of memory")) &&
+                 invoke_compiler(cc, simd, fc_buffer_text(&text), more.items, &printed, error);
+    fc_buffer_release(&text);
+    fc_buffer_release(&printed);
+    fc_words_release(&more);
+    take_file(path, object);
+    return built;
+}
+
 bool fc_cc_compile(const struct fc_cc *cc, const char *simd, const char *unit,
                    struct fc_buffer *object, farcall_error **error) {
     char folder[PATH_MAX];
     if (!make_temporary(folder, error))
         return false;
-    bool built = build_in(folder, cc, simd, unit, object, error);
+    bool built = is_checked(unit) ? build_checked_in(folder, cc, simd, unit, object, error)
+                                  : build_in(folder, cc, simd, unit, object, error);
     rmdir(folder);
     return built && ((object->size && !object->failed) ||
                      fc_fail(error, FARCALL_LAUNCH_FAILED,

@@ -2,6 +2,7 @@
 
 #include "proto/support/system.h"
 #include "proto/tokens.h"
+#include "worker/kernel/faults.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -72,6 +73,7 @@ static bool copy_variables(struct fc_object *object, const Elf64_Ehdr *header,
                            farcall_error **error) {
     struct link_map *map = NULL;
     dlinfo(object->library, RTLD_DI_LINKMAP, &map);
+    object->base = map ? map->l_addr : 0;
     const Elf64_Phdr *segments = (const void *)((const char *)header + header->e_phoff);
     for (size_t k = 0; map && k < header->e_phnum; k++)
         if (segments[k].p_type == PT_LOAD && (segments[k].p_flags & PF_W)) {
@@ -89,6 +91,33 @@ static bool copy_variables(struct fc_object *object, const Elf64_Ehdr *header,
     return object->initial || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
+/* NULL if there is none that lies within the file. */
+static const Elf64_Shdr *find_section(const char *bytes, size_t size, const char *name) {
+    const Elf64_Ehdr *header = (const void *)bytes;
+    const Elf64_Shdr *sections = (const void *)(bytes + header->e_shoff);
+    if (header->e_shstrndx >= header->e_shnum)
+        return NULL;
+    for (const Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++) {
+        uint64_t name_at = sections[header->e_shstrndx].sh_offset + section->sh_name;
+        if (lies_within(size, name_at, strlen(name) + 1) && strcmp(bytes + name_at, name) == 0 &&
+            lies_within(size, section->sh_offset, section->sh_size))
+            return section;
+    }
+    return NULL;
+}
+
+/* Only a build for --check has the table of calls. */
+static void connect_checks(struct fc_object *object, const char *bytes, size_t size) {
+    struct fc_check_calls *calls = dlsym(object->library, FC_CHECK_CALLS_SYMBOL);
+    if (!calls)
+        return;
+    *calls = fc_workers_check_calls;
+    object->is_checked = true;
+    const Elf64_Shdr *lines = find_section(bytes, size, ".debug_line");
+    if (lines && !(lines->sh_flags & SHF_COMPRESSED))
+        fc_line_table_read(&object->lines, bytes + lines->sh_offset, lines->sh_size);
+}
+
 /* A file in memory loads even where every folder is mounted noexec. It stays open because the
  * loader takes a second library of the same path for the first. */
 bool fc_object_load(struct fc_object *object, const void *bytes, size_t size,
@@ -102,6 +131,8 @@ bool fc_object_load(struct fc_object *object, const void *bytes, size_t size,
     bool written = object->descriptor >= 0 && fc_write_at(object->descriptor, bytes, size, 0);
     object->library = written ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     object->entries = object->library ? dlsym(object->library, FC_ENTRIES_SYMBOL) : NULL;
+    if (object->entries)
+        connect_checks(object, bytes, size);
     if (!object->entries)
         fc_error_set(error, FARCALL_TASK_FAILED, "cannot load the compiled kernel: %s",
                      written ? dlerror() : strerror(errno));
@@ -119,6 +150,7 @@ void fc_object_unload(struct fc_object *object) {
         close(object->descriptor);
     }
     free(object->initial);
+    fc_line_table_release(&object->lines);
     *object = (struct fc_object){0};
 }
 

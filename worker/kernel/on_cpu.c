@@ -4,6 +4,7 @@
 #include "worker/cpu/path.h"
 #include "worker/cpu/team.h"
 #include "worker/kernel/build.h"
+#include "worker/kernel/guard.h"
 #include "worker/pace.h"
 
 #include <fenv.h>
@@ -90,13 +91,16 @@ static void make_batch(const struct run *run, struct thread_state *state, uint64
                        unsigned count) {
     const struct fc_entries *entries = run->kernel->object.entries;
     const struct fc_kernel_job *job = run->job;
+    struct fc_position *position = fc_guard_position();
     unsigned done = 0;
     for (; state->table && done + FC_TABLE_SAMPLES <= count; done += FC_TABLE_SAMPLES) {
         double *draws = state->table + (size_t)run->kernel->params * FC_TABLE_STRIDE;
         state->path->fill_table(&run->kernel->plan, job->seed, first + done, draws);
+        fc_position_set(position, first + done, FC_TABLE_SAMPLES);
         entries->run_table(state->table, draws, first + done, state->out + done);
     }
     if (done < count) {
+        fc_position_set(position, first + done, 1);
         uint64_t words = entries->run_buffered(job->params, &state->buffers, first + done,
                                                count - done, state->out + done);
         state->buffers.share = choose_share(words, count - done);
@@ -138,6 +142,7 @@ static void make_piece(void *context, unsigned member, uint64_t first, uint64_t 
     state.buffers = (struct fc_draw_buffers){.fill_shared = fill_shared,
                                              .fill_own = fill_own,
                                              .make_normals = state.path->make_normals,
+                                             .position = &fc_guard_position()->first,
                                              .seed = run->job->seed,
                                              .share = FIRST_SHARE};
     for (uint64_t done = 0; done < count; done += FC_OUTPUT_SAMPLES) {
@@ -214,23 +219,34 @@ static void plan_draws(struct fc_cpu_kernel *kernel, const struct fc_kernel_job 
     memcpy(kernel->dry_run_params, job->params, sizeof job->params);
 }
 
+static void plan_guarded(void *context, unsigned member, uint64_t first, uint64_t count,
+                         struct fc_summary *summaries) {
+    (void)member, (void)first, (void)count, (void)summaries;
+    struct run *run = context;
+    plan_draws((struct fc_cpu_kernel *)run->kernel, run->job);
+}
+
 static bool run_piece(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job,
                       const struct fc_kernel_range *range, struct fc_piece piece,
                       farcall_error **error) {
-    if (piece.count >= FC_TABLE_SAMPLES)
-        plan_draws(kernel, job);
+    struct run run = {kernel, job, range};
+    if (piece.count >= FC_TABLE_SAMPLES && !kernel->object.is_checked)
+        fc_guard_make_samples(
+            &(struct fc_guard){.make_samples = plan_guarded, &run, &kernel->object}, 0,
+            range->first + piece.offset, 1, NULL);
     if (!fc_object_is_unchanged(&kernel->object, error))
         return false;
-    struct run run = {kernel, job, range};
-    struct fc_team_work work = {.summarise = make_piece,
-                                .context = &run,
+    struct fc_guard guard = {
+        .make_samples = make_piece, .context = &run, .object = &kernel->object};
+    struct fc_team_work work = {.summarise = fc_guard_make_samples,
+                                .context = &guard,
                                 .first = range->first + piece.offset,
                                 .count = piece.count,
                                 .grain = choose_grain(kernel, piece.count),
                                 .summaries = range->summaries,
                                 .summary_count = range->summaries ? kernel->outputs : 0};
     fc_team_run(kernel->cpu->team, &work);
-    return fc_object_is_unchanged(&kernel->object, error);
+    return fc_guard_finish(&guard, error) && fc_object_is_unchanged(&kernel->object, error);
 }
 
 bool fc_cpu_kernel_run(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job,

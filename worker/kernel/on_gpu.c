@@ -6,6 +6,7 @@
 #include "worker/cuda/backend.h"
 #include "worker/cuda/entry.h"
 #include "worker/kernel/build.h"
+#include "worker/kernel/guard.h"
 #include "worker/pace.h"
 
 #include <assert.h>
@@ -192,8 +193,11 @@ static bool run_round(struct run *run, farcall_error **error) {
     while (run->pace.taken >= run->range->stored && fc_pace_may_queue(&run->pace))
         if (!launch_piece(run, fc_pace_take(&run->pace), 0, error))
             return false;
+    fc_position_set(fc_guard_gpu_position(), run->range->first + piece.offset,
+                    run->pace.taken - piece.offset);
     if (!fc_results_fetch(run->kernel->results, run->kernel->device, error))
         return false;
+    fc_guard_gpu_position()->count = 0;
     deliver_samples(run, piece.offset, stored);
     deliver_summaries(run, run->pace.taken - piece.offset);
     fc_pace_record(&run->pace, fc_now());

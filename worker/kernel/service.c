@@ -7,6 +7,7 @@
 #include "worker/kernel/build.h"
 #include "worker/kernel/lint.h"
 #include "worker/kernel/on_gpu.h"
+#include "worker/kernel/warnings.h"
 #include "worker/stored/devices.h"
 
 #include <signal.h>
@@ -93,9 +94,11 @@ static bool check_for_gpu(const struct request *request, bool compiles, farcall_
 /* gcc knows most of the C that C++ refuses, such as an int that is assigned to an enum. */
 static bool check_as_cpp(const char *source, farcall_error **error) {
     struct fc_buffer strict = {0};
+    const char *rest = fc_source_after_settings(source);
+    fc_buffer_add(&strict, source, (size_t)(rest - source));
     fc_buffer_printf(&strict,
                      "#ifndef __clang__\n#pragma GCC diagnostic error \"-Wc++-compat\"\n#endif\n%s",
-                     source);
+                     rest);
     bool passed = strict.failed || check_for_cpu(fc_buffer_text(&strict), error);
     fc_buffer_release(&strict);
     return passed;
@@ -118,13 +121,21 @@ static bool serve_check(const struct request *request, farcall_error **error) {
     if (!is_blameless(on_cpu, error))
         return false;
     bool for_gpu = strcmp(request->words[0], "gpu") == 0;
-    if (compiled && !for_gpu)
+    if ((compiled && !for_gpu) || fc_source_has_setting(request->text, "CHECK"))
         return true;
     if (check_for_gpu(request, strcmp(request->words[0], "cpu") != 0, &on_gpu))
         return true;
     if (!is_blameless(on_gpu, error))
         return false;
     return !compiled || check_as_cpp(request->text, &as_cpp) || is_blameless(as_cpp, error);
+}
+
+static bool print_warnings(const char *source) {
+    struct fc_buffer lines = {0};
+    fc_find_warnings(source, &lines);
+    fputs(fc_buffer_text(&lines), stdout);
+    fc_buffer_release(&lines);
+    return true;
 }
 
 typedef struct fc_cuda_program program_maker(struct fc_variant, struct fc_variant_source *);
@@ -206,20 +217,20 @@ static bool serve_ahead(const struct request *request, farcall_error **error) {
                                : build_built_ins(nvrtc, arch, error);
     }
     if (built)
-        printf("%d.%d %u", FC_VERSION_PARTS(nvrtc->version), built);
+        printf("%d.%d %u\n", FC_VERSION_PARTS(nvrtc->version), built);
     fc_nvrtc_close(nvrtc);
     return built;
 }
 
 static bool serve_request(const char *form, const struct request *request, farcall_error **error) {
     if (strcmp(form, "check") == 0 && request->count == 1)
-        return serve_check(request, error);
+        return serve_check(request, error) && print_warnings(request->text);
     if (strcmp(form, "cpu") == 0 && request->count == 2)
         return serve_cpu(request, error);
     if (strcmp(form, "gpu") == 0 && request->count == 2)
         return serve_gpu(request, error);
     if (strcmp(form, "ahead") == 0 && request->count > 0)
-        return serve_ahead(request, error);
+        return serve_ahead(request, error) && print_warnings(request->text);
     return fc_fail(error, FARCALL_PROTOCOL, "farcall-worker --compile is for farcall's own use");
 }
 

@@ -7,8 +7,9 @@
  *   ahead CUDA_HOME ARCH...         caches a kernel's cubins, or with no input the built-in ones,
  *                                   and prints NVRTC's version and the number of kernels
  *
- * The source is on standard input, and CUDA_HOME may be empty. A failure prints its message on
- * standard error, and exits with 2 for bad input, 3 for a missing compiler, and else 1. */
+ * The first and the last then print a line for each warning. The source is on standard input, and
+ * CUDA_HOME may be empty. A failure prints its message on standard error, and exits with 2 for bad
+ * input, 3 for a missing compiler, and else 1. */
 #ifndef FC_WORKER_KERNEL_SERVICE_H
 #define FC_WORKER_KERNEL_SERVICE_H
 

@@ -8,6 +8,9 @@
 /* Stands just before the user's source in a unit for a CPU, and survives preprocessing. */
 #define FC_UNIT_SOURCE_MARK "fc_the_source_follows"
 
+/* The name of the file that all of a unit but the user's source stands in. */
+#define FC_UNIT_OWN_FILE "<farcall>"
+
 /* The whole translation unit, with Farcall's headers in place. */
 char *fc_unit_for_cpu(const char *source, const struct fc_signature *signature);
 

@@ -7,6 +7,7 @@
 #include "worker/supervisor/descendants.h"
 #include "worker/supervisor/lease.h"
 #include "worker/supervisor/prints.h"
+#include "worker/supervisor/search.h"
 #include "worker/supervisor/watchdog.h"
 
 #include <assert.h>
@@ -38,6 +39,7 @@ struct supervisor {
     bool is_leaving;
     int signals, watchdog;
     struct fc_prints prints;
+    struct fc_search search;
 
     pid_t executor; /* 0 when there is none */
     bool aborted;
@@ -103,6 +105,7 @@ static bool start_executor(struct supervisor *supervisor, const farcall_value *s
     supervisor->shared->exit_status = FARCALL_OK;
     atomic_store(&supervisor->shared->running, 0);
     atomic_store(&supervisor->shared->joined, 0);
+    fc_search_reset(&supervisor->search, supervisor->shared);
     pid_t self = getpid(), child = fork();
     if (child == 0)
         become_executor(supervisor, settings, self);
@@ -115,7 +118,6 @@ static bool start_executor(struct supervisor *supervisor, const farcall_value *s
 
 static bool explain_death(struct supervisor *supervisor, int status) {
     struct fc_shared *shared = supervisor->shared;
-    char cause[160];
     if (supervisor->aborted)
         return report_death(supervisor, FARCALL_CANCELLED, "it was told to stop");
     if (supervisor->was_frozen)
@@ -125,13 +127,17 @@ static bool explain_death(struct supervisor *supervisor, int status) {
         shared->exit_cause[sizeof shared->exit_cause - 1] = '\0';
         return report_death(supervisor, shared->exit_status, shared->exit_cause);
     }
+    struct fc_buffer cause = {0};
     if (WIFSIGNALED(status))
-        snprintf(cause, sizeof cause, "it was killed by signal %d (%s)%s", WTERMSIG(status),
-                 strsignal(WTERMSIG(status)),
-                 WTERMSIG(status) == SIGKILL ? ", perhaps for want of memory" : "");
+        fc_buffer_printf(&cause, "it was killed by signal %d (%s)%s", WTERMSIG(status),
+                         strsignal(WTERMSIG(status)),
+                         WTERMSIG(status) == SIGKILL ? ", perhaps for want of memory" : "");
     else
-        snprintf(cause, sizeof cause, "it exited with status %d", WEXITSTATUS(status));
-    return report_death(supervisor, FARCALL_CRASHED, cause);
+        fc_buffer_printf(&cause, "it exited with status %d", WEXITSTATUS(status));
+    fc_search_describe_crash(&supervisor->search, &cause);
+    bool is_sent = report_death(supervisor, FARCALL_CRASHED, fc_buffer_text(&cause));
+    fc_buffer_release(&cause);
+    return is_sent;
 }
 
 static bool handle_signal(struct supervisor *supervisor) {
@@ -180,6 +186,9 @@ static bool handle_message(void *context, const struct fc_message *message) {
     case FC_MARK_SEEN:
         fc_prints_confirm(&supervisor->prints, message);
         return true;
+    case FC_LOCATE:
+        fc_search_begin(&supervisor->search, fields[0]);
+        return true;
     case FC_ABORT:
         supervisor->abort_task = fields[0];
         supervisor->abort_time =
@@ -204,7 +213,8 @@ static bool handle_time(struct supervisor *supervisor) {
         supervisor->frozen_since = INFINITY;
         supervisor->was_frozen = kill(supervisor->executor, SIGKILL) == 0;
     }
-    return fc_lease_maintain(&supervisor->lease, &supervisor->link);
+    return fc_search_continue(&supervisor->search, supervisor->executor, &supervisor->link) &&
+           fc_lease_maintain(&supervisor->lease, &supervisor->link);
 }
 
 /* The lease comes early: after a freeze, the executor's death may be the watchdog's doing. */
@@ -212,8 +222,8 @@ static bool serve_once(struct supervisor *supervisor) {
     struct pollfd watched[] = {{.fd = supervisor->link.socket, .events = POLLIN},
                                {.fd = fc_prints_awaited(&supervisor->prints), .events = POLLIN},
                                {.fd = supervisor->signals, .events = POLLIN}};
-    poll(watched, 3,
-         fc_milliseconds_until(fmin(supervisor->abort_time, fc_lease_due(&supervisor->lease))));
+    double due = fmin(supervisor->abort_time, supervisor->search.due);
+    poll(watched, 3, fc_milliseconds_until(fmin(due, fc_lease_due(&supervisor->lease))));
     if (watched[0].revents && !fc_link_receive(&supervisor->link, handle_message, supervisor, NULL))
         return false;
     if (fc_now() >= atomic_load(&supervisor->shared->lease_end))
@@ -239,6 +249,7 @@ static bool prepare_process(struct supervisor *supervisor, farcall_error **error
         (supervisor->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
         !fc_prints_open(&supervisor->prints))
         return fc_fail(error, FARCALL_LAUNCH_FAILED, "cannot start: %s", fc_explain_errno(errno));
+    fc_search_reset(&supervisor->search, supervisor->shared);
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans come here, so that none outlives the worker */
     return true;
 }
@@ -290,7 +301,7 @@ static void end_tasks(struct supervisor *supervisor) {
         kill(supervisor->executor, SIGKILL);
     fc_end_descendants();
     supervisor->executor = 0;
-    supervisor->abort_time = supervisor->frozen_since = INFINITY;
+    supervisor->abort_time = supervisor->frozen_since = supervisor->search.due = INFINITY;
 }
 
 /* A connection that is closed in good order means that the worker has ended, so one that the
