@@ -5,6 +5,7 @@
 
 #include "launcher/jobs/answer_file.h"
 #include "launcher/jobs/sweep_file.h"
+#include "launcher/jobs/replay.h"
 
 #include <assert.h>
 #include <math.h>
@@ -155,6 +156,8 @@ static void end_run(struct fc_submission *submission, struct fc_outcome outcome)
     }
     if (kind->complete_output)
         complete_output(future, outcome.cause);
+    if (outcome.cause)
+        fc_replay_explain(future->job, outcome.cause, &future->error);
     fc_run_settle(future, outcome.cause);
 }
 

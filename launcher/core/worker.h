@@ -9,6 +9,7 @@
 
 #include "proto/error.h"
 #include "proto/message.h"
+#include "proto/sample_range.h"
 #include "proto/support/list.h"
 
 #include <stdint.h>
@@ -75,6 +76,13 @@ struct fc_holding {
     double since;  /* the first task after the last collection was sent */
 };
 
+/* The last time that it was asked where a task is stuck. See timing.c. */
+struct fc_inquiry {
+    uint64_t task;
+    bool is_answered;
+    struct fc_sample_range samples; /* none if the task is moving */
+};
+
 struct fc_worker {
     size_t id;
     struct fc_worker_facts facts;
@@ -96,6 +104,7 @@ struct fc_worker {
     struct fc_worker *first_on_host; /* which may be itself */
     size_t holding_count;
     struct fc_holding holdings[FC_MOST_HOLDINGS];
+    struct fc_inquiry inquiry;
 
     /* Its life. */
     struct fc_allocation *allocation; /* NULL if it has none */

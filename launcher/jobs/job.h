@@ -116,6 +116,7 @@ struct farcall_job {
     farcall_value *spec;   /* sent with each task */
     farcall_value *assets; /* a list that like jobs share, sent ahead of a task; or NULL */
     farcall_value *kept;   /* what `detail` points into; or NULL */
+    farcall_value *replay; /* for a kernel, as replay.h describes it; or NULL */
     char title[56];        /* for people, in the status and in traces */
 
     /* The most units that it may have, if any number of its first units give a result too; else 0.
