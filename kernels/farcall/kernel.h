@@ -28,8 +28,8 @@
 #endif
 #include "kernels/user/checks.h"
 #include "kernels/user/constants.h"
-#include "kernels/user/distributions.h"
 #include "kernels/user/cuda_marks.h"
+#include "kernels/user/distributions.h"
 #include "kernels/user/functions.h"
 
 typedef struct farcall_params farcall_params;

@@ -4,8 +4,8 @@
 #include "launcher/client/pool.h"
 
 #include "launcher/jobs/answer_file.h"
-#include "launcher/jobs/sweep_file.h"
 #include "launcher/jobs/replay.h"
+#include "launcher/jobs/sweep_file.h"
 
 #include <assert.h>
 #include <math.h>

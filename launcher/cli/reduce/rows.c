@@ -18,7 +18,7 @@ struct line {
 struct cli_rows {
     const char *path;
     bool as_csv, has_failures;
-    bool is_timed; /* by --for, so that each point has a count of its own */
+    bool is_timed;           /* by --for, so that each point has a count of its own */
     farcall_value *skipping; /* a map whose keys are the outputs that have skipped a sample */
     farcall_value *model;    /* a reply, which gives the columns; or NULL */
     farcall_value *first_point;
