@@ -1,4 +1,4 @@
-"""Runs the array readers through tests/arrays/read_array.c."""
+"""Runs the array readers through tests/readers/read_array.c."""
 
 import subprocess
 
@@ -19,7 +19,7 @@ class Reader:
         (self.folder / "data").write_bytes(contents)
         names = [f"{np.dtype(dtype).kind}{8 * np.dtype(dtype).itemsize}" for dtype in dtypes]
         return subprocess.run(
-            [BUILD / "tests/arrays/read_array", "/dev/stdin" if is_piped else "data", *names],
+            [BUILD / "tests/readers/read_array", "/dev/stdin" if is_piped else "data", *names],
             input=contents if is_piped else b"",
             cwd=self.folder,
             env=env or {},
