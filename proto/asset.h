@@ -11,13 +11,14 @@
 
 enum fc_asset_type {
     FC_ASSET_LIBRARY = 1, /* see proto/call.h */
-    FC_ASSET_ENVIRONMENT  /* see proto/command.h */
+    FC_ASSET_ENVIRONMENT, /* see proto/command.h */
+    FC_ASSET_DATA         /* an array that kernels read; see proto/sampling.h */
 };
 
 enum {
     FC_ASSET_HASH,
     FC_ASSET_TYPE,
-    FC_ASSET_CONTENTS, /* bytes */
+    FC_ASSET_CONTENTS, /* bytes, or an array */
     FC_ASSET_PATH      /* of the file that they came from, or "" */
 };
 

@@ -1,6 +1,6 @@
 #include "proto/sampling.h"
 
-#include "proto/error.h"
+#include "proto/signature.h"
 
 #include <string.h>
 
@@ -22,7 +22,11 @@ enum word {
 enum kernel_part {
     STREAM,
     SOURCE,
-    PARAMS
+    PARAMS,
+    DATA,
+    MEASURES, /* as bytes */
+    CELLS,
+    REPLICATES
 };
 
 farcall_value *fc_spec_of_stream(const struct fc_sampling *sampling) {
@@ -41,26 +45,57 @@ farcall_value *fc_spec_of_stream(const struct fc_sampling *sampling) {
     return farcall_value_array(FARCALL_U64, 1, &(uint64_t){WORDS}, words);
 }
 
-/* Takes over the first two. */
-static farcall_value *join_parts(farcall_value *stream, farcall_value *source, const double *values,
-                                 uint64_t count) {
-    farcall_value *spec = farcall_value_list();
-    farcall_value_append(spec, stream);
-    farcall_value_append(spec, source);
-    farcall_value_append(spec, farcall_value_array(FARCALL_F64, 1, &count, values));
-    return spec;
+static farcall_value *list_params(const double *values, uint64_t count) {
+    return farcall_value_array(FARCALL_F64, 1, &count, values);
 }
 
 /* The source is bytes, because a file's name need not be UTF-8. */
 farcall_value *fc_spec_of_kernel(farcall_value *stream, const char *source, const double *values,
-                                 unsigned count) {
-    return join_parts(stream, farcall_value_bytes(source, strlen(source)), values, count);
+                                 unsigned count, farcall_value *data) {
+    farcall_value *spec = fc_list_with_room(MEASURES);
+    farcall_value_append(spec, stream);
+    farcall_value_append(spec, farcall_value_bytes(source, strlen(source)));
+    farcall_value_append(spec, list_params(values, count));
+    farcall_value_append(spec, data);
+    return spec;
+}
+
+static void share_parts(farcall_value *spec, const farcall_value *kernel, size_t from, size_t to) {
+    for (size_t part = from; part < to; part++)
+        farcall_value_append(spec, fc_value_share(farcall_value_at(kernel, part)));
 }
 
 farcall_value *fc_spec_with_params(const farcall_value *kernel, const double *values) {
-    return join_parts(fc_value_share(farcall_value_at(kernel, STREAM)),
-                      fc_value_share(farcall_value_at(kernel, SOURCE)), values,
-                      farcall_value_length(fc_spec_param_array(kernel)));
+    farcall_value *spec = fc_list_with_room(farcall_value_length(kernel));
+    share_parts(spec, kernel, 0, PARAMS);
+    farcall_value_append(spec,
+                         list_params(values, farcall_value_length(fc_spec_param_array(kernel))));
+    share_parts(spec, kernel, PARAMS + 1, farcall_value_length(kernel));
+    return spec;
+}
+
+farcall_value *fc_spec_with_measures(const farcall_value *kernel,
+                                     const struct fc_measures *measures) {
+    const void *bytes = measures->count ? (const void *)measures->items : "";
+    farcall_value *spec = farcall_value_list();
+    share_parts(spec, kernel, 0, MEASURES);
+    farcall_value_append(spec,
+                         farcall_value_bytes(bytes, measures->count * sizeof *measures->items));
+    farcall_value_append(spec, farcall_value_uint(measures->cells));
+    farcall_value_append(spec, farcall_value_uint(measures->replicates));
+    return spec;
+}
+
+bool fc_spec_measures(const farcall_value *spec, struct fc_measures *measures) {
+    const farcall_value *bytes = farcall_value_at(spec, MEASURES);
+    if (farcall_value_type(bytes) != FARCALL_BYTES)
+        return false;
+    *measures = (struct fc_measures){
+        .items = farcall_value_data(bytes),
+        .count = bytes->size / sizeof *measures->items,
+        .cells = (uint32_t)farcall_value_as_uint(farcall_value_at(spec, CELLS)),
+        .replicates = (uint32_t)farcall_value_as_uint(farcall_value_at(spec, REPLICATES))};
+    return true;
 }
 
 static bool is_array(const farcall_value *value, farcall_dtype dtype) {
@@ -99,6 +134,10 @@ const farcall_value *fc_spec_param_array(const farcall_value *spec) {
     return farcall_value_at(spec, PARAMS);
 }
 
+const farcall_value *fc_spec_data(const farcall_value *spec) {
+    return farcall_value_at(spec, DATA);
+}
+
 bool fc_spec_params(const farcall_value *spec, double values[FC_MAX_PARAMS]) {
     const farcall_value *params = fc_spec_param_array(spec);
     size_t count = farcall_value_length(params);
@@ -110,9 +149,32 @@ bool fc_spec_params(const farcall_value *spec, double values[FC_MAX_PARAMS]) {
 }
 
 bool fc_specs_are_points(const farcall_value *a, const farcall_value *b) {
-    return fc_spec_source(a) &&
+    return fc_spec_source(a) && !farcall_value_at(a, MEASURES) && !farcall_value_at(b, MEASURES) &&
            farcall_value_equal(farcall_value_at(a, STREAM), farcall_value_at(b, STREAM)) &&
-           farcall_value_equal(farcall_value_at(a, SOURCE), farcall_value_at(b, SOURCE));
+           farcall_value_equal(farcall_value_at(a, SOURCE), farcall_value_at(b, SOURCE)) &&
+           farcall_value_equal(fc_spec_data(a), fc_spec_data(b));
+}
+
+const char fc_stream_source[] = FC_SETTING_MARK
+    "STREAMS 1\n"
+    "FARCALL_PARAMS(seed_high, seed_low, dist, dtype, mean, stddev);\n"
+    "FARCALL_OUTPUTS(value);\n"
+    "FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {\n"
+    "    struct fc_stream stream = {(uint64_t)p->seed_high << 32 | (uint64_t)p->seed_low,\n"
+    "                               (enum fc_dist)(int)p->dist, (enum fc_dtype)(int)p->dtype,\n"
+    "                               p->mean, p->stddev};\n"
+    "    out->value = fc_stream_element(&stream, farcall_index(rng));\n"
+    "}\n";
+
+unsigned fc_stream_params(const struct fc_stream *stream, double values[FC_MAX_PARAMS]) {
+    const double params[] = {(uint32_t)(stream->seed >> 32),
+                             (uint32_t)stream->seed,
+                             stream->dist,
+                             stream->dtype,
+                             stream->mean,
+                             stream->stddev};
+    memcpy(values, params, sizeof params);
+    return sizeof params / sizeof *params;
 }
 
 unsigned fc_most_points(size_t params, uint32_t bin_count) {

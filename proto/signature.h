@@ -1,4 +1,4 @@
-/* A kernel's parameters and outputs, read from its source.
+/* A kernel's parameters, outputs, tallies and data, read from its source.
  *
  * A kernel's source is one text: the user's file with its local includes in place, #line marks that
  * say where each part came from, and no comments or carriage returns. It may begin with settings:
@@ -8,6 +8,8 @@
 
 #include "kernels/user/limits.h"
 #include "proto/error.h"
+
+#include <farcall/value.h>
 
 #define FC_SETTING_MARK "#define FC_"
 
@@ -19,9 +21,26 @@ struct fc_names {
     char items[FC_MAX_PARAMS][FC_NAME_BYTES];
 };
 
-struct fc_signature {
-    struct fc_names params, outputs;
+/* Of an output, whose numbers are some of a sample's columns; or of a tally, among all cells. */
+struct fc_shape {
+    uint32_t rank, extents[FC_MAX_EXTENTS];
+    uint32_t first, size;
 };
+
+struct fc_signature {
+    struct fc_names params, outputs, tallies, data;
+    struct fc_shape output_shapes[FC_MAX_OUTPUTS], tally_shapes[FC_MAX_TALLIES];
+    farcall_dtype data_types[FC_MAX_DATA];
+    uint32_t columns, cells;
+    bool may_skip;
+};
+
+/* Whether it has a few plain numbers for outputs and nothing else, so that they can be added up as
+ * they are made. Any other kernel's samples are reduced by measures. */
+bool fc_signature_is_narrow(const struct fc_signature *signature);
+
+/* The C type of data, such as "int32_t". */
+const char *fc_data_type_name(farcall_dtype dtype);
 
 /* Fails with FARCALL_BAD_INPUT, naming the file and line. */
 bool fc_signature_read(const char *source, struct fc_signature *signature, farcall_error **error);

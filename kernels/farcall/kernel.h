@@ -23,12 +23,16 @@
 
 #ifdef FC_BATCHED_DRAWS
 #include "kernels/user/batched_draws.h"
+#include "kernels/user/deposits.h"
 #else
+#include "kernels/gpu/deposits.cuh"
 #include "kernels/gpu/draws.cuh"
 #endif
+#include "kernels/skip.h"
 #include "kernels/user/checks.h"
 #include "kernels/user/constants.h"
 #include "kernels/user/cuda_marks.h"
+#include "kernels/user/data.h"
 #include "kernels/user/distributions.h"
 #include "kernels/user/functions.h"
 
@@ -40,10 +44,44 @@ typedef struct farcall_outputs farcall_outputs;
     struct farcall_params {                                                                        \
         double __VA_ARGS__;                                                                        \
     }
+
+/* An output is a double, or an array of them such as delta[10]. */
 #define FARCALL_OUTPUTS(...)                                                                       \
     struct farcall_outputs {                                                                       \
-        double __VA_ARGS__;                                                                        \
+        FC_WAY_TO_TALLIES double __VA_ARGS__;                                                      \
     }
+
+/* An output that is set to this leaves the sample out. */
+#define FARCALL_SKIP fc_skip()
+
+/* An array from --data, to be read as name.at[i], with name.count, .rank and .shape[k]. */
+#define FARCALL_DATA(type, name)                                                                   \
+    static struct fc_data_##name { FC_DATA_MEMBERS(type); } name
+
+/* Cells in one to four extents. farcall_add takes a cell's number in row-major order. */
+#define FARCALL_TALLY(name, ...)                                                                   \
+    enum {                                                                                         \
+        fc_cells_of_##name = FC_PRODUCT(__VA_ARGS__, 1, 1, 1, 1)                                   \
+    }
+#define farcall_add(out, name, cell, weight)                                                       \
+    fc_deposit(fc_depositor_of(out), FC_PLACE(fc_place_of_##name), fc_cells_of_##name, cell, weight)
+
+#define FC_PRODUCT(a, b, c, d, ...) ((a) * (b) * (c) * (d))
+
+FC_INLINE struct fc_depositor *fc_depositor_of(farcall_outputs *out) {
+    return *(struct fc_depositor **)out;
+}
+
+FC_INLINE struct fc_tally_place fc_place(int number, int first, int first_shared) {
+    struct fc_tally_place place = {number, first, first_shared};
+    return place;
+}
+
+/* A worker defines these for the kernel that it compiles. Here they are for editors. */
+#ifndef FC_PLACE
+#define FC_PLACE(place) fc_place(0, 0, 0)
+#define FC_WAY_TO_TALLIES
+#endif
 
 #define FARCALL_KERNEL(...) static inline void farcall_kernel(__VA_ARGS__)
 

@@ -3,8 +3,11 @@
 #ifndef FC_KERNELS_GPU_DIALECT_CUH
 #define FC_KERNELS_GPU_DIALECT_CUH
 
+#include "kernels/gpu/deposits.cuh"
 #include "kernels/gpu/draws.cuh"
+#include "kernels/skip.h"
 #include "kernels/user/constants.h"
+#include "kernels/user/data.h"
 #include "kernels/user/functions.h"
 
 /* CUDA declares these unasked. A C compiler has none of them, or not with the same bits. */

@@ -1,6 +1,6 @@
 /* Runs a user's kernel over a range of samples, and reduces its outputs in the same pass. It can
  * store samples as well, so those that are checked against a CPU are the very ones that are
- * reduced. The host defines FC_USER_WANTS, FC_PARAM_COUNT and FC_OUTPUT_COUNT before this file, and
+ * reduced. The host defines FC_USER_WANTS, FC_PARAM_COUNT and FC_COLUMN_COUNT before this file, and
  * fc_user_sample after it. */
 #include "kernels/gpu/double_window.cuh"
 #include "kernels/gpu/draws.cuh"
@@ -22,7 +22,7 @@ template <int K> struct fc_tallies {
     fc_tallies<K + 1> rest;
 
     FC_METHOD fc_tallies(fc_shared_tally *shared, const fc_user_arguments &job, uint32_t *slots)
-        : tally(shared[K], job.records, blockIdx.y * FC_OUTPUT_COUNT + K, job.binning, slots),
+        : tally(shared[K], job.records, blockIdx.y * FC_COLUMN_COUNT + K, job.binning, slots),
           rest(shared, job, slots + tally.histogram.shared_count()) {
     }
     FC_METHOD void start() {
@@ -43,7 +43,7 @@ template <int K> struct fc_tallies {
     }
 };
 
-template <> struct fc_tallies<FC_OUTPUT_COUNT> {
+template <> struct fc_tallies<FC_COLUMN_COUNT> {
     FC_METHOD fc_tallies(fc_shared_tally *, const fc_user_arguments &, uint32_t *) {
     }
     FC_METHOD void start() {
@@ -57,9 +57,9 @@ template <> struct fc_tallies<FC_OUTPUT_COUNT> {
 };
 
 FC_INLINE void fc_store_sample(const fc_user_arguments &job, uint32_t n, const double *out) {
-    double *place = (double *)job.stored + (blockIdx.y * job.stored_count + n) * FC_OUTPUT_COUNT;
+    double *place = (double *)job.stored + (blockIdx.y * job.stored_count + n) * FC_COLUMN_COUNT;
 #pragma unroll
-    for (int k = 0; k < FC_OUTPUT_COUNT; k++)
+    for (int k = 0; k < FC_COLUMN_COUNT; k++)
         place[k] = out[k];
 }
 
@@ -77,7 +77,7 @@ FC_INLINE void fc_rejoin_warp() {
  * of such an argument is copied to local memory. */
 extern "C" __global__ void __launch_bounds__(FC_GPU_BLOCK_THREADS, 2)
     fc_user_kernel(const fc_round_keys keys, const fc_user_arguments job) {
-    __shared__ fc_shared_tally shared[FC_OUTPUT_COUNT];
+    __shared__ fc_shared_tally shared[FC_COLUMN_COUNT];
     extern __shared__ uint32_t shared_slots[];
     fc_tallies<0> tallies(shared, job, shared_slots);
     tallies.start();
@@ -89,7 +89,7 @@ extern "C" __global__ void __launch_bounds__(FC_GPU_BLOCK_THREADS, 2)
 #pragma unroll 1
         for (uint32_t n = start + threadIdx.x; n < stop; n += stride) {
             farcall_rng rng = fc_rng_start(&keys, job.first + n);
-            double out[FC_OUTPUT_COUNT];
+            double out[FC_COLUMN_COUNT];
             fc_user_sample(&rng, params, out);
             if (__builtin_expect(n < job.stored_count, false))
                 fc_store_sample(job, n, out);

@@ -7,7 +7,8 @@
 #ifndef FC_KERNELS_USER_INTERFACE_H
 #define FC_KERNELS_USER_INTERFACE_H
 
-#include "kernels/base.h"
+#include "kernels/deposit.h"
+#include "kernels/user/data.h"
 
 enum fc_draw {
     FC_DRAW_U32,
@@ -22,7 +23,18 @@ enum fc_draw {
 #define FC_TABLE_SAMPLES 64
 #define FC_TABLE_STRIDE (FC_TABLE_SAMPLES + 8)
 #define FC_OUTPUT_SAMPLES 2048
-#define FC_OUTPUT_STRIDE (FC_OUTPUT_SAMPLES + 8)
+
+/* The samples that are made before their outputs are added up: fewer of many columns, so that they
+ * stay in a cache. */
+FC_INLINE unsigned fc_batch_samples(unsigned columns) {
+    if (columns <= 64)
+        return FC_OUTPUT_SAMPLES;
+    return columns <= 512 ? FC_OUTPUT_SAMPLES / 4 : FC_OUTPUT_SAMPLES / 16;
+}
+
+FC_INLINE unsigned fc_column_stride(unsigned columns) {
+    return fc_batch_samples(columns) + 8;
+}
 
 /* Either call may jump out of the kernel, and the second always does. */
 struct fc_dry_run {
@@ -54,16 +66,27 @@ struct fc_draw_buffers {
     struct fc_word_buffer shared, own;
 };
 
-/* The one symbol that a compiled kernel exports. Output k of the n-th sample goes to
- * out[k * FC_OUTPUT_STRIDE + n]. */
+/* Where one thread's deposits go. */
+struct fc_sink {
+    struct fc_cell *cells; /* replicate after replicate */
+    uint64_t cell_count, replicates;
+    void (*add_atomically)(struct fc_cell *sum, struct fc_cell term); /* if threads share them */
+    struct fc_dropped dropped[FC_MAX_TALLIES][FC_DROPS];
+    uint64_t bulk;
+};
+
+/* The one symbol that a compiled kernel exports. Column k of the n-th sample goes to
+ * out[k * fc_column_stride(columns) + n]. With no sink, deposits are thrown away. */
 struct fc_entries {
+    void (*bind_data)(const struct fc_data_view *views);
     void (*dry_run)(const double *params, struct fc_dry_run *dry_run);
     /* Here the parameters are a table too, with one value all along each row. gcc cannot vectorise
      * a loop in which some choices, such as those in exp(p->rate), are the same for all samples. */
-    void (*run_table)(const double *params, const double *table, uint64_t first, double *out);
+    void (*run_table)(const double *params, const double *table, uint64_t first, double *out,
+                      struct fc_sink *sink);
     /* Returns how many words the samples drew in all. */
     uint64_t (*run_buffered)(const double *params, struct fc_draw_buffers *buffers, uint64_t first,
-                             unsigned count, double *out);
+                             unsigned count, double *out, struct fc_sink *sink);
 };
 
 #define FC_ENTRIES_SYMBOL "fc_kernel_entries"

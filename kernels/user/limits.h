@@ -3,7 +3,7 @@
 #define FC_KERNELS_USER_LIMITS_H
 
 #define FC_MAX_PARAMS 64
-#define FC_MAX_OUTPUTS 16
+#define FC_MAX_OUTPUTS 64
 #define FC_MAX_COLUMNS 4096 /* the numbers of all of a sample's outputs */
 #define FC_MAX_EXTENTS 4    /* of an array output or a tally */
 

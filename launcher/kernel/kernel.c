@@ -204,7 +204,7 @@ bool fc_kernel_attach(farcall_value **spec, const farcall_options *options,
     if (attached && expression)
         warn_of_abs(options, expression);
     if (attached)
-        *spec = fc_spec_of_kernel(*spec, source, values, params->count);
+        *spec = fc_spec_of_kernel(*spec, source, values, params->count, farcall_value_list());
     free(source);
     return attached;
 }

@@ -32,10 +32,10 @@ void fc_store_release(struct fc_store *store) {
 
 /* An entry that is in no store. The asset may be an attached process's, and so malformed. */
 static struct entry describe_asset(const farcall_value *asset) {
+    const farcall_value *contents = farcall_value_at(asset, FC_ASSET_CONTENTS);
     struct entry entry = {.hash = (farcall_value *)farcall_value_at(asset, FC_ASSET_HASH),
                           .type = farcall_value_as_uint(farcall_value_at(asset, FC_ASSET_TYPE)),
-                          .bytes =
-                              farcall_value_length(farcall_value_at(asset, FC_ASSET_CONTENTS))};
+                          .bytes = farcall_value_data(contents) ? contents->size : 0};
     entry.by_key.key = fc_asset_key(entry.type, entry.hash);
     return entry;
 }

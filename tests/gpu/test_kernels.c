@@ -28,7 +28,7 @@ static void store(struct fc_runner *runner, double n, double *samples) {
     struct fc_kernel_range range = {
         .first = FIRST, .count = SAMPLES, .samples = samples, .stored = SAMPLES};
     if (fc_runner_prepare(runner, walk, 0, &error))
-        fc_runner_run(runner, &(struct fc_kernel_job){walk, 5, {n}}, 1, &range, &error);
+        fc_runner_run(runner, &(struct fc_kernel_job){walk, 5, .params = {n}}, 1, &range, &error);
     assert_no_error(error);
 }
 
@@ -65,8 +65,8 @@ static void fixed_draws_take_the_fast_path(void **state) {
     } cases[] = {{1, true}, {0, false}, {4096, true}, {4097, false}, {252, true}};
     for (size_t k = 0; k < COUNT(cases); k++) {
         struct fc_kernel_range range = {.count = 64, .samples = *samples, .stored = 64};
-        assert_true(fc_cpu_kernel_run(kernel, &(struct fc_kernel_job){walk, 0, {cases[k].n}},
-                                      &range, NULL));
+        assert_true(fc_cpu_kernel_run(
+            kernel, &(struct fc_kernel_job){walk, 0, .params = {cases[k].n}}, &range, NULL));
         assert_int_equal(fc_cpu_kernel_is_planned(kernel), cases[k].is_planned);
     }
     fc_cpu_kernel_close(kernel);
@@ -88,7 +88,7 @@ static void assert_points_agree(struct fc_gpu *gpu, const char *source, unsigned
     struct fc_runner *plain = fc_runner_create(cpu, NULL), *checked = fc_runner_create(cpu, gpu);
     struct fc_kernel_job jobs[FC_MAX_POINTS];
     for (unsigned point = 0; point < points; point++)
-        jobs[point] = (struct fc_kernel_job){source, 5, {point % 7}};
+        jobs[point] = (struct fc_kernel_job){source, 5, .params = {point % 7}};
     struct fc_kernel_range range = {.first = FIRST, .count = count, .wants = wants};
     if (wants & FC_WANT_HISTOGRAM)
         range.bins = (struct fc_bins){-2, 3, 11};

@@ -7,6 +7,7 @@
 #ifndef FC_WORKER_CPU_PATH_H
 #define FC_WORKER_CPU_PATH_H
 
+#include "kernels/measure.h"
 #include "kernels/summary.h"
 #include "kernels/user/interface.h"
 #include "proto/error.h"
@@ -33,6 +34,20 @@ struct fc_draw_plan {
     struct fc_draw_step steps[FC_PLAN_DRAWS];
 };
 
+/* The two columns of a measure, for at most FC_BATCH samples from `first` on. */
+struct fc_column_pair {
+    const double *xs, *ys;
+    uint64_t first;
+    size_t count;
+};
+
+/* The numbers that a measure makes of those, and the row of each. */
+struct fc_taken {
+    _Alignas(64) double numbers[FC_BATCH];
+    uint16_t rows[FC_BATCH];
+    size_t count;
+};
+
 struct fc_path {
     const char *name;
 
@@ -55,6 +70,8 @@ struct fc_path {
     void (*fill_buffer)(struct fc_word_buffer *buffer, uint64_t seed, uint64_t first,
                         uint64_t block, unsigned share);
     void (*make_normals)(struct fc_word_buffer *buffer, unsigned list);
+    void (*take_numbers)(const struct fc_measure *measure, const struct fc_column_pair *columns,
+                         struct fc_taken *taken);
 };
 
 /* The named path or, for NULL, the best that this processor has. */

@@ -65,10 +65,14 @@ bool fc_results_begin(struct fc_results *results, const struct fc_device *device
                            "clearing memory", error);
 }
 
+struct fc_gpu_records fc_records_at(fc_cu_pointer address, struct fc_results_shape shape) {
+    return (struct fc_gpu_records){.address = address,
+                                   .record_bytes = (uint32_t)record_bytes(shape),
+                                   .extremes_offset = (uint32_t)extremes_offset(shape)};
+}
+
 struct fc_gpu_records fc_results_records(const struct fc_results *results) {
-    return (struct fc_gpu_records){.address = results->on_device,
-                                   .record_bytes = (uint32_t)record_bytes(results->shape),
-                                   .extremes_offset = (uint32_t)extremes_offset(results->shape)};
+    return fc_records_at(results->on_device, results->shape);
 }
 
 fc_cu_pointer fc_results_samples_on_device(const struct fc_results *results) {
@@ -108,12 +112,9 @@ static void add_totals(struct fc_summary *summary, const struct fc_gpu_totals *t
         summary->first_nonfinite = ~totals->inverted_first_nonfinite;
 }
 
-void fc_results_add(const struct fc_results *results, unsigned record, uint64_t count,
-                    struct fc_summary *summary) {
-    struct fc_results_shape shape = results->shape;
-    assert(record < shape.records);
-    const struct fc_gpu_totals *totals =
-        (const void *)((const char *)results->on_host + record * record_bytes(shape));
+void fc_record_add(const void *record, struct fc_results_shape shape, uint64_t count,
+                   struct fc_summary *summary) {
+    const struct fc_gpu_totals *totals = record;
     const uint64_t *slots = (const uint64_t *)(totals + 1);
     const struct fc_gpu_extremes *blocks = (const void *)(slots + slot_count(shape));
     summary->count += count;
@@ -126,6 +127,14 @@ void fc_results_add(const struct fc_results *results, unsigned record, uint64_t 
         fc_summary_offer_min(summary, blocks[i].argmin, blocks[i].min);
         fc_summary_offer_max(summary, blocks[i].argmax, blocks[i].max);
     }
+}
+
+void fc_results_add(const struct fc_results *results, unsigned record, uint64_t count,
+                    struct fc_summary *summary) {
+    struct fc_results_shape shape = results->shape;
+    assert(record < shape.records);
+    fc_record_add((const char *)results->on_host + record * record_bytes(shape), shape, count,
+                  summary);
 }
 
 /* Rounding `low` to a float moves a position by up to reach * bins_per_unit * 2^-24, and three more

@@ -38,6 +38,11 @@ fc_cu_pointer fc_results_samples_on_device(const struct fc_results *results);
 bool fc_results_fetch(const struct fc_results *results, const struct fc_device *device,
                       farcall_error **error);
 
+/* For records of several shapes, which a caller lays out itself in the room for samples. */
+struct fc_gpu_records fc_records_at(fc_cu_pointer address, struct fc_results_shape shape);
+void fc_record_add(const void *record, struct fc_results_shape shape, uint64_t count,
+                   struct fc_summary *summary);
+
 /* Adds a record, which is of `count` samples, to the summary. */
 void fc_results_add(const struct fc_results *results, unsigned record, uint64_t count,
                     struct fc_summary *summary);

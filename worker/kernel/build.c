@@ -2,6 +2,7 @@
 
 #include "worker/cache/remote.h"
 #include "worker/cuda/fused.h"
+#include "worker/kernel/job.h"
 #include "worker/kernel/lint.h"
 #include "worker/kernel/unit.h"
 
@@ -77,9 +78,12 @@ void *fc_obtain_for_cpu(const char *source, const char *simd, size_t *size, farc
 }
 
 const unsigned fc_ahead_wants[FC_AHEAD_BUILDS] = {FC_WANT_SUM, FC_WANT_SUM | FC_WANT_SQUARES,
-                                                  FC_WANT_ALL & ~FC_WANT_HISTOGRAM, FC_WANT_ALL};
+                                                  FC_WANT_ALL & ~FC_WANT_HISTOGRAM, FC_WANT_ALL,
+                                                  FC_WANT_MEASURES};
 
-unsigned fc_gpu_wants(unsigned wants, bool has_nvrtc) {
+unsigned fc_gpu_wants(const struct fc_signature *signature, unsigned wants, bool has_nvrtc) {
+    if (wants == FC_WANT_MEASURES || !fc_signature_is_narrow(signature))
+        return FC_WANT_MEASURES;
     wants = fc_variant_wants(wants);
     if (has_nvrtc)
         return wants;
@@ -94,7 +98,8 @@ char *fc_gpu_text_of(const char *source, unsigned wants, farcall_error **error) 
     if (!fc_lint(source, error) || !fc_syntax_suits_gpu(source, error) ||
         !fc_signature_read(source, &signature, error))
         return NULL;
-    char *unit = fc_unit_for_gpu(source, &signature, wants);
+    bool takes_measures = wants == FC_WANT_MEASURES || !fc_signature_is_narrow(&signature);
+    char *unit = fc_unit_for_gpu(source, &signature, takes_measures ? FC_WANT_MEASURES : wants);
     if (!unit)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     return unit;

@@ -4,6 +4,7 @@
 #define FC_WORKER_KERNEL_BUILD_H
 
 #include "kernels/user/interface.h"
+#include "proto/signature.h"
 #include "proto/support/buffer.h"
 #include "worker/cuda/compile.h"
 #include "worker/kernel/line_table.h"
@@ -17,9 +18,10 @@ void *fc_obtain_for_cpu(const char *source, const char *simd, size_t *size, farc
 
 /* The wants to compile a kernel for, when a job has these. A host with no NVRTC may have only what
  * was compiled ahead, and so takes the cheapest of fc_ahead_wants that serves. */
-unsigned fc_gpu_wants(unsigned wants, bool has_nvrtc);
+unsigned fc_gpu_wants(const struct fc_signature *signature, unsigned wants, bool has_nvrtc);
 
-#define FC_AHEAD_BUILDS 4
+/* The last is FC_WANT_MEASURES, the only one for a kernel that is not narrow. */
+#define FC_AHEAD_BUILDS 5
 extern const unsigned fc_ahead_wants[FC_AHEAD_BUILDS];
 
 /* The text for NVRTC, for the caller to free. */
@@ -80,6 +82,9 @@ bool fc_object_check(const void *bytes, size_t size, farcall_error **error);
 bool fc_object_load(struct fc_object *object, const void *bytes, size_t size,
                     farcall_error **error);
 void fc_object_unload(struct fc_object *object);
+
+/* For after the worker itself has set some of its variables. */
+void fc_object_accept_changes(struct fc_object *object);
 
 /* Fails if the kernel has written to a global or static variable. */
 bool fc_object_is_unchanged(const struct fc_object *object, farcall_error **error);

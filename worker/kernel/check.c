@@ -38,7 +38,8 @@ static bool run_check(struct fc_gpu *gpu, struct fc_gpu_kernel *kernel, farcall_
     struct fc_kernel_job jobs[POINTS];
     struct fc_summary summaries[POINTS];
     for (int point = 0; point < POINTS; point++) {
-        jobs[point] = (struct fc_kernel_job){fc_kernel_check_source, SEED, {20.0 * point * point}};
+        jobs[point] =
+            (struct fc_kernel_job){fc_kernel_check_source, SEED, .params = {20.0 * point * point}};
         fc_summary_init(&summaries[point], 0);
     }
     /* The indices cross 32 bits. */
@@ -47,7 +48,7 @@ static bool run_check(struct fc_gpu *gpu, struct fc_gpu_kernel *kernel, farcall_
         .count = (uint64_t)fc_gpu_describe(gpu)->multiprocessors * SAMPLES_OF_MULTIPROCESSOR + 3,
         .summaries = summaries,
         .wants = FC_KERNEL_CHECK_WANTS};
-    if (!fc_gpu_kernel_run(kernel, jobs, POINTS, &range, error))
+    if (!fc_gpu_kernel_run(kernel, NULL, jobs, POINTS, &range, error))
         return false;
     for (int point = 0; point < POINTS; point++)
         if (!is_right(&summaries[point], &range, jobs[point].params[0]))

@@ -154,6 +154,11 @@ void fc_object_unload(struct fc_object *object) {
     *object = (struct fc_object){0};
 }
 
+void fc_object_accept_changes(struct fc_object *object) {
+    if (object->variables)
+        memcpy(object->initial, object->variables, object->variables_size);
+}
+
 bool fc_object_is_unchanged(const struct fc_object *object, farcall_error **error) {
     return !object->variables ||
            memcmp(object->variables, object->initial, object->variables_size) == 0 ||

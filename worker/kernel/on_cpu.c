@@ -4,6 +4,7 @@
 #include "worker/cpu/path.h"
 #include "worker/cpu/team.h"
 #include "worker/kernel/build.h"
+#include "worker/kernel/cpu_measures.h"
 #include "worker/kernel/guard.h"
 #include "worker/pace.h"
 
@@ -20,7 +21,10 @@
 struct fc_cpu_kernel {
     struct fc_cpu *cpu;
     struct fc_object object;
-    unsigned params, outputs;
+    unsigned params, columns, data_count;
+    bool may_skip;
+    double *batches; /* the columns of one batch for each member of the team */
+    struct fc_kernel_data bound[FC_MAX_DATA];
     bool has_dry_run, is_planned;
     char dry_run_params[sizeof(double[FC_MAX_PARAMS])];
     struct fc_draw_plan plan;
@@ -37,8 +41,15 @@ struct thread_state {
     struct fc_draw_buffers buffers;
     const struct fc_path *path;
     double *table; /* rows of parameters and then of draws, or NULL */
-    _Alignas(64) double out[FC_MAX_OUTPUTS * FC_OUTPUT_STRIDE];
+    double *out;
+    struct fc_member_part *part; /* where measures are taken; else NULL */
+    struct fc_sink *sink;        /* where deposits are wanted; else NULL */
 };
+
+/* A kernel with no columns gets one, so that this is never empty. */
+static size_t count_batch_doubles(unsigned columns) {
+    return (size_t)(columns ? columns : 1) * fc_column_stride(columns);
+}
 
 struct fc_cpu_kernel *fc_cpu_kernel_open(struct fc_cpu *cpu, const char *source,
                                          const struct fc_signature *signature,
@@ -55,13 +66,23 @@ struct fc_cpu_kernel *fc_cpu_kernel_open(struct fc_cpu *cpu, const char *source,
     }
     kernel->cpu = cpu;
     kernel->params = signature->params.count;
-    kernel->outputs = signature->outputs.count;
-    return kernel;
+    kernel->columns = signature->columns;
+    kernel->data_count = signature->data.count;
+    kernel->may_skip = signature->may_skip;
+    kernel->batches = aligned_alloc(64, fc_team_size(cpu->team) * sizeof(double) *
+                                            count_batch_doubles(kernel->columns));
+    if (kernel->batches)
+        return kernel;
+    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_cpu_kernel_close(kernel);
+    return NULL;
 }
 
 void fc_cpu_kernel_close(struct fc_cpu_kernel *kernel) {
-    if (kernel)
-        fc_object_unload(&kernel->object);
+    if (!kernel)
+        return;
+    fc_object_unload(&kernel->object);
+    free(kernel->batches);
     free(kernel);
 }
 
@@ -97,12 +118,12 @@ static void make_batch(const struct run *run, struct thread_state *state, uint64
         double *draws = state->table + (size_t)run->kernel->params * FC_TABLE_STRIDE;
         state->path->fill_table(&run->kernel->plan, job->seed, first + done, draws);
         fc_position_set(position, first + done, FC_TABLE_SAMPLES);
-        entries->run_table(state->table, draws, first + done, state->out + done);
+        entries->run_table(state->table, draws, first + done, state->out + done, state->sink);
     }
     if (done < count) {
         fc_position_set(position, first + done, 1);
         uint64_t words = entries->run_buffered(job->params, &state->buffers, first + done,
-                                               count - done, state->out + done);
+                                               count - done, state->out + done, state->sink);
         state->buffers.share = choose_share(words, count - done);
     }
 }
@@ -110,12 +131,18 @@ static void make_batch(const struct run *run, struct thread_state *state, uint64
 static void deliver_samples(const struct run *run, const struct thread_state *state, uint64_t first,
                             unsigned count, struct fc_summary *summaries) {
     const struct fc_kernel_range *range = run->range;
-    unsigned outputs = run->kernel->outputs;
-    for (size_t k = 0; k < outputs; k++) {
-        const double *column = state->out + k * FC_OUTPUT_STRIDE;
+    unsigned columns = run->kernel->columns;
+    size_t stride = fc_column_stride(columns);
+    if (state->part) {
+        struct fc_batch batch = {state->out, stride, first, count, run->kernel->may_skip};
+        fc_measure_batch(state->path, range->measures, &batch, state->part->measured);
+        return;
+    }
+    for (size_t k = 0; k < columns; k++) {
+        const double *column = state->out + k * stride;
         if (range->samples)
             for (size_t n = 0; n < count; n++)
-                range->samples[(first - range->first + n) * outputs + k] = column[n];
+                range->samples[(first - range->first + n) * columns + k] = column[n];
         else
             state->path->add_doubles(&summaries[k], range->wants, &range->bins, first, column,
                                      count);
@@ -133,10 +160,16 @@ static double *make_table(const struct run *run) {
 /* Without memory for a table the samples come from buffers, with the same bits. */
 static void make_piece(void *context, unsigned member, uint64_t first, uint64_t count,
                        struct fc_summary *summaries) {
-    (void)member;
     const struct run *run = context;
     const struct fc_cpu_kernel *kernel = run->kernel;
+    const struct fc_kernel_range *range = run->range;
     struct thread_state state;
+    state.out = kernel->batches + member * count_batch_doubles(kernel->columns);
+    state.part =
+        range->partial ? fc_partial_part_of(range->partial, range->measures, member) : NULL;
+    if (range->partial && !state.part)
+        return;
+    state.sink = state.part && range->measures->cells ? &state.part->sink : NULL;
     state.path = kernel->cpu->path;
     state.table = kernel->is_planned && count >= FC_TABLE_SAMPLES ? make_table(run) : NULL;
     state.buffers = (struct fc_draw_buffers){.fill_shared = fill_shared,
@@ -145,8 +178,9 @@ static void make_piece(void *context, unsigned member, uint64_t first, uint64_t 
                                              .position = &fc_guard_position()->first,
                                              .seed = run->job->seed,
                                              .share = FIRST_SHARE};
-    for (uint64_t done = 0; done < count; done += FC_OUTPUT_SAMPLES) {
-        unsigned size = count - done < FC_OUTPUT_SAMPLES ? count - done : FC_OUTPUT_SAMPLES;
+    unsigned batch_samples = fc_batch_samples(kernel->columns);
+    for (uint64_t done = 0; done < count; done += batch_samples) {
+        unsigned size = count - done < batch_samples ? count - done : batch_samples;
         make_batch(run, &state, first + done, size);
         deliver_samples(run, &state, first + done, size, summaries);
     }
@@ -244,13 +278,31 @@ static bool run_piece(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *
                                 .count = piece.count,
                                 .grain = choose_grain(kernel, piece.count),
                                 .summaries = range->summaries,
-                                .summary_count = range->summaries ? kernel->outputs : 0};
+                                .summary_count = range->summaries ? kernel->columns : 0};
     fc_team_run(kernel->cpu->team, &work);
+    if (range->partial)
+        range->partial->measured->count += piece.count;
     return fc_guard_finish(&guard, error) && fc_object_is_unchanged(&kernel->object, error);
+}
+
+/* A kernel's draws may depend on its data. Other data can come to lie at the same address, so a
+ * plan is kept only while the key is the same. */
+static void bind_data(struct fc_cpu_kernel *kernel, const struct fc_kernel_data *data) {
+    size_t size = kernel->data_count * sizeof *data;
+    if (!size || memcmp(kernel->bound, data, size) == 0)
+        return;
+    struct fc_data_views views;
+    for (unsigned k = 0; k < kernel->data_count; k++)
+        views.items[k] = data[k].view;
+    kernel->object.entries->bind_data(views.items);
+    fc_object_accept_changes(&kernel->object);
+    memcpy(kernel->bound, data, size);
+    kernel->has_dry_run = false;
 }
 
 bool fc_cpu_kernel_run(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job,
                        const struct fc_kernel_range *range, farcall_error **error) {
+    bind_data(kernel, job->data);
     if (!range->may_stop)
         return run_piece(kernel, job, range, (struct fc_piece){0, range->count}, error);
     uint64_t threads = fc_team_size(kernel->cpu->team);

@@ -5,7 +5,7 @@
 
 #include "proto/signature.h"
 #include "worker/cuda/gpu.h"
-#include "worker/kernel/job.h"
+#include "worker/kernel/gpu_memory.h"
 
 #include <stddef.h>
 
@@ -21,8 +21,10 @@ void fc_gpu_kernel_close(struct fc_gpu_kernel *kernel);
 /* Whether its launches borrow stack from the device, which the caller is to return. */
 bool fc_gpu_kernel_borrows_stack(const struct fc_gpu_kernel *kernel);
 
-bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *jobs,
-                       unsigned points, const struct fc_kernel_range *range, farcall_error **error);
+/* `memory` may be NULL for a kernel that has no data and takes no measures. */
+bool fc_gpu_kernel_run(struct fc_gpu_kernel *kernel, struct fc_gpu_memory *memory,
+                       const struct fc_kernel_job *jobs, unsigned points,
+                       const struct fc_kernel_range *range, farcall_error **error);
 
 /* After a failed run, on a GPU that has given known answers. Sets the error if the kernel's own
  * code is the likely cause. */

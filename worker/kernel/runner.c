@@ -3,12 +3,11 @@
 #include "proto/support/clock.h"
 #include "worker/cuda/backend.h"
 #include "worker/kernel/build.h"
-#include "worker/kernel/on_cpu.h"
+#include "worker/kernel/comparison.h"
 #include "worker/kernel/on_gpu.h"
 
 #include <assert.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,8 +16,6 @@
 /* The GPU waits while the CPU makes the samples that are compared. So a kernel's tasks have only a
  * few compared, but for one task in each such interval. */
 #define FEW_COMPARED 8
-#define MOST_COMPARED 512
-#define CPU_SECONDS 0.02
 #define THOROUGH_INTERVAL_SECONDS 1.0
 
 struct kernel {
@@ -27,7 +24,7 @@ struct kernel {
     struct fc_cpu_kernel *on_cpu; /* beside a GPU it is NULL if no build could be had */
 
     /* By the wants that they were compiled for. All are NULL while the GPU has no context. */
-    struct fc_gpu_kernel *on_gpu[FC_WANT_ALL + 1];
+    struct fc_gpu_kernel *on_gpu[FC_WANT_MEASURES + 1];
     double next_thorough;
 };
 
@@ -35,12 +32,13 @@ struct fc_runner {
     struct fc_cpu *cpu;
     struct fc_gpu *gpu;
     struct fc_gpu_resource modules, stack;
+    struct fc_gpu_memory memory;
     bool gpu_is_trusted;
     struct kernel *kernels[LOADED_KERNELS]; /* the latest first; any may be NULL */
 };
 
 static void unload_from_gpu(struct kernel *kernel) {
-    for (size_t wants = 0; kernel && wants <= FC_WANT_ALL; wants++) {
+    for (size_t wants = 0; kernel && wants <= FC_WANT_MEASURES; wants++) {
         fc_gpu_kernel_close(kernel->on_gpu[wants]);
         kernel->on_gpu[wants] = NULL;
     }
@@ -76,6 +74,7 @@ struct fc_runner *fc_runner_create(struct fc_cpu *cpu, struct fc_gpu *gpu) {
     if (gpu) {
         fc_gpu_add_resource(gpu, &runner->modules);
         fc_gpu_add_resource(gpu, &runner->stack);
+        fc_gpu_memory_init(&runner->memory, gpu);
     }
     return runner;
 }
@@ -87,6 +86,7 @@ void fc_runner_destroy(struct fc_runner *runner) {
         close_kernel(runner->kernels[k]);
     if (runner->gpu) {
         return_stack(runner->gpu);
+        fc_gpu_memory_release(&runner->memory);
         fc_list_remove(&runner->modules.link);
         fc_list_remove(&runner->stack.link);
     }
@@ -142,7 +142,7 @@ static void drop_front(struct fc_runner *runner) {
 static struct fc_gpu_kernel **find_build(const struct fc_runner *runner, struct kernel *kernel,
                                          unsigned wants) {
     bool has_nvrtc = fc_gpu_describe(runner->gpu)->nvrtc_path != NULL;
-    return &kernel->on_gpu[fc_gpu_wants(wants, has_nvrtc)];
+    return &kernel->on_gpu[fc_gpu_wants(&kernel->signature, wants, has_nvrtc)];
 }
 
 static bool prepare_gpu(struct fc_runner *runner, struct kernel *kernel, unsigned wants,
@@ -171,7 +171,7 @@ static bool run_on_gpu(struct fc_runner *runner, const struct fc_kernel_job *job
                        const struct fc_kernel_range *range, farcall_error **error) {
     struct fc_gpu_kernel *build = *find_build(runner, runner->kernels[0], range->wants);
     farcall_error *cause = NULL;
-    bool ran = fc_gpu_kernel_run(build, jobs, points, range, &cause);
+    bool ran = fc_gpu_kernel_run(build, &runner->memory, jobs, points, range, &cause);
     if (fc_gpu_kernel_borrows_stack(build))
         fc_gpu_keep_briefly(&runner->stack);
     if (!ran) {
@@ -182,112 +182,23 @@ static bool run_on_gpu(struct fc_runner *runner, const struct fc_kernel_job *job
     return ran;
 }
 
-/* Checks a kernel's first samples on a GPU against its build for the CPU. The CPU goes first. The
- * GPU then stores as many samples in the launch that reduces them, so the check needs no launch. */
-struct comparison {
-    const struct fc_names *outputs;
-    uint64_t first;
-    unsigned points;
-    unsigned each, room; /* samples of each point: those made, and its place in `expected` */
-    double expected[MOST_COMPARED * FC_MAX_OUTPUTS];
-};
-
-static size_t find_row(const struct comparison *comparison, unsigned point, unsigned sample) {
-    return (size_t)point * comparison->room + sample;
-}
-
-/* Makes the next `count` samples of every point. */
-static bool make_more_expected(struct comparison *comparison, struct fc_cpu_kernel *on_cpu,
-                               const struct fc_kernel_job *jobs, unsigned count,
-                               farcall_error **error) {
-    for (unsigned point = 0; point < comparison->points; point++) {
-        size_t row = find_row(comparison, point, comparison->each);
-        struct fc_kernel_range range = {.first = comparison->first + comparison->each,
-                                        .count = count,
-                                        .samples =
-                                            comparison->expected + row * comparison->outputs->count,
-                                        .stored = count};
-        if (!fc_cpu_kernel_run(on_cpu, &jobs[point], &range, error))
-            return false;
-    }
-    comparison->each += count;
-    return true;
-}
-
-/* Makes the range's first samples for each job: `budget` of them in all, or one for each job if
- * that is more. It stops after a moment, but makes at least one for each. */
-static bool make_expected(struct comparison *comparison, struct fc_cpu_kernel *on_cpu,
-                          const struct fc_kernel_job *jobs, unsigned points,
-                          const struct fc_kernel_range *range, unsigned budget,
-                          farcall_error **error) {
-    assert(range->count && budget <= MOST_COMPARED && points <= MOST_COMPARED);
-    comparison->room = budget > points ? budget / points : 1;
-    if (comparison->room > range->count)
-        comparison->room = (unsigned)range->count;
-    comparison->first = range->first;
-    comparison->points = points;
-    comparison->each = 0;
-
-    /* A sample may take minutes, so they come in steps that double. */
-    double deadline = fc_now() + CPU_SECONDS;
-    do {
-        unsigned left = comparison->room - comparison->each, step = comparison->each + 1;
-        if (!make_more_expected(comparison, on_cpu, jobs, step < left ? step : left, error))
-            return false;
-    } while (comparison->each < comparison->room && fc_now() < deadline);
-    return true;
-}
-
-static bool is_same(double a, double b) {
-    return fc_bits(a) == fc_bits(b) || (isnan(a) && isnan(b));
-}
-
-static bool compare_sample(const struct comparison *comparison, unsigned point, unsigned sample,
-                           const double *found, farcall_error **error) {
-    const struct fc_names *outputs = comparison->outputs;
-    const double *expected =
-        comparison->expected + find_row(comparison, point, sample) * outputs->count;
-    for (unsigned k = 0; k < outputs->count; k++)
-        if (!is_same(found[k], expected[k]))
-            return fc_fail(error, FARCALL_TASK_FAILED,
-                           "the kernel gives %.17g on the GPU and %.17g on the CPU for '%s' of "
-                           "sample %" PRIu64 ". Look for what C leaves undefined: an unset "
-                           "variable, an index or a shift out of range, an int that overflows, or "
-                           "a cast of a number that its type cannot hold",
-                           found[k], expected[k], outputs->items[k], comparison->first + sample);
-    return true;
-}
-
-/* A difference is FARCALL_TASK_FAILED, since a kernel is likelier at fault than a GPU. */
-static bool compare_samples(const struct comparison *comparison, const double *found,
-                            farcall_error **error) {
-    for (unsigned point = 0; point < comparison->points; point++) {
-        for (unsigned sample = 0; sample < comparison->each; sample++) {
-            if (!compare_sample(comparison, point, sample, found, error))
-                return false;
-            found += comparison->outputs->count;
-        }
-    }
-    return true;
-}
-
 static unsigned choose_comparison_budget(struct kernel *kernel) {
     double now = fc_now();
     if (now < kernel->next_thorough)
         return FEW_COMPARED;
     kernel->next_thorough = now + THOROUGH_INTERVAL_SECONDS;
-    return MOST_COMPARED;
+    return FC_MOST_COMPARED;
 }
 
 static bool run_and_compare(struct fc_runner *runner, const struct fc_kernel_job *jobs,
                             unsigned points, const struct fc_kernel_range *range,
                             farcall_error **error) {
     struct kernel *kernel = runner->kernels[0];
-    struct comparison comparison;
-    double found[MOST_COMPARED * FC_MAX_OUTPUTS];
-    comparison.outputs = &kernel->signature.outputs;
-    if (!make_expected(&comparison, kernel->on_cpu, jobs, points, range,
-                       choose_comparison_budget(kernel), error))
+    struct fc_comparison comparison;
+    double found[FC_MOST_COMPARED_NUMBERS];
+    comparison.signature = &kernel->signature;
+    if (!fc_comparison_prepare(&comparison, kernel->on_cpu, jobs, points, range,
+                               choose_comparison_budget(kernel), error))
         return false;
     struct fc_kernel_range storing = *range;
     if (!range->stored) {
@@ -295,14 +206,14 @@ static bool run_and_compare(struct fc_runner *runner, const struct fc_kernel_job
         storing.stored = comparison.each;
     }
     return run_on_gpu(runner, jobs, points, &storing, error) &&
-           compare_samples(&comparison, storing.samples, error);
+           fc_comparison_check(&comparison, storing.samples, error);
 }
 
 bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *jobs, unsigned points,
                    const struct fc_kernel_range *range, farcall_error **error) {
     assert(runner->kernels[0]);
     assert(points == 1 || (runner->gpu && !range->stored));
-    assert(range->summaries ? !range->stored : range->stored == range->count);
+    assert(range->summaries || range->partial ? !range->stored : range->stored == range->count);
     if (!range->count)
         return true;
     if (range->count - 1 > UINT64_MAX - range->first)
@@ -313,7 +224,7 @@ bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *jobs, u
     bool ran;
     if (!runner->gpu)
         ran = fc_cpu_kernel_run(runner->kernels[0]->on_cpu, jobs, range, error);
-    else if (runner->kernels[0]->on_cpu)
+    else if (runner->kernels[0]->on_cpu && runner->kernels[0]->signature.columns)
         ran = run_and_compare(runner, jobs, points, range, error);
     else
         ran = run_on_gpu(runner, jobs, points, range, error);

@@ -17,9 +17,9 @@ struct fc_runner;
 struct fc_runner *fc_runner_create(struct fc_cpu *cpu, struct fc_gpu *gpu);
 void fc_runner_destroy(struct fc_runner *runner);
 
-/* Compiles and loads the kernel for the parts of a summary that are wanted, or with none to store
- * samples. Cheap when that is done already. The signature lives until the runner is given another
- * source. */
+/* Compiles and loads the kernel for the parts of a summary that are wanted, for
+ * FC_WANT_MEASURES, or with none to store samples. Cheap when that is done already. The signature
+ * lives until the runner is given another source. */
 const struct fc_signature *fc_runner_prepare(struct fc_runner *runner, const char *source,
                                              unsigned wants, farcall_error **error);
 

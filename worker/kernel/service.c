@@ -1,5 +1,6 @@
 #include "worker/kernel/service.h"
 
+#include "proto/sampling.h"
 #include "proto/support/files.h"
 #include "worker/cpu/path.h"
 #include "worker/cuda/fused.h"
@@ -156,6 +157,15 @@ static bool build_for_job(const struct fc_nvrtc *nvrtc, struct fc_variant varian
            (!is_stored || build_variant(nvrtc, fc_stored_program, variant, arch, error));
 }
 
+static bool build_kernel(const struct fc_nvrtc *nvrtc, const char *source, unsigned wants, int arch,
+                         farcall_error **error) {
+    char *text = fc_gpu_text_of(source, wants, error);
+    struct fc_cuda_program program = fc_program_of(text);
+    bool built = text && fc_prebuilt_make(nvrtc, &program, arch, error);
+    free(text);
+    return built;
+}
+
 /* These two return how many kernels they built, or 0. */
 static unsigned build_built_ins(const struct fc_nvrtc *nvrtc, int arch, farcall_error **error) {
     unsigned built = 0;
@@ -167,23 +177,23 @@ static unsigned build_built_ins(const struct fc_nvrtc *nvrtc, int arch, farcall_
                 if (variant.wants == wants && !build_for_job(nvrtc, variant, arch, &built, error))
                     return 0;
             }
-    return built;
-}
-
-static bool build_kernel(const struct fc_nvrtc *nvrtc, const char *source, unsigned wants, int arch,
-                         farcall_error **error) {
-    char *text = fc_gpu_text_of(source, wants, error);
-    struct fc_cuda_program program = fc_program_of(text);
-    bool built = text && fc_prebuilt_make(nvrtc, &program, arch, error);
-    free(text);
-    return built;
+    bool can_measure =
+        build_kernel(nvrtc, fc_stream_source, FC_WANT_MEASURES, arch, error) &&
+        build_kernel(nvrtc, fc_kernel_check_source, FC_KERNEL_CHECK_WANTS, arch, error);
+    return can_measure ? built + 2 : 0;
 }
 
 static unsigned build_users(const struct fc_nvrtc *nvrtc, const char *source, int arch,
                             farcall_error **error) {
-    for (size_t k = 0; k < FC_AHEAD_BUILDS; k++)
-        if (!build_kernel(nvrtc, source, fc_ahead_wants[k], arch, error))
+    struct fc_signature signature;
+    if (!fc_signature_read(source, &signature, error))
+        return 0;
+    for (size_t k = 0; k < FC_AHEAD_BUILDS; k++) {
+        unsigned wants = fc_ahead_wants[k];
+        bool is_used = fc_gpu_wants(&signature, wants, false) == wants;
+        if (is_used && !build_kernel(nvrtc, source, wants, arch, error))
             return 0;
+    }
     return build_kernel(nvrtc, fc_kernel_check_source, FC_KERNEL_CHECK_WANTS, arch, error);
 }
 

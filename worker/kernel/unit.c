@@ -2,6 +2,8 @@
 
 #include "proto/support/buffer.h"
 #include "worker/cache/cache.h"
+#include "worker/kernel/glue.h"
+#include "worker/kernel/job.h"
 #include "worker/kernel/sobol_table.h"
 
 #include <stdlib.h>
@@ -40,38 +42,17 @@ static const char *add_settings(struct fc_buffer *unit, const char *source) {
     return rest;
 }
 
-/* C has no empty list of members. */
-static void add_source(struct fc_buffer *unit, const char *source,
-                       const struct fc_signature *signature) {
-    if (!signature->params.count)
-        fc_buffer_add_text(unit, "#undef FARCALL_PARAMS\n"
-                                 "#define FARCALL_PARAMS() struct farcall_params\n");
-    fc_buffer_printf(unit, "\n%s\n\n#line 1 \"<farcall>\"\n", source);
-}
-
-static void add_sample_function(struct fc_buffer *unit, const struct fc_signature *signature) {
-    const struct fc_names *params = &signature->params, *outputs = &signature->outputs;
-    fc_buffer_add_text(unit, "FC_INLINE void fc_sample(farcall_rng *fc_rng, const double *fc_in, "
-                             "uint64_t fc_step, double *fc_out, uint64_t fc_stride) {\n"
-                             "    farcall_outputs fc_made = {0};\n");
-    if (params->count)
-        fc_buffer_add_text(unit, "    farcall_params fc_params;\n");
-    for (unsigned k = 0; k < params->count; k++)
-        fc_buffer_printf(unit, "    fc_params.%s = fc_in[%u * fc_step];\n", params->items[k], k);
-    fc_buffer_printf(unit, "    farcall_kernel(fc_rng, %s, &fc_made);\n",
-                     params->count ? "&fc_params" : "0");
-    for (unsigned k = 0; k < outputs->count; k++)
-        fc_buffer_printf(unit, "    fc_out[%u * fc_stride] = fc_made.%s;\n", k, outputs->items[k]);
-    fc_buffer_add_text(unit, "}\n");
-}
-
 char *fc_unit_for_cpu(const char *source, const struct fc_signature *signature) {
     bool *added = calloc(fc_embedded_source_count, sizeof *added);
     if (!added)
         return NULL;
     struct fc_buffer unit = {0};
     bool is_sobol = fc_source_has_setting(source, "SOBOL_REPLICATES");
+    bool has_streams = fc_source_has_setting(source, "STREAMS");
     source = add_settings(&unit, source);
+    fc_glue_add_definitions(&unit, signature);
+    if (has_streams)
+        add_expanded(&unit, "#include \"kernels/streams.h\"\n", added);
     if (is_sobol) {
         fc_sobol_add_table(&unit);
         add_expanded(&unit, "#include \"kernels/user/sobol_draws.h\"\n", added);
@@ -82,9 +63,29 @@ char *fc_unit_for_cpu(const char *source, const struct fc_signature *signature) 
                  added);
     free(added);
     fc_buffer_add_text(&unit, "typedef int " FC_UNIT_SOURCE_MARK ";\n");
-    add_source(&unit, source, signature);
-    add_sample_function(&unit, signature);
+    fc_glue_add_source(&unit, source, signature);
     return fc_buffer_take(&unit);
+}
+
+/* What user.cu or measuring.cu needs to have after it. */
+static void add_gpu_ending(struct fc_buffer *unit, const struct fc_signature *signature,
+                           unsigned wants) {
+    fc_buffer_add_text(unit, "FC_INLINE void fc_user_sample(farcall_rng *fc_rng, "
+                             "const double *fc_in, double *fc_out");
+    if (wants == FC_WANT_MEASURES) {
+        fc_buffer_add_text(
+            unit,
+            ", uint64_t fc_stride, fc_depositor *fc_way) {\n"
+            "    fc_c::user::fc_make_sample(fc_rng, fc_in, 1, fc_out, fc_stride, fc_way);\n}\n");
+        fc_glue_add_publishing(unit, signature);
+    } else {
+        fc_buffer_add_text(
+            unit, ") {\n    fc_c::user::fc_make_sample(fc_rng, fc_in, 1, fc_out, 1, 0);\n}\n");
+    }
+    if (signature->data.count)
+        fc_buffer_add_text(unit, "extern \"C\" __global__ void " FC_BINDING_KERNEL
+                                 "(const fc_data_views fc_views) {\n"
+                                 "    fc_c::user::fc_bind_data(fc_views.items);\n}\n");
 }
 
 char *fc_unit_for_gpu(const char *source, const struct fc_signature *signature, unsigned wants) {
@@ -93,20 +94,20 @@ char *fc_unit_for_gpu(const char *source, const struct fc_signature *signature, 
         return NULL;
     struct fc_buffer unit = {0};
     add_settings(&unit, source);
+    fc_glue_add_definitions(&unit, signature);
+    if (fc_source_has_setting(source, "STREAMS"))
+        fc_buffer_add_text(&unit, "#include \"kernels/streams.h\"\n");
     if (fc_source_has_setting(source, "SOBOL_REPLICATES")) {
         fc_sobol_add_table(&unit);
         fc_buffer_add_text(&unit, "#include \"kernels/gpu/sobol_draws.cuh\"\n");
     }
     fc_buffer_printf(&unit,
-                     "#define FC_USER_WANTS %u\n#define FC_PARAM_COUNT %u\n"
-                     "#define FC_OUTPUT_COUNT %u\n#include \"kernels/gpu/user.cu\"\n"
+                     "#define FC_USER_WANTS %u\n#include \"kernels/gpu/%s.cu\"\n"
                      "#include \"kernels/gpu/dialect.cuh\"\nnamespace fc_c { namespace user {\n",
-                     wants, signature->params.count, signature->outputs.count);
-    add_source(&unit, unrolled, signature);
+                     wants, wants == FC_WANT_MEASURES ? "measuring" : "user");
+    fc_glue_add_source(&unit, unrolled, signature);
     free(unrolled);
-    add_sample_function(&unit, signature);
-    fc_buffer_add_text(&unit, "}}\nFC_INLINE void fc_user_sample(farcall_rng *fc_rng, "
-                              "const double *fc_in, double *fc_out) {\n"
-                              "    fc_c::user::fc_sample(fc_rng, fc_in, 1, fc_out, 1);\n}\n");
+    fc_buffer_add_text(&unit, "}}\n");
+    add_gpu_ending(&unit, signature, wants);
     return fc_buffer_take(&unit);
 }

@@ -14,7 +14,8 @@
 /* The whole translation unit, with Farcall's headers in place. */
 char *fc_unit_for_cpu(const char *source, const struct fc_signature *signature);
 
-/* It includes the embedded headers, and keeps only the wanted parts of a summary. */
+/* It includes the embedded headers, and keeps only the wanted parts of a summary, or takes
+ * measures. */
 char *fc_unit_for_gpu(const char *source, const struct fc_signature *signature, unsigned wants);
 
 /* The source with a pragma before each loop that draws normals, on the loop's own line. Normals are

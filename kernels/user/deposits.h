@@ -1,0 +1,52 @@
+/* The deposits of gpu/deposits.cuh as a CPU makes them. */
+#ifndef FC_KERNELS_USER_DEPOSITS_H
+#define FC_KERNELS_USER_DEPOSITS_H
+
+#include "kernels/user/interface.h"
+
+/* One sample's way to the tallies. */
+struct fc_depositor {
+    struct fc_sink *sink;  /* NULL where deposits are not wanted */
+    struct fc_cell *cells; /* of the sample's replicate */
+    uint64_t index, bulk;
+};
+
+FC_INLINE struct fc_depositor fc_depositor_start(struct fc_sink *sink, uint64_t index) {
+    struct fc_depositor depositor = {sink, 0, index, 0};
+    if (sink)
+        depositor.cells = sink->cells + index % sink->replicates * sink->cell_count;
+    return depositor;
+}
+
+FC_INLINE void fc_depositor_finish(const struct fc_depositor *depositor) {
+    if (depositor->sink)
+        depositor->sink->bulk += depositor->bulk;
+}
+
+FC_INLINE void fc_note_drop(struct fc_depositor *depositor, int tally, enum fc_drop reason) {
+    if (reason == FC_DROPS)
+        return;
+    struct fc_dropped *dropped = &depositor->sink->dropped[tally][reason];
+    dropped->count++;
+    if (dropped->inverted_first_index < ~depositor->index)
+        dropped->inverted_first_index = ~depositor->index;
+}
+
+FC_INLINE void fc_deposit(struct fc_depositor *depositor, struct fc_tally_place place, int cells,
+                          double cell, double weight) {
+    if (!depositor->sink)
+        return;
+    bool is_inside = fc_cell_is_inside(cell, cells);
+    if (__builtin_expect(!is_inside || !fc_weight_is_usual(weight), false)) {
+        fc_note_drop(depositor, place.number, fc_reason_to_drop(is_inside, weight));
+        return;
+    }
+    struct fc_cell *sum = depositor->cells + place.first + (int)cell;
+    struct fc_cell term = fc_cell_of_weight(weight, &depositor->bulk);
+    if (depositor->sink->add_atomically)
+        depositor->sink->add_atomically(sum, term);
+    else
+        fc_cell_add(sum, term);
+}
+
+#endif
