@@ -77,6 +77,17 @@ void fc_natural_multiply(struct fc_natural *out, const struct fc_natural *a,
     drop_leading_zeros(out);
 }
 
+void fc_natural_add(struct fc_natural *a, const struct fc_natural *b) {
+    widen_digits(a, b->low, (a->high > b->high ? a->high : b->high) + 1);
+    uint64_t carry = 0;
+    for (int k = a->low; k < a->high; k++) {
+        carry += (uint64_t)a->digits[k] + digit_at(b, k);
+        a->digits[k] = (uint32_t)carry;
+        carry >>= 32;
+    }
+    drop_leading_zeros(a);
+}
+
 bool fc_natural_subtract(struct fc_natural *a, const struct fc_natural *b) {
     widen_digits(a, b->low, b->high);
     int64_t carry = 0;

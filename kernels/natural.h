@@ -25,6 +25,8 @@ bool fc_natural_from_exact(struct fc_natural *out, const struct fc_exact *sum);
 void fc_natural_multiply(struct fc_natural *out, const struct fc_natural *a,
                          const struct fc_natural *b);
 
+void fc_natural_add(struct fc_natural *a, const struct fc_natural *b);
+
 /* False if `b` was the larger. */
 bool fc_natural_subtract(struct fc_natural *a, const struct fc_natural *b);
 

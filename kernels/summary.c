@@ -204,3 +204,34 @@ struct fc_statistics fc_summary_statistics(const struct fc_summary *summary) {
         set_spread(&statistics, summary);
     return statistics;
 }
+
+/* Adds b to a, where each has a sign beside its magnitude. */
+static void add_signed(struct fc_natural *a, bool *is_negative, const struct fc_natural *b,
+                       bool b_is_negative) {
+    struct fc_natural before = *a;
+    if (*is_negative == b_is_negative) {
+        fc_natural_add(a, b);
+    } else if (!fc_natural_subtract(a, b)) {
+        *a = *b;
+        fc_natural_subtract(a, &before);
+        *is_negative = b_is_negative;
+    }
+}
+
+/* (n * products - xs * ys) / n / (n - 1), in the units of set_spread. */
+double fc_covariance(const struct fc_exact *xs, const struct fc_exact *ys,
+                     const struct fc_exact *products, uint64_t count) {
+    if (count < 2)
+        return NAN;
+    struct fc_natural x, y, product_sum, scale, spread, product_of_sums;
+    bool sums_differ_in_sign = fc_natural_from_exact(&x, xs) != fc_natural_from_exact(&y, ys);
+    bool is_negative = fc_natural_from_exact(&product_sum, products);
+    fc_natural_from_count(&scale, count, -FC_EXACT_LOWEST_BIT / 32);
+    fc_natural_multiply(&spread, &scale, &product_sum);
+    fc_natural_multiply(&product_of_sums, &x, &y);
+    add_signed(&spread, &is_negative, &product_of_sums, !sums_differ_in_sign);
+    fc_natural_divide(&spread, count);
+    fc_natural_divide(&spread, count - 1);
+    double magnitude = fc_natural_round(&spread, 2 * FC_EXACT_LOWEST_BIT);
+    return is_negative ? 0 - magnitude : magnitude;
+}

@@ -59,4 +59,9 @@ bool fc_summary_equal(const struct fc_summary *a, const struct fc_summary *b, un
 
 struct fc_statistics fc_summary_statistics(const struct fc_summary *summary);
 
+/* Of `count` pairs, from the sums of each side and of their products. It divides by count - 1, and
+ * is the exact value, rounded once. */
+double fc_covariance(const struct fc_exact *xs, const struct fc_exact *ys,
+                     const struct fc_exact *products, uint64_t count);
+
 #endif

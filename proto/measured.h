@@ -36,6 +36,13 @@ struct fc_measured {
     uint64_t bulk; /* see kernels/deposit.h; it stops at FC_MOST_BULK */
 };
 
+/* One that takes every sample of one column. */
+static inline struct fc_measure fc_measure_of(enum fc_measure_kind kind, unsigned wants,
+                                              uint32_t column) {
+    return (struct fc_measure){
+        .kind = kind, .wants = wants, .column = column, .other = column, .replicates = 1};
+}
+
 /* Whether all of them are possible, for a kernel with so many columns and cells. */
 bool fc_measures_are_sound(const struct fc_measures *measures, uint32_t columns, uint32_t cells);
 

@@ -79,10 +79,15 @@ static bool take_slot(struct remote *remote, struct fc_submission *submission) {
     return true;
 }
 
+/* Jobs that are made apart have lists of their own, but may share what is in them. */
+static bool have_same_items(const farcall_value *a, const farcall_value *b) {
+    return a && a->count == b->count && memcmp(a->items, b->items, a->count * sizeof(void *)) == 0;
+}
+
 /* Has the pool keep the list, unless it does. Returns its place plus 1. */
 static uint64_t provide_assets(struct remote *remote, farcall_value *assets) {
     for (size_t i = 0; i < FC_ASSET_SLOTS; i++)
-        if (remote->assets[i] == assets)
+        if (remote->assets[i] == assets || have_same_items(remote->assets[i], assets))
             return i + 1;
     size_t place = remote->assets_sent++ % FC_ASSET_SLOTS;
     farcall_value_free(remote->assets[place]);

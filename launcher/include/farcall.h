@@ -81,6 +81,11 @@ FARCALL_API farcall_options *farcall_options_parse(const char *flags, farcall_er
 FARCALL_API bool farcall_options_set(farcall_options *options, const char *name, const char *value,
                                      farcall_error **error);
 
+/* Gives a kernel's FARCALL_DATA an array from memory, as --data gives it a file. The options keep a
+ * reference, so the array may be freed at once but must not be changed. */
+FARCALL_API bool farcall_options_set_data(farcall_options *options, const char *name,
+                                          const farcall_value *array, farcall_error **error);
+
 /* The text that was set ("true" for a switch), or NULL. It lives until the options change. */
 FARCALL_API const char *farcall_options_get(const farcall_options *options, const char *name);
 

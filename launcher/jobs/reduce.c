@@ -1,268 +1,66 @@
-/* A reduction: each task returns the summary of its range, and the summaries merge exactly. */
+/* Reads what a reduction is asked, and chooses the kind of job that answers it. */
 #include "launcher/jobs/reduce.h"
 
 #include "launcher/jobs/answer_file.h"
-#include "launcher/jobs/samples.h"
-#include "launcher/jobs/totals.h"
-#include "launcher/jobs/until.h"
+#include "launcher/jobs/reduction.h"
 #include "launcher/json/text.h"
-#include "launcher/options/statistics.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-/* With those that the pool adds. */
-#define REPLY_KEYS 10
-
-/* The scatter of eight gives a standard error to about a quarter. */
-#define FEWEST_TASKS 8
-
-struct reduce {
-    struct fc_samples samples;
-    struct fc_operations operations;
-    struct fc_until until;
-};
-
-/* How the means of tasks scatter. That gives a standard error for a job that sums no squares, at
- * no cost to the workers. All zero is no tasks. */
-struct scatter {
-    double tasks, samples, mean;
-    double squares; /* of the tasks' distances from the mean, each weighted by its samples */
-};
-
-/* Thousands of small jobs may wait at once, and most get one answer. So each part of this is made
- * only when an answer needs it. */
-struct totals {
-    farcall_value *answers;     /* of a job that had one task, which needs none of the rest */
-    farcall_value *only_result; /* that task's */
-    struct fc_totals *all, *part;
-    struct scatter *scatters; /* for each output */
-    enum fc_verdict verdict;
-};
-
-static const struct reduce *detail_of(const struct fc_run *run) {
-    return (const struct reduce *)run->job->detail;
-}
-
-static bool begin(struct fc_run *run, farcall_error **error) {
-    struct totals *totals = run->state = malloc(sizeof *totals);
-    if (totals)
-        *totals = (struct totals){.verdict = FC_GO_ON};
-    return totals || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-}
-
-static bool read_answer(struct fc_totals **into, const struct reduce *reduce,
-                        const farcall_value *result, uint64_t count, farcall_error **error) {
-    if (!*into && !(*into = fc_totals_new(&reduce->samples.outputs, reduce->operations.bins.count)))
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-    return fc_totals_read(*into, result, count, error);
-}
-
-static bool take_only_answer(struct totals *totals, const struct reduce *reduce,
-                             const farcall_value *result, farcall_error **error) {
-    totals->answers = fc_totals_answer_alone(&reduce->samples.outputs, &reduce->operations, result,
-                                             reduce->samples.count, error);
-    totals->only_result = totals->answers ? fc_value_share(result) : NULL;
-    return totals->answers != NULL;
-}
-
-static void add_to_scatter(struct scatter *scatter, const struct fc_summary *task) {
-    double count = (double)task->count, mean = fc_exact_round(&task->sum) / count;
-    double distance = mean - scatter->mean;
-    scatter->tasks++;
-    scatter->samples += count;
-    scatter->mean += distance * (count / scatter->samples);
-    scatter->squares += count * distance * (mean - scatter->mean);
-}
-
-static void add_to_scatters(struct scatter *scatters, const struct fc_totals *part) {
-    for (unsigned k = 0; k < part->outputs->count; k++)
-        add_to_scatter(&scatters[k], &part->summaries[k]);
-}
-
-static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
-                   farcall_error **error) {
-    const struct reduce *reduce = detail_of(run);
-    struct totals *totals = run->state;
-    if (task->count == reduce->samples.count && !reduce->until.standard_error)
-        return take_only_answer(totals, reduce, result, error);
-    if (!read_answer(&totals->part, reduce, result, task->count, error))
-        return false;
-    if (!totals->all) {
-        totals->all = totals->part;
-        totals->part = NULL;
+static bool needs_study(const struct fc_reduce *reduce, const struct fc_signature *signature,
+                        const farcall_options *options) {
+    if (!reduce->operations.are_plain || fc_option_has(options, FC_OPT_CONTROL))
         return true;
-    }
-    if (!totals->scatters) {
-        if (!(totals->scatters = calloc(reduce->samples.outputs.count, sizeof *totals->scatters)))
-            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-        add_to_scatters(totals->scatters, totals->all);
-    }
-    add_to_scatters(totals->scatters, totals->part);
-    fc_totals_merge(totals->all, totals->part);
-    return true;
-}
-
-static uint64_t extend(struct fc_run *run) {
-    const struct fc_until *until = &detail_of(run)->until;
-    struct totals *totals = run->state;
-    if (!until->standard_error)
-        return 0;
-    const struct fc_summary *summaries = totals->all->summaries;
-    totals->verdict = fc_until_judge(until, summaries, totals->all->outputs->count);
-    return totals->verdict == FC_GO_ON ? fc_until_next_look(until, summaries->count) : 0;
-}
-
-/* The running estimate is for progress reports, and no part of any result. It is {"mean"}, with
- * "stderr" once there is one. `wants` has FC_WANT_SUM. */
-static farcall_value *estimate_mean(const struct fc_summary *summary, unsigned wants,
-                                    const struct scatter *scatter) {
-    struct fc_statistics all = fc_summary_statistics(summary);
-    double error = NAN;
-    if (wants & FC_WANT_SQUARES)
-        error = all.standard_error;
-    else if (scatter->tasks >= FEWEST_TASKS)
-        error = sqrt(scatter->squares / (scatter->tasks - 1) / scatter->samples);
-    farcall_value *map = farcall_value_map();
-    fc_put_real(map, "mean", all.mean);
-    if (isfinite(all.mean) && isfinite(error))
-        fc_put_real(map, "stderr", error);
-    return map;
-}
-
-/* In the shape of the result. */
-static farcall_value *estimate(const struct totals *totals, unsigned wants) {
-    static const struct scatter of_one_task[FC_MAX_OUTPUTS];
-    const struct scatter *scatters = totals->scatters ? totals->scatters : of_one_task;
-    const struct fc_outputs *outputs = totals->all->outputs;
-    if (!outputs->are_named)
-        return estimate_mean(totals->all->summaries, wants, scatters);
-    farcall_value *map = farcall_value_map();
-    for (unsigned k = 0; k < outputs->count; k++)
-        fc_map_add(map, farcall_value_at(outputs->output_names, k),
-                   estimate_mean(&totals->all->summaries[k], wants, &scatters[k]));
-    return map;
-}
-
-static void report(const struct fc_run *run, farcall_value *progress) {
-    const struct reduce *reduce = detail_of(run);
-    const struct totals *totals = run->state;
-    if (!totals->all)
-        return;
-    if (reduce->until.standard_error)
-        fc_put_count(
-            progress, "total",
-            fc_until_forecast(&reduce->until, totals->all->summaries, totals->all->outputs->count));
-    if (reduce->operations.wants & FC_WANT_SUM)
-        farcall_value_put(progress, "estimate", estimate(totals, reduce->operations.wants));
-}
-
-static farcall_value *finish(struct fc_run *run, farcall_error **error) {
-    const struct reduce *reduce = detail_of(run);
-    const struct totals *totals = run->state;
-    farcall_value *reply = fc_map_with_room(REPLY_KEYS);
-    (void)error;
-    FC_ADD(reply, "result",
-           totals->all ? fc_totals_answer(totals->all, &reduce->operations)
-                       : fc_value_share(totals->answers));
-    fc_kernel_describe(run->job->spec, &reduce->samples.outputs, reply);
-    fc_samples_describe(&reduce->samples,
-                        totals->all ? totals->all->summaries->count : reduce->samples.count, reply);
-    if (reduce->until.standard_error)
-        FC_ADD(reply, "until", fc_until_describe(&reduce->until, totals->verdict, run->stopped));
-    return reply;
-}
-
-static void end(struct fc_run *run) {
-    struct totals *totals = run->state;
-    fc_totals_free(totals->all);
-    fc_totals_free(totals->part);
-    free(totals->scatters);
-    farcall_value_free(totals->answers);
-    farcall_value_free(totals->only_result);
-    free(totals);
-}
-
-static void identify(const farcall_job *job, farcall_value *identity) {
-    const struct reduce *reduce = (const void *)job->detail;
-    const struct fc_operations *operations = &reduce->operations;
-    farcall_value_append(identity, farcall_value_string("reduce"));
-    fc_samples_identify(&reduce->samples, job->spec, identity);
-    farcall_value_append(identity, farcall_value_bytes(operations->order, operations->count));
-    farcall_value_append(identity, farcall_value_float(operations->bins.low));
-    farcall_value_append(identity, farcall_value_float(operations->bins.high));
-    farcall_value_append(identity, farcall_value_uint(operations->bins.count));
-    farcall_value_append(identity, farcall_value_float(reduce->until.standard_error));
-}
-
-static farcall_value *save(struct fc_run *run, int *data_file) {
-    const struct totals *totals = run->state;
-    *data_file = -1;
-    return totals->all ? fc_totals_to_value(totals->all) : fc_value_share(totals->only_result);
-}
-
-/* All that was done is taken as the result of one task. */
-static bool resume(struct fc_run *run, struct fc_saved *saved, farcall_error **error) {
-    const struct fc_until *until = &detail_of(run)->until;
-    if (!begin(run, error))
+    if (reduce->samples.outputs.from_kernel && !fc_signature_is_narrow(signature))
+        return true;
+    if (!reduce->samples.sobol_replicates && !fc_option_has(options, FC_OPT_REPLICATES))
         return false;
-    saved->units = until->standard_error ? fc_until_next_look(until, fc_ranges_end(saved->done) - 1)
-                                         : until->cap;
-    if (saved->state &&
-        !absorb(run, &(struct fc_task){.count = saved->done->units}, saved->state, NULL))
-        saved->state = NULL;
-    return true;
+    return reduce->until.first_look || fc_operations_have(&reduce->operations, FC_OP_STDERR);
 }
 
-static const struct fc_job_kind kind = {.task = FC_TASK_REDUCE,
-                                        .begin = begin,
-                                        .absorb = absorb,
-                                        .extend = extend,
-                                        .report = report,
-                                        .finish = finish,
-                                        .end = end,
-                                        .identify = identify,
-                                        .save = save,
-                                        .resume = resume};
+static bool read_reduction(struct fc_reduce *reduce, struct fc_sample_source *source,
+                           const char *list, const farcall_options *options,
+                           farcall_error **error) {
+    struct fc_operations *operations = &reduce->operations;
+    bool has_goal = fc_option_has(options, FC_OPT_UNTIL_STDERR);
+    bool ends_itself = has_goal || fc_option_has(options, FC_OPT_FOR);
+    if (!fc_operations_read(operations, list, options, error) ||
+        !fc_samples_read(&reduce->samples, options, ends_itself, error))
+        return false;
+    if (has_goal)
+        operations->wants |= FC_WANT_SUM | FC_WANT_SQUARES;
+    if (!fc_samples_prepare(&reduce->samples, source, operations->wants, operations->bins, options,
+                            error))
+        return false;
+    if (fc_until_read(&reduce->until, &reduce->samples, &source->signature, options, error))
+        return true;
+    fc_samples_discard(&reduce->samples, source);
+    return false;
+}
 
 farcall_job *farcall_job_reduce(const char *operations, const farcall_options *options,
                                 farcall_error **error) {
-    struct reduce reduce;
-    struct fc_goal given = {0};
-    if (fc_option_has(options, FC_OPT_UNTIL_STDERR))
-        fc_parse_goal(fc_option_text(options, FC_OPT_UNTIL_STDERR), &given, NULL);
-    double goal = given.standard_error;
-    if (!fc_operations_read(&reduce.operations, operations, options, error) ||
-        !fc_samples_read(&reduce.samples, options, goal > 0 || fc_option_has(options, FC_OPT_FOR),
-                         error))
+    struct fc_reduce reduce;
+    struct fc_sample_source source;
+    if (!read_reduction(&reduce, &source, operations, options, error))
         return NULL;
-    reduce.until = (struct fc_until){goal, reduce.samples.count};
-    if (goal > 0)
-        reduce.operations.wants |= FC_WANT_SUM | FC_WANT_SQUARES;
-    farcall_job *job =
-        fc_samples_job(&kind, &reduce.samples, reduce.operations.wants, reduce.operations.bins,
-                       options, &reduce, sizeof reduce, error);
+    farcall_job *job = needs_study(&reduce, &source.signature, options)
+                           ? fc_study_job(&reduce, &source, options, error)
+                           : fc_sums_job(&reduce, &source, options, error);
     if (!job)
         return NULL;
-    /* The total, a task's part and the answer each have the bins. */
-    job->expected_bytes =
-        3 * sizeof(uint64_t) * reduce.operations.bins.count * reduce.samples.outputs.count;
     job->count = reduce.samples.count;
     job->plan.stop_seconds = fc_option_real(options, FC_OPT_FOR);
-    fc_job_entitle(job, "reduce");
-    fc_job_entitle(job, operations);
-    if (goal > 0) {
+    job->plan.stop_step = reduce.samples.sobol_replicates;
+    if (reduce.until.first_look) {
         job->plan.units = fc_until_next_look(&reduce.until, 0);
         job->plan.may_grow = true;
-    } else {
-        fc_samples_plan_whole(&reduce.samples, reduce.operations.wants,
-                              reduce.operations.bins.count, job);
     }
+    fc_job_entitle(job, "reduce");
+    fc_job_entitle(job, operations);
     return fc_answer_file_plan(job, options, error);
 }
 
 const struct fc_outputs *fc_reduce_outputs(const farcall_job *job) {
-    const struct reduce *reduce = (const void *)job->detail;
+    const struct fc_reduce *reduce = (const void *)job->detail;
     return &reduce->samples.outputs;
 }
 

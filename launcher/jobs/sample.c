@@ -102,6 +102,8 @@ static farcall_value *finish(struct fc_run *run, farcall_error **error) {
     fc_put_count(file, "bytes", HEADER_BYTES + sample->samples.count * row_bytes(sample));
     farcall_value_put(reply, "result", file);
     fc_kernel_describe(run->job->spec, &sample->samples.outputs, reply);
+    if (sample->columns > sample->samples.outputs.count)
+        FC_ADD(reply, "shapes", fc_value_share(sample->samples.outputs.shapes));
     fc_samples_describe(&sample->samples, sample->samples.count, reply);
     return reply;
 }
@@ -173,7 +175,10 @@ static bool lay_out(struct sample *sample, const char *path, const char *journal
     const struct fc_samples *samples = &sample->samples;
     bool is_single = samples->stream.dtype == FC_F32 && !samples->outputs.from_kernel;
     sample->dtype = is_single ? FARCALL_F32 : FARCALL_F64;
-    sample->columns = samples->outputs.count;
+    if (!sample->columns)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "this kernel has only tallies, and sample writes outputs. To save tallies, "
+                       "use `farcall reduce mean -o FILE.npz`");
     double bytes = HEADER_BYTES + (double)samples->count * (double)row_bytes(sample);
     bool has_begun = journal && bytes < 0x1p62 && fc_draft_has_lasted(path);
     return fc_draft_check(path, has_begun ? 0 : bytes, sample->path, error) &&
@@ -196,11 +201,13 @@ farcall_job *farcall_job_sample(const char *path, const farcall_options *options
     struct sample sample = {0};
     const char *output = fc_option_text(options, FC_OPT_OUTPUT);
     path = path ? path : output;
+    struct fc_sample_source source;
     if (!check_path(path, output, error) ||
-        !fc_samples_read(&sample.samples, options, false, error))
+        !fc_samples_read(&sample.samples, options, false, error) ||
+        !fc_samples_prepare(&sample.samples, &source, 0, (struct fc_bins){0}, options, error))
         return NULL;
-    farcall_job *job = fc_samples_job(&kind, &sample.samples, 0, (struct fc_bins){0}, options,
-                                      &sample, sizeof sample, error);
+    sample.columns = sample.samples.outputs.from_kernel ? source.signature.columns : 1;
+    farcall_job *job = fc_samples_job(&kind, &source, options, &sample, sizeof sample, error);
     struct sample *detail = job ? (struct sample *)job->detail : NULL;
     if (!job || !lay_out(detail, path, fc_option_text(options, FC_OPT_JOURNAL), error)) {
         farcall_job_free(job);

@@ -2,6 +2,7 @@
 
 #include "kernels/sobol_limits.h"
 #include "launcher/jobs/replay.h"
+#include "launcher/kernel/source.h"
 #include "proto/sampling.h"
 #include "proto/support/buffer.h"
 
@@ -55,6 +56,7 @@ static bool check_sobol_range(struct fc_samples *samples, const farcall_options 
         return true;
     uint64_t replicates = fc_option_whole(options, FC_OPT_REPLICATES);
     uint64_t end = replicates << FC_SOBOL_BITS;
+    samples->sobol_replicates = (uint32_t)replicates;
     if (!samples->count && ends_itself && samples->offset < end)
         samples->count = end - samples->offset;
     if (samples->offset < end && samples->count <= end - samples->offset)
@@ -101,25 +103,37 @@ bool fc_samples_read(struct fc_samples *samples, const farcall_options *options,
            check_shape(&samples->stream, options, error);
 }
 
-static farcall_value *make_spec(struct fc_samples *samples, unsigned wants, struct fc_bins bins,
-                                const farcall_options *options, farcall_error **error) {
-    farcall_value *spec =
+void fc_samples_discard(struct fc_samples *samples, struct fc_sample_source *source) {
+    farcall_value_free(source->spec);
+    farcall_value_free(source->assets);
+    farcall_value_free(samples->outputs.names);
+}
+
+bool fc_samples_prepare(struct fc_samples *samples, struct fc_sample_source *source, unsigned wants,
+                        struct fc_bins bins, const farcall_options *options,
+                        farcall_error **error) {
+    source->assets = NULL;
+    source->spec =
         fc_spec_of_stream(&(struct fc_sampling){{samples->stream, wants, bins}, samples->engine});
     const char *expression = fc_option_text(options, FC_OPT_EXPR);
     if (expression)
         crypto_generichash(samples->expression_hash, sizeof samples->expression_hash,
                            (const uint8_t *)expression, strlen(expression), NULL, 0);
-    if (fc_kernel_attach(&spec, options, &samples->outputs, error))
-        return spec;
-    farcall_value_free(spec);
-    return NULL;
+    if (fc_kernel_attach(source, options, &samples->outputs, error))
+        return true;
+    fc_samples_discard(samples, source);
+    return false;
 }
 
-farcall_job *fc_samples_job(const struct fc_job_kind *kind, struct fc_samples *samples,
-                            unsigned wants, struct fc_bins bins, const farcall_options *options,
-                            const void *detail, size_t detail_size, farcall_error **error) {
-    farcall_value *spec = make_spec(samples, wants, bins, options, error);
-    farcall_job *job = fc_job_new(kind, options, spec, detail, detail_size, error);
+farcall_job *fc_samples_job(const struct fc_job_kind *kind, struct fc_sample_source *source,
+                            const farcall_options *options, const void *detail, size_t detail_size,
+                            farcall_error **error) {
+    const struct fc_samples *samples = detail;
+    farcall_job *job = fc_job_new(kind, options, source->spec, detail, detail_size, error);
+    if (job && source->assets && source->assets->count)
+        job->assets = source->assets;
+    else
+        farcall_value_free(source->assets);
     if (!job) {
         farcall_value_free(samples->outputs.names);
         return NULL;
@@ -149,6 +163,8 @@ void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, uin
     uint64_t work = mix(mix(mix(0, wants), samples->stream.dist), samples->stream.dtype);
     for (const char *at = source; at && *at; at++)
         work = mix(work, (uint8_t)*at);
+    for (size_t k = 0; job->assets && k < job->assets->count; k++)
+        work = mix(work, fc_value_weight(job->assets->items[k]));
     /* Counts within a factor of two are alike enough. */
     job->plan.duration_key = mix(work, (uint64_t)__builtin_clzll(samples->count));
     size_t params = farcall_value_length(fc_spec_param_array(job->spec));
@@ -159,9 +175,9 @@ void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, uin
 }
 
 /* Without its #line marks, since the name by which a kernel's file was reached changes nothing. */
-static farcall_value *identify_source(const char *source) {
+static farcall_value *identify_source(const char *source, const char *end) {
     struct fc_buffer code = {0};
-    for (size_t length; *source; source += length) {
+    for (size_t length; source < end; source += length) {
         length = strcspn(source, "\n");
         length += source[length] != '\0';
         if (strncmp(source, "#line ", strlen("#line ")) != 0)
@@ -170,6 +186,17 @@ static farcall_value *identify_source(const char *source) {
     farcall_value *value = code.failed ? NULL : farcall_value_bytes(code.data, code.size);
     fc_buffer_release(&code);
     return value;
+}
+
+/* Not the C that is made of it, which a later release may write otherwise; but all that options
+ * have put before that. */
+static void identify_expression(const struct fc_samples *samples, const char *source,
+                                farcall_value *identity) {
+    const char *start = strstr(source, FC_EXPRESSION_MARK);
+    farcall_value_append(
+        identity, farcall_value_bytes(samples->expression_hash, sizeof samples->expression_hash));
+    if (start > source)
+        farcall_value_append(identity, identify_source(source, start));
 }
 
 void fc_samples_identify(const struct fc_samples *samples, const farcall_value *spec,
@@ -181,14 +208,16 @@ void fc_samples_identify(const struct fc_samples *samples, const farcall_value *
         farcall_value_append(identity, farcall_value_uint(words[i]));
     farcall_value_append(identity, farcall_value_float(stream->mean));
     farcall_value_append(identity, farcall_value_float(stream->stddev));
-    if (!fc_spec_source(spec))
+    if (!samples->outputs.from_kernel)
         return;
-    /* Not the C that is made of an expression, which a later release may write otherwise. */
-    farcall_value_append(identity, samples->outputs.are_named
-                                       ? identify_source(fc_spec_source(spec))
-                                       : farcall_value_bytes(samples->expression_hash,
-                                                             sizeof samples->expression_hash));
+    const char *source = fc_spec_source(spec);
+    if (samples->outputs.are_named)
+        farcall_value_append(identity, identify_source(source, source + strlen(source)));
+    else
+        identify_expression(samples, source, identity);
     farcall_value_append(identity, fc_value_share(fc_spec_param_array(spec)));
+    if (farcall_value_length(fc_spec_data(spec)))
+        farcall_value_append(identity, fc_value_share(fc_spec_data(spec)));
 }
 
 void fc_samples_describe(const struct fc_samples *samples, uint64_t count, farcall_value *reply) {
@@ -196,6 +225,10 @@ void fc_samples_describe(const struct fc_samples *samples, uint64_t count, farca
     FC_ADD(reply, "seed", farcall_value_uint(samples->stream.seed));
     FC_ADD(reply, "offset", farcall_value_uint(samples->offset));
     FC_ADD(reply, "numerics", farcall_value_uint(FC_NUMERICS));
+    if (samples->sobol_replicates) {
+        fc_put_text(reply, "generator", "sobol");
+        fc_put_count(reply, "replicates", samples->sobol_replicates);
+    }
     if (samples->engine == FC_FUSED)
         return;
     fc_put_text(reply, "engine", "curand");

@@ -1,7 +1,8 @@
 #include "launcher/kernel/source.h"
 
-#include "proto/signature.h"
+#include "launcher/options/statistics.h"
 #include "proto/support/buffer.h"
+#include "proto/support/text.h"
 #include "proto/tokens.h"
 
 #include <stdio.h>
@@ -19,7 +20,8 @@
 
 struct reading {
     struct fc_buffer body;
-    struct fc_names params;
+    const farcall_options *options;
+    struct fc_names params, data;
     int uniforms, normals;
     unsigned depth;
     bool takes_commas[FC_MAX_PARAMS]; /* of each open parenthesis */
@@ -42,6 +44,33 @@ static bool has_typeset_sign(struct fc_span name) {
     return false;
 }
 
+static bool is_named_by(const farcall_options *options, enum fc_option_id id, struct fc_span name) {
+    for (size_t i = 0; options && i < options->count; i++) {
+        char given[FC_NAME_BYTES];
+        if (fc_option_named_value(options, id, i, given) && fc_span_is(name, given))
+            return true;
+    }
+    return false;
+}
+
+static bool note_data(struct reading *reading, struct fc_span name, struct fc_span after) {
+    char text[FC_NAME_BYTES];
+    snprintf(text, sizeof text, "%.*s", FC_SPAN_PARTS(name));
+    if (!is_named_by(reading->options, FC_OPT_DATA, name))
+        return fc_fail(reading->error, FARCALL_BAD_INPUT,
+                       "--expr uses '%s' as an array: add --data %s=FILE", text, text);
+    if (!fc_span_is_among(after, ". ["))
+        return fc_fail(reading->error, FARCALL_BAD_INPUT,
+                       "--expr has '%s', which is a whole array. Write %s.at[i] or %s.count", text,
+                       text, text);
+    if (fc_names_find(&reading->data, text) >= 0)
+        return true;
+    if (reading->data.count == FC_MAX_DATA)
+        return refuse(reading, name, ", which is one array more than the 16 that it may have");
+    memcpy(reading->data.items[reading->data.count++], text, sizeof text);
+    return true;
+}
+
 static bool note_name(struct reading *reading, struct fc_span name) {
     if (fc_span_is_among(name, "and or not if else"))
         return refuse(reading, name, ". In C these are a && b, a || b, !a and test ? a : b");
@@ -59,7 +88,8 @@ static bool note_name(struct reading *reading, struct fc_span name) {
     char text[FC_NAME_BYTES];
     if (snprintf(text, sizeof text, "%.*s", FC_SPAN_PARTS(name)) >= (int)sizeof text)
         return refuse(reading, name, ", which is too long for a name");
-    if (fc_span_is_among(name, "i " KNOWN_WORDS) || fc_names_find(&reading->params, text) >= 0)
+    if (fc_span_is_among(name, "i " KNOWN_WORDS) || fc_names_find(&reading->params, text) >= 0 ||
+        is_named_by(reading->options, FC_OPT_DEFINE, name))
         return true;
     if (reading->params.count == FC_MAX_PARAMS)
         return refuse(reading, name, ", which is one parameter more than the 64 that it may have");
@@ -128,26 +158,61 @@ static bool wants_integer(struct fc_span before, struct fc_span after) {
            strncmp(after.text, ">>", 2) == 0;
 }
 
-/* 1/2 is a half. The index is a double, but for the operators that take only integers. */
+/* A token with its neighbours. */
+struct place {
+    struct fc_token second_before, before, token, after;
+};
+
+/* Anywhere else, rng is a parameter like any other name. */
+static bool is_generator(const struct place *place) {
+    return fc_span_is(place->token.span, "rng") && fc_span_is(place->before.span, "(") &&
+           fc_starts_with(place->second_before.span.text, "farcall_");
+}
+
+static bool is_variable(const struct place *place) {
+    return place->token.kind == FC_TOKEN_NAME && !fc_span_is(place->after.span, "(") &&
+           !fc_span_is(place->before.span, ".") && !is_generator(place);
+}
+
+static bool note_token(struct reading *reading, const struct place *place) {
+    struct fc_span token = place->token.span, after = place->after.span;
+    if (!is_variable(place))
+        return note_mark(reading, token, place->before);
+    if (fc_span_is_among(after, ". [") || is_named_by(reading->options, FC_OPT_DATA, token))
+        return note_data(reading, token, after);
+    return note_name(reading, token);
+}
+
+/* 1/2 is a half. The index is a double, but for the operators that take only integers. An array
+ * takes any number as its index, and x[k] is x.at[k]. */
+static const char *translate(const struct place *place) {
+    struct fc_span token = place->token.span;
+    if (is_generator(place))
+        return "fc_rng";
+    if (fc_span_is(token, "i") && wants_integer(place->before.span, place->after.span))
+        return "(int64_t)farcall_index(fc_rng)";
+    if (fc_span_is(token, "/"))
+        return "/(double)";
+    if (fc_span_is(token, "["))
+        return fc_span_is(place->second_before.span, ".") ? "[(int64_t)(" : ".at[(int64_t)(";
+    return fc_span_is(token, "]") ? ")]" : NULL;
+}
+
 static bool read_tokens(struct reading *reading, const char *expression) {
     struct fc_lexer lexer = fc_lexer_start(expression);
-    struct fc_token before = {.span = {expression, 0}}, token = fc_lexer_next(&lexer);
-    while (token.kind != FC_TOKEN_END) {
-        struct fc_token after = fc_lexer_next(&lexer);
-        bool is_variable = token.kind == FC_TOKEN_NAME && !fc_span_is(after.span, "(");
-        if (is_variable ? !note_name(reading, token.span) : !note_mark(reading, token.span, before))
+    struct fc_token start = {.span = {expression, 0}};
+    struct place place = {start, start, .token = fc_lexer_next(&lexer)};
+    while (place.token.kind != FC_TOKEN_END) {
+        place.after = fc_lexer_next(&lexer);
+        struct fc_span token = place.token.span, before = place.before.span;
+        if (!note_token(reading, &place) || !note_comparison(reading, token, before))
             return false;
-        if (!note_comparison(reading, token.span, before.span))
-            return false;
-        const char *gap = before.span.text + before.span.size;
-        fc_buffer_printf(&reading->body, "%s", token.span.text > gap ? " " : "");
-        if (fc_span_is(token.span, "i") && wants_integer(before.span, after.span))
-            fc_buffer_add_text(&reading->body, "(int64_t)farcall_index(fc_rng)");
+        fc_buffer_printf(&reading->body, "%s", token.text > before.text + before.size ? " " : "");
+        if (translate(&place))
+            fc_buffer_add_text(&reading->body, translate(&place));
         else
-            fc_buffer_printf(&reading->body, "%.*s%s", FC_SPAN_PARTS(token.span),
-                             fc_span_is(token.span, "/") ? "(double)" : "");
-        before = token;
-        token = after;
+            fc_buffer_printf(&reading->body, "%.*s", FC_SPAN_PARTS(token));
+        place = (struct place){place.before, place.token, .token = place.after};
     }
     if (reading->depth)
         return refuse(reading, (struct fc_span){"(", 1}, " with no ')' after it");
@@ -157,7 +222,10 @@ static bool read_tokens(struct reading *reading, const char *expression) {
 
 static void write_kernel(const struct reading *reading, struct fc_buffer *source) {
     const struct fc_names *params = &reading->params;
-    fc_buffer_add_text(source, "#line 1 \"--expr\"\nFARCALL_OUTPUTS(value); FARCALL_PARAMS(");
+    fc_buffer_add_text(source, FC_EXPRESSION_MARK);
+    for (unsigned k = 0; k < reading->data.count; k++)
+        fc_buffer_printf(source, "FARCALL_DATA(double, %s); ", reading->data.items[k]);
+    fc_buffer_add_text(source, "FARCALL_OUTPUTS(value); FARCALL_PARAMS(");
     for (unsigned k = 0; k < params->count; k++)
         fc_buffer_printf(source, "%s%s", k ? ", " : "", params->items[k]);
     fc_buffer_add_text(source,
@@ -174,8 +242,9 @@ static void write_kernel(const struct reading *reading, struct fc_buffer *source
                      fc_buffer_text(&reading->body));
 }
 
-char *fc_source_from_expression(const char *expression, farcall_error **error) {
-    struct reading reading = {.error = error};
+char *fc_source_from_expression(const char *expression, const farcall_options *options,
+                                farcall_error **error) {
+    struct reading reading = {.options = options, .error = error};
     struct fc_buffer line = {0}, source = {0};
     for (const char *at = expression; *at; at++)
         fc_buffer_add(&line, *at == '\r' || *at == '\n' ? " " : at, 1);

@@ -1,8 +1,9 @@
 #include "launcher/kernel/kernel.h"
 
 #include "launcher/kernel/compiler.h"
+#include "launcher/kernel/data.h"
+#include "launcher/kernel/names.h"
 #include "launcher/kernel/source.h"
-#include "launcher/options/nearest.h"
 #include "launcher/options/numbers.h"
 #include "launcher/options/series.h"
 #include "proto/sampling.h"
@@ -13,23 +14,6 @@
 #include <string.h>
 
 #define CHECK_SECONDS 120
-
-static bool refuse_unknown(const char *name, const struct fc_names *params, const char *kernel,
-                           farcall_error **error) {
-    if (!params->count)
-        return fc_fail(error, FARCALL_BAD_INPUT, "unknown parameter '%s': %s has none", name,
-                       kernel);
-    struct fc_nearest nearest = fc_nearest_to(name, strlen(name));
-    struct fc_buffer all = {0};
-    for (unsigned k = 0; k < params->count; k++) {
-        fc_nearest_consider(&nearest, params->items[k], strlen(params->items[k]));
-        fc_buffer_printf(&all, "%s%s", k ? ", " : "", params->items[k]);
-    }
-    fc_error_set(error, FARCALL_BAD_INPUT, "unknown parameter '%s'%s %s has %s", name,
-                 fc_nearest_question(&nearest, "."), kernel, fc_buffer_text(&all));
-    fc_buffer_release(&all);
-    return false;
-}
 
 static bool check_given(const bool *given, const struct fc_names *params, const char *kernel,
                         farcall_error **error) {
@@ -63,7 +47,7 @@ static bool read_params(const farcall_options *options, const struct fc_names *p
         snprintf(name, sizeof name, "%.*s", (int)strcspn(text, " ="), text);
         int k = fc_names_find(params, name);
         if (k < 0)
-            return refuse_unknown(name, params, kernel, error);
+            return fc_refuse_name("parameter", name, params, kernel, error);
         if (fc_is_series(text))
             return fc_fail(error, FARCALL_BAD_INPUT,
                            "--param %s is a list or a range, which only `farcall reduce` and "
@@ -162,11 +146,25 @@ static farcall_value *list_of(const struct fc_names *names) {
     return list;
 }
 
+static farcall_value *list_shapes(const struct fc_signature *signature) {
+    farcall_value *shapes = farcall_value_list();
+    for (unsigned k = 0; k < signature->outputs.count; k++) {
+        const struct fc_shape *shape = &signature->output_shapes[k];
+        farcall_value *extents = farcall_value_list();
+        for (unsigned axis = 0; axis < shape->rank; axis++)
+            farcall_value_append(extents, farcall_value_uint(shape->extents[axis]));
+        farcall_value_append(shapes, extents);
+    }
+    return shapes;
+}
+
 static bool keep_names(struct fc_outputs *outputs, const struct fc_signature *signature,
                        farcall_error **error) {
     farcall_value *names = farcall_value_list();
     farcall_value_append(names, list_of(&signature->outputs));
     farcall_value_append(names, list_of(&signature->params));
+    farcall_value_append(names, list_of(&signature->tallies));
+    farcall_value_append(names, list_shapes(signature));
     if (!fc_value_check(names, "", NULL)) {
         farcall_value_free(names);
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
@@ -175,36 +173,51 @@ static bool keep_names(struct fc_outputs *outputs, const struct fc_signature *si
     outputs->names = names;
     outputs->output_names = farcall_value_at(names, 0);
     outputs->param_names = farcall_value_at(names, 1);
+    outputs->tally_names = farcall_value_at(names, 2);
+    outputs->shapes = farcall_value_at(names, 3);
     return true;
 }
 
-bool fc_kernel_attach(farcall_value **spec, const farcall_options *options,
+static bool check_no_kernel(const farcall_options *options, farcall_error **error) {
+    static const enum fc_option_id of_kernels[] = {FC_OPT_PARAM, FC_OPT_DATA, FC_OPT_DEFINE,
+                                                   FC_OPT_CHECK};
+    for (size_t k = 0; k < sizeof of_kernels / sizeof *of_kernels; k++)
+        if (fc_option_has(options, of_kernels[k]))
+            return fc_fail(error, FARCALL_BAD_INPUT, "--%s needs a --kernel or an --expr",
+                           fc_option_name(of_kernels[k]));
+    return !fc_option_is(options, FC_OPT_GENERATOR, "sobol") ||
+           fc_fail(error, FARCALL_BAD_INPUT,
+                   "--generator sobol needs a --kernel or an --expr, such as --expr u0");
+}
+
+bool fc_kernel_attach(struct fc_sample_source *made, const farcall_options *options,
                       struct fc_outputs *outputs, farcall_error **error) {
     const char *path = fc_option_text(options, FC_OPT_KERNEL);
     const char *expression = fc_option_text(options, FC_OPT_EXPR);
     *outputs = (struct fc_outputs){.from_kernel = path || expression, path != NULL, .count = 1};
     if (!outputs->from_kernel)
-        return !fc_option_text(options, FC_OPT_PARAM) ||
-               fc_fail(error, FARCALL_BAD_INPUT, "--param needs a --kernel or an --expr");
+        return check_no_kernel(options, error);
     if (path && expression)
         return fc_fail(error, FARCALL_BAD_INPUT, "give --kernel or --expr, not both");
     if (!check_company(options, path ? "--kernel" : "--expr", error))
         return false;
     char *source = fc_source_for_job(path, options, error);
-    struct fc_signature signature;
-    const struct fc_names *params = &signature.params;
+    struct fc_signature *signature = &made->signature;
+    const char *kernel = path ? path : "--expr";
     double values[FC_MAX_PARAMS];
     /* A file that does not compile is the greater trouble, but a misspelt name in an expression is
      * best told of as a parameter. */
-    bool attached = source && fc_signature_read(source, &signature, error) &&
+    bool attached = source && fc_signature_read(source, signature, error) &&
                     (!path || check_source(source, options, error)) &&
-                    read_params(options, params, path ? path : "--expr", values, error) &&
+                    read_params(options, &signature->params, kernel, values, error) &&
                     (path || check_source(source, options, error)) &&
-                    keep_names(outputs, &signature, error);
+                    (made->assets = fc_data_load(options, signature, kernel, error)) &&
+                    keep_names(outputs, signature, error);
     if (attached && expression)
         warn_of_abs(options, expression);
     if (attached)
-        *spec = fc_spec_of_kernel(*spec, source, values, params->count, farcall_value_list());
+        made->spec = fc_spec_of_kernel(made->spec, source, values, signature->params.count,
+                                       fc_data_describe(made->assets));
     free(source);
     return attached;
 }

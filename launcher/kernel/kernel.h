@@ -1,4 +1,4 @@
-/* The kernel of a job: --kernel or --expr, and its --param values. */
+/* The kernel of a job: --kernel or --expr, its --param values and its --data. */
 #ifndef FC_LAUNCHER_KERNEL_H
 #define FC_LAUNCHER_KERNEL_H
 
@@ -13,12 +13,20 @@ struct fc_outputs {
 
     /* Lists of the kernel's names, or NULL. The job that these are part of has to keep `names`. */
     farcall_value *names;
-    const farcall_value *output_names, *param_names;
+    const farcall_value *output_names, *param_names, *tally_names;
+    const farcall_value *shapes; /* a list of extents for each output */
+};
+
+/* What a job of samples is made from. */
+struct fc_sample_source {
+    farcall_value *spec;
+    farcall_value *assets;         /* a list of the kernel's data, or NULL */
+    struct fc_signature signature; /* unset for a stream */
 };
 
 /* Reads the kernel, if the options name one, and has this host's compiler look it over. Turns the
- * stream's spec into the kernel's. */
-bool fc_kernel_attach(farcall_value **spec, const farcall_options *options,
+ * stream's spec into the kernel's. Even after a failure the spec and assets are the caller's. */
+bool fc_kernel_attach(struct fc_sample_source *made, const farcall_options *options,
                       struct fc_outputs *outputs, farcall_error **error);
 
 /* Adds the "outputs" and "params" of a job with this spec to its result. */

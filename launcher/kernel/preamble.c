@@ -27,8 +27,9 @@ static void add_macros(struct fc_buffer *source, const farcall_options *options)
 }
 
 char *fc_source_for_job(const char *path, const farcall_options *options, farcall_error **error) {
-    char *own = path ? fc_source_from_file(path, error)
-                     : fc_source_from_expression(fc_option_text(options, FC_OPT_EXPR), error);
+    char *own =
+        path ? fc_source_from_file(path, error)
+             : fc_source_from_expression(fc_option_text(options, FC_OPT_EXPR), options, error);
     if (!own)
         return NULL;
     struct fc_buffer source = {0};

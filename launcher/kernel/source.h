@@ -11,7 +11,9 @@ char *fc_source_for_job(const char *path, const farcall_options *options, farcal
 
 char *fc_source_from_file(const char *path, farcall_error **error);
 
-/* A kernel with one output. Every name that it does not know is a parameter. */
-char *fc_source_from_expression(const char *expression, farcall_error **error);
+/* A kernel with one output. Every name that neither it nor the options know is a parameter. */
+#define FC_EXPRESSION_MARK "#line 1 \"--expr\"\n" /* with which it begins */
+char *fc_source_from_expression(const char *expression, const farcall_options *options,
+                                farcall_error **error);
 
 #endif

@@ -94,7 +94,7 @@ static void read_as_file(const char *data, size_t size) {
 /* An expression must stay inside the one statement that is made for it. */
 static void read_as_expression(const char *text) {
     farcall_error *error = NULL;
-    char *source = fc_source_from_expression(text, &error);
+    char *source = fc_source_from_expression(text, NULL, &error);
     if (taken(source, &error)) {
         CHECK(examine(source) == 1 || strstr(text, "FARCALL_"));
         CHECK(count_lines(source) == 4 && tokens_come_in_order(source, "{ }") == 2);
