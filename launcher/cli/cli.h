@@ -122,7 +122,7 @@ int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *er
                 cli_printer *print, int (*judge)(const farcall_value *reply));
 
 /* After a signal. If that is Ctrl-C and the job is a reduction that has begun, this stops it and
- * waits, until another signal. True if the future then has a result. */
+ * waits, until another signal. True if the future has then finished. */
 bool cli_finish_early(farcall_pool *pool, farcall_future *future, int signals, int signal);
 
 /* Holds back the signals that end the command, and returns a descriptor that tells of them. */

@@ -119,23 +119,38 @@ static int await_future(farcall_pool *pool, farcall_future *future, int signals)
 }
 
 /* Later passes may take long, but they show that the workers are there. */
+static bool has_moved(farcall_future *future, struct cli_progress *display, double *last_done) {
+    farcall_value *progress = farcall_future_progress(future);
+    bool is_in_later_pass = cli_count(progress, "pass") > 0;
+    bool has_done_more = cli_number(progress, "done") != *last_done;
+    *last_done = cli_number(progress, "done");
+    if (is_in_later_pass)
+        cli_show_progress(display, progress);
+    farcall_value_free(progress);
+    return is_in_later_pass || has_done_more;
+}
+
+/* A sample may be slow or may hang. At a terminal the user decides which, but a program that has
+ * sent one signal expects an end. A second SIGINT counts only once it has been offered, as
+ * `timeout` and other wrappers deliver one twice. */
 static void await_stopped(farcall_pool *pool, farcall_future *future, int signals) {
     struct cli_progress display = {.on_terminal = cli_is_screen(stderr)};
-    double began = fc_now(), last_news = began, last_done = 0;
-    bool has_told = false;
-    while (!farcall_future_wait(future, 0) && fc_now() - last_news < STOPPING_PATIENCE_SECONDS) {
-        farcall_value *progress = farcall_future_progress(future);
-        if (cli_number(progress, "done") != last_done || cli_count(progress, "pass"))
-            last_news = fc_now();
-        last_done = cli_number(progress, "done");
-        if (cli_count(progress, "pass"))
-            cli_show_progress(&display, progress);
-        farcall_value_free(progress);
-        if (!has_told && fc_now() - began > CLI_FIRST_BAR) {
-            cli_note(FARCALL_NOTE, "finishing the samples so far; press Ctrl-C again not to wait");
-            has_told = true;
+    double began = fc_now(), last_move = began, last_done = 0;
+    bool has_offered = false;
+    while (!farcall_future_wait(future, 0)) {
+        if (has_moved(future, &display, &last_done))
+            last_move = fc_now();
+        if (!display.on_terminal && fc_now() - last_move > STOPPING_PATIENCE_SECONDS) {
+            cli_note(FARCALL_WARNING, "no sample has finished for %g s, so there is no answer",
+                     STOPPING_PATIENCE_SECONDS);
+            break;
         }
-        if (cli_await_event(pool, signals))
+        if (!has_offered && fc_now() - began > CLI_FIRST_BAR) {
+            cli_note(FARCALL_NOTE, "finishing the samples so far; press Ctrl-C again not to wait");
+            has_offered = true;
+        }
+        int signal = cli_await_event(pool, signals);
+        if (signal && (signal != SIGINT || has_offered))
             break;
     }
     cli_show_status("");
@@ -148,7 +163,7 @@ bool cli_finish_early(farcall_pool *pool, farcall_future *future, int signals, i
     if (signal != SIGINT || cli_is_detached() || !has_begun || !farcall_future_stop(future))
         return false;
     await_stopped(pool, future, signals);
-    return farcall_future_wait(future, 0) && farcall_future_status(future) == FARCALL_OK;
+    return farcall_future_wait(future, 0);
 }
 
 int cli_await_success(const struct cli_call *call, farcall_pool *pool, farcall_future *future,

@@ -29,7 +29,7 @@ def test_queue_once_and_then_try_edit_interrupt_and_quit(cluster, standin, tmp_p
     terminal.start("@0 reduce sum --count 1e15")
     terminal.expect(r"^░+ +0% .*samples/s .* left")
     terminal.press("C-c")
-    terminal.expect(r"\A.*\nfarcall: cancelled\n" + PROMPT)
+    terminal.expect(r"interrupted; --count \d+ .*\nfarcall: cancelled\n" + PROMPT)
     assert terminal.run("@0 reduce sum --count 10 --seed 42") == "3.494279371574521\n"
 
     status = terminal.run("status")

@@ -2,13 +2,21 @@
 
 import csv
 import json
+import os
+import pty
+import re
+import shutil
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from support import wait_until
 from support.jobs import EVERYTHING
 from support.journals import PROGRESS, await_records
+from support.processes import LocalPool
+from support.tasks import task_lines
 
 STREAM = (EVERYTHING, "--bins=-1:2:7", "--dist=normal", "--offset=9")
 
@@ -74,6 +82,20 @@ def test_each_point_of_a_timed_sweep_shows_its_own_count(farcall):
         assert again["result"]["mean"] == float(mean)
 
 
+def test_a_timed_task_of_a_file_shows_its_count(farcall):
+    sweep = {"expr": "k*u0", "param": {"k": [1, 2]}}
+    tasks = task_lines(*({"reduce": "sum", "for": "0.1s"} | more for more in ({}, sweep)))
+    lines = farcall("run", "-", "--keep-order", input=tasks).stdout.splitlines()
+    jobs = [[], ["--expr=k*u0", "--param=k=1"], ["--expr=k*u0", "--param=k=2"]]
+    for line, job in zip(lines, jobs, strict=True):
+        result, count = re.search(r": (\S+) count: (\d+)$", line).groups()
+        assert farcall.json("reduce", "sum", *job, "--count", count)["result"] == json.loads(result)
+
+
+def has_pending_signal(pid):
+    return not re.search(r"ShdPnd:\s+0+\n", Path(f"/proc/{pid}/status").read_text())
+
+
 def interrupt(farcall, tmp_path, *job):
     process = farcall.popen("reduce", *job, "--count=1e15", "--journal=j")
     await_records(tmp_path / "j", PROGRESS)
@@ -112,6 +134,43 @@ def test_a_sample_that_never_ends_does_not_keep_it(farcall, tmp_path, presses):
     if presses == 2:
         process.send_signal(signal.SIGINT)
     assert (process.wait(30), process.stdout.read()) == (130, "")
+    assert presses == 2 or "so there is no answer" in process.stderr.read()
+
+
+def test_at_a_terminal_ctrl_c_waits_for_samples_however_slow(farcall, tmp_path):
+    """The worker is suspended for longer than a script would wait for it."""
+    ours, theirs = pty.openpty()
+    job = ("reduce", "sum", "--count=1e15", "--journal=j", "-j1", "--json")
+    process = farcall.popen(*job, stderr=theirs, env={"TERM": "xterm"})
+    (executor,) = LocalPool(process, 1).executors
+    await_records(tmp_path / "j", PROGRESS)
+    os.kill(executor, signal.SIGSTOP)
+    process.send_signal(signal.SIGINT)
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(6)
+    os.kill(executor, signal.SIGCONT)
+    assert json.loads(process.communicate(timeout=30)[0])["stopped"] == "interrupted"
+    assert b"Ctrl-C again" in os.read(ours, 65536)
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_a_signal_that_a_wrapper_delivers_twice_counts_once(farcall, tmp_path):
+    process = interrupt(farcall, tmp_path, "sum", "--chunk=5e8", "--threads=1")
+    while has_pending_signal(process.pid):
+        os.sched_yield()
+    process.send_signal(signal.SIGINT)
+    assert "interrupted; --count" in process.communicate(timeout=30)[1]
+
+
+def test_an_answer_so_far_that_cannot_be_saved_says_why(farcall, tmp_path):
+    (tmp_path / "out").mkdir()
+    process = farcall.popen("reduce", "sum", "--count=1e15", "--journal=j", "-o", "out/a.npz")
+    await_records(tmp_path / "j", PROGRESS)
+    shutil.rmtree(tmp_path / "out")
+    process.send_signal(signal.SIGINT)
+    errors = process.communicate(timeout=30)[1]
+    assert (process.returncode, "error: " in errors, "out/a.npz" in errors) == (130, True, True)
 
 
 def test_a_named_pool_goes_on_after_a_job_has_stopped(farcall, pools):

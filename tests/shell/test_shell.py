@@ -156,7 +156,9 @@ def test_a_signal_ends_a_script_and_its_jobs(farcall, tmp_path, ending):
     process = farcall.popen("shell", tmp_path / "steps", *CPU)
     wait_until(lambda: '"job_count":2' in farcall("status", "--json").stdout)
     process.send_signal(ending)
-    assert process.communicate(timeout=20) == ("", "")
+    output, errors = process.communicate(timeout=20)
+    has_answer = ending == signal.SIGINT and "interrupted; --count" in errors
+    assert [len(output.splitlines()), len(errors.splitlines())] == [has_answer] * 2
     assert (process.returncode, farcall("pools", "--json").stdout) == (128 + ending, "")
 
 

@@ -54,7 +54,8 @@ def test_a_background_job_reports_above_the_line_being_typed(farcall, machine, t
     terminal.start("fg")
     terminal.expect(r"left +job %2")
     terminal.press("C-c")
-    terminal.expect(r"^%2 cancelled: reduce sum --count 1e15\n" + PROMPT)
+    answer_so_far = r"[\d.e+]+\nfarcall: warning: interrupted; --count \d+ .*\n"
+    terminal.expect(r"^%2 cancelled: reduce sum --count 1e15\n" + answer_so_far + PROMPT)
     assert farcall.json("status")["jobs"] == []
 
 

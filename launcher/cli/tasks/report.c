@@ -71,6 +71,8 @@ static void print_answer(FILE *out, const farcall_value *task, const farcall_val
             put_json(out, ": ", farcall_value_get(reply, *key));
         }
     }
+    if (farcall_value_get(reply, "stopped"))
+        put_json(out, " count: ", farcall_value_get(reply, "count"));
     fputc_unlocked('\n', out);
 }
 
