@@ -212,6 +212,8 @@ void fc_recording_note_done(farcall_future *future, const struct fc_ranges *unit
     struct fc_recorder *recorder = &future->pool->recorder;
     if (!future->job->kind->save)
         return;
+    if (!future->pass)
+        future->result_time = 0; /* which was that of an earlier stop */
     recording->has_lost_track |= !fc_ranges_add_all(&recording->done, units->items, units->count);
     if (!fc_list_is_linked(&recording->in_unsaved))
         fc_list_push_back(&recorder->unsaved, &recording->in_unsaved);
@@ -219,7 +221,19 @@ void fc_recording_note_done(farcall_future *future, const struct fc_ranges *unit
         uv_timer_start(&recorder->timer, on_timer, SAVE_MILLISECONDS, SAVE_MILLISECONDS);
 }
 
-/* A job that was stopped has no result in its journal, so that the next run can take it further. */
+/* A job that was stopped has no result in its journal, so that the next run can take it further.
+ * Its progress has the time of its answer, which stays as long as no sample is added. */
+static void save_stop(farcall_future *future) {
+    struct fc_recording *recording = future->recording;
+    if (!future->result_time || future->result_time < find_earliest_result(future))
+        future->result_time = choose_result_time(future);
+    if (!recording->first_pass)
+        return;
+    fc_put_count(recording->first_pass, "time", future->result_time);
+    fc_claim_write(&recording->claim, FC_RECORD_PROGRESS, fc_value_share(recording->first_pass),
+                   -1);
+}
+
 void fc_recording_end_first_pass(farcall_future *future) {
     struct fc_recording *recording = future->recording;
     int data_file = -1;
@@ -228,9 +242,8 @@ void fc_recording_end_first_pass(farcall_future *future) {
         return;
     recording->first_pass = describe_progress(future, 0, 0, &data_file);
     assert(data_file < 0);
-    if (future->run.stopped && recording->first_pass)
-        fc_claim_write(&recording->claim, FC_RECORD_PROGRESS, fc_value_share(recording->first_pass),
-                       -1);
+    if (future->run.stopped)
+        save_stop(future);
 }
 
 void fc_recording_begin_pass(farcall_future *future) {

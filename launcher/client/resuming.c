@@ -32,6 +32,7 @@ static void take_up(farcall_future *future, const farcall_value *progress, uint6
         recording->first_pass = fc_value_share(fc_record_first_pass(progress));
     }
     future->submission.job.done_before = &recording->done;
+    future->result_time = fc_get_count(progress, "time");
     future->earlier.retries = fc_get_count(progress, "retries");
     pthread_mutex_lock(&future->pool->lock);
     future->pass = is_later_pass ? (unsigned)MAX(fc_get_count(progress, "pass"), 1) : 0;

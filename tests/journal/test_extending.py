@@ -88,6 +88,20 @@ def test_the_time_covers_all_runs(farcall, tmp_path):
     assert_same_bits(longer, farcall.json("reduce", "sum", "--count", longer["count"]))
 
 
+def test_what_follows_a_job_runs_again_once_that_has_gone_further(farcall, tmp_path):
+    def count_runs(**end):
+        follower = {"id": "b", "exec": ["sh", "-c", "echo >>ran"], "after": "a"}
+        (tmp_path / "f").write_text(task_lines({"id": "a", "reduce": "sum", **end}, follower))
+        reply, _ = results(farcall("run", "f", "--json", "--keep-order", "--journal=j").stdout)
+        return reply, len((tmp_path / "ran").read_text())
+
+    assert [count_runs(count=10)[1] for _ in range(2)] == [1, 1]
+    assert count_runs(count=20)[1] == 2
+    (timed, runs), (_, runs_again) = (count_runs(**{"for": "0.2s"}) for _ in range(2))
+    assert (runs, runs_again) == (3, 3)
+    assert count_runs(**{"for": f"{timed['seconds'] + 0.1}s"})[1] == 4
+
+
 def test_an_interrupted_job_is_kept_to_its_last_sample(farcall, tmp_path):
     process = farcall.popen("reduce", "sum", "--count=1e15", "--journal=j", "--json")
     await_records(tmp_path / "j", PROGRESS)
