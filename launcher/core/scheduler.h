@@ -152,7 +152,7 @@ struct fc_scheduler_actions {
     /* Tells it to empty a holding, after the tasks that it has been sent. */
     void (*drop_holding)(struct fc_worker *worker, unsigned place);
 
-    /* Asks which samples this task is stuck in. If this is NULL, a time-out names none. */
+    /* Asks which samples this task is stuck in. */
     void (*locate)(struct fc_worker *worker, uint64_t task);
 };
 

@@ -79,7 +79,7 @@ static void enforce_timeout(struct fc_scheduler *scheduler, const struct fc_work
     excuse_delay(scheduler, worker, job, now);
     if (job->plan.timed_seconds + now - job->started - job->excused < job->plan.timeout)
         return;
-    if (!job->asked && job->plan.first_chunk && scheduler->actions->locate)
+    if (!job->asked && job->plan.first_chunk)
         begin_inquiry(scheduler, job, now);
     if (!job->asked || job->asked->inquiry.is_answered || now >= job->asked_at + INQUIRY_SECONDS)
         time_out(scheduler, job);

@@ -54,6 +54,10 @@ static void drop_holding(struct fc_worker *worker, unsigned place) {
         tell_executor(worker, (struct message){.kind = DROP, .place = place});
 }
 
+static void locate_task(struct fc_worker *worker, uint64_t task) {
+    tell_supervisor(worker, (struct message){.kind = LOCATE, .task = task});
+}
+
 static void settle_job(struct fc_scheduler *scheduler, struct fc_job *job,
                        const farcall_error *error) {
     (void)scheduler;
@@ -136,7 +140,7 @@ static void give_notice(struct fc_core *core, farcall_level level, const char *t
 
 void coordinator_start(const struct fc_policy *policy) {
     static const struct fc_actions actions = {
-        .tasks = {send_task, take_back, abort_task, settle_job, drop_holding, .locate = NULL},
+        .tasks = {send_task, take_back, abort_task, settle_job, drop_holding, locate_task},
         .admit = admit_job,
         .new_worker = new_worker,
         .free_worker = free_worker,
@@ -188,6 +192,9 @@ static void hear_supervisor(struct fc_worker *worker, const struct message *mess
         tell_supervisor(worker, *message);
     else if (message->kind == TAKEN_BACK)
         fc_scheduler_taken_back(&core->scheduler, worker, message->task, message->other);
+    else if (message->kind == LOCATED)
+        fc_scheduler_located(worker, message->task,
+                             (struct fc_sample_range){message->first, message->count});
     else
         fc_core_executor_died(core, worker, message->task, (farcall_status)message->other,
                               "it died");

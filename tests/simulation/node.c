@@ -200,6 +200,17 @@ static void start_executor(struct node *node, const struct message *start) {
     say_as_executor(node, (struct message){.kind = READY});
 }
 
+/* A search that takes too long is as good as one that is never answered. */
+static void locate_task(struct node *node, uint64_t task) {
+    struct message answer = {.kind = LOCATED, .task = task};
+    if (node->running && node->running->task == task) {
+        answer.first = node->running->first;
+        answer.count = node->running->count;
+    }
+    if (chance() < 0.9)
+        say_as_supervisor(node, answer);
+}
+
 static void hear_as_supervisor(struct node *node, const struct message *message) {
     switch (message->kind) {
     case START:
@@ -215,6 +226,9 @@ static void hear_as_supervisor(struct node *node, const struct message *message)
     case ABORT:
         node->doomed = message->task;
         node->doom = node->has_executor ? world.now + message->seconds : INFINITY;
+        break;
+    case LOCATE:
+        locate_task(node, message->task);
         break;
     case HEARTBEAT:
         node->lease_ends = message->seconds + LEASE;

@@ -187,8 +187,9 @@ static struct event next_event(void) {
 
 static void deliver_message(struct node *node, enum wire wire) {
     static const char *const names[KINDS] = {
-        "task", "take back", "abort",      "start", "dismiss", "heartbeat", "closed", "reset",
-        "join", "leaving",   "taken back", "died",  "ready",   "done",      "failed", "drop"};
+        "task",   "take back", "abort",  "start",   "dismiss",    "heartbeat",
+        "closed", "reset",     "join",   "leaving", "taken back", "died",
+        "ready",  "done",      "failed", "drop",    "locate",     "located"};
     struct message *message = message_at(fc_list_pop_front(&node->wires[wire]));
     if (world.tracing && message->kind != HEARTBEAT) {
         char text[96];

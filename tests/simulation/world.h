@@ -30,6 +30,8 @@ enum kind {
     DONE,
     FAILED,
     DROP,
+    LOCATE,
+    LOCATED,
     KINDS
 };
 
