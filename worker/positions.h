@@ -10,7 +10,7 @@
 #include <sys/types.h>
 
 /* A thread that gets this from its supervisor abandons its batch, and makes the same samples one at
- * a time. Its task then never ends. The threads of a team do not block this signal. */
+ * a time. Its task gives no result. The threads of a team do not block this signal. */
 #define FC_NARROW_SIGNAL SIGTRAP
 
 /* One for the GPU, and one for each of the most threads that --threads allows. */

@@ -17,6 +17,9 @@
 /* Kernels are compiled to touch each page of a frame, so an overflow lies this near the pointer. */
 #define OVERFLOW_REACH (128 << 10)
 
+/* Longer than a job that has timed out takes to have its executor killed. */
+#define ABORT_SECONDS 5
+
 enum jump {
     BEGAN,
     FAULTED,
@@ -166,6 +169,14 @@ static void prepare_thread(void) {
         sigaltstack(&stack, NULL);
 }
 
+/* The signal may have come so late that it met another job's task, which nobody will abort. Once
+ * the executor has ended, that task is sent again. */
+static _Noreturn void await_abort(void) {
+    for (unsigned left = ABORT_SECONDS; left;)
+        left = sleep(left);
+    die_of(FC_NARROW_SIGNAL);
+}
+
 /* Part of the batch has been counted twice by the end of this, so the task must give no result. */
 static _Noreturn void repeat_batch(unsigned member, struct fc_summary *summaries) {
     for (uint64_t n = 0; n < thread.batch.count; n++)
@@ -173,7 +184,7 @@ static _Noreturn void repeat_batch(unsigned member, struct fc_summary *summaries
                                    summaries);
     thread.position->count = 0;
     if (!thread.batch_signal)
-        await_end();
+        await_abort();
     claim_crash(thread.batch);
     die_of(thread.batch_signal);
 }
