@@ -12,6 +12,11 @@
 #define _STDLIB_H 1
 #define _STRING_H 1
 
+#ifdef FARCALL_CHECK
+#undef FARCALL_CHECK
+#define FC_CHECK
+#endif
+
 #define FC_BATCHED_DRAWS
 #include "kernels/farcall/kernel.h"
 

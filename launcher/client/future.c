@@ -238,11 +238,10 @@ void *farcall_future_context(const farcall_future *future) {
     return future ? atomic_load_explicit(&future->context, memory_order_acquire) : NULL;
 }
 
-/* For a job that stops at a time: what it will have done by then, if that is less than its total.
- */
+/* A job that stops at a time may do less by then than its total. */
 static void forecast_stop(const farcall_future *future, farcall_value *progress) {
-    double done = (double)fc_get_count(progress, "done"),
-           seconds = fc_get_real(progress, "seconds");
+    double done = (double)fc_get_count(progress, "done");
+    double seconds = fc_get_real(progress, "seconds");
     if (done <= 0 || seconds <= 0)
         return;
     double expected = ceil(done * fmax(future->job->plan.stop_seconds / seconds, 1));

@@ -41,20 +41,21 @@ static void give_notice(struct fc_core *core, farcall_level level, const char *t
     fc_backend_notice(&coordinator->backend, level, "%s", text);
 }
 
-const struct fc_actions fc_coordinator_actions = {.tasks = {fc_jobs_send_task, fc_peer_take_back,
-                                                            fc_peer_abort, fc_jobs_settle,
-                                                            fc_peer_drop_holding, fc_peer_locate},
-                                                  .admit = fc_jobs_admit,
-                                                  .new_worker = fc_peer_new,
-                                                  .free_worker = fc_peer_free,
-                                                  .start_executor = fc_peer_start_executor,
-                                                  .close_executor = fc_peer_close_executor,
-                                                  .dismiss_supervisor = fc_peer_dismiss_supervisor,
-                                                  .close_supervisor = fc_peer_close_supervisor,
-                                                  .note_state = fc_meter_state_changed,
-                                                  .request_workers = request_workers,
-                                                  .give_back = give_back,
-                                                  .explain_silence = explain_silence,
-                                                  .explain_failure = explain_failure,
-                                                  .review_workers = review_workers,
-                                                  .notice = give_notice};
+const struct fc_actions fc_coordinator_actions = {
+    .tasks = {fc_jobs_send_task, fc_peer_take_back, fc_peer_abort, fc_jobs_settle,
+              fc_peer_drop_holding, fc_peer_locate},
+    .admit = fc_jobs_admit,
+    .new_worker = fc_peer_new,
+    .free_worker = fc_peer_free,
+    .start_executor = fc_peer_start_executor,
+    .close_executor = fc_peer_close_executor,
+    .dismiss_supervisor = fc_peer_dismiss_supervisor,
+    .close_supervisor = fc_peer_close_supervisor,
+    .note_state = fc_meter_state_changed,
+    .request_workers = request_workers,
+    .give_back = give_back,
+    .explain_silence = explain_silence,
+    .explain_failure = explain_failure,
+    .review_workers = review_workers,
+    .notice = give_notice,
+};

@@ -17,16 +17,14 @@ struct fc_run {
 
     /* The pool keeps these. */
     farcall_value *spec; /* of this pass, which in the first is the job's own */
-    uint64_t
-        units; /* in all, as far as the job has been extended; once it has stopped, those done */
+    uint64_t units;      /* as far as it has been extended; once it has stopped, those done */
     const char *stopped; /* why its first pass ended early, "time" or "interrupted"; or NULL */
 };
 
 /* What an earlier run left of a job that is split. */
 struct fc_saved {
-    const farcall_value *state; /* as `save` gave it; NULL if there is none to use */
-    const struct fc_ranges
-        *done; /* some units of the saved pass; all only if the job has a count */
+    const farcall_value *state;   /* as `save` gave it; NULL if there is none to use */
+    const struct fc_ranges *done; /* of the saved pass; all only if the job has a count */
 
     /* In all, as far as the job had been extended. A job that has a count may have had another
      * then, so `resume` sets this to what holds now. */

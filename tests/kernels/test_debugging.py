@@ -251,4 +251,5 @@ def test_an_editor_accepts_every_example_with_the_installed_header(machine, kern
     )
     machine.output([*check, path])
     machine.output([*check, "-x", "c", "-"], input=includes + path.read_text())
+    machine.output([*check, "-DFARCALL_CHECK", kernel('printf("%d", FARCALL_CHECK); assert(1);')])
     assert machine.run([*check, kernel("out->x = farcall_normal();")]).returncode != 0
