@@ -145,9 +145,10 @@ static struct fc_task *take_task(struct fc_holding *holding) {
 }
 
 static void free_tasks(struct fc_holding *holding) {
-    for (struct fc_task *task; (task = take_task(holding));)
-        free(task);
-    assert(!holding->units);
+    for (struct fc_list *link; (link = fc_list_pop_front(&holding->tasks));)
+        free(fc_task_at(link));
+    holding->job->held -= holding->units;
+    holding->units = holding->task_count = 0;
 }
 
 uint64_t fc_holding_finish(struct fc_task *collection) {

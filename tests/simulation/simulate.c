@@ -327,17 +327,19 @@ static void print_mishaps(void) {
 
 static const char *program;
 
+// NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): see on_abort
 static void report_violation(void) {
     printf("seed %" PRIu64 " breaks the promise that %s\nreplay: %s %" PRIu64 " 1 trace\n",
            world.seed, world.violation, program, world.seed);
     fflush(stdout);
 }
+// NOLINTEND(bugprone-signal-handler,cert-sig30-c)
 
 /* Only this program's own thread raises it, by a failed assertion. */
 static void on_abort(int number) {
     (void)number;
     expect(false, "the core's assertions hold");
-    report_violation(); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+    report_violation();
     _Exit(1);
 }
 
