@@ -187,8 +187,9 @@ static struct event next_event(void) {
 
 static void deliver_message(struct node *node, enum wire wire) {
     static const char *const names[KINDS] = {
-        "task", "take back", "abort",      "start", "dismiss", "heartbeat", "closed", "reset",
-        "join", "leaving",   "taken back", "died",  "ready",   "done",      "failed", "drop"};
+        "task",   "take back", "abort",  "start",   "dismiss",    "heartbeat",
+        "closed", "reset",     "join",   "leaving", "taken back", "died",
+        "ready",  "done",      "failed", "drop",    "locate",     "located"};
     struct message *message = message_at(fc_list_pop_front(&node->wires[wire]));
     if (world.tracing && message->kind != HEARTBEAT) {
         char text[96];
@@ -326,17 +327,19 @@ static void print_mishaps(void) {
 
 static const char *program;
 
+// NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): see on_abort
 static void report_violation(void) {
     printf("seed %" PRIu64 " breaks the promise that %s\nreplay: %s %" PRIu64 " 1 trace\n",
            world.seed, world.violation, program, world.seed);
     fflush(stdout);
 }
+// NOLINTEND(bugprone-signal-handler,cert-sig30-c)
 
 /* Only this program's own thread raises it, by a failed assertion. */
 static void on_abort(int number) {
     (void)number;
     expect(false, "the core's assertions hold");
-    report_violation(); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+    report_violation();
     _Exit(1);
 }
 
