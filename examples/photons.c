@@ -40,12 +40,14 @@ static struct vector scatter(farcall_rng *rng, struct vector way, double g) {
     double level = 1 - way.z * way.z;
     if (level < 1e-12) {
         double across = sqrt((1 - along * along) / squared);
-        return (struct vector){across * a, across * b, copysign(1, way.z) * along};
+        struct vector from_vertical = {across * a, across * b, copysign(1, way.z) * along};
+        return from_vertical;
     }
     double across = sqrt((1 - along * along) / (squared * level));
-    return (struct vector){along * way.x + across * (a * way.x * way.z - b * way.y),
-                           along * way.y + across * (a * way.y * way.z + b * way.x),
-                           along * way.z - across * a * level};
+    struct vector turned = {along * way.x + across * (a * way.x * way.z - b * way.y),
+                            along * way.y + across * (a * way.y * way.z + b * way.x),
+                            along * way.z - across * a * level};
+    return turned;
 }
 
 FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {
@@ -54,7 +56,9 @@ FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) 
     struct vector at = {0, 0, 0}, way = {0, 0, 1};
     for (;;) {
         double step = -free_path * logf(farcall_uniformf(rng));
-        at = (struct vector){at.x + step * way.x, at.y + step * way.y, at.z + step * way.z};
+        at.x += step * way.x;
+        at.y += step * way.y;
+        at.z += step * way.z;
         if (at.z < 0 || at.z >= p->depth)
             break;
 

@@ -69,7 +69,7 @@ FC_INLINE double fc_log_position(const struct fc_measure *measure, double x) {
 FC_INLINE bool fc_measure_takes(const struct fc_measure *measure, uint32_t kind, double x,
                                 double y) {
     if (kind < FC_MEASURE_BETWEEN)
-        return !fc_is_skip(x) & !fc_is_skip(y);
+        return (fc_bits(x) != FC_SKIP_BITS) & (fc_bits(y) != FC_SKIP_BITS);
     uint64_t key = fc_key_of(x);
     return (x == x) & (key >= measure->least_key) & (key <= measure->most_key);
 }

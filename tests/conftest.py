@@ -10,6 +10,7 @@ import pytest
 from support import BUILD, find_toolkit, require
 from support.cluster import SCRIPT, Cluster
 from support.commands import Farcall, Machine, clean_environment
+from support.jobs import simd_paths
 from support.pools import Pools
 
 pytest_plugins = ["support.sanitizers"]
@@ -124,3 +125,23 @@ def pytest_unconfigure(config):
     )
     line = f"{passed} passed, {failed + errors} failed"
     reporter.write_line(f"{line}, {skipped} skipped" if skipped else line)
+
+
+@pytest.fixture
+def everywhere(farcall, standin):
+    """Runs a reduction on each CPU path and on the stand-in, and gives the one result they have."""
+
+    def run(*args, gpus=2):
+        pools = [["-j1", "--threads=1"], ["-j3", "--chunk=101"], ["-j2", "--threads=3"]]
+        on_gpu = farcall.json(
+            "reduce", *args, "--device=gpu", f"-j{gpus}", env=standin, timeout=100
+        )
+        assert {worker["device"] for worker in on_gpu["workers"]} == {"gpu"}
+        for path, pool in zip(simd_paths(), pools, strict=False):
+            on_cpu = farcall.json(
+                "reduce", *args, "--device=cpu", *pool, env={"FARCALL_SIMD": path}
+            )
+            assert on_cpu["result"] == on_gpu["result"], path
+        return on_gpu["result"]
+
+    return run

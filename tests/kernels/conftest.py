@@ -1,8 +1,6 @@
 import pytest
 
-from support.jobs import simd_paths
-
-OPENING = "FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {"
+from support.studies import OPENING
 
 
 @pytest.fixture
@@ -18,23 +16,3 @@ def kernel(tmp_path):
         return path
 
     return write
-
-
-@pytest.fixture
-def everywhere(farcall, standin):
-    """Runs a reduction on each CPU path and on the stand-in, and gives the one result they have."""
-
-    def run(*args, gpus=2):
-        pools = [["-j1", "--threads=1"], ["-j3", "--chunk=101"], ["-j2", "--threads=3"]]
-        on_gpu = farcall.json(
-            "reduce", *args, "--device=gpu", f"-j{gpus}", env=standin, timeout=100
-        )
-        assert {worker["device"] for worker in on_gpu["workers"]} == {"gpu"}
-        for path, pool in zip(simd_paths(), pools, strict=False):
-            on_cpu = farcall.json(
-                "reduce", *args, "--device=cpu", *pool, env={"FARCALL_SIMD": path}
-            )
-            assert on_cpu["result"] == on_gpu["result"], path
-        return on_gpu["result"]
-
-    return run

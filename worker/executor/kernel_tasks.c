@@ -77,6 +77,8 @@ unsigned fc_count_most_points(const struct fc_hardware *hardware, const farcall_
     size_t params = farcall_value_length(fc_spec_param_array(spec));
     if (!hardware->gpu || !fc_spec_read(spec, &sampling, NULL) || params > FC_MAX_PARAMS)
         return 1;
+    if (fc_spec_source(spec) && fc_source_has_setting(fc_spec_source(spec), "CHECK"))
+        return 1;
     return fc_most_points(params, sampling.reduction.bins.count);
 }
 

@@ -31,9 +31,10 @@ struct fc_grid fc_gpu_kernel_grid(const struct fc_gpu_kernel *kernel, unsigned h
 /* How many of the piece's samples the range wants stored. */
 uint64_t fc_count_stored(const struct fc_kernel_range *range, struct fc_piece piece);
 
-/* Waits for a round's launches, which have `count` samples from `first` on. */
-bool fc_gpu_kernel_await(const struct fc_gpu_kernel *kernel, uint64_t first, uint64_t count,
-                         farcall_error **error);
+/* The samples of the next launch. Until the round has been waited for, a crash or hang names them.
+ */
+struct fc_piece fc_gpu_take_piece(struct fc_pace *pace, const struct fc_kernel_range *range);
+bool fc_gpu_kernel_await(const struct fc_gpu_kernel *kernel, farcall_error **error);
 
 /* gpu_sums.c: the host's side of kernels/gpu/user.cu. */
 bool fc_gpu_run_sums(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *jobs,

@@ -180,15 +180,15 @@ static void deliver_measures(const struct run *run, struct fc_measured *measured
 /* Only a round's first launch can store samples. */
 static bool run_round(struct run *run, farcall_error **error) {
     const struct fc_kernel_range *range = run->range;
-    struct fc_piece piece = fc_pace_take(&run->pace);
+    struct fc_piece piece = fc_gpu_take_piece(&run->pace, run->range);
     uint64_t stored = fc_count_stored(range, piece);
     if (!begin_round(run, stored, error) || !launch_piece(run, piece, stored, error))
         return false;
     while (run->pace.taken >= range->stored && fc_pace_may_queue(&run->pace))
-        if (!launch_piece(run, fc_pace_take(&run->pace), 0, error))
+        if (!launch_piece(run, fc_gpu_take_piece(&run->pace, run->range), 0, error))
             return false;
     uint64_t count = run->pace.taken - piece.offset;
-    if (!fc_gpu_kernel_await(run->kernel, range->first + piece.offset, count, error))
+    if (!fc_gpu_kernel_await(run->kernel, error))
         return false;
 
     size_t columns = run->kernel->columns;

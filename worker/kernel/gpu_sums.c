@@ -98,15 +98,14 @@ static void deliver_summaries(const struct run *run, uint64_t count) {
 
 /* Only a round's first launch can store samples. */
 static bool run_round(struct run *run, farcall_error **error) {
-    struct fc_piece piece = fc_pace_take(&run->pace);
+    struct fc_piece piece = fc_gpu_take_piece(&run->pace, run->range);
     uint64_t stored = fc_count_stored(run->range, piece);
     if (!begin_round(run, stored, error) || !launch_piece(run, piece, stored, error))
         return false;
     while (run->pace.taken >= run->range->stored && fc_pace_may_queue(&run->pace))
-        if (!launch_piece(run, fc_pace_take(&run->pace), 0, error))
+        if (!launch_piece(run, fc_gpu_take_piece(&run->pace, run->range), 0, error))
             return false;
-    if (!fc_gpu_kernel_await(run->kernel, run->range->first + piece.offset,
-                             run->pace.taken - piece.offset, error))
+    if (!fc_gpu_kernel_await(run->kernel, error))
         return false;
     deliver_samples(run, piece.offset, stored);
     deliver_summaries(run, run->pace.taken - piece.offset);

@@ -99,9 +99,17 @@ uint64_t fc_count_stored(const struct fc_kernel_range *range, struct fc_piece pi
     return MIN(range->stored - piece.offset, piece.count);
 }
 
-bool fc_gpu_kernel_await(const struct fc_gpu_kernel *kernel, uint64_t first, uint64_t count,
-                         farcall_error **error) {
-    fc_position_set(fc_guard_gpu_position(), first, count);
+struct fc_piece fc_gpu_take_piece(struct fc_pace *pace, const struct fc_kernel_range *range) {
+    struct fc_piece piece = fc_pace_take(pace);
+    struct fc_position *position = fc_guard_gpu_position();
+    if (position->count)
+        position->count += piece.count;
+    else
+        fc_position_set(position, range->first + piece.offset, piece.count);
+    return piece;
+}
+
+bool fc_gpu_kernel_await(const struct fc_gpu_kernel *kernel, farcall_error **error) {
     if (!fc_results_fetch(kernel->results, kernel->device, error))
         return false;
     fc_guard_gpu_position()->count = 0;
@@ -146,17 +154,23 @@ static bool is_fault_of_code(fc_cu_result result) {
 void fc_gpu_kernel_blame(const struct fc_gpu_kernel *kernel, farcall_error **error) {
     const struct fc_device *device = kernel->device;
     fc_cu_result result = device->driver.context_synchronize();
+    struct fc_position *position = fc_guard_gpu_position();
+    struct fc_sample_range launched = {position->first, position->count};
+    position->count = 0;
     if (!is_fault_of_code(result))
         return;
-    char recursion[96] = "";
+    char recursion[96] = "", samples[80] = "";
+    if (launched.count)
+        snprintf(samples, sizeof samples, " in %s", fc_sample_range_words(launched).text);
     if (kernel->module.may_recurse)
         snprintf(recursion, sizeof recursion,
                  "recursion that overflows the %zu KiB of stack that a thread has, ",
                  kernel->stack_bytes >> 10);
-    fc_error_set(error, FARCALL_GPU_FAULT,
-                 "the kernel crashed on the GPU with error %u (%s). Look in it for %san index out "
-                 "of range, or a bad pointer. Only if it runs well on other GPUs, see what "
-                 "nvidia-smi -q says about %s (%s)",
-                 result, fc_driver_error_name(&device->driver, result), recursion, device->name,
-                 device->uuid);
+    fc_error_set(
+        error, FARCALL_GPU_FAULT,
+        "the kernel crashed on the GPU with error %u (%s)%s. Look in it for %san index out "
+        "of range, or a bad pointer. Only if it runs well on other GPUs, see what "
+        "nvidia-smi -q says about %s (%s)",
+        result, fc_driver_error_name(&device->driver, result), samples, recursion, device->name,
+        device->uuid);
 }

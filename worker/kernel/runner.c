@@ -21,6 +21,7 @@
 struct kernel {
     char *source;
     struct fc_signature signature;
+    bool uses_gpu;                /* never under --check */
     struct fc_cpu_kernel *on_cpu; /* beside a GPU it is NULL if no build could be had */
 
     /* By the wants that they were compiled for. All are NULL while the GPU has no context. */
@@ -97,9 +98,10 @@ void fc_runner_destroy(struct fc_runner *runner) {
 static bool open_on_cpu(const struct fc_runner *runner, struct kernel *kernel,
                         farcall_error **error) {
     farcall_error *cause = NULL;
+    kernel->uses_gpu = runner->gpu && !fc_source_has_setting(kernel->source, "CHECK");
     kernel->on_cpu = fc_cpu_kernel_open(runner->cpu, kernel->source, &kernel->signature, &cause);
     bool usable =
-        kernel->on_cpu || (runner->gpu && farcall_error_status(cause) != FARCALL_BAD_INPUT);
+        kernel->on_cpu || (kernel->uses_gpu && farcall_error_status(cause) != FARCALL_BAD_INPUT);
     if (!usable)
         fc_error_copy(error, cause);
     farcall_error_free(cause);
@@ -161,7 +163,7 @@ const struct fc_signature *fc_runner_prepare(struct fc_runner *runner, const cha
     struct kernel *kernel = bring_to_front(runner, source, error);
     if (!kernel)
         return NULL;
-    if (!runner->gpu || prepare_gpu(runner, kernel, wants, error))
+    if (!kernel->uses_gpu || prepare_gpu(runner, kernel, wants, error))
         return &kernel->signature;
     drop_front(runner);
     return NULL;
@@ -211,8 +213,9 @@ static bool run_and_compare(struct fc_runner *runner, const struct fc_kernel_job
 
 bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *jobs, unsigned points,
                    const struct fc_kernel_range *range, farcall_error **error) {
-    assert(runner->kernels[0]);
-    assert(points == 1 || (runner->gpu && !range->stored));
+    const struct kernel *kernel = runner->kernels[0];
+    assert(kernel);
+    assert(points == 1 || (kernel->uses_gpu && !range->stored));
     assert(range->summaries || range->partial ? !range->stored : range->stored == range->count);
     if (!range->count)
         return true;
@@ -222,9 +225,9 @@ bool fc_runner_run(struct fc_runner *runner, const struct fc_kernel_job *jobs, u
                        " run past the last one, 2^64 - 1; lower --offset or --count",
                        range->count, range->first);
     bool ran;
-    if (!runner->gpu)
-        ran = fc_cpu_kernel_run(runner->kernels[0]->on_cpu, jobs, range, error);
-    else if (runner->kernels[0]->on_cpu && runner->kernels[0]->signature.columns)
+    if (!kernel->uses_gpu)
+        ran = fc_cpu_kernel_run(kernel->on_cpu, jobs, range, error);
+    else if (kernel->on_cpu && kernel->signature.columns)
         ran = run_and_compare(runner, jobs, points, range, error);
     else
         ran = run_on_gpu(runner, jobs, points, range, error);
