@@ -1,5 +1,4 @@
-/* Draws from the exponential and gamma distributions, and from the two that are ratios of gammas.
- */
+/* Draws from the exponential and gamma distributions, and from two that are ratios of gammas. */
 #ifndef FC_KERNELS_USER_DISTRIBUTIONS_GAMMA_H
 #define FC_KERNELS_USER_DISTRIBUTIONS_GAMMA_H
 

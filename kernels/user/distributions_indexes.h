@@ -13,8 +13,7 @@ FC_INLINE uint64_t fc_high_product(uint64_t a, uint64_t b) {
 }
 
 /* Lemire's method. The index is the high half of word * n. Every index has as many words once those
- * with a low half under 2^32 mod n are left out. That remainder is under n, so it is rarely needed.
- */
+ * with a low half under 2^32 mod n are left out. That is under n, so it is rarely needed. */
 FC_INLINE uint64_t fc_below_by_one_word(farcall_rng *rng, uint32_t n) {
     for (;;) {
         uint64_t product = (uint64_t)farcall_u32(rng) * n;

@@ -4,6 +4,8 @@
 #include "proto/error.h"
 #include "proto/support/text.h"
 
+#include <stdio.h>
+
 #define MOST_HEADINGS 100
 
 /* What a look at one row shows. All zero is no row. */
@@ -16,7 +18,7 @@ struct outline {
 /* The first row that has values, and the rows with words only that come last before it. */
 struct top {
     struct outline title, header, values;
-    bool is_title_apart; /* an empty row follows it */
+    bool is_title_apart, is_header_apart; /* an empty row follows it */
     char declared_separator;
 };
 
@@ -76,6 +78,7 @@ static bool find_top(struct top *top, const char *text) {
         outline_row(&rows, &row);
         if (row.has_values) {
             top->values = row;
+            top->is_header_apart = follows_empty_row;
             return true;
         }
         if (width_of(&row)) {
@@ -89,8 +92,7 @@ static bool find_top(struct top *top, const char *text) {
     return false;
 }
 
-/* Whether the text could be one column with decimal commas, and has a comma that makes it matter.
- */
+/* Whether the text has commas, and could be one column in which they are decimal marks. */
 static bool may_be_decimal_commas(struct fc_rows rows) {
     bool has_comma = false;
     rows.separator = '\n';
@@ -143,7 +145,9 @@ static bool check_header(const struct top *top, const char *path, farcall_error 
                        "%s:%zu: column %zu has no name, so it may only number the rows. Save the "
                        "table without it (index=False in pandas, row.names=FALSE in R), or name it",
                        path, header->before.line, values->first_column + 1);
-    bool is_title = width_of(header) == 1 && values->before.separator != ',';
+    /* Right under a single name, commas may set off thousands. */
+    bool is_title =
+        width_of(header) == 1 && (values->before.separator != ',' || top->is_header_apart);
     if (!width_of(header) || is_title || values->before.separator == FC_BLANKS_SEPARATE ||
         header->end_column >= values->end_column)
         return true;
@@ -152,6 +156,36 @@ static bool check_header(const struct top *top, const char *path, farcall_error 
                    "line is a title, start it with #",
                    path, values->before.line, values->end_column, header->before.line,
                    header->end_column);
+}
+
+/* pandas names columns 0, 1, 2 where they have no names, and gives every real number a point. */
+static bool may_be_numbered_header(struct fc_rows rows) {
+    struct fc_cell cell;
+    struct fc_numeral numeral;
+    size_t columns = 0;
+    fc_rows_next(&rows);
+    for (; fc_rows_next_cell(&rows, &cell); columns++) {
+        char name[24];
+        size_t size = (size_t)snprintf(name, sizeof name, "%zu", columns);
+        if (cell.start + size != cell.end || memcmp(cell.start, name, size) != 0)
+            return false;
+    }
+    if (columns < 2 || !fc_rows_next(&rows))
+        return false;
+    while (fc_rows_next_cell(&rows, &cell))
+        if (!fc_numeral_parse(cell, &numeral) || !numeral.mark)
+            return false;
+    return true;
+}
+
+static bool check_first_row(const struct top *top, const char *path, farcall_error **error) {
+    if (width_of(&top->header) || top->declared_separator ||
+        !may_be_numbered_header(top->values.before))
+        return true;
+    return fc_fail(error, FARCALL_BAD_INPUT,
+                   "%s:%zu: the row may only number the columns. Save the table without it "
+                   "(header=False in pandas), or write its first number as 0.0",
+                   path, top->values.before.line);
 }
 
 /* Words under a full header are a row of bad values, which must not vanish as a second header. */
@@ -165,7 +199,8 @@ bool fc_layout_find(struct fc_layout *layout, const char *text, const char *path
     if (!find_top(&top, text))
         return fc_fail(error, FARCALL_BAD_INPUT, "%s has no row of numbers%s", path,
                        width_of(&top.title) ? " among its first 100" : "");
-    if (!choose_separator(&top, path, dtype, error) || !check_header(&top, path, error))
+    if (!choose_separator(&top, path, dtype, error) || !check_header(&top, path, error) ||
+        !check_first_row(&top, path, error))
         return false;
     *layout = (struct fc_layout){top.values.before, top.values.first_column, top.values.end_column,
                                  .has_row_names = has_empty_corner(&top)};

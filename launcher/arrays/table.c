@@ -74,9 +74,10 @@ static bool refuse_empty_cell(const struct table *table, size_t line, size_t col
 
 static bool refuse_word(const struct table *table, struct spot spot) {
     const char *advice = fc_advise_on_cell(spot.cell);
+    const char *at_top = ". Remove a column of names or dates, and start a heading with #";
     char detail[200];
     snprintf(detail, sizeof detail, "%s%s%s", advice ? "; " : "", advice ? advice : "",
-             table->row_count ? "" : ". If the line is a heading, start it with #");
+             table->row_count ? "" : at_top);
     return refuse_cell(table, spot, "which is not a number", detail);
 }
 
@@ -155,8 +156,7 @@ static bool read_cell(struct table *table, struct spot spot, size_t expected) {
     return read_number(table, spot);
 }
 
-/* A blank line means nothing among rows, but in a single column it is how an empty cell is saved.
- */
+/* A blank line means nothing among rows, but in a single column it is an empty cell. */
 static void note_empty_row(struct table *table, size_t line, size_t cells) {
     if (cells > 1 && !table->empty_line)
         table->empty_line = line;

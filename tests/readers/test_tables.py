@@ -20,6 +20,7 @@ SAME_TABLE = {
     "quoted header over two lines": '"a, ""x""\n2024",b\n' + CSV,
     "header in Latin-1": "Größe,µ\n".encode("latin-1") + CSV.encode(),
     "titles": "Report; May,\nBy me,\n,\na,b\n" + CSV,
+    "title and no header": "Report\n\n" + CSV,
     "comments": "# a;b\n1.5,-2.25 # first; row\n  # more\n3,4e-5\n#x\n0.5,600\n",
     "blank lines": "\n" + CSV.replace("\n", "\n \n"),
     "empty rows and columns": ",,,\n,a,b,\n,1.5,-2.25,\n,3,4e-5,\n,0.5,600,\n,,,\n,,,\n",
@@ -65,6 +66,9 @@ def test_each_form_gives_the_same_table(read, form):
         ("1,5\n2,5.5\n", [[1, 5], [2, 5.5]]),
         ("1,234;2,345\n", [1.234, 2.345]),
         ("1,234\t0,345\n", [1.234, 0.345]),
+        ("0,1\n2,0.5\n", [[0, 1], [2, 0.5]]),
+        ("0.0,1\n2.5,0.5\n", [[0, 1], [2.5, 0.5]]),
+        ("a,b\n0,1\n2.5,0.5\n", [[0, 1], [2.5, 0.5]]),
         ("TRUE,false,-inf\n", [1, 0, -np.inf]),
     ],
 )
@@ -151,6 +155,9 @@ def test_a_value_that_does_not_fit_is_refused(read, cell, dtype):
         ("1,5\n2,25\n", "data:1: the commas may part two columns, or be the decimal commas"),
         ("a,b\n1,5,2,5\n", "data:2: the row has 4 columns, but the header on line 1 names 2"),
         (",a,b\n0,1.5,2\n1,3,4\n", "data:1: column 1 has no name, so it may only number the rows"),
+        ("0,1,2\n0.5,1.0,-2.5\n", "data:1: the row may only number the columns"),
+        ("x\n1,234,567\n", "data:2: the row has 3 columns, but the header on line 1 names 1"),
+        ("x,note\n1.5,checked\n", "'checked', which is not a number. Remove a column of names"),
         ("1\n\x1b[2J\n", r"has '\x1b[2J'"),
     ],
 )

@@ -64,7 +64,6 @@ static void list_large_arrays(struct fc_buffer *names, const farcall_value *repl
 
 void cli_point_to_file(const char *path, const farcall_value *reply, size_t most,
                        farcall_level level) {
-
     struct fc_buffer names = {0};
     list_large_arrays(&names, reply, most);
     if (names.size && path)
