@@ -100,8 +100,8 @@ static reference references[] = {
     {"acosh", 1, mpfr_acosh, NULL},     {"atanh", 1, mpfr_atanh, NULL},
     {"erf", 1.5, mpfr_erf, NULL},       {"erfc", 3, mpfr_erfc, NULL},
     {"lgamma", 1, true_lgamma, NULL},   {"tgamma", 1, mpfr_gamma, NULL},
-    {"normcdf", 3, true_normcdf, NULL}, {"normcdfinv", 3, true_normcdfinv, NULL},
-    {"erfinv", 3, true_erfinv, NULL},
+    {"normcdf", 3, true_normcdf, NULL}, {"normcdfinv", 4, true_normcdfinv, NULL},
+    {"erfinv", 4, true_erfinv, NULL},
 };
 enum {
     REFERENCE_COUNT = sizeof references / sizeof *references
