@@ -178,7 +178,7 @@ static void write_map(struct writer *writer, const struct column *maps, bool is_
 
 static bool write_archive(struct fc_draft *draft, const struct fc_npz_contents *contents,
                           farcall_error **error) {
-    struct writer writer = {.zip = {draft, error}, .names = farcall_value_map()};
+    struct writer writer = {.zip = {.draft = draft, .error = error}, .names = farcall_value_map()};
     struct column replies = {contents->replies, contents->count, contents->is_sweep};
     write_map(&writer, &replies, true);
     bool is_whole = !writer.has_failed && !writer.name.failed && writer.names;

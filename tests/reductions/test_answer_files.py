@@ -152,3 +152,16 @@ def test_a_name_that_will_not_do_is_refused_before_the_work(farcall, tmp_path, w
     done = farcall(*SMALL, *words, cwd=tmp_path)
     assert (done.returncode, done.stdout, refusal in done.stderr) == (2, "", True), done.stderr
     assert not any(map(zipfile.is_zipfile, tmp_path.iterdir()))
+
+
+def test_answers_that_cannot_be_written_there_go_to_tmpdir(farcall, tmp_path):
+    tasks = task_lines(
+        {"id": "spoil", "exec": ["mkdir", "a.npz"]},
+        {"reduce": "sum", "expr": "2", "count": 10, "output": "a.npz", "after": ["spoil"]},
+    )
+    spare = tmp_path / "spare"
+    spare.mkdir()
+    done = farcall("run", "-", *POOL, input=tasks, cwd=tmp_path, env={"TMPDIR": spare})
+    [saved] = spare.glob("*.npz")
+    assert (done.returncode, f"The answers are in '{saved}'" in done.stderr) == (1, True)
+    assert load(saved)["sum"] == 20

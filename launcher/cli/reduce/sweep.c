@@ -293,7 +293,7 @@ int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         return cli_fail(call, run.fatal);
     run.points = cli_allocated(calloc(run.size + 1, sizeof *run.points));
     if (cli_option(call->options, FC_OPT_OUTPUT))
-        run.replies = cli_allocated(calloc(run.size, sizeof(farcall_value *)));
+        run.replies = cli_allocated(calloc(run.size + 1, sizeof(farcall_value *)));
     int signals = cli_watch_signals();
     run.rows = cli_rows_new(call->options);
     run.pool = cli_open_pool(call, &run.fatal);
