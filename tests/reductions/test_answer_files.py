@@ -1,5 +1,7 @@
 """`reduce -o FILE.npz`: what numpy.load finds there is what the JSON says."""
 
+import json
+import signal
 import zipfile
 
 import numpy as np
@@ -14,6 +16,8 @@ FARCALL_OUTPUTS(x, count);
 FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {
     out->x = p->shift + farcall_normal(rng) / p->scale;
     out->count = out->x > 0;
+    for (volatile int stuck = p->scale == -1; stuck;)
+        continue;
     if (p->scale == -2)
         *(volatile int *)(uintptr_t)8 = 1;
 }
@@ -154,14 +158,14 @@ def test_a_name_that_will_not_do_is_refused_before_the_work(farcall, tmp_path, w
     assert not any(map(zipfile.is_zipfile, tmp_path.iterdir()))
 
 
-def test_answers_that_cannot_be_written_there_go_to_tmpdir(farcall, tmp_path):
-    tasks = task_lines(
-        {"id": "spoil", "exec": ["mkdir", "a.npz"]},
-        {"reduce": "sum", "expr": "2", "count": 10, "output": "a.npz", "after": ["spoil"]},
-    )
-    spare = tmp_path / "spare"
-    spare.mkdir()
-    done = farcall("run", "-", *POOL, input=tasks, cwd=tmp_path, env={"TMPDIR": spare})
+def test_answers_that_cannot_be_written_there_go_to_tmpdir(farcall, job, path, tmp_path_factory):
+    spare = tmp_path_factory.mktemp("spare")
+    process = farcall.popen(*job, "--param=scale=1,-1", "--json", "-o", path, env={"TMPDIR": spare})
+    first = json.loads(process.stdout.readline())
+    path.mkdir()
+    process.send_signal(signal.SIGINT)
+    _, errors = process.communicate(timeout=60)
     [saved] = spare.glob("*.npz")
-    assert (done.returncode, f"The answers are in '{saved}'" in done.stderr) == (1, True)
-    assert load(saved)["sum"] == 20
+    assert f"The answers are in '{saved}'" in errors
+    assert load(saved)["finished"].tolist() == [True, False]
+    assert load(saved)["x.mean"][0] == first["result"]["x"]["mean"]
