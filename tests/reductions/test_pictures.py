@@ -108,10 +108,21 @@ def test_a_map_of_zeros_is_blank(printed, job):
     assert {row.split("|")[1].strip() for row in picture(text, "map.mean")[:-2]} == {""}
 
 
-@pytest.mark.parametrize(("columns", "rows"), [(80, 100), (60, 100)])
-def test_a_terminal_gets_colours_within_its_width(farcall, machine, job, tmp_path, columns, rows):
+def test_an_even_map_is_full(printed, tmp_path):
+    path = tmp_path / "even.c"
+    path.write_text(
+        "FARCALL_OUTPUTS(map[5][5]);\n"
+        "FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {\n"
+        "    for (int k = 0; k < 25; k++) out->map[k / 5][k % 5] = 2;\n}\n"
+    )
+    text, _ = printed("reduce", "mean", "--kernel", path, "--count=1", *POOL)
+    assert {row.split("|")[1] for row in picture(text, "map.mean")[:-2]} == {"@" * 20}
+
+
+@pytest.mark.parametrize("columns", [60, 100])
+def test_a_terminal_gets_colours_within_its_width(farcall, machine, job, tmp_path, columns):
     argv = [farcall.path, *job(LARGE), "-o", "all.npz"]
-    terminal = Terminal(machine, tmp_path, argv, columns, rows)
+    terminal = Terminal(machine, tmp_path, argv, columns, rows=100)
     assert terminal.exit_status() == 0
     text = terminal.tmux("capture-pane", "-p", "-S", "-")
     coloured = terminal.tmux("capture-pane", "-p", "-e", "-S", "-")

@@ -103,5 +103,5 @@ void cli_draw_bars(struct cli_numbers numbers, struct cli_numbers errors, size_t
         add_errors(&chart, errors);
     print_chart(&chart);
     if (run > 1)
-        printf("each bar is the average of its %zu elements\n", run);
+        printf("each bar is the average of up to %zu elements\n", run);
 }

@@ -88,6 +88,8 @@ static void choose_scale(struct picture *picture) {
     picture->is_logarithmic = picture->low >= 0 && 2 * faint > positive;
     if (picture->is_logarithmic)
         picture->low = least_positive;
+    else if (picture->low == picture->high && picture->low > 0)
+        picture->low = 0; /* or an even map would look empty */
 }
 
 /* A logarithmic scale keeps the lowest shade for zero. */
