@@ -27,6 +27,16 @@ FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) 
         farcall_add(out, map, k, p->scale * (k / COLUMNS));
 }
 """
+RELATED = """\
+FARCALL_PARAMS(cut);
+FARCALL_OUTPUTS(x, y, parts[2]);
+FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {
+    out->x = farcall_uniform(rng);
+    out->y = out->x * out->x;
+    out->parts[0] = out->x / 3;
+    out->parts[1] = out->x < p->cut ? FARCALL_SKIP : out->y;
+}
+"""
 SMALL = ["--define=CELLS=5", "--define=ROWS=4", "--define=COLUMNS=3"]
 LARGE = ["--define=CELLS=1000", "--define=ROWS=200", "--define=COLUMNS=300"]
 POOL = ["--device=cpu", "-j1"]
@@ -121,9 +131,10 @@ def test_an_even_map_is_full(printed, tmp_path):
 
 @pytest.mark.parametrize("columns", [60, 100])
 def test_a_terminal_gets_colours_within_its_width(farcall, machine, job, tmp_path, columns):
-    argv = [farcall.path, *job(LARGE), "-o", "all.npz"]
+    # tmux may lose the last output of a program that has ended, so a shell stays.
+    argv = ["sh", "-c", '"$@"; read line', "sh", farcall.path, *job(LARGE), "-o", "all.npz"]
     terminal = Terminal(machine, tmp_path, argv, columns, rows=100)
-    assert terminal.exit_status() == 0
+    terminal.expect("every number of")
     text = terminal.tmux("capture-pane", "-p", "-S", "-")
     coloured = terminal.tmux("capture-pane", "-p", "-e", "-S", "-")
     bars = [line for line in text.splitlines() if "█" in line and "%" not in line]
@@ -181,3 +192,44 @@ def test_a_task_file_prints_large_arrays_only_as_json(farcall, source):
     whole = farcall("run", "-", "--json", *POOL, input=task_lines(task))
     assert (text.returncode, "[200,300]" in text.stdout, len(text.stdout) < 1000) == (0, True, True)
     assert flatten(results(whole.stdout)[0])["map.mean"][199, 299] == 199
+
+
+@pytest.fixture(scope="module")
+def statistics(tmp_path_factory):
+    path = tmp_path_factory.mktemp("kernel") / "related.c"
+    path.write_text(RELATED)
+    operations = ["mean,quantile,corr,hist", "--at=0.1,0.9", "--bins=0:1:2", "--control=x=0.5"]
+    return ["reduce", *operations, f"--kernel={path}", "--count=1000", *POOL]
+
+
+@pytest.mark.sanitized
+def test_each_column_of_csv_is_the_number_that_its_heading_names(printed, statistics, tmp_path):
+    text, _ = printed(*statistics, "--param=cut=0,0.3", "--csv", "-o", tmp_path / "all.npz")
+    found = load(tmp_path / "all.npz")
+    expected = {
+        "y.controlled.stderr": found["y.controlled.stderr"],
+        "y.quantile@0.9": found["y.quantile"][:, 1],
+        "parts[1].quantile@0.1": found["parts.quantile"][:, 0, 1],
+        "parts[0].quantile@0.9": found["parts.quantile"][:, 1, 0],
+        "parts[1].hist.0": found["parts.hist.counts"][:, 1, 0],
+        "parts[1].skipped": found["parts.skipped"][:, 1],
+        "corr[x][y]": found["corr"][:, 0, 1],
+    }
+    rows = list(csv.DictReader(io.StringIO(text)))
+    for heading, numbers in expected.items():
+        assert [float(row[heading]) for row in rows] == numbers.tolist(), heading
+    assert expected["parts[1].skipped"] == pytest.approx([0, 300], abs=50)
+
+
+def test_a_sweep_draws_each_elements_histogram(farcall, printed, statistics):
+    text, _ = printed(*statistics, "--param=cut=0,0.3")
+    counts = flatten(farcall.json(*statistics, "--param=cut=0.3"))["parts.hist.counts"]
+    bins = picture(text, "parts[1] at cut=0.3")
+    assert [int(line.split()[3]) for line in bins] == counts[1].tolist()
+
+
+def test_a_matrix_has_the_outputs_names_on_both_sides(farcall, printed, statistics):
+    text, _ = printed(*statistics, "--param=cut=0")
+    between = f"{flatten(farcall.json(*statistics, '--param=cut=0'))['corr'][0, 1]:.6g}"
+    matrix = [line.split() for line in text.split("\n\n")[1].splitlines()]
+    assert matrix == [["corr", "x", "y"], ["x", "1", between], ["y", between, "1"]]
