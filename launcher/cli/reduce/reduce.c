@@ -51,8 +51,9 @@ const struct cli_command cli_reduce = {
     .summary = "reduce random samples over the workers",
     .description =
         "Reduces random samples over the workers. OPS is a comma list of sum, mean, var,\n"
-        "std, stderr, min, max, argmin, argmax and hist, all from one pass. A job gives\n"
-        "the same bits on any number of GPUs or CPUs.\n",
+        "std, stderr, min, max, argmin, argmax, hist, cov and corr, which take one pass,\n"
+        "and of median, quantile and tailmean, which take several. A job gives the same\n"
+        "bits on any number of GPUs or CPUs.\n",
     .examples = "  farcall reduce sum --count 10 --seed 42\n"
                 "  farcall reduce hist --bins -4:4:16 --dist normal --count 1e9\n"
                 "  farcall reduce mean,stderr --count 1e9 --expr '4*(u0*u0+u1*u1<=1)'\n"
