@@ -84,7 +84,14 @@ def test_values_are_completed(farcall, machine, complete, tmp_path):
     }
     assert {line: complete(line) for line in expected} == expected
     operations = ",".join(complete("reduce "))
-    reply = farcall.json("reduce", operations, "--count=9", "--bins=0:1:2", "--device=cpu")
-    assert ",".join(reply["result"]) == operations
+    kernel = tmp_path / "pair.c"
+    kernel.write_text(
+        "FARCALL_OUTPUTS(x, y);\n"
+        "FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {}\n"
+    )
+    job = ["--kernel", kernel, "--count=9", "--bins=0:1:2", "--at=0.5", "--device=cpu"]
+    reply = farcall.json("reduce", operations, *job)
+    matrices = [key for key in ("cov", "corr") if key in reply]
+    assert ",".join([*reply["result"]["x"], *matrices]) == operations
     known = farcall("reduce", "nonsense", "--count=1").stderr.split("There are ")[1]
     assert known.strip().replace(" and", ",").replace(" ", "") == operations

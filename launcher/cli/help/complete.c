@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define OPERATIONS "sum|mean|var|std|stderr|min|max|argmin|argmax|hist"
+#define OPERATIONS                                                                                 \
+    "sum|mean|var|std|stderr|min|max|argmin|argmax|hist|median|quantile|tailmean|cov|corr"
 
 static bool same(const char *one, const char *other) {
     return strcmp(one, other) == 0;
