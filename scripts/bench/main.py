@@ -16,6 +16,7 @@ from pathlib import Path
 import compute
 import sass
 import small
+import studies
 import tasks
 from report import Report
 from rig import BUILD, HERE, PEERS, Failure, Settings, Unavailable, say
@@ -34,6 +35,8 @@ ROWS = {
     "array": compute.array,
     "sample": compute.sample,
     "streams": compute.streams,
+    "photons": studies.photons,
+    "bootstrap": studies.bootstrap,
     "scaling": compute.scaling,
     "workers": pools.real_workers,
     "connections": pools.emulated_workers,
@@ -47,7 +50,8 @@ ROWS = {
 def read_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH_ARGS=", description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--peers", nargs="+", choices=[*tasks.NAMES, "none"], default=tasks.NAMES)
+    peers = [*tasks.NAMES, "numba"]
+    parser.add_argument("--peers", nargs="+", choices=[*peers, "none"], default=peers)
     parser.add_argument("--rounds", type=int, choices=range(1, 100), default=3, metavar="N")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that all works")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
@@ -99,7 +103,7 @@ def describe_machine(settings: Settings) -> str:
         *PEERS.parent.glob("conda-meta/*.json"),
         *PEERS.parent.glob("lib/python3.??/site-packages/hyperqueue-*"),
     ]
-    pattern = re.compile(r"(distributed|ray-core|julia|hyperqueue|parallel)-([\d.]*\d)")
+    pattern = re.compile(r"(distributed|ray-core|julia|hyperqueue|parallel|numba|numpy)-([\d.]*\d)")
     found = filter(None, (pattern.match(package.name) for package in packages))
     versions = ", ".join(sorted(" ".join(match.groups()) for match in found))
     text += f"\nPeers: {versions}." if settings.peers else ""

@@ -12,6 +12,7 @@ MEASURES = {
     "library run trip start": ["library", "`farcall run`", "round trip", "first answer, local"],
     "journal": ["`run --journal`"],
     "small sample": ["Reductions of one sample", "Points of a sweep", "`sample` of"],
+    "photons bootstrap": ["Photons into", "Resamples of"],
     "exec array scaling flat": ["`exec` of `true`", "An array", "two workers", "streamed tasks"],
     "warm idle workers connections": ["detached", "idle workers", "real workers", "emulated"],
 }

@@ -18,7 +18,7 @@ static void keep_numbers(const struct fc_measure *measure, const struct fc_taken
                          struct fc_summary *summary, struct fc_buffer *kept) {
     size_t room = measure->most_kept - MIN(measure->most_kept, kept->size / sizeof(double));
     summary->count += taken->count;
-    if (room && taken->count)
+    if (room)
         fc_buffer_add(kept, taken->numbers, MIN(room, taken->count) * sizeof(double));
 }
 
@@ -41,6 +41,8 @@ void fc_measure_batch(const struct fc_path *path, const struct fc_measures *meas
             continue;
         }
         path->take_numbers(measure, &pair, &taken);
+        if (!taken.count)
+            continue;
         if (measure->kind == FC_MEASURE_KEEP) {
             keep_numbers(measure, &taken, summary, &measured->kept[k]);
             continue;

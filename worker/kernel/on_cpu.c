@@ -18,6 +18,8 @@
 /* A few samples may all be quick by chance, so pieces grow by steps. */
 #define GROWTH 16
 
+#define MANY_MEASURES 256
+
 struct fc_cpu_kernel {
     struct fc_cpu *cpu;
     struct fc_object object;
@@ -187,11 +189,14 @@ static void make_piece(void *context, unsigned member, uint64_t first, uint64_t 
     free(state.table);
 }
 
-/* A sample may take nanoseconds or minutes, so every thread gets some, however few there are. */
-static uint64_t choose_grain(const struct fc_cpu_kernel *kernel, uint64_t count) {
-    uint64_t each = count / fc_team_size(kernel->cpu->team);
-    uint64_t grain = kernel->is_planned && each >= FC_TABLE_SAMPLES ? FC_TABLE_SAMPLES : 1;
-    while (grain < FC_OUTPUT_SAMPLES && grain * 64 <= each)
+/* A sample may take nanoseconds or minutes, so every thread gets some, however few there are. But
+ * each piece pays for each measure, so with many of those the pieces are few. */
+static uint64_t choose_grain(const struct run *run, uint64_t count) {
+    const struct fc_measures *measures = run->range->measures;
+    uint64_t pieces = measures && measures->count > MANY_MEASURES ? 4 : 64;
+    uint64_t each = count / fc_team_size(run->kernel->cpu->team);
+    uint64_t grain = run->kernel->is_planned && each >= FC_TABLE_SAMPLES ? FC_TABLE_SAMPLES : 1;
+    while (grain < FC_OUTPUT_SAMPLES && grain * pieces <= each)
         grain *= 2;
     return grain;
 }
@@ -276,7 +281,7 @@ static bool run_piece(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *
                                 .context = &guard,
                                 .first = range->first + piece.offset,
                                 .count = piece.count,
-                                .grain = choose_grain(kernel, piece.count),
+                                .grain = choose_grain(&run, piece.count),
                                 .summaries = range->summaries,
                                 .summary_count = range->summaries ? kernel->columns : 0};
     fc_team_run(kernel->cpu->team, &work);
