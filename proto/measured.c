@@ -64,6 +64,9 @@ struct fc_measured *fc_measured_new(const struct fc_measures *measures) {
     measured->summaries = calloc(measures->count + 1, sizeof *measured->summaries);
     measured->kept = calloc(measures->count + 1, sizeof *measured->kept);
     bool is_made = measured->cells && measured->summaries && measured->kept;
+    if (is_made)
+        fc_prefer_huge_pages((char *)measured->cells,
+                             measured->cell_count * sizeof(struct fc_cell));
     for (size_t k = 0; is_made && k < measures->count; k++) {
         is_made = fc_summary_init(&measured->summaries[k], measures->items[k].bin_count);
         measured->measure_count++;

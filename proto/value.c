@@ -65,7 +65,7 @@ farcall_value *farcall_value_map(void) {
 }
 
 /* Filling memory a small page at a time takes longer than encrypting it. */
-static void prefer_huge_pages(char *data, size_t size) {
+void fc_prefer_huge_pages(char *data, size_t size) {
     enum {
         HUGE_PAGE = 2 << 20
     };
@@ -84,7 +84,7 @@ static farcall_value *make_blob(farcall_type type, size_t rank, size_t size) {
     value->data = (char *)value->shape + shape_size;
     value->size = size;
     value->data[size] = '\0';
-    prefer_huge_pages(value->data, size);
+    fc_prefer_huge_pages(value->data, size);
     return value;
 }
 

@@ -34,6 +34,9 @@ struct farcall_value {
 farcall_value *fc_value_blob(farcall_type type, const void *data, size_t size);
 farcall_value *fc_value_blank_array(farcall_dtype dtype, size_t rank, const uint64_t *shape);
 
+/* For large memory that has not been touched yet. */
+void fc_prefer_huge_pages(char *data, size_t size);
+
 /* False for an unknown dtype, or a rank or size past the limits. */
 bool fc_array_size(farcall_dtype dtype, size_t rank, const uint64_t *shape, size_t *bytes);
 

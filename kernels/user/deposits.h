@@ -4,6 +4,9 @@
 
 #include "kernels/user/interface.h"
 
+/* A tally up to this size stays in a cache, so its deposits need not wait for their cells. */
+#define FC_CACHED_CELLS 1024
+
 /* One sample's way to the tallies. */
 struct fc_depositor {
     struct fc_sink *sink;  /* NULL where deposits are not wanted */
@@ -41,12 +44,17 @@ FC_INLINE void fc_deposit(struct fc_depositor *depositor, struct fc_tally_place 
         fc_note_drop(depositor, place.number, fc_reason_to_drop(is_inside, weight));
         return;
     }
-    struct fc_cell *sum = depositor->cells + place.first + (int)cell;
-    struct fc_cell term = fc_cell_of_weight(weight, &depositor->bulk);
-    if (depositor->sink->add_atomically)
-        depositor->sink->add_atomically(sum, term);
-    else
-        fc_cell_add(sum, term);
+    struct fc_sink *sink = depositor->sink;
+    struct fc_waiting_deposit deposit = {depositor->cells + place.first + (int)cell,
+                                         fc_cell_of_weight(weight, &depositor->bulk)};
+    if (cells <= FC_CACHED_CELLS) {
+        fc_make_deposit(sink, deposit);
+        return;
+    }
+    __builtin_prefetch(deposit.sum, 1);
+    struct fc_waiting_deposit *oldest = &sink->waiting[sink->deposits++ % FC_WAITING_DEPOSITS];
+    fc_make_deposit(sink, *oldest);
+    *oldest = deposit;
 }
 
 #endif

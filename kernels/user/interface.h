@@ -66,6 +66,13 @@ struct fc_draw_buffers {
     struct fc_word_buffer shared, own;
 };
 
+#define FC_WAITING_DEPOSITS 16
+
+struct fc_waiting_deposit {
+    struct fc_cell *sum; /* NULL for none */
+    struct fc_cell term;
+};
+
 /* Where one thread's deposits go. */
 struct fc_sink {
     struct fc_cell *cells; /* replicate after replicate */
@@ -73,7 +80,20 @@ struct fc_sink {
     void (*add_atomically)(struct fc_cell *sum, struct fc_cell term); /* if threads share them */
     struct fc_dropped dropped[FC_MAX_TALLIES][FC_DROPS];
     uint64_t bulk;
+
+    /* A ring of the latest, whose cells are on their way into the cache. */
+    struct fc_waiting_deposit waiting[FC_WAITING_DEPOSITS];
+    uint64_t deposits;
 };
+
+FC_INLINE void fc_make_deposit(const struct fc_sink *sink, struct fc_waiting_deposit deposit) {
+    if (!deposit.sum)
+        return;
+    if (sink->add_atomically)
+        sink->add_atomically(deposit.sum, deposit.term);
+    else
+        fc_cell_add(deposit.sum, deposit.term);
+}
 
 /* The one symbol that a compiled kernel exports. Column k of the n-th sample goes to
  * out[k * fc_column_stride(columns) + n]. With no sink, deposits are thrown away. */

@@ -16,7 +16,7 @@ bool fc_answer_file_check_name(const char *name, farcall_error **error) {
     return !name || has_extension(name, ".npz") ||
            fc_fail(error, FARCALL_BAD_INPUT,
                    "'%s' would hold NumPy's .npz format, the only one that a reduction writes. End "
-                   "the name in .npz",
+                   "the name in .npz, or for Slurm's log write --slurm-args='--output ...'",
                    name);
 }
 

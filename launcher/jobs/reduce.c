@@ -49,7 +49,8 @@ farcall_job *farcall_job_reduce(const char *operations, const farcall_options *o
         return NULL;
     job->count = reduce.samples.count;
     job->plan.stop_seconds = fc_option_real(options, FC_OPT_FOR);
-    job->plan.stop_step = reduce.samples.sobol_replicates;
+    if (reduce.samples.sobol_replicates || fc_option_has(options, FC_OPT_REPLICATES))
+        job->plan.stop_step = fc_option_whole(options, FC_OPT_REPLICATES);
     if (reduce.until.first_look) {
         job->plan.units = fc_until_next_look(&reduce.until, 0);
         job->plan.may_grow = true;

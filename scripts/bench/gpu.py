@@ -45,6 +45,9 @@ WORKS: dict[str, list[object]] = {
     "asian f32 kernel": kernel(EXAMPLES / "asian_f32.c", f"{MARKET} strike=100 steps=252"),
     "slab kernel": kernel(EXAMPLES / "slab.c", "depth=2 albedo=0.9"),
 }
+DEPOSITS = ("10⁹ deposits a second", "Tally", "`atomicAdd` on doubles")
+DEPOSITS_OF_SAMPLE = 16
+PLAIN: object = "--define=PLAIN=1"
 
 
 def farcall(command: str, *words: object) -> Any:
@@ -110,6 +113,14 @@ def measure_others(arguments: argparse.Namespace, report: Report) -> None:
     )
 
 
+def measure_deposits(arguments: argparse.Namespace, seconds: float, report: Report) -> None:
+    for cells in (64,) if arguments.quick else (64, 3000, 250_000):
+        job = ["mean", "--kernel", HERE / "deposits.c", f"--define=CELLS={cells}"]
+        sides = [rates_of(job + more, seconds, arguments.rounds) for more in ([], [PLAIN])]
+        figures = (BILLIONS([DEPOSITS_OF_SAMPLE * rate for rate in side]) for side in sides)
+        report.add(DEPOSITS, f"{cells:,} cells", *figures)
+
+
 def statistics_of(work: str, count: int) -> dict[str, float]:
     """Of the work's first output."""
     result = farcall("reduce", "mean,std", *WORKS[work][1:], "--count", count)["result"]
@@ -142,6 +153,7 @@ def measure(arguments: argparse.Namespace) -> int:
         rows = farcall("bench")["rows"]
         ours = {work: rates_of(job, seconds, arguments.rounds) for work, job in WORKS.items()}
         measure_others(arguments, report)
+        measure_deposits(arguments, seconds, report)
         expected = {work: statistics_of(work, count) for work in WORKS}
 
     # Each has the GPU to itself, and arrays that leave room for what it makes of them.

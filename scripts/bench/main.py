@@ -16,12 +16,12 @@ from pathlib import Path
 import compute
 import sass
 import small
-import studies
 import tasks
 from report import Report
 from rig import BUILD, HERE, PEERS, Failure, Settings, Unavailable, say
 
 import pools
+import studies
 
 ROWS = {
     "library": tasks.library,

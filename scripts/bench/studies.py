@@ -44,7 +44,9 @@ def add_rows(report: Report, measure: str, runs: dict[str, Runs], write: Unit) -
         report.judge(measure, write(ours), f"{LEAD}× as fast", None)
     for k, (name, figures) in enumerate(runs.items()):
         other, leads = f"{name}: {write(figures['rate'])}", ratios(ours, figures["rate"])
-        report.compare(SAME if k else measure, "" if k else write(ours), other, leads, "as fast", LEAD)
+        report.compare(
+            SAME if k else measure, "" if k else write(ours), other, leads, "as fast", LEAD
+        )
 
 
 def photons(settings: Settings, report: Report) -> None:
@@ -72,7 +74,11 @@ def write_npy(path: Path, numbers: list[float]) -> None:
 
 
 def bootstrap(settings: Settings, report: Report) -> None:
-    rows, count, path = settings.size(10**6, 10**4), settings.size(500, 20), settings.folder / "x.npy"
+    rows, count, path = (
+        settings.size(10**6, 10**4),
+        settings.size(500, 20),
+        settings.folder / "x.npy",
+    )
     numbers = [random.lognormvariate(0, 1) for _ in range(rows)]
     write_npy(path, numbers)
     job = ["reduce", "median", "--kernel", EXAMPLES / "bootstrap.c", f"--data=x={path}"]

@@ -37,5 +37,5 @@ def test_each_side_gives_figures_unless_its_answers_are_wrong(machine, standin, 
     assert "| Farcall | By hand | PyTorch |" in done.stdout
     for work in ("normal f64 sum", "pi kernel", "european kernel", "asian f32 kernel"):
         assert re.search(rf"^\| {work}( \| [\d.e-]+){{3}} \|$", done.stdout, re.M), done.stdout
-    for measure in ("Points of a European sweep", "Asian paths", "`sample`"):
+    for measure in ("Points of a European sweep", "Asian paths", "`sample`", "64 cells"):
         assert re.search(rf"^\| {measure}[^|]*\| \d", done.stdout, re.M), done.stdout

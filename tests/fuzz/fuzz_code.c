@@ -43,6 +43,18 @@ static void names_are_distinct(const struct fc_names *names, unsigned limit) {
         CHECK(*names->items[k] && fc_names_find(names, names->items[k]) == (int)k);
 }
 
+static void shapes_fill(const struct fc_shape *shapes, unsigned count, uint32_t total) {
+    uint64_t end = 0;
+    for (const struct fc_shape *shape = shapes; shape < shapes + count; shape++) {
+        uint64_t size = 1;
+        for (unsigned axis = 0; axis < shape->rank; axis++)
+            size *= shape->extents[axis];
+        CHECK(shape->first == end && shape->size == size && size > 0);
+        end += size;
+    }
+    CHECK(end == total);
+}
+
 /* Returns the number of outputs, or 0 if the signature is refused. */
 static unsigned examine(const char *source) {
     farcall_error *error = NULL;
@@ -53,7 +65,12 @@ static unsigned examine(const char *source) {
         return 0;
     names_are_distinct(&signature.params, FC_MAX_PARAMS);
     names_are_distinct(&signature.outputs, FC_MAX_OUTPUTS);
-    CHECK(signature.outputs.count);
+    names_are_distinct(&signature.tallies, FC_MAX_TALLIES);
+    names_are_distinct(&signature.data, FC_MAX_DATA);
+    shapes_fill(signature.output_shapes, signature.outputs.count, signature.columns);
+    shapes_fill(signature.tally_shapes, signature.tallies.count, signature.cells);
+    CHECK(signature.columns <= FC_MAX_COLUMNS && signature.cells <= FC_MAX_CELLS);
+    CHECK(signature.columns || signature.cells);
     return signature.outputs.count;
 }
 

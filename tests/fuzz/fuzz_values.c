@@ -94,6 +94,26 @@ static void read_as_summary(const farcall_value *value) {
     fc_summary_release(&total);
 }
 
+/* Likewise for a study, and for its state in a journal. */
+static void read_as_measured(const farcall_value *value) {
+    struct fc_measure histogram = {.bin_count = 2};
+    struct fc_measures measures = {&histogram, .count = 1, .cells = 3, .replicates = 2};
+    struct fc_measured *first = fc_measured_new(&measures), *second = fc_measured_new(&measures);
+    uint64_t count = farcall_value_as_uint(farcall_value_at(value, 0));
+    if (fc_measured_add_value(first, value, count, NULL)) {
+        farcall_value *once = fc_measured_to_value(first);
+        CHECK(fc_measured_add_value(second, once, count, NULL));
+        farcall_value *twice = fc_measured_to_value(second);
+        CHECK(farcall_value_equal(once, twice));
+        farcall_value_free(once);
+        farcall_value_free(twice);
+    } else {
+        CHECK(!first->count && !first->summaries->count && !first->kept->size);
+    }
+    fc_measured_free(first);
+    fc_measured_free(second);
+}
+
 static void read_as_words(const farcall_value *value) {
     struct fc_words words = {0};
     fc_unpack_words(&words, value);
@@ -114,6 +134,7 @@ static void examine(farcall_value *value, bool came_from_json) {
     survives_json(value, came_from_json);
     read_as_reduction(value);
     read_as_summary(value);
+    read_as_measured(value);
     read_as_words(value);
     fc_spec_params(value, (double[FC_MAX_PARAMS]){0});
     CHECK(!farcall_value_as_int(value) || !farcall_value_as_uint(value) ||

@@ -84,8 +84,10 @@ def values():
     one = 0x3FF << 52
     reduction = Packed(array(7, "Q", 1, 0, 7, 1, 0, 0, one, 31, 4, 0, one))
     kernel = [reduction, b"x", Packed(array(9, "d", 1, 2.5))]
+    cells = [Packed(array(7, "Q", 0b101)), Packed(array(7, "Q", 1, 2, 3, 4))]
+    measured = [10, [SUMMARY], [bytes(16)], *cells, Packed(array(7, "Q", *[0] * 96)), 5]
     seeds = [
-        *map(pack, [MIXED, SUMMARY, reduction, kernel, b"A=1\0B=\0", [trailing(20)]]),
+        *map(pack, [MIXED, SUMMARY, measured, reduction, kernel, b"A=1\0B=\0", [trailing(20)]]),
         '{"a":[1,-2.5e3,"\\u00e9\\ud83d\\ude00\\u0000",null,true],"b":18446744073709551615}',
         '[{"$float":"nan"},{"$uint":"7"},{"$bytes":"AP8="},{"$map":{"$bytes":1}}]',
         '{"$array":{"dtype":"f32","shape":[2,1],"data":[0.1,{"$float":"-inf"}]}}',
@@ -184,6 +186,8 @@ def code():
         f"{whole}\f{part}",
         part.encode("utf-16"),
         'double f(farcall_rng *r) { if (farcall_u32(r)) return a[0] ? g(r) : 1; }\n#line 7 "x"',
+        "#define N (2*M + 1)\nenum { M = 1 << 3 };\nFARCALL_OUTPUTS(a[N][2], b);\n"
+        "FARCALL_TALLY(t, N / 2, 0x10); FARCALL_DATA(unsigned int, x); FARCALL_KERNEL FARCALL_SKIP",
         "4*(u0*u0+u1*u1<=1)",
         "fmax(s*exp(z0/2)-k, 0) + i%3",
         library(),

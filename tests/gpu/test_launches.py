@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 
 from support import ROOT, wait_until
@@ -212,3 +213,37 @@ def test_the_benchmark_times_a_gpu_by_the_wall_clock(farcall, driver, pools):
         count, started = 2_000_000, time.monotonic()
         farcall.json("reduce", *job, f"--count={count}", env=env, timeout=100)
         assert rows[work]["rate"] < 4 * count / (time.monotonic() - started), work
+
+
+def sum_of_data(farcall, env, folder, value, megabytes):
+    path = folder / f"{value}.npy"
+    np.save(path, np.full(megabytes * 125_000, float(value)))
+    return farcall("reduce", "sum", "--expr=x[i]", f"--data=x={path}", "--count=2", env=env)
+
+
+def test_data_stays_on_the_gpu_within_half_of_its_memory(farcall, driver, pools, tmp_path):
+    env = driver.env | {"FAKEGPU_MEMORY": 50_000_000}
+    farcall.json("up", *GPU, env=env)
+    copied = []
+    for value in (1, 2, 1, 3, 1, 2):
+        driver.forget()
+        assert float(sum_of_data(farcall, env, tmp_path, value, 10).stdout) == 2 * value
+        copied.append(("allocate", {"bytes": "10000000"}) in driver.events())
+    assert copied == [True, True, False, True, False, True]
+
+    too_large = sum_of_data(farcall, env, tmp_path, 4, 60)
+    assert too_large.returncode == 1
+    assert "has no room for the 60.0 MB of the kernel's data" in too_large.stderr
+    assert float(sum_of_data(farcall, env, tmp_path, 5, 40).stdout) == 10
+    wait_until(lambda: ("free", {"bytes": "40000000"}) in driver.events(), 10, "the data to go")
+
+
+def test_a_large_tally_is_fetched_once_for_many_tasks(farcall, driver, tmp_path):
+    (tmp_path / "tally.c").write_text(
+        f"FARCALL_TALLY(t, 1000000);\n{OPENING} farcall_add(out, t, farcall_index(rng), 1); }}"
+    )
+    job = ["reduce", "sum", "--kernel", tmp_path / "tally.c", "--count=300", "--chunk=10"]
+    farcall.json(*job, *GPU, "-o", tmp_path / "t.npz", env=driver.env)
+    assert np.load(tmp_path / "t.npz")["t.sum"].nonzero()[0].tolist() == list(range(300))
+    assert len(driver.launches()) >= 30
+    assert sum(int(facts["bytes"]) for _, facts in driver.events("fetch")) < 3 * 16e6

@@ -99,6 +99,26 @@ def test_driver_only_nodes_run_what_was_compiled_ahead(cluster, standin, own_cac
     assert entries(own_cache) == cached
 
 
+@pytest.mark.parametrize("name", ["bootstrap", "basket"])
+def test_what_was_compiled_ahead_serves_data_and_quantiles(
+    farcall, standin, own_cache, tmp_path, name
+):
+    path, table = ROOT / f"examples/{name}.c", ROOT / "examples/correlation.csv"
+    farcall.json("compile", path, "--arch=sm_90", env=own_cache, timeout=110)
+    market = [f"--param={each}=1" for each in ("spot", "strike", "rate", "vol", "years")]
+    inputs = (
+        [f"--data=x={table}"] if name == "bootstrap" else [f"--data=correlation={table}", *market]
+    )
+    cached = entries(own_cache)
+    for operations in ("mean", "median,max"):
+        job = ["reduce", operations, "--kernel", path, *inputs, "--count=99", "-j1"]
+        on_gpu = farcall.json(
+            *job, "--device=gpu", "--cuda-home", tmp_path, env=standin | own_cache
+        )
+        assert on_gpu["result"] == farcall.json(*job, "--device=cpu")["result"]
+    assert entries(own_cache) == cached
+
+
 @pytest.mark.parametrize("job", [PI, ["reduce", "sum", "--count=5000"]], ids=["own", "built-in"])
 def test_the_coordinators_host_compiles_for_a_driver_only_node(farcall, standin, tmp_path, job):
     bare = ["--cuda-home", tmp_path, "--worker-prefix", f"env XDG_CACHE_HOME={tmp_path}"]
@@ -110,12 +130,13 @@ def test_the_coordinators_host_compiles_for_a_driver_only_node(farcall, standin,
 if os.environ.get("FARCALL_TEST_FULL") == "1":
 
     def test_the_built_in_kernels_compile_ahead(farcall, standin, own_cache, tmp_path):
-        assert farcall.json("compile", "--arch=sm_90", env=own_cache, timeout=110)["kernels"] == 94
+        assert farcall.json("compile", "--arch=sm_90", env=own_cache, timeout=110)["kernels"] == 96
         cached = entries(own_cache)
         bare = ["--count=999", "--device=gpu", "-j1", "--cuda-home", tmp_path]
         for job in (
             ["reduce", "var,argmax", "--dist=lognormal", "--dtype=f64"],
             ["reduce", "hist", "--bins=0:1:3"],
+            ["reduce", "median"],
             ["sample", "--dist=normal", "-o", tmp_path / "samples.npy"],
         ):
             farcall.json(*job, *bare, env=standin | own_cache)

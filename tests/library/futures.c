@@ -204,6 +204,32 @@ static void a_stopped_reduction_gives_the_result_of_its_count(void **state) {
     farcall_pool_close(pool);
 }
 
+static void data_comes_from_memory_and_may_be_replaced(void **state) {
+    (void)state;
+    farcall_error *error = NULL;
+    farcall_pool *pool = open_pool("-j 2");
+    farcall_options *options = farcall_options_parse("--expr x[i] --count 3", &error);
+    for (int32_t round = 1; round <= 3; round++) {
+        farcall_value *array =
+            farcall_value_array(FARCALL_I32, 1, &(uint64_t){3}, (int32_t[]){round, 10, 100});
+        assert_true(farcall_options_set_data(options, "x", array, &error));
+        farcall_value_free(array);
+        farcall_job *job = farcall_job_reduce("sum", options, &error);
+        farcall_future *future = farcall_submit(pool, job, &error);
+        const farcall_value *result =
+            farcall_value_get(farcall_future_result(future, &error), "result");
+        assert_string_equal(farcall_error_message(error), "");
+        assert_true(farcall_value_as_float(farcall_value_get(result, "sum")) == 110 + round);
+        farcall_future_free(future);
+        farcall_job_free(job);
+    }
+    assert_false(farcall_options_set_data(options, "x", NULL, &error));
+    assert_int_equal(farcall_error_status(error), FARCALL_BAD_INPUT);
+    farcall_error_free(error);
+    farcall_options_free(options);
+    farcall_pool_close(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waits_have_time_outs_and_cancel_frees_the_worker),
@@ -214,6 +240,7 @@ int main(void) {
         cmocka_unit_test(pools_are_apart_and_futures_outlive_them),
         cmocka_unit_test(the_first_error_stays_and_stops_what_follows),
         cmocka_unit_test(a_stopped_reduction_gives_the_result_of_its_count),
+        cmocka_unit_test(data_comes_from_memory_and_may_be_replaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

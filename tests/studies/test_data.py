@@ -130,3 +130,10 @@ def test_data_that_is_missing_or_unfit_is_refused(refusal, kernel, tmp_path):
     assert "add --data x=FILE" in refusal("sum", "--expr=x[0]")
     assert "is a whole array" in refusal("sum", "--expr=x", "--data=x=ages.csv")
     assert "--data needs a --kernel" in refusal("sum", "--data=x=ages.csv")
+
+
+def test_data_reaches_nodes_that_cannot_see_it(cluster, standin):
+    script = f"""cd /tmp && printf '3\\n1\\n2\\n' >x.csv &&
+        {cluster.farcall.path} reduce median --expr 'x[i % 3]' --data x=x.csv --count 999 \\
+            --device gpu -p gpu -j 3"""
+    assert float(cluster.output(["sh", "-c", script])) == 2

@@ -244,3 +244,15 @@ def test_a_journal_tells_questions_apart(farcall, reduce, three):
     reduce(*job, "--define=N=2")
     for change in (["--define=N=3"], ["--define=N=2", "--generator=sobol"]):
         assert farcall("reduce", *job, *change, "--device=cpu").returncode == 2, change
+
+
+def test_a_control_is_of_no_use_to_an_output_that_skips(farcall, kernel):
+    body = "out->c = farcall_uniform(rng); out->x = out->c < 0.5 ? FARCALL_SKIP : out->c;"
+    job = ["mean", kernel("FARCALL_OUTPUTS(x, c);", body), "--control=c=0.5", "--count=99"]
+    assert "x: a controlled mean is NaN" in farcall("reduce", *job, "--device=cpu").stderr
+
+
+@pytest.mark.parametrize(("goal", "words"), [("2%", "under 2%"), ("c=0.1", "under its goal")])
+def test_the_note_names_the_goal(farcall, kernel, goal, words):
+    job = kernel("FARCALL_OUTPUTS(c);", "out->c = farcall_uniform(rng);")
+    assert words in farcall("reduce", "mean", job, "--until-stderr", goal, "--device=cpu").stderr

@@ -85,6 +85,8 @@ farcall_value *fc_partial_collect(struct fc_partial *partial, farcall_error **er
         const struct fc_member_part *part = partial->members[member];
         if (!part)
             continue;
+        for (size_t k = 0; k < FC_WAITING_DEPOSITS; k++)
+            fc_make_deposit(&part->sink, part->sink.waiting[k]);
         fc_measured_add_notes(partial->measured, part->sink.dropped, part->sink.bulk);
         if (member && !fc_measured_merge(partial->measured, part->measured))
             partial->lacks_memory = true;

@@ -1,10 +1,23 @@
 /* What there is to remark on a reduction's result, on standard error. */
 #include "launcher/cli/reduce/reduce.h"
 
+#include <math.h>
+
+static bool is_controlled_in_vain(const farcall_value *answers) {
+    const farcall_value *means =
+        farcall_value_get(farcall_value_get(answers, "controlled"), "mean");
+    size_t count = farcall_value_type(means) == FARCALL_ARRAY ? farcall_value_length(means) : 1;
+    for (size_t k = 0; means && k < count; k++)
+        if (isnan(cli_real_at((struct cli_numbers){means, 0}, k)))
+            return true;
+    return false;
+}
+
 bool cli_has_lost_numbers(const farcall_value *reply) {
     for (size_t k = 0; k < cli_count_outputs(reply); k++)
         if (farcall_value_get(cli_answers_of(reply, k), "nonfinite") ||
-            farcall_value_get(cli_answers_of(reply, k), "dropped"))
+            farcall_value_get(cli_answers_of(reply, k), "dropped") ||
+            is_controlled_in_vain(cli_answers_of(reply, k)))
             return true;
     return false;
 }
@@ -41,6 +54,12 @@ void cli_warn_of_lost_numbers(const char *prefix, const farcall_value *reply) {
                      "%s%s%s%llu of the samples are NaN or infinite; the first is at index %llu",
                      prefix, name ? name : "", name ? ": " : "", cli_count(odd, "count"),
                      cli_count(odd, "first_index"));
+        if (is_controlled_in_vain(cli_answers_of(reply, k)))
+            cli_note(
+                FARCALL_WARNING,
+                "%s%s: a controlled mean is NaN where a sample is skipped or not finite, since "
+                "the control's known mean is that of all samples",
+                prefix, name);
     }
     cli_warn_of_dropped(prefix, reply);
 }
@@ -101,7 +120,11 @@ void cli_explain_stop(const char *prefix, const farcall_value *reply) {
     }
     const farcall_value *until = farcall_value_get(reply, "until");
     const char *reason = cli_text(until, "stopped");
+    char goal[32] = "its goal";
+    bool is_relative = farcall_value_as_bool(farcall_value_get(until, "relative"));
+    if (!farcall_value_get(until, "goals"))
+        snprintf(goal, sizeof goal, "%g%s", cli_number(until, "stderr"), is_relative ? "%" : "");
     cli_note(strcmp(reason, "stderr") == 0 ? FARCALL_NOTE : FARCALL_WARNING,
-             "%sstopped after %llu samples%s %g", prefix, cli_count(reply, "count"),
-             words_for(reason), cli_number(until, "stderr"));
+             "%sstopped after %llu samples%s %s", prefix, cli_count(reply, "count"),
+             words_for(reason), goal);
 }
