@@ -65,13 +65,16 @@ FC_INLINE double fc_log_position(const struct fc_measure *measure, double x) {
     return x > measure->high ? last + 1 : position;
 }
 
-/* `kind` is the measure's, and is apart so that it can be a constant. */
+/* `kind` is the measure's, and is apart so that it can be a constant. It has no branch, as
+ * which rows are taken is often a matter of chance. */
 FC_INLINE bool fc_measure_takes(const struct fc_measure *measure, uint32_t kind, double x,
                                 double y) {
-    if (kind < FC_MEASURE_BETWEEN)
-        return (fc_bits(x) != FC_SKIP_BITS) & (fc_bits(y) != FC_SKIP_BITS);
     uint64_t key = fc_key_of(x);
-    return (x == x) & (key >= measure->least_key) & (key <= measure->most_key);
+    bool has_both = !fc_is_skip(x), is_between = x == x;
+    has_both &= !fc_is_skip(y);
+    is_between &= key >= measure->least_key;
+    is_between &= key <= measure->most_key;
+    return kind < FC_MEASURE_BETWEEN ? has_both : is_between;
 }
 
 FC_INLINE double fc_measure_number(const struct fc_measure *measure, uint32_t kind, double x,

@@ -60,7 +60,7 @@ lint-structure:
 
 ifneq ($(filter lint-c,$(MAKECMDGOALS)),)
 # Users' kernels are no programs: only a worker can compile them.
-USER_KERNELS := $(shell grep -rl '^FARCALL_KERNEL' examples tests --include='*.c')
+USER_KERNELS := $(shell grep -rl '^FARCALL_KERNEL' examples scripts tests --include='*.c')
 TIDY_SOURCES := $(filter-out $(USER_KERNELS),$(filter %.c,$(C_FILES)))
 ifeq ($(HAVE_TOOLKIT),)
 $(warning no CUDA toolkit, so clang-tidy leaves out the tests that are built on it)

@@ -6,6 +6,7 @@
 #include "launcher/options/statistics.h"
 #include "proto/asset.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -72,6 +73,7 @@ static farcall_value *load_given(struct given_array *given, const char *name, fa
 
 static farcall_value *load_setting(const struct fc_setting *setting, const char *name,
                                    farcall_dtype dtype, farcall_error **error) {
+    assert(setting);
     farcall_value *asset = setting->memo
                                ? load_given(setting->memo, name, dtype, error)
                                : fc_data_file_load(strchr(setting->text, '=') + 1, dtype, error);

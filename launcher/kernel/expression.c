@@ -201,18 +201,19 @@ static const char *translate(const struct place *place) {
 static bool read_tokens(struct reading *reading, const char *expression) {
     struct fc_lexer lexer = fc_lexer_start(expression);
     struct fc_token start = {.span = {expression, 0}};
-    struct place place = {start, start, .token = fc_lexer_next(&lexer)};
+    struct place place = {start, start, fc_lexer_next(&lexer), start};
     while (place.token.kind != FC_TOKEN_END) {
         place.after = fc_lexer_next(&lexer);
         struct fc_span token = place.token.span, before = place.before.span;
         if (!note_token(reading, &place) || !note_comparison(reading, token, before))
             return false;
         fc_buffer_printf(&reading->body, "%s", token.text > before.text + before.size ? " " : "");
-        if (translate(&place))
-            fc_buffer_add_text(&reading->body, translate(&place));
+        const char *translation = translate(&place);
+        if (translation)
+            fc_buffer_add_text(&reading->body, translation);
         else
             fc_buffer_printf(&reading->body, "%.*s", FC_SPAN_PARTS(token));
-        place = (struct place){place.before, place.token, .token = place.after};
+        place = (struct place){place.before, place.token, place.after, start};
     }
     if (reading->depth)
         return refuse(reading, (struct fc_span){"(", 1}, " with no ')' after it");

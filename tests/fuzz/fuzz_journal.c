@@ -142,7 +142,10 @@ static void print_result(const farcall_value *result, bool is_command) {
         return;
     }
     for (int as_csv = 0; as_csv < 2; as_csv++) {
-        struct cli_rows *rows = cli_rows_new(as_csv, NULL);
+        farcall_options *options = farcall_options_new();
+        farcall_options_set(options, "csv", as_csv ? "true" : "false", NULL);
+        struct cli_rows *rows = cli_rows_new(options);
+        farcall_options_free(options);
         farcall_value *point = farcall_value_map();
         cli_rows_add(rows, point, result);
         cli_rows_print(rows);

@@ -47,7 +47,8 @@ def test_a_cells_error_is_the_scatter_of_its_replicates(everywhere, samples, ker
 
 
 def test_the_errors_cover_the_truth_though_a_samples_deposits_go_together(reduce, kernel):
-    body = "int cell = farcall_below(rng, 2000); for (int k = 0; k < 5; k++) farcall_add(out, t, cell, 1);"
+    body = "int cell = farcall_below(rng, 2000);"
+    body += "for (int k = 0; k < 5; k++) farcall_add(out, t, cell, 1);"
     found = reduce("mean,stderr", kernel("FARCALL_TALLY(t, 2000);", body), "--count=4000003")
     tally = found["result"]["t"]
     scores = (numbers(tally["mean"]) - 5 / 2000) / numbers(tally["stderr"])

@@ -40,8 +40,8 @@ static void free_scratch(void *context) {
 
 void fc_gpu_memory_init(struct fc_gpu_memory *memory, struct fc_gpu *gpu) {
     *memory = (struct fc_gpu_memory){.gpu = gpu,
-                                     .data_resource = {free_all_data, memory},
-                                     .scratch_resource = {free_scratch, memory}};
+                                     .data_resource = {free_all_data, .context = memory},
+                                     .scratch_resource = {free_scratch, .context = memory}};
     fc_list_init(&memory->arrays);
     fc_gpu_add_resource(gpu, &memory->data_resource);
     fc_gpu_add_resource(gpu, &memory->scratch_resource);

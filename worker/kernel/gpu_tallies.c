@@ -62,8 +62,9 @@ static struct fc_gpu_tallies *new_tallies(struct fc_gpu *gpu, struct fc_measured
     struct fc_gpu_tallies *tallies = malloc(sizeof *tallies);
     if (!tallies)
         return NULL;
-    *tallies = (struct fc_gpu_tallies){
-        .resource = {move_to_host, tallies}, .device = fc_gpu_device(gpu), .measured = measured};
+    *tallies = (struct fc_gpu_tallies){.resource = {move_to_host, .context = tallies},
+                                       .device = fc_gpu_device(gpu),
+                                       .measured = measured};
     fc_gpu_add_resource(gpu, &tallies->resource);
     return tallies;
 }

@@ -2,6 +2,7 @@
  * array has an array of its own shape in the place of each number. */
 #include "launcher/jobs/study/quantiles.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -33,6 +34,7 @@ static farcall_value *simplify(farcall_value *array) {
     if (!array || array->rank)
         return array;
     const void *data = array->data;
+    assert(data);
     farcall_value *number = array->dtype == FARCALL_U64
                                 ? farcall_value_uint(*(const uint64_t *)data)
                                 : farcall_value_float(*(const double *)data);
