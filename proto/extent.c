@@ -23,38 +23,57 @@ static bool take_mark(struct reading reading, const char *mark) {
     return true;
 }
 
-/* Leaves the lexer at the start of the name's value. */
-static bool find_definition(struct fc_lexer *lexer, struct fc_span name) {
+/* A name's value is that of an expression, or 0, plus some steps along an enum. */
+struct definition {
+    struct fc_lexer expression;
+    bool has_expression;
+    int64_t steps;
+};
+
+static bool find_definition(const char *source, struct fc_span name, struct definition *found) {
+    struct fc_lexer lexer = fc_lexer_start(source);
     bool in_enum = false;
-    struct fc_token before = {0}, token;
-    for (; (token = fc_lexer_next(lexer)).kind != FC_TOKEN_END; before = token) {
-        if (fc_span_is_among(token.span, "enum } ;"))
-            in_enum = fc_span_is(token.span, "enum");
-        if (!fc_span_equal(token.span, name))
-            continue;
-        if (before.kind == FC_TOKEN_DEFINE)
-            return *lexer->at != '(';
-        if (in_enum && fc_lexer_next_is(*lexer, "=")) {
-            fc_lexer_next(lexer);
-            return true;
+    struct fc_token before = {.span = {source, 0}}, token;
+    for (; (token = fc_lexer_next(&lexer)).kind != FC_TOKEN_END; before = token) {
+        bool is_wanted = fc_span_equal(token.span, name);
+        if (is_wanted && before.kind == FC_TOKEN_DEFINE) {
+            *found = (struct definition){lexer, .has_expression = true};
+            return *lexer.at != '(';
         }
+        if (fc_span_is_among(token.span, "enum } ;")) {
+            in_enum = fc_span_is(token.span, "enum");
+            *found = (struct definition){.steps = -1};
+        }
+        if (!in_enum || token.kind != FC_TOKEN_NAME || !fc_span_is_among(before.span, "{ ,"))
+            continue;
+        found->steps++;
+        if (fc_lexer_next_is(lexer, "=")) {
+            token = fc_lexer_next(&lexer);
+            *found = (struct definition){lexer, .has_expression = true};
+        }
+        if (is_wanted)
+            return true;
     }
     return false;
 }
 
 static bool read_name(struct reading reading, struct fc_span name, int64_t *value) {
-    struct fc_lexer definition = fc_lexer_start(reading.reader->source);
+    struct definition definition = {0};
     if (!reading.reader->names_left)
         return false;
     reading.reader->names_left--;
-    if (!find_definition(&definition, name)) {
+    if (!find_definition(reading.reader->source, name, &definition)) {
         reading.reader->unknown = name;
         return false;
     }
-    reading.lexer = &definition;
+    *value = definition.steps;
+    if (!definition.has_expression)
+        return true;
+    reading.lexer = &definition.expression;
     if (!read_expression(reading, value))
         return false;
-    struct fc_token after = fc_lexer_next(&definition);
+    *value += definition.steps;
+    struct fc_token after = fc_lexer_next(reading.lexer);
     return after.kind == FC_TOKEN_DEFINE_END || fc_span_is_among(after.span, ", }");
 }
 

@@ -287,6 +287,22 @@ static bool check_answers(const struct fc_signature *signature, struct fc_span f
                    FC_SPAN_PARTS(file));
 }
 
+/* farcall_add finds the tallies by the place of the outputs that the kernel was given. */
+static bool check_no_other_outputs(const char *source, farcall_error **error) {
+    struct fc_lexer lexer = fc_lexer_start(source);
+    for (struct fc_token token; (token = fc_lexer_next(&lexer)).kind != FC_TOKEN_END;) {
+        struct fc_lexer ahead = lexer;
+        if (fc_span_is(token.span, "farcall_outputs") &&
+            !fc_span_is_among(fc_lexer_next(&ahead).span, "* ) const"))
+            return fc_fail(error, FARCALL_BAD_INPUT,
+                           "%.*s:%u: a kernel with a tally has just one farcall_outputs, through "
+                           "which it deposits. Pass `out` on, and keep other values in variables "
+                           "or a struct of your own",
+                           FC_SPAN_PARTS(lexer.file), lexer.line);
+    }
+    return true;
+}
+
 bool fc_signature_read(const char *source, struct fc_signature *signature, farcall_error **error) {
     struct reading reading = {.signature = signature,
                               .lexer = fc_lexer_start(source),
@@ -304,5 +320,6 @@ bool fc_signature_read(const char *source, struct fc_signature *signature, farca
                        "%.*s defines no kernel. Write one as FARCALL_KERNEL(farcall_rng *rng, "
                        "const farcall_params *p, farcall_outputs *out) { ... }",
                        FC_SPAN_PARTS(reading.lexer.file));
-    return check_answers(signature, reading.lexer.file, error);
+    return check_answers(signature, reading.lexer.file, error) &&
+           (!signature->cells || check_no_other_outputs(source, error));
 }

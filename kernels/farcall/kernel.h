@@ -48,7 +48,7 @@ typedef struct farcall_outputs farcall_outputs;
 /* An output is a double, or an array of them such as delta[10]. */
 #define FARCALL_OUTPUTS(...)                                                                       \
     struct farcall_outputs {                                                                       \
-        FC_WAY_TO_TALLIES double __VA_ARGS__;                                                      \
+        double __VA_ARGS__;                                                                        \
     }
 
 /* An output that is set to this leaves the sample out. */
@@ -56,20 +56,19 @@ typedef struct farcall_outputs farcall_outputs;
 
 /* An array from --data, to be read as name.at[i], with name.count, .rank and .shape[k]. */
 #define FARCALL_DATA(type, name)                                                                   \
-    static struct fc_data_##name { FC_DATA_MEMBERS(type); } name
+    static struct fc_data_named_##name { FC_DATA_MEMBERS(type); } name
 
 /* Cells in one to four extents. farcall_add takes a cell's number in row-major order. */
-#define FARCALL_TALLY(name, ...)                                                                   \
-    enum {                                                                                         \
-        fc_cells_of_##name = FC_PRODUCT(__VA_ARGS__, 1, 1, 1, 1)                                   \
-    }
+#define FARCALL_TALLY(name, ...) typedef char fc_cells_of_##name FC_EXTENTS(__VA_ARGS__, 1, 1, 1, 1)
 #define farcall_add(out, name, cell, weight)                                                       \
-    fc_deposit(fc_depositor_of(out), FC_PLACE(fc_place_of_##name), fc_cells_of_##name, cell, weight)
+    fc_deposit(fc_depositor_of(out), FC_PLACE(fc_place_of_##name),                                 \
+               (int)sizeof(fc_cells_of_##name), cell, weight)
 
-#define FC_PRODUCT(a, b, c, d, ...) ((a) * (b) * (c) * (d))
+#define FC_EXTENTS(a, b, c, d, ...) [a][b][c][d]
 
+/* A worker puts this pointer just before the outputs that it hands to a kernel with tallies. */
 FC_INLINE struct fc_depositor *fc_depositor_of(farcall_outputs *out) {
-    return *(struct fc_depositor **)out;
+    return *(struct fc_depositor **)((char *)out - sizeof(struct fc_depositor *));
 }
 
 FC_INLINE struct fc_tally_place fc_place(int number, int first, int first_shared) {
@@ -77,10 +76,9 @@ FC_INLINE struct fc_tally_place fc_place(int number, int first, int first_shared
     return place;
 }
 
-/* A worker defines these for the kernel that it compiles. Here they are for editors. */
+/* A worker defines this for the kernel that it compiles. Here it is for editors. */
 #ifndef FC_PLACE
 #define FC_PLACE(place) fc_place(0, 0, 0)
-#define FC_WAY_TO_TALLIES
 #endif
 
 #define FARCALL_KERNEL(...) static inline void farcall_kernel(__VA_ARGS__)

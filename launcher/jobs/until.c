@@ -15,6 +15,7 @@
  * that differed by 1 would leave the standard error under the goal, kept within these. */
 #define FEWEST_EQUAL 0x1p20
 #define MOST_EQUAL 0x1p32
+#define FIRST_LOOKS_FOR_PART 16
 
 static bool check_name(const char *name, const struct fc_samples *samples,
                        const struct fc_signature *signature, farcall_error **error) {
@@ -125,26 +126,36 @@ static void look_at_constant(struct fc_look *look, struct fc_bound bound) {
     look->needed = fmax(look->needed, needed - 1);
 }
 
-/* Where some of an array's numbers vary, those that do not are passed over: a time course starts at
- * a fixed value, and a map has corners that nothing reaches. */
+/* A time course starts at a fixed value, and a map has corners that nothing reaches. So where other
+ * numbers of an array vary, equal ones are believed much sooner. */
+static void look_at_partly_constant(struct fc_look *look) {
+    double needed = FIRST_LOOKS_FOR_PART * (double)look->until->first_look;
+    look->has_constant = true;
+    look->is_short |= (double)look->count < needed;
+    look->needed = fmax(look->needed, needed - 1);
+}
+
+/* An error is NaN while nearly all samples are skipped. Such a number has not varied either. */
 void fc_look_at(struct fc_look *look, struct fc_bound bound, fc_estimator *estimate,
                 const void *output, size_t elements) {
-    bool varies = false;
+    size_t varying = 0;
     if (!bound.standard_error)
         return;
     for (size_t k = 0; k < elements; k++) {
         struct fc_estimate found = estimate(output, k);
         look->has_nonfinite |= found.has_nonfinite || isinf(found.standard_error);
-        if (found.standard_error == 0)
+        if (!(found.standard_error > 0))
             continue;
         double most = bound.standard_error * (bound.is_relative ? fabs(found.mean) / 100 : 1);
         double ratio = found.standard_error / most;
-        varies = true;
+        varying++;
         look->is_short |= !(found.standard_error < most);
         look->needed = fmax(look->needed, (double)look->count * ratio * ratio);
     }
-    if (!varies)
+    if (!varying)
         look_at_constant(look, bound);
+    else if (varying < elements)
+        look_at_partly_constant(look);
 }
 
 enum fc_verdict fc_look_verdict(const struct fc_look *look) {

@@ -88,7 +88,8 @@ static bool note_name(struct reading *reading, struct fc_span name) {
     char text[FC_NAME_BYTES];
     if (snprintf(text, sizeof text, "%.*s", FC_SPAN_PARTS(name)) >= (int)sizeof text)
         return refuse(reading, name, ", which is too long for a name");
-    if (fc_span_is_among(name, "i " KNOWN_WORDS) || fc_names_find(&reading->params, text) >= 0 ||
+    if (fc_span_is_among(name, "i FARCALL_SKIP " KNOWN_WORDS) ||
+        fc_names_find(&reading->params, text) >= 0 ||
         is_named_by(reading->options, FC_OPT_DEFINE, name))
         return true;
     if (reading->params.count == FC_MAX_PARAMS)

@@ -55,7 +55,7 @@ FC_OPTION(AT, "at", 0, FC_GROUP_REDUCE, FC_FORM, "Q,Q",
     .check = fc_check_levels)
 FC_OPTION(CONTROL, "control", 0, FC_GROUP_REDUCE, FC_FORM, "NAME=MEAN",
     .help = "an output whose true mean is known, as a control variate for the others",
-    .check = fc_check_control)
+    .check = fc_check_control, .repeats = true)
 FC_OPTION(UNTIL_STDERR, "until-stderr", 0, FC_GROUP_REDUCE, FC_FORM, "[NAME=]E[%]",
     .help = "stop once the mean's standard error is under E, or E% of the mean; --count is then "
             "a cap", .check = fc_check_goal, .repeats = true)

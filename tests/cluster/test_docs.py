@@ -60,6 +60,9 @@ def desk(tmp_path, machine):
         "hypotenuse.c": plugin,
         "fit.c": FIT,
         "option.c": blocks(ROOT / "docs/kernels.md", "c")[0],
+        "resample.c": blocks(ROOT / "docs/data.md", "c")[0],
+        "returns.csv": "return\n0.01\n-0.02\n",
+        "walk.c": blocks(ROOT / "docs/arrays.md", "c")[0],
         "tasks.jsonl": scaled_down(tasks),
         **dict.fromkeys(["train.py", "simulate.py", "plot.py"], "import sys; print(sys.argv)"),
     }

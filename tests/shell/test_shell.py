@@ -118,7 +118,8 @@ def test_background_jobs_overlap_and_a_script_waits_for_them(shell):
     done = shell(script, "-j", 2, *CPU)
     first, second, *rest = done.stdout.splitlines()
     assert first.startswith("%1") and second.endswith("  reduce sum --count 1e15")
-    assert (done.returncode, rest) == (1, ["early", "late"])
+    assert (done.returncode, rest[-2:]) == (1, ["early", "late"])
+    assert all(float(answer) > 0 for answer in rest[:-2]), "a reduction that had begun gives one"
     assert done.stderr.endswith("standard input:2: the line failed with status 1\n")
 
 

@@ -81,14 +81,14 @@ def test_a_job_that_ends_itself_has_them(reduce, samples):
 
 
 def has_saved_or_ended(process, journal, before):
-    return process.poll() is not None or count(journal, PROGRESS) > before + 1
+    return process.poll() is not None or count(journal, PROGRESS) > before
 
 
 @pytest.mark.unsanitized("its job would take minutes")
-def test_a_journal_resumes_every_pass(farcall, reduce, tmp_path):
-    job = [*ASKED, "--expr=lgamma(1 + pow(u0, u1)) * tgamma(1 + u2)", "--count=1.5e7"]
+def test_a_journal_resumes_a_later_pass(farcall, reduce, tmp_path):
+    job = [*ASKED, "--expr=lgamma(1 + pow(u0, u1)) * tgamma(1 + u2)", "--count=3e7"]
     command = ["reduce", *job, "--device=cpu", "--threads=1", "-j1", "--journal=j", "--json"]
-    journal, kills = tmp_path / "j", 0
+    journal, later_kills = tmp_path / "j", 0
     while True:
         process, before = farcall.popen(*command), count(journal, PROGRESS)
         wait_until(partial(has_saved_or_ended, process, journal, before), 60, "more progress")
@@ -96,9 +96,9 @@ def test_a_journal_resumes_every_pass(farcall, reduce, tmp_path):
             break
         process.kill()
         assert "starts again" not in process.communicate()[1]
-        kills += 1
+        later_kills += b"\xa4pass" in journal.read_bytes()
     output, errors = process.communicate()
-    assert kills >= 3
+    assert later_kills >= 1
     assert "starts again" not in errors
     assert json.loads(output)["result"] == reduce(*job)["result"]
 

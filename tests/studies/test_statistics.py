@@ -8,6 +8,7 @@ from scipy import stats
 
 from support.studies import numbers
 
+TURNED = "#ifdef WIDE\n#define A 2\n#define B 3\n#else\n#define A 3\n#define B 2\n#endif\n"
 THREE = """
     double z = farcall_normal(rng);
     out->a = 1e8 + z;
@@ -24,7 +25,13 @@ def three(kernel):
 
 def test_an_array_has_every_operation(everywhere, samples, kernel):
     body = "for (int k = 0; k < 6; k++) out->m[k / 3][k % 3] = k + farcall_normal(rng);"
-    job = [kernel("enum { N = 3 }; FARCALL_OUTPUTS(one, m[N - 1][N]);", body), "--count=2500"]
+    job = [
+        kernel(
+            "enum { FIRST = 1, SECOND, N }; enum { A, B, TWO }; FARCALL_OUTPUTS(one, m[TWO][2 * N - 3]);",
+            body,
+        ),
+        "--count=2500",
+    ]
     operations = "sum,mean,var,std,stderr,min,max,argmin,argmax,hist,median"
     found = everywhere(operations, *job, "--offset=11", "--bins=0:4:8")["m"]
     x = samples(*job, "--offset=11")[:, 1:].reshape(-1, 2, 3)
@@ -153,10 +160,23 @@ def test_goals_may_be_relative_and_named(reduce, kernel, three):
         assert (reply["count"], reply["until"]["goals"]["c"]["stderr"]) == (224, 0.02)
 
 
-def test_a_goal_passes_over_an_arrays_constant_numbers(reduce, three):
-    reply = reduce("stderr", three, "--until-stderr=v=0.1")
-    assert reply["until"]["stopped"] == "stderr"
-    assert 0.08 < numbers(reply["result"]["v"]["stderr"])[0] < 0.1
+def test_a_goal_waits_for_an_arrays_constant_numbers_and_warns(reduce, kernel, three):
+    reply = reduce("stderr", three, "--until-stderr=v=1")
+    assert (reply["count"], reply["until"]["stopped"]) == (1024, "constant")
+    body = "out->v[0] = farcall_uniform(rng); out->v[1] = out->v[0] < 0.005;"
+    reply = reduce("mean,stderr", kernel("FARCALL_OUTPUTS(v[2]);", body), "--until-stderr=10%")
+    assert numbers(reply["result"]["v"]["mean"])[1] == pytest.approx(0.005, rel=0.3)
+
+
+def test_an_output_that_is_always_skipped_ends_a_goal(reduce, kernel):
+    job = kernel("FARCALL_OUTPUTS(x);", "out->x = FARCALL_SKIP;")
+    reply = reduce("mean", job, "--until-stderr=0.1")
+    assert (reply["count"], reply["until"]["stopped"]) == (2**20, "constant")
+
+
+def test_an_expression_may_skip(reduce):
+    reply = reduce("mean", "--expr=i < 4 ? FARCALL_SKIP : i", "--count=7")
+    assert reply["result"] == {"mean": 5, "skipped": 4}
 
 
 def test_a_goal_is_for_the_controlled_mean(reduce, three):
@@ -190,6 +210,7 @@ def test_sobols_goals_look_at_balanced_counts(reduce):
     ("job", "words"),
     [
         (["mean", "--control=v=1"], "'v' is an array"),
+        (["mean", "--control=a=1", "--control=b=1"], "takes one output"),
         (["mean", "--control=d=1"], "unknown output 'd'"),
         (["hist", "--bins=bb=0:1:2"], "unknown output 'bb'"),
         (["mean", "--until-stderr=e=1%"], "unknown output 'e'"),
@@ -222,6 +243,8 @@ def test_options_that_need_a_kernel_say_so(refusal, job, words):
         ("FARCALL_OUTPUTS(x[4097]);", "has over 4096 numbers"),
         ("FARCALL_OUTPUTS(x[N]);", "--define N=N"),
         ("FARCALL_OUTPUTS(x[0]);", "an extent of 0"),
+        (f"{TURNED}FARCALL_OUTPUTS(x[A][B]);", "depends on #if"),
+        (f"{TURNED}FARCALL_TALLY(t, 4, A, B);", "depends on #if"),
         ("FARCALL_TALLY(t, 1 << 14, 1 << 14);", "over 2^27 cells"),
         ("FARCALL_TALLY(t, 1, 1, 1, 1, 1);", "more than 4 extents"),
         ("FARCALL_OUTPUTS(t); FARCALL_TALLY(t, 2);", "both an output and a tally"),

@@ -136,11 +136,11 @@ def test_a_gpu_keeps_its_tallies_through_a_command(farcall, standin, kernel):
 
 
 def test_a_goal_may_be_for_a_tally(reduce, kernel):
-    job = kernel("FARCALL_TALLY(t, 5);", "farcall_add(out, t, farcall_below(rng, 4), 1);")
+    job = kernel("FARCALL_TALLY(t, 4);", "farcall_add(out, t, farcall_below(rng, 4), 1);")
     reply = reduce("mean,stderr", job, "--until-stderr=1%")
     tally = reply["result"]["t"]
     assert reply["until"]["stopped"] == "stderr"
-    assert 0.005 < max(numbers(tally["stderr"])[:4] / numbers(tally["mean"])[:4]) < 0.01
+    assert 0.005 < max(numbers(tally["stderr"]) / numbers(tally["mean"])) < 0.01
 
 
 def test_what_a_tally_cannot_do_is_refused(refusal, kernel):
@@ -148,5 +148,15 @@ def test_what_a_tally_cannot_do_is_refused(refusal, kernel):
     assert "which have sum, mean and stderr but no max" in refusal("max", job)
     assert "have room for 2 replicates, not 3" in refusal("stderr", job, "--replicates=3")
     assert "has only tallies" in refusal(job, "-o", "x.npy", command="sample")
-    overwriting = kernel("FARCALL_OUTPUTS(x); FARCALL_TALLY(t, 1);", "*out = (farcall_outputs){0};")
-    assert "kernel.c:4" in refusal("sum", overwriting)
+    other = kernel("FARCALL_OUTPUTS(x); FARCALL_TALLY(t, 1);", "farcall_outputs twin = *out;")
+    assert "kernel.c:4: a kernel with a tally has just one" in refusal("sum", other)
+
+
+def test_the_outputs_beside_a_tally_are_plain_memory(everywhere, kernel):
+    body = """memset(out, 0, sizeof *out);
+        ((double *)out)[1] = sizeof *out;
+        farcall_add(out, t, 0, 3);"""
+    result = everywhere(
+        "mean", kernel("FARCALL_OUTPUTS(a, b); FARCALL_TALLY(t, 1);", body), "--count=9"
+    )
+    assert (result["a"]["mean"], result["b"]["mean"], numbers(result["t"]["mean"])[0]) == (0, 16, 3)

@@ -16,7 +16,7 @@ PI = ROOT / "examples/european.c"
 @pytest.mark.parametrize(
     ("line", "instead"),
     [
-        ("reduce median --count 10", "There are sum"),
+        ("reduce kurtosis --count 10", "There are sum"),
         ("reduce mode --count 10", "There are sum"),
         ("submit", "`farcall --help` lists them"),
         ("reduce sum --count 10 --colour", "--help lists the options"),

@@ -43,8 +43,9 @@ static bool find_data(struct fc_kernel_data *data, const farcall_value *item, fa
     return (uint64_t)data->view.count == array->size / farcall_dtype_size(dtype);
 }
 
+/* `data` is the room that prepare_kernel fills. */
 static bool read_job(struct fc_kernel_job *job, const farcall_value *spec, uint64_t seed,
-                     const struct fc_kernel_data *data, farcall_error **error) {
+                     struct fc_kernel_data *data, farcall_error **error) {
     job->source = fc_spec_source(spec);
     job->seed = seed;
     job->data = data;

@@ -1,5 +1,6 @@
 #include "worker/kernel/gpu_memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct array {
@@ -144,6 +145,8 @@ bool fc_gpu_memory_reserve_scratch(struct fc_gpu_memory *memory, size_t bytes,
 void fc_gpu_memory_end_run(struct fc_gpu_memory *memory) {
     if (memory->scratch)
         fc_gpu_keep_briefly(&memory->scratch_resource);
+    if (memory->array_bytes) /* so that fc_gpu_make_room frees it */
+        memory->data_resource.expires_at = INFINITY;
     if (memory->array_bytes > fc_gpu_describe(memory->gpu)->memory_bytes / 2)
         fc_gpu_keep_briefly(&memory->data_resource);
 }

@@ -6,7 +6,7 @@
 #include "worker/kernel/unit.h"
 
 /* FARCALL_DATA names a struct after the data. */
-#define DATA_TAG "fc_data_"
+#define DATA_TAG "fc_data_named_"
 
 /* The lint refuses deeper brackets. */
 #define MAX_NESTING 256

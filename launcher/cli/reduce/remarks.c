@@ -99,7 +99,8 @@ static const char *words_for(const char *reason) {
     if (strcmp(reason, "count") == 0)
         return ", the cap of --count, before the standard error was under";
     if (strcmp(reason, "constant") == 0)
-        return ", in which an output never varied; a rarer event could put its standard error over";
+        return ", in which an output, or part of one, never varied; a rarer event could put its "
+               "standard error over";
     return ": with a NaN or an infinity the standard error will never be under";
 }
 

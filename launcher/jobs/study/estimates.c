@@ -88,8 +88,10 @@ struct fc_estimate fc_estimate_controlled(struct fc_findings findings, uint32_t 
     struct fc_estimate estimate = {own.mean - slope * (control.mean - study->control_mean), NAN,
                                    false};
 
-    /* Fitting the slope uses up one more degree of freedom. */
-    double count = (double)product->count, unexplained = fmax(own.var - slope * covariance, 0);
+    /* Fitting the slope uses up one more degree of freedom. What is left of the variance is not
+     * known any finer than its rounding. */
+    double count = (double)product->count,
+           unexplained = fmax(own.var - slope * covariance, own.var * 0x1p-50);
     if (study->output_replicates > 1)
         estimate.standard_error = scatter_of_controlled(findings, column, slope);
     else if (count > 2)

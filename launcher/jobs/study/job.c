@@ -14,6 +14,11 @@
 #define LEAST_HOLD_SECONDS 1.0
 #define MOST_HOLD_SECONDS 60.0
 
+/* However few its samples, a task carries the list of measures and goes through it. Tasks that are
+ * not much longer than that would shrink until they did nothing else. */
+#define TASK_SECONDS_OF_MEASURE 30e-6
+#define MOST_TASK_SECONDS 1.0
+
 /* A journal's state is a list with one of these lists for each pass that has begun. */
 enum {
     SAVED_MEASURED,
@@ -276,9 +281,10 @@ static void add_measures(struct fc_sample_source *source, const struct fc_sample
 
 static void plan_job(farcall_job *job, const struct fc_study *study,
                      const struct fc_measures *measures) {
-    size_t bytes = fc_measures_weight(measures);
-    if (fc_study_has_quantiles(study))
-        bytes = MAX(bytes, fc_quantiles_pass_weight(study));
+    size_t bytes = MAX(fc_measures_weight(measures), fc_quantiles_pass_weight(study));
+    size_t most_measures = MAX(measures->count, fc_quantiles_pass_measures(study));
+    job->plan.task_seconds =
+        fmin((double)most_measures * TASK_SECONDS_OF_MEASURE, MOST_TASK_SECONDS);
     if (bytes > LIGHT_BYTES) {
         double seconds = (double)bytes / HELD_BYTES_PER_SECOND;
         job->plan.hold_seconds = fmin(fmax(seconds, LEAST_HOLD_SECONDS), MOST_HOLD_SECONDS);

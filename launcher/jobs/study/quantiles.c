@@ -85,11 +85,18 @@ void fc_quantiles_plan_first(const struct fc_study *study, bool count_is_known,
     }
 }
 
-size_t fc_quantiles_pass_weight(const struct fc_study *study) {
-    size_t intervals = study->columns * count_searches_of_column(study) / 2;
-    if (study->reduce.samples.count <= MOST_KEPT / study->columns)
+static size_t guess_intervals(const struct fc_study *study) {
+    if (!study->columns || study->reduce.samples.count <= MOST_KEPT / study->columns)
         return 0;
-    return sizeof(uint64_t) * MIN(intervals * MOST_BINS_OF_INTERVAL, MOST_BINS);
+    return MIN(study->columns * count_searches_of_column(study) / 2, MOST_INTERVALS);
+}
+
+size_t fc_quantiles_pass_measures(const struct fc_study *study) {
+    return (ABOVE + 1) * guess_intervals(study);
+}
+
+size_t fc_quantiles_pass_weight(const struct fc_study *study) {
+    return sizeof(uint64_t) * MIN(guess_intervals(study) * MOST_BINS_OF_INTERVAL, MOST_BINS);
 }
 
 static int compare_numbers(const void *a, const void *b) {

@@ -13,7 +13,8 @@
 void fc_quantiles_plan_first(const struct fc_study *study, bool count_is_known,
                              struct fc_buffer *measures);
 
-/* About the bytes of what a later pass measures. */
+/* About how many measures a later pass has, and the bytes of what they keep; 0 if there is none. */
+size_t fc_quantiles_pass_measures(const struct fc_study *study);
 size_t fc_quantiles_pass_weight(const struct fc_study *study);
 
 /* After the first pass, whose kept numbers it sorts. NULL when out of memory. It is one block, for

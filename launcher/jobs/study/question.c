@@ -74,6 +74,14 @@ static bool read_control(struct fc_study *study, const struct fc_signature *sign
     if (!fc_option_has(options, FC_OPT_CONTROL))
         return true;
     fc_parse_control(fc_option_text(options, FC_OPT_CONTROL), &control, NULL);
+    for (size_t i = 0; i < options->count; i++) {
+        char name[FC_NAME_BYTES];
+        if (fc_option_named_value(options, FC_OPT_CONTROL, i, name) &&
+            strcmp(name, control.name) != 0)
+            return fc_fail(error, FARCALL_BAD_INPUT,
+                           "--control takes one output, not both '%s' and '%s'", name,
+                           control.name);
+    }
     const struct fc_study_output *output =
         find_output(study, signature, "--control", control.name, error);
     if (!output)
