@@ -443,7 +443,8 @@ FARCALL_API int farcall_pool_descriptor(farcall_pool *pool);
  * there is room, so memory stays bounded however slowly results come or are taken. One thread at a
  * time may use them. Making them checks all but a stream, and fails with FARCALL_BAD_INPUT. */
 
-/* A command for each index of the option "array" or line of "each-line", or else one. */
+/* A command for each index of the option "array", line of "each-line", row of "each-row" and
+ * combination of "param", or else one. */
 FARCALL_API farcall_tasks *farcall_tasks_exec(size_t count, const char *const *arguments,
                                               const farcall_options *options,
                                               farcall_error **error);
@@ -463,9 +464,9 @@ FARCALL_API bool farcall_tasks_add(farcall_tasks *tasks, const farcall_value *ta
 
 /* Submits more, and gives a list of the results that are ready, in the input's order if the option
  * "keep-order" says so. Each is what the command prints with --json, after a "kind": "call",
- * "exec", "reduce", "sweep", or nil and "line" for a bad line. The list is empty after the time-out
- * or while a task waits for farcall_tasks_start. It is NULL once all are given, with an error if a
- * stream broke off. It fails at once if the pool or the journal does. */
+ * "exec", "array", "reduce", "sweep", or nil and "line" for a bad line. The list is empty after the
+ * time-out or while a task waits for farcall_tasks_start. It is NULL once all are given, with an
+ * error if a stream broke off. It fails at once if the pool or the journal does. */
 FARCALL_API farcall_value *farcall_tasks_next(farcall_tasks *tasks, double timeout,
                                               farcall_error **error);
 

@@ -59,6 +59,7 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
     copy->answer_path = fc_value_share(job->answer_path);
     copy->replay = fc_value_share(job->replay);
     copy->journal = fc_journal_share(job->journal);
+    copy->known_as = job->known_as ? fc_job_share(job->known_as) : NULL;
     return copy;
 }
 
@@ -86,8 +87,8 @@ farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number, uint3
 }
 
 struct fc_journal_job fc_job_for_journal(const farcall_job *job) {
-    return (struct fc_journal_job){job, job->kind->identify, job->count, job->is_numbered,
-                                   job->key};
+    return (struct fc_journal_job){job->known_as ? job->known_as : job, job->kind->identify,
+                                   job->count, job->is_numbered, job->key};
 }
 
 /* Only printable ASCII is kept, so a title is safe anywhere and can be cut anywhere. */
@@ -118,6 +119,7 @@ void farcall_job_free(farcall_job *job) {
     farcall_value_free(job->answer_path);
     farcall_value_free(job->replay);
     fc_journal_release(job->journal);
+    farcall_job_free(job->known_as);
     free(job);
 }
 

@@ -124,6 +124,10 @@ struct farcall_job {
     struct fc_journal *journal; /* or NULL */
     struct fc_key key;          /* its place there, if it is numbered */
     bool is_numbered;
+
+    /* The job that a journal takes this for, as it has none of the details that may change from one
+     * run to the next; or NULL. */
+    farcall_job *known_as;
     uint64_t earliest_result; /* the time from which a result there counts; see recording.c */
 
     /* Where a reduction's reply goes besides; see answer_file.h and sweep_file.h. */

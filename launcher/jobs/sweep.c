@@ -19,6 +19,7 @@ struct axis {
 
 struct farcall_sweep {
     farcall_job *first;
+    farcall_job **jobs; /* of a sweep that is only a list of them; else NULL */
     size_t points, axis_count;
     struct axis axes[FC_MAX_PARAMS];
 };
@@ -28,6 +29,9 @@ void farcall_sweep_free(farcall_sweep *sweep) {
         return;
     for (size_t i = 0; i < sweep->axis_count; i++)
         free(sweep->axes[i].series.values);
+    for (size_t i = 0; sweep->jobs && i < sweep->points; i++)
+        farcall_job_free(sweep->jobs[i]);
+    free(sweep->jobs);
     farcall_job_free(sweep->first);
     free(sweep);
 }
@@ -111,13 +115,27 @@ farcall_sweep *farcall_sweep_new(const char *operations, const farcall_options *
     farcall_options *single = farcall_options_copy(options);
     if (!sweep || !single)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
-    else if (take_axes(sweep, options, single, error) && count_points(sweep, error))
+    else if (fc_check_numeric_params(options, error) && take_axes(sweep, options, single, error) &&
+             count_points(sweep, error))
         sweep->first = farcall_job_reduce(operations, single, error);
     farcall_options_free(single);
     if (sweep && sweep->first) {
         place_axes(sweep);
         return sweep;
     }
+    farcall_sweep_free(sweep);
+    return NULL;
+}
+
+farcall_sweep *fc_sweep_of_jobs(size_t count, fc_job_maker *make, void *context,
+                                farcall_error **error) {
+    farcall_sweep *sweep = calloc(1, sizeof *sweep);
+    bool is_good = sweep && (sweep->jobs = calloc(count, sizeof(farcall_job *)));
+    while (is_good && sweep->points < count)
+        is_good = (sweep->jobs[sweep->points++] = make(context, error)) != NULL;
+    if (is_good)
+        return sweep;
+    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     farcall_sweep_free(sweep);
     return NULL;
 }
@@ -143,6 +161,8 @@ farcall_job *farcall_sweep_job(const farcall_sweep *sweep, size_t point, farcall
                      farcall_sweep_size(sweep));
         return NULL;
     }
+    if (sweep->jobs)
+        return fc_job_share(sweep->jobs[point]);
     if (!sweep->axis_count)
         return fc_job_share(sweep->first);
     double values[FC_MAX_PARAMS];

@@ -99,6 +99,20 @@ bool fc_journal_check_place(struct fc_journal *journal, struct fc_journal_job jo
     return good;
 }
 
+bool fc_journal_has_numbers_to(struct fc_journal *journal, uint64_t most,
+                               const farcall_options *options) {
+    if (!fc_journal_lock_open(journal, options, NULL))
+        return false;
+    const struct fc_entry *entry = journal->file.index.newest;
+    for (; entry; entry = entry->older) {
+        struct fc_key key = entry->subject.key;
+        if (entry->kind >= FC_RECORD_PROGRESS && key.part < FC_UNNUMBERED && key.number <= most)
+            break;
+    }
+    pthread_mutex_unlock(&journal->lock);
+    return entry != NULL;
+}
+
 static bool admit(struct fc_journal *journal, struct fc_journal_job job,
                   const struct fc_subject *subject, farcall_error **error) {
     struct fc_journal_file *file = &journal->file;

@@ -67,6 +67,10 @@ struct fc_journal_job {
 bool fc_journal_check_place(struct fc_journal *journal, struct fc_journal_job job,
                             const farcall_options *options, farcall_error **error);
 
+/* Whether an earlier run has left a job whose number is at most this. */
+bool fc_journal_has_numbers_to(struct fc_journal *journal, uint64_t most,
+                               const farcall_options *options);
+
 /* One submission's right to its job's place in the journal. */
 struct fc_claim {
     struct fc_author author;

@@ -199,7 +199,8 @@ bool fc_kernel_attach(struct fc_sample_source *made, const farcall_options *opti
         return check_no_kernel(options, error);
     if (path && expression)
         return fc_fail(error, FARCALL_BAD_INPUT, "give --kernel or --expr, not both");
-    if (!check_company(options, path ? "--kernel" : "--expr", error))
+    if (!check_company(options, path ? "--kernel" : "--expr", error) ||
+        !fc_check_numeric_params(options, error))
         return false;
     char *source = fc_source_for_job(path, options, error);
     struct fc_signature *signature = &made->signature;

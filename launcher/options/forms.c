@@ -2,7 +2,6 @@
 
 #include "launcher/options/indices.h"
 #include "launcher/options/numbers.h"
-#include "launcher/options/series.h"
 
 #include <math.h>
 #include <regex.h>
@@ -75,14 +74,8 @@ bool fc_check_memory(const char *text, farcall_error **error) {
 
 bool fc_check_param(const char *text, farcall_error **error) {
     const char *equals = strchr(text, '=');
-    if (!equals || equals == text)
-        return fc_fail(error, FARCALL_BAD_INPUT, "it takes NAME=VALUE, such as strike=105");
-    if (strchr(equals + 1, '='))
-        return fc_fail(error, FARCALL_BAD_INPUT, "give each parameter a --param of its own");
-    struct fc_series series;
-    bool good = fc_parse_series(equals + 1, &series, error);
-    free(series.values);
-    return good;
+    return (equals && equals != text) ||
+           fc_fail(error, FARCALL_BAD_INPUT, "it takes NAME=VALUE, such as strike=105");
 }
 
 bool fc_check_pool_name(const char *name, farcall_error **error) {

@@ -13,7 +13,7 @@ bool fc_check_variable(const char *text, farcall_error **error);
 bool fc_check_nodes(const char *text, farcall_error **error);
 bool fc_check_gpus(const char *text, farcall_error **error);
 bool fc_check_memory(const char *text, farcall_error **error);
-bool fc_check_param(const char *text, farcall_error **error); /* NAME=V, a list or a range */
+bool fc_check_param(const char *text, farcall_error **error); /* NAME=TEXT */
 
 #define FC_POOL_NAME_BYTES 64
 bool fc_check_pool_name(const char *name, farcall_error **error);

@@ -223,6 +223,9 @@ bool fc_option_is_unset(const farcall_options *options, enum fc_option_id id,
 bool fc_options_suit_job(const farcall_options *options, farcall_error **error) {
     return fc_option_is_unset(options, FC_OPT_ARRAY, error) &&
            fc_option_is_unset(options, FC_OPT_EACH_LINE, error) &&
+           fc_option_is_unset(options, FC_OPT_EACH_ROW, error) &&
+           fc_option_is_unset(options, FC_OPT_REPLACE, error) &&
+           fc_option_is_unset(options, FC_OPT_MAX_FAILURES, error) &&
            fc_option_is_unset(options, FC_OPT_KEEP_ORDER, error) &&
            fc_option_is_unset(options, FC_OPT_DETACH, error);
 }

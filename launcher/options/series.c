@@ -93,3 +93,27 @@ bool fc_parse_series(const char *text, struct fc_series *series, farcall_error *
     free(copy);
     return good;
 }
+
+static bool check_values(const char *values, farcall_error **error) {
+    if (strchr(values, '='))
+        return fc_fail(error, FARCALL_BAD_INPUT, "give each parameter a --param of its own");
+    struct fc_series series;
+    bool good = fc_parse_series(values, &series, error);
+    free(series.values);
+    return good;
+}
+
+bool fc_check_numeric_params(const farcall_options *options, farcall_error **error) {
+    for (size_t i = 0; fc_option_has(options, FC_OPT_PARAM) && i < options->count; i++) {
+        const struct fc_setting *setting = options->settings[i];
+        farcall_error *cause = NULL;
+        if (setting->option->id != FC_OPT_PARAM ||
+            check_values(strchr(setting->text, '=') + 1, &cause))
+            continue;
+        fc_error_set(error, FARCALL_BAD_INPUT, "--param '%.200s': %s", setting->text,
+                     farcall_error_message(cause));
+        farcall_error_free(cause);
+        return false;
+    }
+    return true;
+}

@@ -2,7 +2,7 @@
 #ifndef FC_OPTIONS_SERIES_H
 #define FC_OPTIONS_SERIES_H
 
-#include "proto/error.h"
+#include "launcher/options/options.h"
 
 #include <stddef.h>
 
@@ -16,5 +16,8 @@ bool fc_is_series(const char *text);
 
 /* Errors are as in numbers.h. */
 bool fc_parse_series(const char *text, struct fc_series *series, farcall_error **error);
+
+/* A command's parameters may be any text. This checks that those of a kernel are series. */
+bool fc_check_numeric_params(const farcall_options *options, farcall_error **error);
 
 #endif

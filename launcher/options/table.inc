@@ -31,9 +31,9 @@ FC_OPTION(EXPR, "expr", 0, FC_GROUP_SAMPLES | FC_GROUP_COMPILE, FC_TEXT, "'C'",
             "is the sample's index")
 FC_OPTION(KERNEL, "kernel", 0, FC_GROUP_SAMPLES, FC_TEXT, "FILE",
     .help = "samples are the outputs of this C file's FARCALL_KERNEL")
-FC_OPTION(PARAM, "param", 0, FC_GROUP_SAMPLES, FC_FORM, "NAME=V",
-    .help = "a parameter of the kernel or expression; repeat it for each. In reduce, "
-            "lists A,B,C and ranges LO:HI:STEP sweep their product",
+FC_OPTION(PARAM, "param", 0, FC_GROUP_SAMPLES | FC_GROUP_INPUTS, FC_FORM, "NAME=V",
+    .help = "a parameter of the kernel, or {NAME} in a command; repeat it for each. Lists A,B,C "
+            "sweep their product, and in reduce so do ranges LO:HI:STEP",
     .check = fc_check_param, .repeats = true)
 FC_OPTION(DATA, "data", 0, FC_GROUP_SAMPLES | FC_GROUP_COMPILE, FC_FORM, "NAME=FILE",
     .help = "a .npy file or a table of numbers, for FARCALL_DATA; repeat it for each",
@@ -64,7 +64,8 @@ FC_OPTION(FIRST_LOOK, "first-look", 0, FC_GROUP_REDUCE, FC_WHOLE, "N",
             "or a %", .least = 2, .most = FC_MOST_SAMPLES)
 FC_OPTION(FOR, "for", 0, FC_GROUP_REDUCE, FC_DURATION, "DURATION",
     .help = "stop after 30s, 10m or 2h, and report the count that was reached")
-FC_OPTION(CSV, "csv", 0, FC_GROUP_REDUCE, FC_SWITCH, .help = "print CSV, with a row for each point of a sweep",
+FC_OPTION(CSV, "csv", 0, FC_GROUP_REDUCE | FC_GROUP_INPUTS, FC_SWITCH,
+    .help = "print CSV, with a row for each point of a sweep or each command",
     .call = "farcall_sweep_point and farcall_sweep_job", .is_commands_own = true)
 
 FC_OPTION(OUTPUT, "output", 'o', FC_GROUP_SAMPLE_FILE | FC_GROUP_REDUCE, FC_TEXT, "FILE",
@@ -75,6 +76,14 @@ FC_OPTION(ARRAY, "array", 0, FC_GROUP_INPUTS, FC_FORM, "A-B",
     .check = fc_check_array, .call = "farcall_tasks_exec")
 FC_OPTION(EACH_LINE, "each-line", 0, FC_GROUP_INPUTS, FC_TEXT, "FILE",
     .help = "one command for each line that is not blank; - is standard input", .call = "farcall_tasks_exec")
+FC_OPTION(EACH_ROW, "each-row", 0, FC_GROUP_INPUTS, FC_TEXT, "FILE",
+    .help = "one command for each row of a CSV file, with {NAME} for the column of that name",
+    .call = "farcall_tasks_exec")
+FC_OPTION(REPLACE, "replace", 0, FC_GROUP_INPUTS, FC_TEXT, "STR",
+    .help = "stands for {}, for commands that contain braces", .call = "farcall_tasks_exec")
+FC_OPTION(MAX_FAILURES, "max-failures", 0, FC_GROUP_ORDER, FC_WHOLE, "N",
+    .help = "cancel the other tasks once N have failed", .least = 1, .most = UINT32_MAX,
+    .call = "farcall_tasks_exec or farcall_tasks_open")
 FC_OPTION(KEEP_ORDER, "keep-order", 'k', FC_GROUP_ORDER, FC_SWITCH,
     .help = "print results in the order given, not as they finish",
     .call = "farcall_tasks_exec or farcall_tasks_open")

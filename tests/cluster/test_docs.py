@@ -56,6 +56,7 @@ def desk(tmp_path, machine):
     files = {
         "configs.txt": "a.cfg\nb.cfg\n",
         "files.txt": "lines.gz\n",
+        "runs.csv": "lr,seed\n0.1,1\n",
         "hosts": "gpu1 slots=2\n",
         "hypotenuse.c": plugin,
         "fit.c": FIT,

@@ -55,8 +55,8 @@ def test_a_kernel_is_known_by_its_text_and_not_its_path(farcall, refuse, tmp_pat
     refuse("is of a different job", *JOB, "--kernel=k.c")
 
 
-@pytest.mark.parametrize("command", [("run", "f"), ("exec", "--each-line=f", "--", "echo")])
-def test_a_changed_line_is_found_before_anything_runs(farcall, refuse, tmp_path, command):
+def test_a_changed_line_is_found_before_anything_runs(farcall, refuse, tmp_path):
+    command = ("run", "f")
     (tmp_path / "f").write_text("\n" + task_lines({"exec": ["echo", "a"]}))
     assert farcall(command[0], "--journal=j", *command[1:]).returncode == 0
     (tmp_path / "f").write_text(task_lines({"exec": ["echo", "new"]}, {"exec": ["echo", "b"]}))

@@ -11,7 +11,15 @@ from support.pools import LOCAL
 from support.sites import TEN
 
 # The options that ask for many jobs, or for another process, and a value for each.
-BEYOND_ONE_JOB = {"array": "1-3", "each-line": "lines", "keep-order": "true", "detach": "true"}
+BEYOND_ONE_JOB = {
+    "array": "1-3",
+    "each-line": "lines",
+    "keep-order": "true",
+    "detach": "true",
+    "each-row": "rows",
+    "replace": "@",
+    "max-failures": "1",
+}
 SLURM_VALUES = {"time": "7", "mem": "7G", "slurm-args": "--comment=7"}
 
 

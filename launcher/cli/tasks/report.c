@@ -1,6 +1,7 @@
 #include "launcher/cli/tasks/report.h"
 
 #include "launcher/cli/reduce/reduce.h"
+#include "launcher/cli/tasks/csv.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@ static const char *const outcome_names[] = {"ok", "failed", "skipped", "cancelle
 
 void cli_report_open(struct cli_report *report, int signals) {
     report->signals = signals;
+    report->csv = report->wants_csv ? cli_csv_open() : NULL;
     report->out = cli_open_output(report);
     report->is_live = cli_is_screen(stderr);
     report->opened = fc_now();
@@ -92,6 +94,9 @@ static void print_plain(struct cli_report *report, const farcall_value *task, bo
     const char *kind = cli_text(task, "kind");
     if (strcmp(kind, "exec") == 0) {
         cli_relay_output(report, result, has_failed);
+    } else if (strcmp(kind, "array") == 0) {
+        FC_EACH (each, result)
+            cli_relay_output(report, each, cli_count(each, "exit") != 0);
     } else if (strcmp(kind, "sweep") == 0) {
         FC_EACH (reply, result)
             if (farcall_value_length(reply))
@@ -141,7 +146,11 @@ static void tell_losses(struct cli_report *report, const farcall_value *task) {
     char number[32], name[256] = "the command";
     if (report->noun)
         snprintf(name, sizeof name, "%s %.200s", report->noun, spell_id(number, task));
-    cli_tell_losses(report, farcall_value_get(task, "result"), name);
+    if (cli_says(task, "kind", "exec"))
+        cli_tell_losses(report, farcall_value_get(task, "result"), name);
+    else
+        FC_EACH (each, farcall_value_get(task, "result"))
+            cli_tell_losses(report, each, name);
 }
 
 static void report_task(struct cli_report *report, const farcall_value *task) {
@@ -150,7 +159,7 @@ static void report_task(struct cli_report *report, const farcall_value *task) {
         flockfile(stderr);
         cli_show_status("");
     }
-    if (outcome == CLI_OK && cli_says(task, "kind", "exec"))
+    if (outcome == CLI_OK && (cli_says(task, "kind", "exec") || cli_says(task, "kind", "array")))
         tell_losses(report, task);
     if (report->json)
         print_json(report->out, task);
@@ -171,6 +180,8 @@ static void report_task(struct cli_report *report, const farcall_value *task) {
             tell_dropped(task, reply);
     if (outcome == CLI_FAILED || outcome == CLI_SKIPPED)
         tell_failure(report, task, outcome == CLI_SKIPPED);
+    if (report->csv)
+        cli_csv_add(report->csv, task);
     report->printed[outcome]++;
 }
 
@@ -239,6 +250,9 @@ void cli_report_close(struct cli_report *report) {
     uint64_t printed = 0;
     fclose(report->out);
     cli_show_status("");
+    int failure = report->csv ? cli_csv_close(report->csv) : 0;
+    if (!report->write_failure)
+        report->write_failure = failure;
     if (report->has_hidden_arrays)
         cli_note(FARCALL_NOTE, "large arrays are shown by their shape; a task's \"output\": "
                                "\"FILE.npz\" or --json gives their numbers");

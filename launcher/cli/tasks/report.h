@@ -17,9 +17,11 @@ struct cli_report {
     bool json, is_labelled; /* several kinds of result share the output */
     const char *noun;       /* "line", "index" or "task"; NULL for a lone command */
     bool is_typed;          /* the tasks come from a terminal, where progress would be in the way */
-    bool has_journal;       /* which names the files of long output, so they stay */
+    bool wants_csv;
+    bool has_journal; /* which names the files of long output, so they stay */
 
     FILE *out;
+    struct cli_csv *csv;    /* or NULL */
     bool has_loss;          /* of output or processes, in a task that has succeeded */
     bool has_hidden_arrays; /* whose numbers are in no file either */
     int signals, write_failure;

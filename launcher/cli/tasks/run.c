@@ -94,10 +94,15 @@ static int run_tasks(struct run *run, const char *path) {
 
 static int run_exec(const struct cli_call *call) {
     const char *path = cli_option(call->options, FC_OPT_EACH_LINE);
+    if (call->json && cli_option(call->options, FC_OPT_CSV))
+        return cli_refuse(call, "give --csv or --json, not both");
     struct fc_words words = cli_operands(call);
     struct run run = {call, .report.noun = path ? "line" : NULL};
     if (cli_option(call->options, FC_OPT_ARRAY))
         run.report.noun = "index";
+    if (cli_option(call->options, FC_OPT_PARAM) || cli_option(call->options, FC_OPT_EACH_ROW))
+        run.report.noun = "task";
+    run.report.wants_csv = cli_option(call->options, FC_OPT_CSV) != NULL;
     run.tasks = farcall_tasks_exec(words.count, (const char *const *)cli_argv(&words),
                                    call->options, &run.failure);
     fc_words_release(&words);
@@ -115,7 +120,8 @@ const struct cli_command cli_exec = {
         "printed whole when it ends.\n",
     .examples = "  farcall exec --device gpu -p a100 -- nvidia-smi\n"
                 "  farcall exec --array 1-100 -j 4 -- python simulate.py --seed={}\n"
-                "  farcall exec --each-line configs.txt --timeout 2h -- python train.py {}\n",
+                "  farcall exec --each-line configs.txt --timeout 2h -- python train.py {}\n"
+                "  farcall exec --param lr=0.1,0.01 --csv -- python train.py --lr {lr}\n",
     .run = run_exec,
 };
 

@@ -1,71 +1,152 @@
-/* One command for each index or line, which takes the place of each {} in its words. */
+/* One command for each index, line or point of a grid. The index or line takes the place of each {}
+ * in its words, and a named value that of each {NAME}. */
 #include "launcher/client/tasks/sources.h"
+
+#include "launcher/jobs/job.h"
 
 #include <inttypes.h>
 
-/* Returns whether the word had a {}. With no input, that stays as it is. */
-static bool add_word(struct fc_words *words, const char *word, const char *input) {
-    struct fc_buffer text = {0};
-    const char *rest = word;
-    for (const char *mark; input && (mark = strstr(rest, "{}")); rest = mark + 2)
-        fc_buffer_printf(&text, "%.*s%s", (int)(mark - rest), rest, input);
-    fc_words_printf(words, "%s%s", fc_buffer_text(&text), rest);
-    words->failed |= text.failed;
-    fc_buffer_release(&text);
-    return rest > word;
+/* What tells one command from the others. */
+struct values {
+    const char *input; /* the index or line, or NULL */
+    uint64_t point;    /* of the grid */
+    uint64_t id;       /* for its environment */
+};
+
+/* Returns whether the input was used. What is put in is never looked at again, so it stays text. */
+static bool fill_in(struct fc_buffer *filled, const char *text, const struct fc_commands *commands,
+                    struct values values) {
+    bool has_used_input = false;
+    fc_buffer_reset(filled);
+    while (*text) {
+        int column = fc_grid_find_mark(&commands->grid, text);
+        if (column >= 0) {
+            fc_buffer_add_text(filled,
+                               fc_grid_value(&commands->grid, values.point, (size_t)column));
+            text += strlen(fc_grid_name(&commands->grid, (size_t)column)) + strlen("{}");
+        } else if (values.input && fc_starts_with(text, commands->input_mark)) {
+            fc_buffer_add_text(filled, values.input);
+            text += strlen(commands->input_mark);
+            has_used_input = true;
+        } else {
+            fc_buffer_add(filled, text++, 1);
+        }
+    }
+    return has_used_input;
 }
 
-/* `id` goes into the command's environment. */
-static farcall_job *make_job(const struct fc_commands *commands, const char *input, uint64_t id,
+static void make_words(struct fc_words *words, const struct fc_commands *commands,
+                       struct values values) {
+    struct fc_buffer word = {0};
+    bool has_used_input = false;
+    for (size_t i = 0; i < commands->words.count; i++) {
+        has_used_input |= fill_in(&word, commands->words.items[i], commands, values);
+        fc_words_add(words, fc_buffer_text(&word));
+        words->failed |= word.failed;
+    }
+    if (commands->lines && !has_used_input)
+        fc_words_add(words, values.input);
+    fc_buffer_release(&word);
+}
+
+static bool takes_values(const struct fc_setting *setting) {
+    return setting->option->id == FC_OPT_ENV;
+}
+
+/* In these, {} has always been text. */
+static bool fill_in_options(farcall_options *options, const struct fc_commands *commands,
+                            struct values values, farcall_error **error) {
+    struct fc_buffer text = {0};
+    bool is_good = true;
+    values.input = NULL;
+    for (size_t i = options->count; i-- > 0;)
+        if (takes_values(options->settings[i]))
+            fc_options_remove_at(options, i);
+    for (size_t i = 0; is_good && i < commands->options->count; i++) {
+        const struct fc_setting *setting = commands->options->settings[i];
+        if (!takes_values(setting))
+            continue;
+        fill_in(&text, setting->text, commands, values);
+        is_good =
+            !text.failed && fc_options_add(options, setting->option, fc_buffer_text(&text), error);
+    }
+    fc_buffer_release(&text);
+    return is_good;
+}
+
+/* A command's id changes when lines are added before it, so a journal that goes by values knows the
+ * command without it. */
+static farcall_job *make_job(const struct fc_commands *commands, struct values values,
                              farcall_error **error) {
     struct fc_words words = {0};
-    farcall_job *job = NULL;
-    bool has_mark = false;
     char variable[48];
-    for (size_t i = 0; i < commands->words.count; i++)
-        has_mark |= add_word(&words, commands->words.items[i], input);
-    if (commands->lines && !has_mark)
-        fc_words_add(&words, input);
-    snprintf(variable, sizeof variable, "FARCALL_TASK_ID=%" PRIu64, id);
+    farcall_job *job = NULL, *without_id = NULL;
     farcall_options *options = farcall_options_copy(commands->options);
-    if (!options || words.failed)
+    make_words(&words, commands, values);
+    const char *const *arguments = (const char *const *)words.items;
+    snprintf(variable, sizeof variable, "FARCALL_TASK_ID=%" PRIu64, values.id);
+    bool is_good =
+        options && !words.failed &&
+        (!fc_grid_width(&commands->grid) || fill_in_options(options, commands, values, error));
+    if (is_good && commands->goes_by_values)
+        is_good = (without_id = farcall_job_exec(words.count, arguments, options, error)) != NULL;
+    if (is_good && fc_options_add(options, &fc_options[FC_OPT_ENV], variable, error))
+        job = farcall_job_exec(words.count, arguments, options, error);
+    if (job) {
+        job->known_as = without_id;
+    } else {
+        farcall_job_free(without_id);
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
-    else if (fc_options_add(options, &fc_options[FC_OPT_ENV], variable, error))
-        job = farcall_job_exec(words.count, (const char *const *)words.items, options, error);
+    }
     farcall_options_free(options);
     fc_words_release(&words);
     return job;
 }
 
-static bool check_line(const struct fc_commands *commands, const struct fc_text_line *line,
-                       farcall_error **error) {
-    struct fc_task_input input = {.line = line->number};
-    input.job = make_job(commands, fc_line_text(commands->lines, line), input.line, &input.refusal);
-    bool good = (input.job && fc_input_check_journal(&input, commands->options, &input.refusal)) ||
-                fc_fail_at(commands->lines->name, input.line, error, "%s",
-                           farcall_error_message(input.refusal));
-    fc_input_release(&input);
-    return good;
+bool fc_commands_use(const struct fc_commands *commands, size_t column) {
+    struct fc_buffer mark = {0};
+    bool is_found = false;
+    fc_buffer_printf(&mark, "{%s}", fc_grid_name(&commands->grid, column));
+    for (size_t i = 0; i < commands->words.count; i++)
+        is_found |= strstr(commands->words.items[i], fc_buffer_text(&mark)) != NULL;
+    for (size_t i = 0; i < commands->options->count; i++)
+        if (takes_values(commands->options->settings[i]))
+            is_found |= strstr(commands->options->settings[i]->text, fc_buffer_text(&mark)) != NULL;
+    fc_buffer_release(&mark);
+    return is_found;
 }
 
-/* What is wrong with a file's commands shows in the longest, but any may not be its journal's. */
-bool fc_commands_check(const struct fc_commands *commands, farcall_error **error) {
-    const struct fc_lines *lines = commands->lines;
-    if (!lines || lines->is_stream)
-        return true;
-    if (!lines->count) {
-        fc_options_notify(commands->options, FARCALL_WARNING,
-                          "the file of --each-line has no lines; nothing was run");
-        return true;
+/* The columns that the command uses, and the index or line: a sheet's notes may be edited freely.
+ */
+static bool take_place(struct fc_commands *commands, struct values values, struct fc_key *place) {
+    struct fc_buffer text = {0};
+    for (size_t column = 0; column < fc_grid_width(&commands->grid); column++) {
+        const char *value = fc_grid_value(&commands->grid, values.point, column);
+        if (fc_commands_use(commands, column))
+            fc_buffer_add(&text, value, strlen(value) + 1);
     }
-    const struct fc_text_line *longest = lines->all;
-    for (size_t i = 0; i < lines->count; i++)
-        if (lines->all[i].size > longest->size)
-            longest = &lines->all[i];
-    bool good = check_line(commands, longest, error);
-    for (size_t i = 0; good && i < lines->count && fc_uses_journal(commands->options); i++)
-        good = check_line(commands, &lines->all[i], error);
-    return good;
+    fc_buffer_add_text(&text, values.input ? values.input : "");
+    bool is_taken = !text.failed && fc_places_take(&commands->places, text.data, text.size, place);
+    fc_buffer_release(&text);
+    return is_taken;
+}
+
+/* Gives the input the values as a map, and as text for messages. */
+static void describe_point(const struct fc_commands *commands, struct values values,
+                           struct fc_task_input *input) {
+    struct fc_buffer text = {0};
+    input->params = farcall_value_map();
+    for (size_t column = 0; column < fc_grid_width(&commands->grid); column++)
+        fc_put_text(input->params, fc_grid_name(&commands->grid, column),
+                    fc_grid_value(&commands->grid, values.point, column));
+    if (values.input && !farcall_value_get(input->params, "index"))
+        fc_put_text(input->params, "index", values.input);
+    for (size_t i = 0; farcall_value_key(input->params, i); i++)
+        fc_buffer_printf(&text, "%s%s=%s", i ? " " : "", farcall_value_key(input->params, i),
+                         fc_text_of(farcall_value_at(input->params, i)));
+    input->text = farcall_value_string(fc_buffer_text(&text));
+    input->bytes = 4 * text.size;
+    fc_buffer_release(&text);
 }
 
 /* It may be meant, so it stays; but it cannot be seen. */
@@ -80,31 +161,58 @@ static void warn_of_last_space(struct fc_commands *commands, const struct fc_tex
                       commands->lines->name, line->number);
 }
 
+static enum fc_input_step take_line(struct fc_commands *commands, struct values *values,
+                                    struct fc_task_input *input) {
+    struct fc_text_line line;
+    enum fc_input_step step = fc_lines_next(commands->lines, &line);
+    if (step != FC_INPUT_GOT)
+        return step;
+    warn_of_last_space(commands, &line);
+    values->input = fc_line_text(commands->lines, &line);
+    values->id = input->line = line.number;
+    input->text = farcall_value_string(values->input);
+    input->bytes = 2 * line.size;
+    return step;
+}
+
+/* Each point of a grid has all of the indices. */
+static enum fc_input_step take_point(struct fc_commands *commands, struct values *values,
+                                     char index[FC_INDEX_BYTES], struct fc_task_input *input) {
+    uint64_t each = commands->array ? commands->indices.total : 1;
+    if (commands->given == commands->total)
+        return FC_INPUT_END;
+    if (commands->array && commands->given % each == 0)
+        fc_indices_read(&commands->indices, commands->array);
+    values->point = commands->given / each;
+    values->id = input->line = ++commands->given;
+    if (commands->array && fc_indices_next(&commands->indices, &values->id, index))
+        values->input = index;
+    if (fc_grid_width(&commands->grid)) {
+        values->id = input->line;
+        describe_point(commands, *values, input);
+    } else if (commands->array) {
+        input->id = farcall_value_uint(values->id);
+    }
+    return FC_INPUT_GOT;
+}
+
 enum fc_input_step fc_commands_read(struct fc_commands *commands, struct fc_task_input *input) {
     char index[FC_INDEX_BYTES];
-    const char *text = NULL;
-    uint64_t id = 1;
-    if (commands->lines) {
-        struct fc_text_line line;
-        enum fc_input_step step = fc_lines_next(commands->lines, &line);
-        if (step != FC_INPUT_GOT)
-            return step;
-        warn_of_last_space(commands, &line);
-        text = fc_line_text(commands->lines, &line);
-        id = input->line = line.number;
-        input->text = farcall_value_string(text);
-        input->bytes = 2 * line.size;
-    } else if (commands->indices.total) {
-        if (!fc_indices_next(&commands->indices, &id, index))
-            return FC_INPUT_END;
-        text = index;
-        input->line = ++commands->given;
-        input->id = farcall_value_uint(id);
-    } else if ((input->line = ++commands->given) > 1) {
-        return FC_INPUT_END;
-    }
-    input->job = make_job(commands, text, id, &input->refusal);
+    struct values values = {0};
+    enum fc_input_step step = commands->lines ? take_line(commands, &values, input)
+                                              : take_point(commands, &values, index, input);
+    if (step != FC_INPUT_GOT)
+        return step;
+    if (commands->goes_by_values && !take_place(commands, values, &input->place))
+        fc_error_set(&input->refusal, FARCALL_NO_MEMORY, "out of memory");
+    else
+        input->job = make_job(commands, values, &input->refusal);
     input->kind = input->job ? FC_EXEC_LINE : FC_BAD_LINE;
     input->is_pinned = fc_option_has(commands->options, FC_OPT_ON);
     return FC_INPUT_GOT;
+}
+
+farcall_job *fc_commands_try_line(const struct fc_commands *commands, const char *line,
+                                  farcall_error **error) {
+    return make_job(commands, (struct values){.input = line}, error);
 }

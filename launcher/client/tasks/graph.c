@@ -26,7 +26,7 @@ static bool check_line(struct graph *graph, size_t position) {
     const struct fc_text_line *line = &file->lines->all[position];
     farcall_value *task = fc_taskfile_parse(file, line, graph->error);
     bool is_good = task && fc_taskfile_check_task(file, task, line->number, graph->error);
-    graph->nodes[position].has_after = farcall_value_get(task, "after") != NULL;
+    graph->nodes[position].has_after = farcall_value_get(task, "after") || fc_flow_has_marks(task);
     farcall_value_free(task);
     return is_good;
 }
@@ -37,6 +37,9 @@ static bool link_line(struct graph *graph, size_t position) {
     farcall_value *task = fc_taskfile_parse(file, line, graph->error);
     graph->nodes[position].next_edge = file->after_count;
     bool is_good = task && fc_taskfile_resolve(file, task, line->number, graph->error);
+    if (is_good && file->result_count &&
+        !fc_taskfile_want_results(file, file->after + graph->nodes[position].next_edge))
+        is_good = fc_fail(graph->error, FARCALL_NO_MEMORY, "out of memory");
     graph->nodes[position].end_edge = file->after_count;
     farcall_value_free(task);
     return is_good;

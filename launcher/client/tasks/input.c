@@ -6,25 +6,23 @@ bool fc_uses_journal(const farcall_options *options) {
     return fc_option_has(options, FC_OPT_JOURNAL) && !fc_option_has(options, FC_OPT_DRY_RUN);
 }
 
-/* Journals store it, so it must never change. A name is hashed, with FNV-1a. */
+/* Journals store it, so it must never change. */
 static uint64_t number_task(const struct fc_task_input *input) {
     farcall_type type = farcall_value_type(input->id);
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    if (input->place.number)
+        return input->place.number;
     if (type == FARCALL_INT || type == FARCALL_UINT)
         return input->id->bits;
-    if (type != FARCALL_STRING)
-        return input->line;
-    for (const char *at = input->id->data; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
-    return hash;
+    return type == FARCALL_STRING ? fc_hash_text(input->id->data, strlen(input->id->data))
+                                  : input->line;
 }
 
 farcall_job *fc_input_number_job(const struct fc_task_input *input, farcall_job *job, size_t point,
                                  const farcall_options *options, farcall_error **error) {
     if (!job || !fc_uses_journal(options))
         return job;
-    farcall_job *numbered =
-        farcall_job_numbered(job, number_task(input), (uint32_t)point, options, error);
+    farcall_job *numbered = farcall_job_numbered(
+        job, number_task(input), (uint32_t)(input->place.part + point), options, error);
     farcall_job_free(job);
     return numbered;
 }
@@ -34,7 +32,8 @@ bool fc_input_check_journal(const struct fc_task_input *input, const farcall_opt
     if (!fc_uses_journal(options))
         return true;
     if (input->job)
-        farcall_job_free(farcall_job_numbered(input->job, number_task(input), 0, options, error));
+        farcall_job_free(farcall_job_numbered(input->job, number_task(input),
+                                              (uint32_t)input->place.part, options, error));
     for (size_t point = 0; point < farcall_sweep_size(input->sweep) && !*error; point++) {
         farcall_job *job = farcall_sweep_job(input->sweep, point, error);
         farcall_job_free(fc_input_number_job(input, job, point, options, error));
@@ -45,6 +44,8 @@ bool fc_input_check_journal(const struct fc_task_input *input, const farcall_opt
 void fc_input_release(struct fc_task_input *input) {
     farcall_value_free(input->id);
     farcall_value_free(input->text);
+    farcall_value_free(input->params);
+    farcall_value_free(input->unfilled);
     farcall_job_free(input->job);
     farcall_sweep_free(input->sweep);
     farcall_error_free(input->refusal);

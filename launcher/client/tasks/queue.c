@@ -31,7 +31,7 @@ static struct fc_queued_task **find_place(struct fc_task_queue *queue, uint32_t 
     return at;
 }
 
-static struct fc_queued_task *find_unfinished(struct fc_task_queue *queue, uint32_t line) {
+struct fc_queued_task *fc_queue_find_unfinished(struct fc_task_queue *queue, uint32_t line) {
     struct fc_queued_task *task = *find_place(queue, line);
     return task && !task->has_finished ? task : NULL;
 }
@@ -62,10 +62,13 @@ static void finish_task(struct fc_task_queue *queue, struct fc_queued_task *task
     for (size_t point = 0; point < task->points && task->futures[point]; point++)
         if (task->futures[point]->result_time)
             note_result_time(queue, task->input.line, task->futures[point]->result_time);
-    if (fc_task_status(task) != FARCALL_OK) {
+    farcall_status status = fc_task_status(task);
+    if (status != FARCALL_OK) {
         queue->failed++;
+        queue->own_failures += status != FARCALL_SKIPPED && status != FARCALL_CANCELLED;
         fc_mark(&queue->marks, task->input.line, HAS_FAILED);
     }
+    fc_queue_pass_on(queue, task);
 }
 
 /* It runs on the pool's thread. */
@@ -94,7 +97,7 @@ static farcall_future **list_awaited(struct fc_task_queue *queue, const struct f
     farcall_future **futures = NULL, **more;
     size_t capacity = 0;
     for (size_t i = 0; i < input->after_count; i++) {
-        const struct fc_queued_task *before = find_unfinished(queue, input->after[i]);
+        const struct fc_queued_task *before = fc_queue_find_unfinished(queue, input->after[i]);
         if (!before)
             continue;
         if (!(more = fc_grow(futures, &capacity, *count + before->points, sizeof(void *)))) {
@@ -182,14 +185,13 @@ bool fc_queue_has_room(const struct fc_task_queue *queue) {
     return bytes < ROOM_BYTES || queue->running + queue->pending_count == 0;
 }
 
-/* Refuses a task that follows one that has failed. Returns whether it has any to wait for. */
-static bool look_at_earlier(struct fc_task_queue *queue, struct fc_task_input *input) {
+bool fc_queue_look_at_earlier(struct fc_task_queue *queue, struct fc_task_input *input) {
     bool waits = false;
     for (size_t i = 0; i < input->after_count; i++) {
         if (fc_is_marked(&queue->marks, input->after[i], HAS_FAILED))
             fc_error_set(&input->refusal, FARCALL_SKIPPED, "the task on line %u did not succeed",
                          input->after[i]);
-        waits |= find_unfinished(queue, input->after[i]) != NULL;
+        waits |= fc_queue_find_unfinished(queue, input->after[i]) != NULL;
     }
     return waits;
 }
@@ -203,10 +205,33 @@ static size_t find_expected_bytes(const struct fc_task_input *input) {
     return bytes;
 }
 
+static void start_task(struct fc_task_queue *queue, struct fc_queued_task *task) {
+    struct fc_task_input *input = &task->input;
+    if (input->refusal) {
+        finish_task(queue, task);
+        return;
+    }
+    input->job = prepare_job(queue, input, input->job, 0);
+    queue->pending[queue->pending_count++] = task;
+    if (goes_alone(task) || queue->pending_count == FC_TASKS_PER_TURN)
+        fc_queue_submit(queue);
+}
+
+/* Each follows another task, so the queue has its pool, and the task goes to that at once. */
+static void start_woken(struct fc_task_queue *queue) {
+    for (struct fc_queued_task *task;
+         !queue->is_cancelled && !queue->failure && (task = fc_queue_next_woken(queue));) {
+        start_task(queue, task);
+        free(task->deferred_after);
+        task->deferred_after = NULL;
+        task->input.after = NULL;
+        task->input.after_count = 0;
+    }
+}
+
 void fc_queue_add(struct fc_task_queue *queue, struct fc_task_input *input) {
     assert(fc_queue_has_room(queue) && !*find_place(queue, input->line));
-    input->job = prepare_job(queue, input, input->job, 0);
-    if (look_at_earlier(queue, input))
+    if (fc_queue_look_at_earlier(queue, input))
         input->bytes += WAITING_BYTES;
     else
         input->bytes += input->kind == FC_EXEC_LINE ? COMMAND_BYTES : TASK_BYTES;
@@ -225,13 +250,10 @@ void fc_queue_add(struct fc_task_queue *queue, struct fc_task_input *input) {
     *find_place(queue, input->line) = task;
     queue->bytes += input->bytes;
     queue->taken++;
-    if (input->refusal) {
-        finish_task(queue, task);
-        return;
-    }
-    queue->pending[queue->pending_count++] = task;
-    if (goes_alone(task) || queue->pending_count == FC_TASKS_PER_TURN)
-        fc_queue_submit(queue);
+    if (fc_queue_defer(queue, task))
+        start_woken(queue);
+    else
+        start_task(queue, task);
 }
 
 /* A task that has met the queue's failure stays unfinished, and is given after a cancel. */
@@ -249,6 +271,7 @@ static void collect_ended(struct fc_task_queue *queue) {
         if (!fc_task_met_failure(task, &queue->failure))
             finish_task(queue, task);
     }
+    start_woken(queue);
 }
 
 static struct fc_queued_task *find_due(struct fc_task_queue *queue) {
@@ -287,6 +310,8 @@ static void release_work(struct fc_task_queue *queue, struct fc_queued_task *tas
         release_future(task->futures[point]);
     fc_sweep_replies_free(task->sweep_replies);
     task->sweep_replies = NULL;
+    free(task->deferred_after);
+    task->deferred_after = NULL;
     fc_input_release(&task->input);
     task->input = (struct fc_task_input){.line = task->input.line};
     task->points = 0;
@@ -348,6 +373,7 @@ void fc_queue_release(struct fc_task_queue *queue) {
     close(queue->wake);
     free(queue->marks.bytes);
     free(queue->result_times);
+    fc_kept_release(&queue->kept);
     fc_scratch_release(&queue->held.scratch);
     farcall_error_free(queue->failure);
 }

@@ -1,8 +1,9 @@
 /* The tasks that have been read and whose results have not been given yet. The queue owns their
  * futures, and takes more input only while it has room.
  *
- * A task is pending, then running, then finished, and is freed when its result is given. All of it
- * belongs to the caller's thread, but for what `lock` guards. */
+ * A task that takes results is first deferred until those are there, and so is any that follows a
+ * deferred one. A task is pending, then running, then finished, and is freed when its result is
+ * given. All of it belongs to the caller's thread, but for what `lock` guards. */
 #ifndef FC_TASKS_QUEUE_H
 #define FC_TASKS_QUEUE_H
 
@@ -39,6 +40,9 @@ struct fc_queued_task {
     struct fc_list link;        /* in `ended`, and then in `finished` */
     bool has_finished, is_held; /* one that is held has only its line and this: */
     struct fc_held_result held;
+    uint32_t *deferred_after; /* while it is deferred, its own copy of the lines that it follows */
+    size_t finished_after;    /* so many of the first of those are known to have finished */
+    struct fc_queued_task *first_waiter, *next_waiter; /* deferred ones, which each wait for one */
     size_t points, points_running;
     struct fc_sweep_replies *sweep_replies; /* if it is a sweep that writes a file */
     farcall_future *futures[]; /* of each point, and a job has one; NULL until it is submitted */
@@ -50,6 +54,7 @@ struct fc_task_queue {
     farcall_error *failure; /* that every task would meet */
     bool keeps_order, is_cancelled;
     uint64_t taken, done, failed;
+    uint64_t own_failures; /* of those, the ones that were not skipped or cancelled */
 
     struct fc_marks marks;
     struct fc_queued_task *buckets[FC_TASK_BUCKETS]; /* by line */
@@ -60,6 +65,10 @@ struct fc_task_queue {
     size_t result_time_count;
     struct fc_list finished;
     uint32_t next_in_order;
+
+    struct fc_kept_results kept;
+    bool keeps_named;             /* results, as tasks that are yet to come may want them */
+    struct fc_queued_task *woken; /* deferred ones, of which one that they wait for has finished */
 
     /* These are submitted together, which wakes the pool's thread once. */
     struct fc_queued_task *pending[FC_TASKS_PER_TURN];
@@ -85,6 +94,17 @@ void fc_queue_take_results(struct fc_task_queue *queue, farcall_value *results);
 /* Waits for all futures to end. Every task's result is then due. */
 void fc_queue_cancel(struct fc_task_queue *queue);
 void fc_queue_release(struct fc_task_queue *queue); /* which cancels too */
+
+/* deferring.c. The first returns whether it has deferred the task. The second follows any task's
+ * end. The third gives each deferred task that need wait no more, with its job or a refusal. */
+bool fc_queue_defer(struct fc_task_queue *queue, struct fc_queued_task *task);
+void fc_queue_pass_on(struct fc_task_queue *queue, struct fc_queued_task *task);
+struct fc_queued_task *fc_queue_next_woken(struct fc_task_queue *queue);
+
+struct fc_queued_task *fc_queue_find_unfinished(struct fc_task_queue *queue, uint32_t line);
+
+/* Refuses a task that follows one that has failed. Returns whether it has any to wait for. */
+bool fc_queue_look_at_earlier(struct fc_task_queue *queue, struct fc_task_input *input);
 
 /* result.c: how a task ended, once none of its futures runs. */
 farcall_status fc_task_status(const struct fc_queued_task *task);

@@ -55,7 +55,7 @@ static farcall_value *gather_points(const struct fc_queued_task *task) {
 /* A reduction's reply has "result" among its own keys. */
 static void add_output(farcall_value *result, const struct fc_queued_task *task) {
     const farcall_value *output = farcall_future_output(task->futures[0]);
-    if (task->input.kind == FC_SWEEP_LINE)
+    if (task->input.sweep)
         FC_ADD(result, "result", gather_points(task));
     else if (task->input.kind == FC_REDUCE_LINE && farcall_value_get(output, "result"))
         for (size_t i = 0; i < output->count; i += 2)
@@ -79,11 +79,10 @@ static farcall_value *describe_error(const struct fc_queued_task *task, farcall_
 }
 
 farcall_value *fc_task_result(const struct fc_queued_task *task) {
-    static const farcall_value kinds[] = {[FC_BAD_LINE] = {.type = FARCALL_NIL},
-                                          [FC_CALL_LINE] = FC_CONSTANT_TEXT("call"),
-                                          [FC_EXEC_LINE] = FC_CONSTANT_TEXT("exec"),
-                                          [FC_REDUCE_LINE] = FC_CONSTANT_TEXT("reduce"),
-                                          [FC_SWEEP_LINE] = FC_CONSTANT_TEXT("sweep")};
+    static const farcall_value kinds[] = {
+        [FC_BAD_LINE] = {.type = FARCALL_NIL},       [FC_CALL_LINE] = FC_CONSTANT_TEXT("call"),
+        [FC_EXEC_LINE] = FC_CONSTANT_TEXT("exec"),   [FC_REDUCE_LINE] = FC_CONSTANT_TEXT("reduce"),
+        [FC_SWEEP_LINE] = FC_CONSTANT_TEXT("sweep"), [FC_ARRAY_LINE] = FC_CONSTANT_TEXT("array")};
     const struct fc_task_input *input = &task->input;
     farcall_status status = fc_task_status(task);
     farcall_value *result = fc_map_with_room(input->kind == FC_CALL_LINE ? 4 : 12);
@@ -93,6 +92,8 @@ farcall_value *fc_task_result(const struct fc_queued_task *task) {
     FC_ADD(result, "id", input->id ? fc_value_share(input->id) : farcall_value_uint(input->line));
     if (input->text)
         FC_ADD(result, "input", fc_value_share(input->text));
+    if (input->params)
+        FC_ADD(result, "params", fc_value_share(input->params));
     FC_ADD(result, "status", name_status(status));
     if (status != FARCALL_SKIPPED)
         add_output(result, task);

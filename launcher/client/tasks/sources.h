@@ -1,10 +1,13 @@
-/* Where tasks come from: a command with its indices or lines, or a task file. A source turns its
- * input into jobs one at a time, and knows nothing of pools. A task is known by its line, counted
- * from 1, and is read after all that it follows. */
+/* Where tasks come from: a command with its indices, lines or grid, or a task file. A source turns
+ * its input into jobs one at a time, and knows nothing of pools. A task is known by its line,
+ * counted from 1, and is read after all that it follows. */
 #ifndef FC_TASKS_SOURCES_H
 #define FC_TASKS_SOURCES_H
 
+#include "launcher/client/tasks/flow.h"
+#include "launcher/client/tasks/grid.h"
 #include "launcher/client/tasks/ids.h"
+#include "launcher/client/tasks/places.h"
 #include "launcher/options/indices.h"
 #include "launcher/options/options.h"
 #include "proto/support/text.h"
@@ -16,17 +19,20 @@ enum fc_input_kind {
     FC_CALL_LINE,
     FC_EXEC_LINE,
     FC_REDUCE_LINE,
-    FC_SWEEP_LINE
+    FC_SWEEP_LINE,
+    FC_ARRAY_LINE
 };
 
 /* One task as it was read. It has a job, a sweep or a refusal. */
 struct fc_task_input {
     uint32_t line;
     enum fc_input_kind kind;
-    farcall_value *id;   /* NULL where it is the line */
-    farcall_value *text; /* of the line, for --each-line */
-    size_t bytes;        /* about what its own data takes until its result is given */
-    bool is_pinned;      /* to one worker */
+    farcall_value *id;     /* NULL where it is the line */
+    farcall_value *text;   /* of the line for --each-line, or of a grid's values */
+    farcall_value *params; /* those values, as a map; or NULL */
+    struct fc_key place;   /* in a journal that knows it by its values; else zero */
+    size_t bytes;          /* about what its own data takes until its result is given */
+    bool is_pinned;        /* to one worker */
 
     farcall_job *job;
     farcall_sweep *sweep;
@@ -34,6 +40,11 @@ struct fc_task_input {
 
     const uint32_t *after; /* lines, which are the source's and last until it reads again */
     size_t after_count;
+
+    /* A task that takes results, or NULL. Its job has only their ids, and is the one that a journal
+     * knows. Their lines are the first `result_count` of `after`. */
+    farcall_value *unfilled;
+    size_t result_count;
 };
 
 /* input.c. Tasks are numbered in their journal, so that a changed one is noticed, and so that all
@@ -51,31 +62,47 @@ void fc_input_release(struct fc_task_input *input);
 bool fc_fail_at(const char *name, uint32_t line, farcall_error **error, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/* commands.c. The caller fills in the first part. */
 struct fc_commands {
-    const farcall_options *options;
+    farcall_options *options; /* less those that make many commands */
     struct fc_words words;
-    struct fc_lines *lines;    /* or NULL */
-    struct fc_indices indices; /* with a total of 0 if there are none */
+    char *input_mark; /* {} */
+    struct fc_grid grid;
+    struct fc_lines *lines; /* or NULL; they are the caller's, who sets this after opening */
+    char *array;            /* or NULL */
+    struct fc_indices indices;
+    uint64_t total;      /* unless there are lines */
+    bool goes_by_values; /* in a journal */
 
     uint32_t given;
+    struct fc_places places;
     bool has_warned;
 };
 
-bool fc_commands_check(const struct fc_commands *commands, farcall_error **error);
+/* commands_check.c. They start as zero, and are to be released even after a failure. */
+bool fc_commands_open(struct fc_commands *commands, size_t count, const char *const *arguments,
+                      const farcall_options *options, farcall_error **error);
+bool fc_commands_check(struct fc_commands *commands, farcall_error **error);
+void fc_commands_release(struct fc_commands *commands);
+
+/* commands.c */
 enum fc_input_step fc_commands_read(struct fc_commands *commands, struct fc_task_input *input);
+bool fc_commands_use(const struct fc_commands *commands, size_t column); /* of their grid */
+farcall_job *fc_commands_try_line(const struct fc_commands *commands, const char *line,
+                                  farcall_error **error);
 
 /* taskfile.c. The caller fills in the first part. */
 struct fc_taskfile {
     const farcall_options *defaults;
     struct fc_lines *lines; /* NULL where a program adds the tasks */
     const char *name;
+    struct fc_kept_results *kept; /* which is told of each result that a task will take */
     uint32_t *order; /* from fc_taskfile_check; NULL where each task is checked as it comes */
 
     struct fc_ids ids;
     uint32_t given, bad_in_a_row;
     uint32_t *after; /* lines, as fc_taskfile_resolve adds them */
     size_t after_count, after_capacity;
+    size_t result_count; /* of those that it added last, the first so many are for their results */
 };
 
 enum fc_input_step fc_taskfile_read(struct fc_taskfile *file, struct fc_task_input *input);
@@ -93,9 +120,17 @@ farcall_value *fc_taskfile_parse(const struct fc_taskfile *file, const struct fc
 bool fc_taskfile_resolve(struct fc_taskfile *file, const farcall_value *task, uint32_t line,
                          farcall_error **error);
 
+/* Announces the results that the task which was resolved last will take. `lines` are those that it
+ * added. False when out of memory. */
+bool fc_taskfile_want_results(struct fc_taskfile *file, const uint32_t *lines);
+
 /* Records the task's id, which must be new, and checks its job. */
 bool fc_taskfile_check_task(struct fc_taskfile *file, const farcall_value *task, uint32_t line,
                             farcall_error **error);
+
+/* array_task.c. The task has the keys "exec" and "array". */
+farcall_sweep *fc_array_task_read(const farcall_value *task, const farcall_options *defaults,
+                                  farcall_error **error);
 
 /* graph.c: checks a whole file, and sets its `order`: the positions of its lines, such that each
  * task comes after those that it follows. */

@@ -72,19 +72,20 @@ static bool claim_id(struct fc_taskfile *file, const farcall_value *id, uint32_t
     return !file->ids.failed || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
-static bool resolve_id(struct fc_taskfile *file, const farcall_value *id, uint32_t line,
-                       farcall_error **error) {
+static bool resolve_id(struct fc_taskfile *file, const char *key, const farcall_value *id,
+                       uint32_t line, farcall_error **error) {
     char number[24];
     const char *text = spell_id(number, id);
     if (!text)
-        return fc_fail_at(file->name, line, error, "\"after\" must be an id or a list of ids");
+        return fc_fail_at(file->name, line, error, "\"%s\" must be an id%s", key,
+                          *key == '$' ? "" : " or a list of ids");
     uint32_t before = fc_ids_find(&file->ids, text);
     if (!before)
-        return fc_fail_at(file->name, line, error, "\"after\": no %s has the id '%.200s'",
+        return fc_fail_at(file->name, line, error, "\"%s\": no %s has the id '%.200s'", key,
                           file->order ? "task" : "earlier task", text);
     if (before == line)
         return fc_fail_at(file->name, line, error,
-                          "\"after\" makes a cycle: '%.200s' comes after itself", text);
+                          "\"%s\" makes a cycle: '%.200s' comes after itself", key, text);
     uint32_t *after =
         fc_grow(file->after, &file->after_capacity, file->after_count + 1, sizeof before);
     if (!after)
@@ -94,21 +95,83 @@ static bool resolve_id(struct fc_taskfile *file, const farcall_value *id, uint32
     return true;
 }
 
-bool fc_taskfile_resolve(struct fc_taskfile *file, const farcall_value *task, uint32_t line,
-                         farcall_error **error) {
-    const farcall_value *after = find_key(task, "after");
-    if (!after || after->type != FARCALL_LIST)
-        return !after || resolve_id(file, after, line, error);
-    for (size_t i = 0; i < after->count; i++)
-        if (!resolve_id(file, after->items[i], line, error))
+struct resolving {
+    struct fc_taskfile *file;
+    uint32_t line;
+    farcall_error **error;
+};
+
+static farcall_value *resolve_mark(void *context, const farcall_value *id) {
+    const struct resolving *resolving = context;
+    if (!resolve_id(resolving->file, "$result", id, resolving->line, resolving->error))
+        return NULL;
+    resolving->file->result_count++;
+    return farcall_value_nil();
+}
+
+static bool resolve_results(struct fc_taskfile *file, const farcall_value *task, uint32_t line,
+                            farcall_error **error) {
+    file->result_count = 0;
+    if (!fc_flow_has_marks(task))
+        return true;
+    farcall_value *filled =
+        fc_flow_fill(task, resolve_mark, &(struct resolving){file, line, error});
+    farcall_value_free(filled);
+    return filled || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+}
+
+bool fc_taskfile_want_results(struct fc_taskfile *file, const uint32_t *lines) {
+    for (size_t i = 0; i < file->result_count; i++)
+        if (!fc_kept_want(file->kept, lines[i]))
             return false;
     return true;
+}
+
+bool fc_taskfile_resolve(struct fc_taskfile *file, const farcall_value *task, uint32_t line,
+                         farcall_error **error) {
+    if (!resolve_results(file, task, line, error))
+        return false;
+    const farcall_value *after = find_key(task, "after");
+    if (!after || after->type != FARCALL_LIST)
+        return !after || resolve_id(file, "after", after, line, error);
+    for (size_t i = 0; i < after->count; i++)
+        if (!resolve_id(file, "after", after->items[i], line, error))
+            return false;
+    return true;
+}
+
+static farcall_value *keep_mark(void *context, const farcall_value *id) {
+    farcall_value *mark = farcall_value_map();
+    (void)context;
+    farcall_value_put(mark, "$result", fc_value_share(id));
+    return mark;
+}
+
+/* A command cannot have a map for a word, so there the marks become their JSON. */
+static void make_unfilled_job(const struct fc_taskfile *file, const farcall_value *task,
+                              struct fc_task_input *input, farcall_error **error) {
+    farcall_value *marked = fc_flow_fill(task, keep_mark, NULL);
+    if (find_key(task, "array"))
+        fc_error_set(error, FARCALL_BAD_INPUT, "a task with \"array\" cannot take a \"$result\"");
+    else if (!marked)
+        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    else if ((input->job = farcall_job_from_task(marked, file->defaults, error)))
+        input->unfilled = farcall_value_copy(task);
+    farcall_value_free(marked);
 }
 
 /* Parameters with one value each make an ordinary job. */
 static void make_work(const struct fc_taskfile *file, const farcall_value *task,
                       struct fc_task_input *input, farcall_error **error) {
-    if (!find_key(task, "param")) {
+    if (fc_flow_has_marks(task)) {
+        make_unfilled_job(file, task, input, error);
+        return;
+    }
+    if (find_key(task, "exec") && find_key(task, "array")) {
+        input->sweep = fc_array_task_read(task, file->defaults, error);
+        return;
+    }
+    if (!find_key(task, "param") || find_key(task, "exec")) {
         input->job = farcall_job_from_task(task, file->defaults, error);
         return;
     }
@@ -137,8 +200,10 @@ bool fc_taskfile_check_task(struct fc_taskfile *file, const farcall_value *task,
 }
 
 static enum fc_input_kind find_kind(const farcall_value *task, const struct fc_task_input *input) {
+    if (input->sweep)
+        return find_key(task, "exec") ? FC_ARRAY_LINE : FC_SWEEP_LINE;
     if (!input->job)
-        return input->sweep ? FC_SWEEP_LINE : FC_BAD_LINE;
+        return FC_BAD_LINE;
     if (find_key(task, "call"))
         return FC_CALL_LINE;
     return find_key(task, "exec") ? FC_EXEC_LINE : FC_REDUCE_LINE;
@@ -165,6 +230,10 @@ void fc_taskfile_take(struct fc_taskfile *file, const farcall_value *task,
     input->is_pinned = fc_option_has(file->defaults, FC_OPT_ON) || find_key(task, "on");
     input->after = file->after;
     input->after_count = file->after_count;
+    if (input->unfilled && !file->order && !fc_taskfile_want_results(file, file->after))
+        fc_error_set(&input->refusal, FARCALL_NO_MEMORY, "out of memory");
+    else if (input->unfilled)
+        input->result_count = file->result_count;
 }
 
 static enum fc_input_step find_next_line(struct fc_taskfile *file, struct fc_text_line *line) {

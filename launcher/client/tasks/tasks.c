@@ -4,6 +4,7 @@
 #include "launcher/jobs/exec.h"
 #include "proto/support/clock.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ struct farcall_tasks {
     } source;
     struct fc_commands commands;
     struct fc_taskfile file;
-    char *array;
+    uint64_t most_failures; /* or 0 */
 
     enum fc_input_step step; /* of the last read */
     int events;              /* an epoll of the queue's `wake`, and of a stream that is awaited */
@@ -40,10 +41,9 @@ void farcall_tasks_free(farcall_tasks *tasks) {
     fc_queue_release(&tasks->queue);
     close(tasks->events);
     fc_taskfile_release(&tasks->file);
-    fc_words_release(&tasks->commands.words);
+    fc_commands_release(&tasks->commands);
     fc_lines_close(tasks->lines);
     farcall_options_free(tasks->options);
-    free(tasks->array);
     free(tasks);
 }
 
@@ -60,11 +60,14 @@ static farcall_tasks *make_tasks(const farcall_options *options, farcall_error *
         pthread_mutex_init(&queue->lock, NULL);
         fc_list_init(&queue->finished);
         fc_list_init(&queue->ended);
+        fc_kept_init(&queue->kept);
         queue->wake = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
         tasks->events = epoll_create1(EPOLL_CLOEXEC);
     }
     if (tasks && tasks->options && watch_descriptor(tasks, tasks->queue.wake)) {
+        tasks->most_failures = fc_option_whole(options, FC_OPT_MAX_FAILURES);
         fc_options_unset(tasks->options, FC_OPT_KEEP_ORDER);
+        fc_options_unset(tasks->options, FC_OPT_MAX_FAILURES);
         return tasks;
     }
     fc_error_set(error, FARCALL_NO_MEMORY, "out of memory or of open files");
@@ -90,34 +93,26 @@ static bool open_journal(const farcall_options *options, farcall_error **error) 
 }
 
 static bool open_commands(farcall_tasks *tasks, size_t count, const char *const *arguments,
-                          const farcall_options *options, farcall_error **error) {
-    const char *array = fc_option_text(options, FC_OPT_ARRAY);
-    const char *path = fc_option_text(options, FC_OPT_EACH_LINE);
+                          farcall_error **error) {
+    const char *path = fc_option_text(tasks->options, FC_OPT_EACH_LINE);
     struct fc_commands *commands = &tasks->commands;
-    if (array && path)
-        return fc_fail(error, FARCALL_BAD_INPUT, "give --array or --each-line, not both");
-    fc_options_unset(tasks->options, array ? FC_OPT_ARRAY : FC_OPT_EACH_LINE);
-    farcall_job *trial = farcall_job_exec(count, arguments, tasks->options, error);
-    farcall_job_free(trial);
-    for (size_t i = 0; trial && i < count; i++)
-        fc_words_add(&commands->words, arguments[i]);
-    if (!trial || commands->words.failed || (array && !(tasks->array = strdup(array))))
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-    if (array)
-        fc_indices_read(&commands->indices, tasks->array);
-    tasks->total = array ? commands->indices.total : 1;
+    if (!fc_commands_open(commands, count, arguments, tasks->options, error))
+        return false;
+    tasks->total = commands->total;
     if (path && !open_lines(tasks, path, false, error))
         return false;
     tasks->source = FROM_COMMANDS;
-    commands->options = tasks->options;
     commands->lines = tasks->lines;
-    return fc_commands_check(commands, error);
+    fc_exec_begin_series();
+    bool is_good = fc_commands_check(commands, error);
+    fc_exec_end_series();
+    return is_good;
 }
 
 farcall_tasks *farcall_tasks_exec(size_t count, const char *const *arguments,
                                   const farcall_options *options, farcall_error **error) {
     farcall_tasks *tasks = make_tasks(options, error);
-    if (tasks && open_commands(tasks, count, arguments, options, error) &&
+    if (tasks && open_commands(tasks, count, arguments, error) &&
         open_journal(tasks->options, error))
         return tasks;
     farcall_tasks_free(tasks);
@@ -148,7 +143,9 @@ farcall_tasks *farcall_tasks_open(const char *path, const farcall_options *defau
     farcall_tasks *tasks = make_tasks(defaults, error);
     if (!tasks)
         return NULL;
-    tasks->file = (struct fc_taskfile){.defaults = tasks->options, .name = "task"};
+    tasks->file = (struct fc_taskfile){
+        .defaults = tasks->options, .name = "task", .kept = &tasks->queue.kept};
+    tasks->queue.keeps_named = !path || strcmp(path, "-") == 0;
     tasks->step = path ? FC_INPUT_GOT : FC_INPUT_END;
     if (fc_options_suit_job(tasks->options, error) &&
         (!path || open_taskfile(tasks, path, error)) && open_journal(tasks->options, error))
@@ -218,6 +215,18 @@ static void read_tasks(farcall_tasks *tasks) {
     fc_queue_submit(&tasks->queue);
 }
 
+static void stop_if_too_many_failed(farcall_tasks *tasks) {
+    struct fc_task_queue *queue = &tasks->queue;
+    bool has_more = tasks->step != FC_INPUT_END || queue->done < queue->taken;
+    if (!tasks->most_failures || queue->own_failures < tasks->most_failures || !has_more ||
+        queue->is_cancelled)
+        return;
+    fc_options_notify(tasks->options, FARCALL_WARNING,
+                      "--max-failures %" PRIu64 " is reached, so the other tasks are cancelled",
+                      tasks->most_failures);
+    fc_queue_cancel(queue);
+}
+
 static bool is_over(const farcall_tasks *tasks, farcall_error **error) {
     const struct fc_task_queue *queue = &tasks->queue;
     if (queue->is_cancelled)
@@ -243,6 +252,7 @@ farcall_value *farcall_tasks_next(farcall_tasks *tasks, double timeout, farcall_
     else if (!(results = farcall_value_list()))
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     while (results) {
+        stop_if_too_many_failed(tasks);
         fc_exec_begin_series();
         read_tasks(tasks);
         fc_exec_end_series();
