@@ -1,5 +1,6 @@
 #include "launcher/arrays/npy.h"
 
+#include "launcher/arrays/read.h"
 #include "proto/error.h"
 
 #include <errno.h>
@@ -180,11 +181,23 @@ static bool read_elements(struct reader *reader) {
     return is_sound && (getc(reader->file) == EOF || refuse_size(reader, reader->bytes_read + 1));
 }
 
+/* Booleans become bytes, and half-precision floats single ones. */
+static farcall_dtype choose_dtype(struct fc_element_type type) {
+    for (farcall_dtype dtype = FARCALL_I8; dtype <= FARCALL_F64; dtype++) {
+        struct fc_element_type own = fc_element_type_of(dtype);
+        if (own.kind == type.kind && own.size == type.size)
+            return dtype;
+    }
+    return type.kind == FC_BOOLEAN_ELEMENT ? FARCALL_U8 : FARCALL_F32;
+}
+
 farcall_value *fc_npy_read(FILE *file, const char *path, farcall_dtype dtype,
                            farcall_error **error) {
     struct reader reader = {.file = file, .path = path, .error = error};
     if (!read_header(&reader) || !check_size(&reader))
         return NULL;
+    if (dtype == FC_DTYPE_OF_FILE)
+        dtype = choose_dtype(reader.header.type);
     reader.array = fc_array_allocate(dtype, reader.header.rank, reader.header.shape, path, error);
     if (reader.array && read_elements(&reader))
         return reader.array;

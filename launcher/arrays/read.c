@@ -8,6 +8,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <farcall.h>
 
 #define SIGNATURE_BYTES 6
 #define TABLE_LIMIT_GIB 2
@@ -82,13 +83,13 @@ static farcall_value *read_open_file(FILE *file, const char *path, farcall_dtype
         return fc_npy_read(file, path, dtype, error);
     const char *advice = name_other_format(start, size);
     if (!advice)
-        return read_table(file, path, dtype, error);
+        return read_table(file, path, dtype == FC_DTYPE_OF_FILE ? FARCALL_F64 : dtype, error);
     fc_error_set(error, FARCALL_BAD_INPUT, "%s is %s", path, advice);
     return NULL;
 }
 
 farcall_value *fc_array_read(const char *path, farcall_dtype dtype, farcall_error **error) {
-    assert(farcall_dtype_size(dtype));
+    assert(dtype == FC_DTYPE_OF_FILE || farcall_dtype_size(dtype));
     FILE *file = fopen(path, "re");
     if (!file) {
         refuse_unread(path, errno, error);
@@ -97,6 +98,13 @@ farcall_value *fc_array_read(const char *path, farcall_dtype dtype, farcall_erro
     farcall_value *array = read_open_file(file, path, dtype, error);
     fclose(file);
     return array;
+}
+
+farcall_value *farcall_array_load(const char *path, farcall_error **error) {
+    if (path)
+        return fc_array_read(path, FC_DTYPE_OF_FILE, error);
+    fc_error_set(error, FARCALL_BAD_INPUT, "farcall_array_load needs a path");
+    return NULL;
 }
 
 farcall_value *fc_array_convert(const farcall_value *array, farcall_dtype dtype, const char *name,

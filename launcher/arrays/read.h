@@ -7,6 +7,9 @@
 
 #include <farcall/value.h>
 
+/* For reading: the dtype that holds a .npy file's own elements, and doubles for a table. */
+#define FC_DTYPE_OF_FILE ((farcall_dtype)(FARCALL_F64 + 1))
+
 /* Reads a .npy file or a table of text, whatever its name. It may be a pipe. The array is row-major
  * and in this host's byte order. A .npy keeps its shape, which may have no axis or an empty one. A
  * table has rank 2, or rank 1 if it is one row or one column. */

@@ -262,6 +262,14 @@ FARCALL_API farcall_job *farcall_job_call(const char *library, const char *funct
                                           const farcall_value *arguments,
                                           const farcall_options *options, farcall_error **error);
 
+/* The array in a .npy file, with the file's own type; or a table of numbers, as doubles. */
+FARCALL_API farcall_value *farcall_array_load(const char *path, farcall_error **error);
+
+/* A copy of a call's job that writes its result, an array, to a .npy file. The future's result is
+ * then {"path","dtype","shape"}. If it cannot be written, farcall_future_output has it. */
+FARCALL_API farcall_job *farcall_job_saving(const farcall_job *job, const char *path,
+                                            farcall_error **error);
+
 /* Writes the samples to a NumPy file, which takes its name only when it is whole. A NULL path is
  * the option "output". One that cannot be written, or has no room, is FARCALL_BAD_INPUT here. */
 FARCALL_API farcall_job *farcall_job_sample(const char *path, const farcall_options *options,

@@ -1,5 +1,6 @@
 #include "launcher/jobs/answer_file.h"
 
+#include "launcher/jobs/array_file.h"
 #include "proto/support/system.h"
 
 #include <fcntl.h>
@@ -86,6 +87,10 @@ static void name_file_in_reply(struct fc_run *run, farcall_error **error) {
 
 void fc_answer_file_write_run(struct fc_run *run, farcall_error **error) {
     const farcall_value *reply = run->output;
+    if (run->job->kind->task == FC_TASK_CALL) {
+        fc_array_file_write(run, error);
+        return;
+    }
     if (!farcall_value_get(reply, "result"))
         return;
     if (fc_answer_file_write(run->job->answer_path->data,

@@ -109,6 +109,41 @@ farcall_job *farcall_job_call(const char *library, const char *function,
     return job;
 }
 
+/* {"$npy": PATH} stands for that file's array. */
+static farcall_value *load_arrays(const farcall_value *arguments, farcall_error **error) {
+    farcall_value *loaded = fc_list_with_room(arguments->count);
+    for (size_t i = 0; i < arguments->count; i++) {
+        const char *path = farcall_value_as_string(farcall_value_get(arguments->items[i], "$npy"));
+        farcall_value *item =
+            path ? farcall_array_load(path, error) : fc_value_share(arguments->items[i]);
+        if (!fc_value_push(loaded, item)) {
+            fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+            farcall_value_free(loaded);
+            return NULL;
+        }
+    }
+    return loaded;
+}
+
+static bool names_files(const farcall_value *arguments) {
+    for (size_t i = 0; arguments && i < arguments->count; i++)
+        if (arguments->items[i]->type == FARCALL_MAP &&
+            farcall_value_get(arguments->items[i], "$npy"))
+            return true;
+    return false;
+}
+
+static farcall_job *call_with_files(const char *library, const char *function,
+                                    const farcall_value *arguments, const farcall_options *options,
+                                    farcall_error **error) {
+    if (!names_files(arguments))
+        return farcall_job_call(library, function, arguments, options, error);
+    farcall_value *loaded = load_arrays(arguments, error);
+    farcall_job *job = loaded ? farcall_job_call(library, function, loaded, options, error) : NULL;
+    farcall_value_free(loaded);
+    return job;
+}
+
 static farcall_job *make_call(const farcall_value *task, const farcall_options *options,
                               farcall_error **error) {
     const char *function = farcall_value_as_string(farcall_value_get(task, "call"));
@@ -125,8 +160,13 @@ static farcall_job *make_call(const farcall_value *task, const farcall_options *
         return NULL;
     }
     *(char *)mempcpy(library, function, (size_t)(colon - function)) = '\0';
-    return farcall_job_call(library, colon + 1, type == FARCALL_NIL ? NULL : arguments, options,
-                            error);
+    farcall_job *job =
+        call_with_files(library, colon + 1, type == FARCALL_NIL ? NULL : arguments, options, error);
+    if (!job || !fc_option_has(options, FC_OPT_OUTPUT) || !farcall_value_get(task, "output"))
+        return job;
+    farcall_job *saving = farcall_job_saving(job, fc_option_text(options, FC_OPT_OUTPUT), error);
+    farcall_job_free(job);
+    return saving;
 }
 
 const struct fc_task_form fc_call_form = {"call", "args", make_call};

@@ -69,7 +69,7 @@ FC_OPTION(CSV, "csv", 0, FC_GROUP_REDUCE | FC_GROUP_INPUTS, FC_SWITCH,
     .call = "farcall_sweep_point and farcall_sweep_job", .is_commands_own = true)
 
 FC_OPTION(OUTPUT, "output", 'o', FC_GROUP_SAMPLE_FILE | FC_GROUP_REDUCE, FC_TEXT, "FILE",
-    .help = "the file to write: .npy for sample, and .npz for reduce")
+    .help = "the file to write: .npy for sample and call, and .npz for reduce")
 
 FC_OPTION(ARRAY, "array", 0, FC_GROUP_INPUTS, FC_FORM, "A-B",
     .help = "one command for each index from A to B; also A-B:STEP and 3,7,10-12",

@@ -37,6 +37,18 @@ def test_a_grid_is_the_product_and_values_stay_as_they_were_spelt(printed):
     assert lines == ["-r0.10|007{x}{}|", "-r0.10|a b{x}{}|", "-r1e-3|007{x}{}|", "-r1e-3|a b{x}{}|"]
 
 
+def test_a_name_that_is_not_known_gets_a_warning(farcall):
+    done = farcall("exec", "--param=lr=1", "--", "echo", "{lr}", "${HOME}", "{batch}")
+    assert done.stdout == "1 ${HOME} {batch}\n"
+    assert "warning: {batch} stays as it is" in done.stderr
+
+
+@pytest.mark.parametrize("sheet", ["lr\n1\n2\n", ",lr\n0,1\n1,2\n"])
+def test_a_sheet_may_have_one_column(printed, tmp_path, sheet):
+    (tmp_path / "runs.csv").write_text(sheet)
+    assert printed("--each-row=runs.csv", "--", "echo", "{lr}") == ["1", "2"]
+
+
 def test_values_stay_text(printed, tmp_path):
     values = r"$(touch hit),{b},x\,y,k=v,"
     lines = printed(f"--param=a={values}", "--param=b=B", "--", *ECHO, "{a}", "{b}")
@@ -67,6 +79,7 @@ SHEETS = {
     "Excel, Western": 'lr;run name;;\r\n0.10;"a, ""b""";;\r\n007;café;;\r\n;;;'.encode("cp1252"),
     "Excel, Unicode text": 'lr\trun name\r\n0.10\t"a, ""b"""\r\n007\tcafé\r\n'.encode("utf-16"),
     "declared": 'sep=|\nlr|run name\n0.10|a, "b"\n007|café'.encode(),
+    "with a title": 'Runs of May;\n;\nlr;run name\n0.10;a, "b"\n007;café\n'.encode(),
     "pandas": ',lr,run name\n0,0.10,"a, ""b"""\n1,007,café\n'.encode(),
     "by hand": '# runs\n\nlr, run name\n\n0.10 , "a, ""b"""\r007,café \n\n'.encode(),
 }

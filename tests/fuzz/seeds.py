@@ -333,7 +333,19 @@ def table():
     return seeds, [*words, "18446744073709551615", "2147483648", "000", "\n\n"]
 
 
+def sheet():
+    plain = 'lr,run name\r\n0.10,"a, ""b""\nc"\r\n007,café\r\n,\r\n'
+    seeds = [
+        plain,
+        plain.encode("utf-16"),
+        "Title;\n;\n;a;b\n0;é;2\n".encode("cp1252"),
+        "# c\nsep=|\na|b\n1|2",
+    ]
+    return seeds, [*MARKS, '""', "sep=;", "\t"]
+
+
 MAKERS = (
+    sheet,
     wire,
     values,
     tasks,

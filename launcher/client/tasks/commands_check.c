@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define MOST_COMMANDS 1e9
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* Any may not be its journal's. */
 static bool check_all(struct fc_commands *commands, farcall_error **error) {
@@ -79,6 +80,29 @@ static bool check_names(const struct fc_commands *commands, farcall_error **erro
                    fc_grid_name(&commands->grid, 0));
 }
 
+static const char *find_unknown_mark(const struct fc_grid *grid, const char *word) {
+    for (const char *at = word; (at = strchr(at, '{')); at++) {
+        size_t length = strspn(at + 1, NAME_CHARACTERS);
+        bool is_shells = at > word && at[-1] == '$';
+        if (length && at[1 + length] == '}' && !is_shells && fc_grid_find_mark(grid, at) < 0)
+            return at;
+    }
+    return NULL;
+}
+
+/* It may be meant as text, as awk's {print} is. */
+static void warn_of_unknown_mark(const struct fc_commands *commands) {
+    for (size_t i = 0; fc_grid_width(&commands->grid) && i < commands->words.count; i++) {
+        const char *mark = find_unknown_mark(&commands->grid, commands->words.items[i]);
+        if (mark) {
+            fc_options_notify(commands->options, FARCALL_WARNING,
+                              "%.*s stays as it is, since no --param or column has that name",
+                              (int)strcspn(mark, "}") + 1, mark);
+            return;
+        }
+    }
+}
+
 static bool check_sources(const farcall_options *options, farcall_error **error) {
     bool has_lines = fc_option_has(options, FC_OPT_EACH_LINE);
     if (has_lines && fc_option_has(options, FC_OPT_ARRAY))
@@ -130,6 +154,7 @@ bool fc_commands_open(struct fc_commands *commands, size_t count, const char *co
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     if (!fc_grid_read(&commands->grid, options, error) || !check_names(commands, error))
         return false;
+    warn_of_unknown_mark(commands);
     if (array)
         fc_indices_read(&commands->indices, commands->array);
     commands->total = commands->grid.points * (array ? commands->indices.total : 1);

@@ -7,6 +7,7 @@
 
 #define MOST_MEBIBYTES 64
 #define MOST_COLUMNS 1000
+#define MOST_TITLE_LINES 5
 
 struct reader {
     const char *at, *name;
@@ -32,7 +33,37 @@ static void pass_line(struct reader *reader) {
     reader->line++;
 }
 
-/* Passes over comments and blank lines, and Excel's line that names the separator. */
+/* Of the line, by the separator that it shows. */
+static size_t count_filled_cells(const char *line) {
+    char separator = find_separator(line);
+    size_t count = 0;
+    bool is_quoted = false, is_filled = false;
+    for (const char *at = line; *at && *at != '\n'; at++) {
+        is_quoted ^= *at == '"';
+        if (*at == separator && !is_quoted) {
+            is_filled = false;
+        } else if (*at != ' ' && !is_filled) {
+            is_filled = true;
+            count++;
+        }
+    }
+    return count;
+}
+
+/* Lines of one cell are titles if a wider line soon follows, and else a sheet of one column. */
+static void pass_titles(struct reader *reader) {
+    struct reader ahead = *reader;
+    for (int line = 0; line <= MOST_TITLE_LINES && *ahead.at; line++, pass_line(&ahead)) {
+        if (count_filled_cells(ahead.at) > 1) {
+            *reader = ahead;
+            return;
+        }
+        if (strchr(",;\t", *ahead.at) && count_filled_cells(ahead.at))
+            return; /* the one name of a sheet whose rows are numbered */
+    }
+}
+
+/* Passes over comments, titles and blank lines, and Excel's line that names the separator. */
 static void find_header(struct reader *reader) {
     while (fc_starts_with(reader->at, "# ") || reader->at[strspn(reader->at, " ")] == '\n')
         pass_line(reader);
@@ -41,6 +72,7 @@ static void find_header(struct reader *reader) {
         reader->separator = start[4];
         pass_line(reader);
     } else {
+        pass_titles(reader);
         reader->separator = find_separator(reader->at);
     }
 }

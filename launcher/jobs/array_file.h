@@ -1,0 +1,11 @@
+/* The .npy file into which a call's result goes. */
+#ifndef FC_JOBS_ARRAY_FILE_H
+#define FC_JOBS_ARRAY_FILE_H
+
+#include "launcher/jobs/job.h"
+
+/* Writes the run's output to its job's `answer_path`, and puts a description of the file in its
+ * place. After a failure the output stays as it was. */
+void fc_array_file_write(struct fc_run *run, farcall_error **error);
+
+#endif
