@@ -18,4 +18,10 @@ enum {
     FC_CALL_UMASK
 };
 
+/* The function of --init is this list, under "init" in an executor's settings. */
+enum {
+    FC_INIT_ASSET,
+    FC_INIT_TARGET
+};
+
 #endif

@@ -1,4 +1,5 @@
 /* The coordinator as a backend: its beginning, its turn, its tick and its end. */
+#include "launcher/call/init.h"
 #include "launcher/coordinator/server.h"
 
 #include "launcher/options/forms.h"
@@ -212,6 +213,7 @@ static void free_coordinator(struct fc_backend *backend) {
     free(fleet->state);
     fc_core_release(&coordinator->core);
     fc_server_free(coordinator->server);
+    farcall_value_free(coordinator->init);
     fc_request_release(&fleet->request);
     sodium_memzero(&fleet->ticket, sizeof fleet->ticket);
     free(coordinator);
@@ -234,6 +236,8 @@ static bool prepare_coordinator(struct fc_coordinator *coordinator, const farcal
     fleet->state = calloc(1, provider_of(coordinator)->state_size + 1);
     if (!fleet->state)
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    if (!fc_init_read(options, &coordinator->init, error))
+        return false;
     return !fleet->is_served || fc_server_prepare(coordinator, error);
 }
 

@@ -38,6 +38,7 @@ struct fc_coordinator {
     uv_timer_t ticker, scheduler_timer;
     double scheduler_due;
 
+    farcall_value *init;                         /* see proto/call.h; or NULL */
     struct fc_list questions;                    /* that wait for something to happen */
     struct fc_compile_request *compile_requests; /* the first is being served */
     struct fc_child *compiler;

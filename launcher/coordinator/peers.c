@@ -53,6 +53,8 @@ void fc_peer_start_executor(struct fc_worker *worker) {
     const char *ticket_file = worker->allocation ? worker->allocation->ticket_file : NULL;
     farcall_value *settings = fc_request_settings(request, worker->why_cpu);
     fc_put_count(settings, "examine", worker->quarantine.fault != NULL);
+    if (peer->coordinator->init)
+        farcall_value_put(settings, "init", fc_value_share(peer->coordinator->init));
 
     /* The terms of its supervisor's lease. */
     fc_put_real(settings, "heartbeat_timeout", policy->heartbeat_timeout);

@@ -141,6 +141,8 @@ FC_OPTION(DEVICE, "device", 0, FC_GROUP_POOL, FC_CHOICE, "auto|gpu|cpu",
             "granted or, away from Slurm, one that works")
 FC_OPTION(WORKERS_PER_GPU, "workers-per-gpu", 0, FC_GROUP_POOL, FC_WHOLE, "N",
     .help = "let N workers share each GPU", .least = 1, .most = 1024, .usual = 1)
+FC_OPTION(INIT, "init", 0, FC_GROUP_POOL, FC_TEXT, "LIB.so:FUNCTION",
+    .help = "call this in each new executor, before its first call")
 FC_OPTION(PRESET, "preset", 0, FC_GROUP_POOL | FC_GROUP_COMPILE, FC_TEXT, "NAME",
     .help = "read flags from ~/.config/farcall/NAME, or from a path; the command line wins")
 FC_OPTION(DRY_RUN, "dry-run", 0, FC_GROUP_POOL, FC_SWITCH,

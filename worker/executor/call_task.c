@@ -84,6 +84,40 @@ static void work_for_client(uint64_t client, const farcall_value *spec,
         last_client = client;
 }
 
+static farcall_value *call_function(const struct fc_caller *caller, const struct fc_callee *callee,
+                                    const farcall_value *arguments, farcall_error **error) {
+    farcall_error *failure = NULL;
+    farcall_value *result = fc_host_call(caller, callee, arguments, &failure);
+    undo_side_effects();
+    if (!blame_callee(callee, caller->device, failure, error))
+        return result;
+    farcall_value_free(result);
+    return NULL;
+}
+
+/* It runs within the first call's task, which takes the blame. After a failure the next call tries
+ * it again. */
+static bool run_init(struct fc_work *work, const struct fc_caller *caller,
+                     const farcall_value *no_arguments, farcall_error **error) {
+    const farcall_value *asset = farcall_value_at(work->hardware->init, FC_INIT_ASSET);
+    const farcall_value *target = farcall_value_at(work->hardware->init, FC_INIT_TARGET);
+    if (!fc_held_asset_add(fc_asset_handler_of(FC_ASSET_LIBRARY),
+                           fc_asset_key(FC_ASSET_LIBRARY, target), asset))
+        return false;
+    farcall_error *cause = NULL;
+    const struct fc_callee *callee = find_callee(work, target, &cause);
+    farcall_value *result = callee ? call_function(caller, callee, no_arguments, &cause) : NULL;
+    if (cause)
+        fc_error_set(error, farcall_error_status(cause), "--init failed: %s",
+                     farcall_error_message(cause));
+    if (result)
+        work->hardware->init = NULL;
+    farcall_error_free(cause);
+    farcall_value_free(result);
+    work->started = fc_now();
+    return !work->hardware->init;
+}
+
 static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
     static farcall_value *empty;
     const struct fc_hardware *hardware = work->hardware;
@@ -105,17 +139,12 @@ static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
             arguments = farcall_value_at(work->spec, FC_CALL_ARGUMENTS);
     }
     work_for_client(client, work->spec, &hardware->surroundings);
+    work->could_not_start = true;
+    if (hardware->init && !run_init(work, &caller, empty, error))
+        return NULL;
     const struct fc_callee *callee = find_callee(work, target, error);
     work->could_not_start = !callee;
-    if (!callee)
-        return NULL;
-    farcall_error *failure = NULL;
-    farcall_value *result = fc_host_call(&caller, callee, arguments, &failure);
-    undo_side_effects();
-    if (!blame_callee(callee, caller.device, failure, error))
-        return result;
-    farcall_value_free(result);
-    return NULL;
+    return callee ? call_function(&caller, callee, arguments, error) : NULL;
 }
 
 const struct fc_task_handler fc_call_handler = {.run = run_call, .finish = fc_loader_finish};

@@ -48,6 +48,7 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
         .threads = count_threads(settings, place),
         .simd = simd ? simd : text_or_null(fc_get_text(settings, "simd")),
         .cuda_home = text_or_null(fc_get_text(settings, "cuda_home")),
+        .init = farcall_value_get(settings, "init"),
         .why_no_gpu = fc_get_text(settings, "reason"),
     };
     hardware->cpu = fc_cpu_open(hardware->threads, hardware->simd, error);

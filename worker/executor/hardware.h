@@ -18,7 +18,8 @@ struct fc_hardware {
     const char *why_no_gpu;
     struct fc_surroundings surroundings;
     uint32_t worker;
-    bool has_restarted; /* an earlier executor of this worker ran tasks */
+    const farcall_value *init; /* the function of --init until it has succeeded; else NULL */
+    bool has_restarted;        /* an earlier executor of this worker ran tasks */
 };
 
 /* The settings must outlive the device. Their "device" is one of:
