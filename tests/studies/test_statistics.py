@@ -25,13 +25,8 @@ def three(kernel):
 
 def test_an_array_has_every_operation(everywhere, samples, kernel):
     body = "for (int k = 0; k < 6; k++) out->m[k / 3][k % 3] = k + farcall_normal(rng);"
-    job = [
-        kernel(
-            "enum { FIRST = 1, SECOND, N }; enum { A, B, TWO }; FARCALL_OUTPUTS(one, m[TWO][2 * N - 3]);",
-            body,
-        ),
-        "--count=2500",
-    ]
+    sizes = "enum { FIRST = 1, SECOND, N }; enum { A, B, TWO };"
+    job = [kernel(f"{sizes} FARCALL_OUTPUTS(one, m[TWO][2 * N - 3]);", body), "--count=2500"]
     operations = "sum,mean,var,std,stderr,min,max,argmin,argmax,hist,median"
     found = everywhere(operations, *job, "--offset=11", "--bins=0:4:8")["m"]
     x = samples(*job, "--offset=11")[:, 1:].reshape(-1, 2, 3)
