@@ -116,6 +116,9 @@ enum fc_task_flags {
 #define FC_MOST_HOLDINGS 4
 #define FC_HOLDING_SHIFT 8
 
+/* The bits of a task's flags from here on count its earlier attempts. */
+#define FC_ATTEMPT_SHIFT 16
+
 struct fc_message {
     enum fc_message_type type;
     uint64_t fields[FC_MESSAGE_FIELDS];

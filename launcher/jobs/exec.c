@@ -195,6 +195,9 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
     farcall_value_append(spec, fc_pack_words(arguments, count));
     farcall_value_append(spec, pack_variables(options));
     farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_TIMEOUT)));
+    farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_KILL_AFTER)));
+    const char *warning = fc_option_text(options, FC_OPT_SIGNAL);
+    farcall_value_append(spec, farcall_value_string(warning ? warning : ""));
     free(directory);
     farcall_job *job = fc_job_new(&kind, options, spec, NULL, 0, error);
     if (!job) {
@@ -206,7 +209,9 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
         fc_job_entitle(job, arguments[i]);
     job->assets = environment;
     job->plan.duration_key = duration_key_of(arguments[0]);
-    job->plan.timeout += job->plan.timeout > 0 ? TIMEOUT_MARGIN_SECONDS : 0;
+    job->plan.timeout += job->plan.timeout > 0
+                             ? TIMEOUT_MARGIN_SECONDS + fc_option_real(options, FC_OPT_KILL_AFTER)
+                             : 0;
     return job;
 }
 

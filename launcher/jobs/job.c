@@ -117,6 +117,7 @@ void farcall_job_free(farcall_job *job) {
     farcall_value_free(job->kept);
     farcall_value_free(job->answer_path);
     farcall_value_free(job->replay);
+    farcall_value_free(job->task_id);
     fc_journal_release(job->journal);
     free(job);
 }

@@ -109,13 +109,14 @@ struct farcall_job {
     atomic_uint references;
     const struct fc_job_kind *kind;
     struct fc_plan plan;
-    int64_t worker;        /* the one that must run it, or -1 */
-    uint64_t first_unit;   /* added to the scheduler's, which count from 0 */
-    farcall_value *spec;   /* sent with each task */
-    farcall_value *assets; /* a list that like jobs share, sent ahead of a task; or NULL */
-    farcall_value *kept;   /* what `detail` points into; or NULL */
-    farcall_value *replay; /* for a kernel, as replay.h describes it; or NULL */
-    char title[56];        /* for people, in the status and in traces */
+    int64_t worker;         /* the one that must run it, or -1 */
+    uint64_t first_unit;    /* added to the scheduler's, which count from 0 */
+    farcall_value *spec;    /* sent with each task */
+    farcall_value *assets;  /* a list that like jobs share, sent ahead of a task; or NULL */
+    farcall_value *kept;    /* what `detail` points into; or NULL */
+    farcall_value *replay;  /* for a kernel, as replay.h describes it; or NULL */
+    farcall_value *task_id; /* the name or number of the task that it is; or NULL */
+    char title[56];         /* for people, in the status and in traces */
 
     /* The most units that it may have, if any number of its first units give a result too; else 0.
      * Such a job can be stopped, and can go on from a journal that has it with another count. */

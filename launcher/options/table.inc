@@ -81,6 +81,18 @@ FC_OPTION(KEEP_ORDER, "keep-order", 'k', FC_GROUP_ORDER, FC_SWITCH,
 FC_OPTION(ENV, "env", 0, FC_GROUP_COMMAND, FC_FORM, "NAME=VALUE",
     .help = "set a variable for commands; repeat it for each",
     .check = fc_check_variable, .repeats = true)
+FC_OPTION(STREAM, "stream", 0, FC_GROUP_COMMAND, FC_SWITCH,
+    .help = "print the commands' lines as they come; the default for one command on a terminal")
+FC_OPTION(LOG, "log", 0, FC_GROUP_COMMAND, FC_TEXT, "FILE",
+    .help = "write each attempt's output as it runs, to a name such as 'logs/{id}.{attempt}.log'; "
+            "{stream} splits stdout from stderr")
+FC_OPTION(KILL_AFTER, "kill-after", 0, FC_GROUP_COMMAND, FC_DURATION, "DURATION",
+    .help = "from SIGTERM to SIGKILL, on a time-out or cancel; default 1s", .usual = 1)
+FC_OPTION(SIGNAL, "signal", 0, FC_GROUP_COMMAND, FC_TEXT, "SIG@TIME",
+    .help = "send a signal, as in USR1@2m, that long before the allocation ends")
+FC_OPTION(CONTINUE, "continue", 0, FC_GROUP_COMMAND, FC_WHOLE, "N",
+    .help = "let a command that the time limit cuts off go on in up to N new allocations",
+    .most = 1000)
 
 FC_OPTION(ON, "on", 0, FC_GROUP_JOB, FC_WHOLE, "WORKER",
     .help = "run only on this worker, counted from 0", .most = INT32_MAX)

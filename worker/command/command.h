@@ -56,6 +56,7 @@ struct fc_command {
     const char *directory;
     double timeout; /* seconds; 0 for none */
     const struct fc_limits *limits;
+    const farcall_value *spec; /* see proto/command.h */
 };
 
 /* For fc_command_run: starts it without a shell, in a session of its own, with no input.

@@ -4,6 +4,8 @@
 #include "worker/cuda/backend.h"
 #include "worker/executor/task.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -98,11 +100,17 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
         merge_environment(base, &work->hardware->surroundings);
     work->started = fc_now();
     fc_words_add_all(&environment, base->merged.items);
+    char attempt[32];
+    snprintf(attempt, sizeof attempt, "%" PRIu64, work->attempt);
+    fc_words_set_variable(&environment, "FARCALL_ATTEMPT", attempt);
     set_own_variables(&environment, base, spec);
     fc_unpack_words(&arguments, farcall_value_at(spec, FC_COMMAND_ARGUMENTS));
-    struct fc_command command = {
-        arguments.items, &environment, fc_text_of(farcall_value_at(spec, FC_COMMAND_DIRECTORY)),
-        farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT)), &base->limits};
+    struct fc_command command = {arguments.items,
+                                 &environment,
+                                 fc_text_of(farcall_value_at(spec, FC_COMMAND_DIRECTORY)),
+                                 farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT)),
+                                 &base->limits,
+                                 spec};
     if (arguments.count && !arguments.failed && !environment.failed && !base->merged.failed)
         answer = run_command(work, &command, error);
     fc_words_release(&arguments);

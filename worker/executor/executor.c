@@ -74,6 +74,7 @@ static struct fc_work describe_work(struct executor *executor, const struct fc_m
     return (struct fc_work){.hardware = &executor->hardware,
                             .replies = &executor->replies,
                             .number = task->fields[0],
+                            .attempt = 1 + (task->fields[4] >> FC_ATTEMPT_SHIFT),
                             .spec = task->body,
                             .first = task->fields[2],
                             .count = task->fields[3],

@@ -12,6 +12,7 @@ struct fc_work {
     struct fc_hardware *hardware;
     struct fc_replies *replies;
     uint64_t number;
+    uint64_t attempt;          /* from 1 */
     const farcall_value *spec; /* as it came from the wire */
     uint64_t first, count;     /* the units of the job that this task covers */
     double started;            /* a task moves this on to leave one-time set-up out of its timing */

@@ -116,6 +116,8 @@ static farcall_job *prepare_job(struct fc_task_queue *queue, const struct fc_tas
     if (!job)
         return NULL;
     job->stream = queue;
+    if (input->kind == FC_EXEC_LINE)
+        job->task_id = input->id ? fc_value_share(input->id) : farcall_value_uint(input->line);
     for (size_t i = 0; i < input->after_count; i++)
         if (input->after[i] < queue->result_time_count)
             job->earliest_result = MAX(job->earliest_result, queue->result_times[input->after[i]]);
