@@ -10,8 +10,8 @@
 
 /* Both ends of a connection have to be of one build. The revision counts changes to what they say
  * to each other between two versions. */
-#define FC_ATTACH_REVISION 4
-#define FC_BUILD FC_VERSION "/4"
+#define FC_ATTACH_REVISION 5
+#define FC_BUILD FC_VERSION "/5"
 
 #define FC_MESSAGE_FIELDS 5
 
@@ -25,6 +25,7 @@ enum fc_message_type {
     FC_PRINTED,    /* a mark or 0, bytes of them so far; whole lines that the executor wrote */
     FC_LEAVING,    /* it was told to end, and its tasks are dead */
     FC_LOCATED,    /* task, the first of the samples that it is stuck in, their number or 0 */
+    FC_ENDING,     /* it was told to end, and will once its command has */
 
     /* coordinator to supervisor */
     FC_START = 16, /* the last task sent before; an executor's settings and the lease's terms */
@@ -33,6 +34,8 @@ enum fc_message_type {
     FC_MARK_SEEN,  /* the two numbers of an FC_PRINTED */
     FC_DISMISS,    /* leave, and do not dial again */
     FC_LOCATE,     /* a task: find the samples that it is stuck in */
+    FC_SIGNAL,     /* a task, a signal: send it to that task's command, if that is running */
+    FC_TIME_IS_UP, /* a task: stop it, and leave the killing of a command to the batch system */
 
     /* executor to coordinator */
     FC_READY = 32, /* worker id, samples in work at once, whether it batches tasks; its device */

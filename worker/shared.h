@@ -14,6 +14,19 @@
 
 #define FC_MARK_SIGNAL SIGURG
 
+/* Through this the supervisor has the executor signal a command, and then wakes it with SIGCHLD.
+ * The supervisor writes `task_to_stop` before it reads `task`, and the executor clears `task`
+ * before it reads `task_to_stop`. So if the command ends just then, one of them knows. */
+struct fc_command_control {
+    _Atomic uint64_t task; /* whose command is running; or 0 */
+    _Atomic double kill_after;
+
+    /* A bit for each signal. Those to relay came from outside, and may have reached it already. */
+    _Atomic uint32_t to_send, to_relay;
+    _Atomic uint64_t task_to_stop; /* after which the executor exits */
+    atomic_bool is_patient;        /* the batch system will kill it, so the executor does not */
+};
+
 struct fc_shared {
     _Atomic uint64_t claimed; /* tasks up to this one have been started or taken back */
     _Atomic uint64_t running; /* 0 between tasks */
@@ -30,6 +43,7 @@ struct fc_shared {
     farcall_status exit_status;
     char exit_cause[1024];
 
+    struct fc_command_control command;
     struct fc_positions positions;
 };
 

@@ -30,7 +30,8 @@ static void shut_down(farcall_pool *pool) {
 static void on_turn(uv_prepare_t *turn) {
     farcall_pool *pool = turn->data;
     fc_recorder_collect(pool, false);
-    if (fc_runs_take_requests(pool)) {
+    const struct fc_backend_calls *calls = pool->backend->calls;
+    if (fc_runs_take_requests(pool) && !(calls->wind_down && calls->wind_down(pool->backend))) {
         shut_down(pool);
         return;
     }

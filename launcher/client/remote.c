@@ -364,9 +364,9 @@ static void free_remote(struct fc_backend *backend) {
 
 struct fc_backend *fc_remote_new(const struct fc_record *record, struct fc_line *line,
                                  const farcall_options *options, farcall_error **error) {
-    static const struct fc_backend_calls calls = {begin_remote, submit_job, extend_job,
-                                                  stop_job,     cancel_job, flush_remote,
-                                                  close_remote, free_remote};
+    static const struct fc_backend_calls calls = {begin_remote, submit_job,   extend_job,
+                                                  stop_job,     cancel_job,   flush_remote,
+                                                  NULL,         close_remote, free_remote};
     struct remote *remote = calloc(1, sizeof *remote);
     if (!remote) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");

@@ -70,6 +70,9 @@ struct fc_backend_calls {
     /* Just before the loop sleeps: acts on all that has happened, and writes. */
     void (*flush)(struct fc_backend *backend);
 
+    /* Optional. Called each turn before `close`, which waits for as long as it returns true. */
+    bool (*wind_down)(struct fc_backend *backend);
+
     /* Ends all jobs, and closes all that would keep the loop running. */
     void (*close)(struct fc_backend *backend, bool hands_over);
     void (*free)(struct fc_backend *backend); /* after the loop has ended, or if it never began */

@@ -137,8 +137,7 @@ static void go_down(struct fc_coordinator *coordinator, struct fc_connection *co
         !uv_fileno((uv_handle_t *)&connection->socket, &socket) &&
         (socket = fcntl(socket, F_DUPFD_CLOEXEC, 0)) >= 0)
         server->farewells[server->farewell_count++] = socket;
-    fc_error_set(&coordinator->core.failure, FARCALL_WORKERS_LOST,
-                 "it was shut down with `farcall down`");
+    server->downs++;
 }
 
 static void send_summary(const struct fc_coordinator *coordinator,

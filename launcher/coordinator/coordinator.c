@@ -170,6 +170,9 @@ static void shut_down(struct fc_coordinator *coordinator, bool leaves_workers) {
 static void advance_core(struct fc_coordinator *coordinator) {
     struct fc_core *core = &coordinator->core;
     double now = fc_now();
+    unsigned downs = coordinator->server ? coordinator->server->downs : 0;
+    if (downs > 1 || (downs && !fc_core_wind_down(core)))
+        fc_error_set(&core->failure, FARCALL_WORKERS_LOST, "it was shut down with `farcall down`");
     fc_core_advance(core, now);
     if (core->failure)
         shut_down(coordinator, false);
@@ -189,6 +192,10 @@ static void flush_coordinator(struct fc_backend *backend) {
     fc_pacing_review_all(coordinator);
     advance_core(coordinator); /* a write that failed has given its worker's tasks back */
     backend->has_tasks_ahead = coordinator->core.scheduler.tasks_ahead > 0;
+}
+
+static bool wind_down_coordinator(struct fc_backend *backend) {
+    return fc_core_wind_down(&coordinator_of(backend)->core);
 }
 
 static void close_coordinator(struct fc_backend *backend, bool hands_over) {
@@ -238,9 +245,15 @@ static bool prepare_coordinator(struct fc_coordinator *coordinator, const farcal
 }
 
 struct fc_backend *fc_coordinator_new(const farcall_options *options, farcall_error **error) {
-    static const struct fc_backend_calls calls = {
-        begin_coordinator, submit_job,        extend_job,        stop_job,
-        cancel_job,        flush_coordinator, close_coordinator, free_coordinator};
+    static const struct fc_backend_calls calls = {begin_coordinator,
+                                                  submit_job,
+                                                  extend_job,
+                                                  stop_job,
+                                                  cancel_job,
+                                                  flush_coordinator,
+                                                  wind_down_coordinator,
+                                                  close_coordinator,
+                                                  free_coordinator};
     struct fc_coordinator *coordinator = calloc(1, sizeof *coordinator);
     if (!coordinator) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");

@@ -87,6 +87,8 @@ void fc_peer_take_back(struct fc_worker *worker, uint64_t last);
 void fc_peer_abort(struct fc_worker *worker, uint64_t task, double grace);
 void fc_peer_drop_holding(struct fc_worker *worker, unsigned place);
 void fc_peer_locate(struct fc_worker *worker, uint64_t task);
+void fc_peer_signal_task(struct fc_worker *worker, uint64_t task, int signal);
+void fc_peer_expire_task(struct fc_worker *worker, uint64_t task);
 void fc_peer_start_executor(struct fc_worker *worker);
 void fc_peer_close_executor(struct fc_worker *worker);
 void fc_peer_dismiss_supervisor(struct fc_worker *worker);

@@ -56,11 +56,11 @@ void fc_jobs_send_task(struct fc_worker *worker, const struct fc_task *task) {
     if (submission->assets)
         fc_store_provide(&peer->assets, submission->assets->items, submission->assets->count,
                          send_to_executor, peer->executor);
-    struct fc_message message = {
-        FC_TASK,
-        {task->number, submission->task, submission->first_unit + task->first, task->count,
-         flags_of(task) | (uint64_t)(task->crashes + task->failures) << FC_ATTEMPT_SHIFT},
-        submission->spec};
+    struct fc_message message = {FC_TASK,
+                                 {task->number, submission->task,
+                                  submission->first_unit + task->first, task->count,
+                                  flags_of(task) | (uint64_t)task->attempts << FC_ATTEMPT_SHIFT},
+                                 submission->spec};
     fc_connection_post(peer->executor, &message);
 }
 

@@ -46,6 +46,16 @@ void fc_peer_locate(struct fc_worker *worker, uint64_t task) {
                        &(struct fc_message){FC_LOCATE, {task}, NULL});
 }
 
+void fc_peer_signal_task(struct fc_worker *worker, uint64_t task, int signal) {
+    fc_connection_post(fc_peer_of(worker)->supervisor,
+                       &(struct fc_message){FC_SIGNAL, {task, (uint64_t)signal}, NULL});
+}
+
+void fc_peer_expire_task(struct fc_worker *worker, uint64_t task) {
+    fc_connection_post(fc_peer_of(worker)->supervisor,
+                       &(struct fc_message){FC_TIME_IS_UP, {task}, NULL});
+}
+
 void fc_peer_start_executor(struct fc_worker *worker) {
     const struct fc_peer *peer = fc_peer_of(worker);
     const struct fc_policy *policy = &peer->coordinator->core.policy;
@@ -208,6 +218,9 @@ static bool hear_supervisor(struct fc_peer *peer, const struct fc_message *messa
     switch (message->type) {
     case FC_LEAVING:
         fc_core_supervisor_lost(core, worker, true, "it was ended by a signal");
+        return true;
+    case FC_ENDING:
+        fc_core_supervisor_ending(core, worker);
         return true;
     case FC_HEARTBEAT:
         fc_connection_post(peer->supervisor, message);

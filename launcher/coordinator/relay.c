@@ -118,8 +118,9 @@ static bool is_proper_header(const farcall_value *bytes) {
         return false;
     if (plan->crash_retries > MOST_RETRIES || plan->failure_retries > MOST_RETRIES)
         return false;
-    const double times[] = {plan->task_seconds, plan->timeout,      plan->timed_seconds,
-                            plan->hold_seconds, plan->stop_seconds, header->earlier_seconds};
+    const double times[] = {plan->task_seconds, plan->timeout,        plan->timed_seconds,
+                            plan->hold_seconds, plan->stop_seconds,   header->earlier_seconds,
+                            plan->kill_after,   plan->warning_seconds};
     for (size_t i = 0; i < sizeof times / sizeof *times; i++)
         if (!(times[i] >= 0))
             return false;

@@ -46,7 +46,10 @@ struct fc_allocation {
     unsigned first_worker, workers;
     bool has_joined, has_answered;
     double ready_at; /* of its first worker; 0 until then */
-    double seconds_started, seconds_idle;
+    double seconds_queued, seconds_started, seconds_idle;
+    double checked_deadline; /* the last that the provider was asked to confirm before a warning */
+    bool wants_successor, has_successor; /* for a command to go on in */
+    bool has_expired;
     uint64_t tasks_seen;
 };
 

@@ -27,7 +27,8 @@ static bool is_excused(const struct fc_core *core, const struct fc_allocation *a
     for (unsigned i = 0; i < allocation->workers; i++)
         if (fc_worker_in(core, allocation, i)->answers)
             return true;
-    return allocation->is_inherited || allocation->news == FC_PREEMPTED ||
+    return allocation->is_inherited || allocation->has_expired ||
+           allocation->news == FC_PREEMPTED ||
            (allocation->ready_at && allocation->news == FC_NODE_LOST);
 }
 

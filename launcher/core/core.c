@@ -76,6 +76,8 @@ static bool schedule_job(struct fc_core *core, struct fc_job *job, farcall_error
 static void start_job(struct fc_core *core, struct fc_job *job) {
     farcall_error *error = NULL;
     fc_list_remove(&job->in_pool);
+    if (job->plan.command_key)
+        fc_continuing_check_plan(core, &job->plan);
     if (core->actions->admit(core, job) && !schedule_job(core, job, &error))
         fc_core_end_job(core, job, error);
     farcall_error_free(error);
@@ -106,7 +108,7 @@ static void release_held_jobs(struct fc_core *core) {
 void fc_core_advance(struct fc_core *core, double now) {
     core->now = now;
     fc_opening_advance(core);
-    if (core->failure)
+    if (core->failure || core->scheduler.is_closing)
         return;
     if (core->held_may_move)
         release_held_jobs(core);
@@ -117,12 +119,17 @@ void fc_core_tick(struct fc_core *core, double now) {
     if (core->failure || !core->opening.has_started)
         return;
     fc_workers_tick(core);
+    if (core->scheduler.is_closing) {
+        core->seconds_closing += core->policy.tick_seconds;
+        return;
+    }
     fc_opening_tick(core);
     fc_allocations_tick(core);
     fc_leases_tick_inherited(core);
 
     /* Workers that have just gone must not be replaced before their allocation has been judged. */
     fc_opening_advance(core);
+    fc_continuing_tick(core, now);
     if (fc_core_is_elastic(core) && !core->failure)
         fc_elastic_tick(core, now);
     fc_scaling_release_leavers(core);
@@ -152,6 +159,7 @@ void fc_core_release(struct fc_core *core) {
         struct fc_worker *worker = core->workers[i];
         assert(worker->state == FC_GONE && !worker->task_count);
         farcall_error_free(worker->cause);
+        farcall_error_free(worker->too_long);
         farcall_error_free(worker->quarantine.fault);
         farcall_error_free(worker->failures.last_cause);
         free(worker->why_cpu);

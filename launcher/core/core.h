@@ -57,6 +57,10 @@ struct fc_actions {
     void (*close_supervisor)(struct fc_worker *worker);
     void (*note_state)(struct fc_worker *worker); /* before its tasks are moved */
 
+    /* For a task that is a command. The second sends SIGTERM, and never SIGKILL. */
+    void (*signal_task)(struct fc_worker *worker, uint64_t task, int signal);
+    void (*expire_task)(struct fc_worker *worker, uint64_t task);
+
     /* Asks for this many more workers. It calls fc_core_add_workers or fc_core_add_allocation. */
     bool (*request_workers)(struct fc_core *core, unsigned count, farcall_error **error);
     void (*give_back)(struct fc_core *core, struct fc_allocation *allocation);
@@ -84,7 +88,8 @@ struct fc_opening {
 struct fc_elastic {
     double seconds_to_wait; /* before the next submission; a provider may raise it */
     double seconds_of_backlog, seconds_kept_idle;
-    unsigned failures; /* of allocations, in a row */
+    unsigned replaced_workers; /* whose successors must not be given back as idle */
+    unsigned failures;         /* of allocations, in a row */
     farcall_error *last_failure;
 };
 
@@ -105,7 +110,9 @@ struct fc_core {
     struct fc_opening opening;
     struct fc_elastic elastic;
     double inherited_lease_seconds;
-    bool has_told_of_leases;
+    double seconds_closing;
+    bool has_told_of_leases, has_told_of_time_limits, has_told_of_closing;
+    bool needs_deadlines;   /* of its allocations, even if it cannot replace them */
     bool wants_news;        /* of its allocations, soon; the provider clears this */
     farcall_error *failure; /* anyone may set it; the caller then ends the pool, as below */
 };
@@ -128,6 +135,10 @@ bool fc_core_scale(struct fc_core *core, unsigned workers, farcall_error **error
 /* Actions may call this. */
 void fc_core_notice(struct fc_core *core, farcall_level level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* closing.c. From the first call on, commands are stopped and no task is sent. Returns true for as
+ * long as the pool should go on running for their sake. */
+bool fc_core_wind_down(struct fc_core *core);
 
 /* After a failure: ends every job with it, and then every worker. With `leaves_workers` they are
  * not told, so that they wait for the next coordinator. */
@@ -152,6 +163,9 @@ bool fc_core_add_workers(struct fc_core *core, unsigned count);
 bool fc_core_admit_supervisor(struct fc_core *core, struct fc_worker *worker, bool is_same);
 void fc_core_supervisor_joined(struct fc_core *core, struct fc_worker *worker);
 void fc_core_supervisor_heard(struct fc_worker *worker);
+
+/* It was told to end, and will leave once its command has stopped. */
+void fc_core_supervisor_ending(struct fc_core *core, struct fc_worker *worker);
 
 /* Its connection is over. With `has_left`, it is certain that its tasks are dead. */
 void fc_core_supervisor_lost(struct fc_core *core, struct fc_worker *worker, bool has_left,

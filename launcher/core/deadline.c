@@ -5,6 +5,7 @@
  * long. */
 #include "launcher/core/load.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* A worker is fresh for this part of its life, within these bounds in seconds. */
@@ -19,6 +20,8 @@
 
 void fc_scheduler_set_deadline(struct fc_scheduler *scheduler, struct fc_worker *worker,
                                double began, double deadline) {
+    worker->has_warned &= deadline <= worker->deadline + LEAST_FRESH; /* unless it was extended */
+    worker->began = began;
     worker->deadline = deadline;
     worker->fresh_until =
         began + fmin(fmax(FRESH_PART * (deadline - began), LEAST_FRESH), MOST_FRESH);
@@ -27,10 +30,21 @@ void fc_scheduler_set_deadline(struct fc_scheduler *scheduler, struct fc_worker 
     worker->has_declined = false;
 }
 
-bool fc_worker_can_finish(const struct fc_worker *worker, const struct fc_task *tried,
-                          double estimate, double now) {
+bool fc_worker_can_finish(const struct fc_worker *worker, const struct fc_plan *plan,
+                          const struct fc_task *tried, double estimate, double now) {
+    if (!worker->deadline)
+        return true;
+    if (plan->warning_signal && worker->has_warned)
+        return false;
+    double end = worker->deadline - plan->warning_seconds;
     double needed = fmax(ESTIMATE_MARGIN * estimate, tried ? 2 * tried->outlasted : 0);
-    return !worker->deadline || now <= worker->fresh_until || now + needed <= worker->deadline;
+
+    /* A command that can go on need not finish here, but must not use up an allocation on little.
+     */
+    double half = fmax(end - worker->began, 0) / 2;
+    if (plan->continuations)
+        needed = tried && tried->continued ? half : fmin(needed, half);
+    return now <= worker->fresh_until || now + needed <= end;
 }
 
 void fc_scheduler_worker_expired(struct fc_scheduler *scheduler, struct fc_worker *worker,
@@ -44,6 +58,17 @@ void fc_scheduler_worker_expired(struct fc_scheduler *scheduler, struct fc_worke
     if (worker->busy_since <= worker->fresh_until &&
         (!can_shrink || running->outlasted > MOST_FRESH))
         fc_scheduler_end_job(scheduler, running->job, too_long);
+}
+
+void fc_scheduler_command_expired(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                                  const farcall_error *too_long, double now) {
+    struct fc_task *running = fc_first_task(worker);
+    assert(running && running->command_key && !worker->too_long);
+    fc_scheduler_pause_worker(scheduler, worker);
+    running->outlasted = fmax(running->outlasted, now - worker->busy_since);
+    running->may_continue = running->job && running->job->plan.continuations;
+    if (too_long && worker->busy_since <= worker->fresh_until)
+        fc_error_copy(&worker->too_long, too_long);
 }
 
 static double workers_worth(const struct fc_job *job) {

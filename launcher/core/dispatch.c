@@ -69,7 +69,20 @@ static bool has_time_for(const struct fc_scheduler *scheduler, const struct fc_j
     if (!worker->deadline)
         return true;
     struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, worker);
-    return fc_worker_can_finish(worker, cut.returned, cut.seconds, now);
+    return fc_worker_can_finish(worker, &job->plan, cut.returned, cut.seconds, now);
+}
+
+/* A command that was cancelled may be submitted again while it is still stopping. */
+static bool has_stopping_copy(const struct fc_scheduler *scheduler, const struct fc_job *job) {
+    if (!scheduler->stopping_commands || !job->plan.command_key)
+        return false;
+    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
+        struct fc_list *tasks = &fc_worker_at(at)->tasks;
+        for (struct fc_list *link = tasks->next; link != tasks; link = link->next)
+            if (!fc_task_at(link)->job && fc_task_at(link)->command_key == job->plan.command_key)
+                return true;
+    }
+    return false;
 }
 
 /* Puts first a job whose next task the worker has the time for, and need not leave to another. */
@@ -81,7 +94,8 @@ static bool find_fitting_job(struct fc_scheduler *scheduler, struct fc_list *que
         struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_queue);
         const struct fc_task *tried =
             fc_list_is_empty(&job->returned) ? NULL : fc_task_at(job->returned.next);
-        if (fc_worker_should_leave(scheduler, worker, job, tried, now))
+        if (fc_worker_should_leave(scheduler, worker, job, tried, now) ||
+            has_stopping_copy(scheduler, job))
             continue;
         if (has_time_for(scheduler, job, queue, worker, now)) {
             fc_list_push_front(queue, at);

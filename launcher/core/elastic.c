@@ -16,8 +16,13 @@ enum {
 /* Workers, counted. */
 struct census {
     unsigned alive, coming, busy, declining;
+    unsigned replaced, warned, with_command; /* the first are alive, but have successors */
     uint64_t tasks, answers;
 };
+
+static bool runs_command(const struct fc_worker *worker) {
+    return worker->state != FC_GONE && worker->task_count && fc_first_task(worker)->command_key;
+}
 
 static void count_workers(const struct fc_core *core, const struct fc_allocation *allocation,
                           struct census *census) {
@@ -27,6 +32,9 @@ static void count_workers(const struct fc_core *core, const struct fc_allocation
         const struct fc_worker *worker = fc_worker_in(core, allocation, i);
         /* None is replaced until it is known why it went. */
         census->alive += worker->state != FC_GONE || allocation->stage == FC_ALLOCATION_LOST;
+        census->replaced += worker->state != FC_GONE && allocation->has_successor;
+        census->warned += worker->has_warned;
+        census->with_command += runs_command(worker);
         census->coming += !fc_worker_has_reported(worker);
         census->busy += fc_worker_is_busy(worker);
         census->declining += worker->has_declined;
@@ -93,19 +101,40 @@ static void give_back(struct fc_core *core, struct fc_allocation *allocation, co
     fc_core_end_allocation(core, allocation, FARCALL_CANCELLED, text);
 }
 
+static void expire_worker(struct fc_core *core, struct fc_worker *worker,
+                          const farcall_error *too_long, double now) {
+    bool had_time_before = worker->allocation->is_inherited;
+    worker->is_ending = true;
+    if (runs_command(worker)) {
+        fc_scheduler_command_expired(&core->scheduler, worker, had_time_before ? NULL : too_long,
+                                     now);
+        if (worker->lease.is_connected)
+            core->actions->expire_task(worker, fc_first_task(worker)->number);
+    } else if (worker->state != FC_GONE && !had_time_before) {
+        fc_scheduler_worker_expired(&core->scheduler, worker, too_long, now);
+    }
+    fc_scheduler_pause_worker(&core->scheduler, worker);
+}
+
+/* It is kept until its commands have stopped, for which they have until the provider kills them. */
+static void release_if_quiet(struct fc_core *core, struct fc_allocation *allocation) {
+    struct census census = {0};
+    count_workers(core, allocation, &census);
+    if (!census.with_command)
+        give_back(core, allocation, "reached its time limit");
+}
+
 static void expire_allocation(struct fc_core *core, struct fc_allocation *allocation, double now) {
     farcall_error *too_long = NULL;
     fc_error_set(&too_long, FARCALL_TIMED_OUT,
                  "the task outlasts a whole allocation: it was still running after %.0f s, when "
                  "%s %s reached its time limit, so it is not tried again. Ask for more --time",
                  now - allocation->ready_at, core->policy.allocation_noun, allocation->id);
-    for (unsigned i = 0; i < allocation->workers; i++) {
-        struct fc_worker *worker = fc_worker_in(core, allocation, i);
-        if (worker->state != FC_GONE && !allocation->is_inherited) /* which had time before */
-            fc_scheduler_worker_expired(&core->scheduler, worker, too_long, now);
-    }
+    allocation->has_expired = true;
+    for (unsigned i = 0; i < allocation->workers; i++)
+        expire_worker(core, fc_worker_in(core, allocation, i), too_long, now);
     farcall_error_free(too_long);
-    give_back(core, allocation, "reached its time limit");
+    release_if_quiet(core, allocation);
 }
 
 static void watch_deadline(struct fc_core *core, struct fc_allocation *allocation, double now) {
@@ -124,7 +153,7 @@ static void watch_deadline(struct fc_core *core, struct fc_allocation *allocatio
 
 static bool has_idled(const struct fc_core *core, struct fc_allocation *allocation,
                       struct census census, size_t demand) {
-    bool is_wanted = demand && !census.declining;
+    bool is_wanted = (demand || core->elastic.replaced_workers) && !census.declining;
     if (census.busy || census.tasks != allocation->tasks_seen || is_wanted)
         allocation->seconds_idle = 0;
     else
@@ -141,7 +170,11 @@ static void review_allocation(struct fc_core *core, struct fc_allocation *alloca
     if (census.answers && !allocation->has_answered)
         core->elastic.failures = 0;
     allocation->has_answered = census.answers > 0;
-    if (census.declining && !census.busy && *unserved > 0 && may_submit(core)) {
+    if (allocation->has_expired) {
+        release_if_quiet(core, allocation);
+    } else if (allocation->has_successor && census.warned && !census.busy) {
+        give_back(core, allocation, "is near its time limit, so the work goes on in the next");
+    } else if (census.declining && !census.busy && *unserved > 0 && may_submit(core)) {
         *unserved -= census.alive;
         give_back(core, allocation, "has too little time left for the next task");
     } else if (has_idled(core, allocation, census, demand)) {
@@ -171,6 +204,7 @@ static void grow_to_demand(struct fc_core *core) {
     struct fc_elastic *elastic = &core->elastic;
     struct census total = count_all_workers(core);
     size_t demand = find_demand(core);
+    total.alive -= total.replaced;
     if (demand <= total.alive) {
         elastic->seconds_of_backlog = 0;
         return;
@@ -180,11 +214,24 @@ static void grow_to_demand(struct fc_core *core) {
         total.alive >= core->policy.workers && elastic->seconds_of_backlog <= BACKLOG_PATIENCE;
     if (may_pass || elastic->seconds_to_wait > 0)
         return;
-    if (!may_submit(core) && !total.alive)
+    if (!may_submit(core) && !total.alive && !total.replaced)
         give_up_submitting(core);
     else if (may_submit(core) && !(elastic->failures && total.coming))
         core->actions->request_workers(core, workers_to_request(core, demand, total.alive),
                                        &core->failure);
+}
+
+/* The successor takes its place in the pool's size at once, though the two may run side by side. */
+static void request_successor(struct fc_core *core, struct fc_allocation *allocation) {
+    if (!allocation->wants_successor || allocation->has_successor || core->elastic.failures ||
+        core->failure || allocation->stage != FC_ALLOCATION_SUBMITTED)
+        return;
+    allocation->has_successor = true;
+    struct census total = count_all_workers(core);
+    if (total.alive - total.replaced + allocation->workers <= core->policy.max_workers)
+        core->actions->request_workers(core, allocation->workers, &core->failure);
+    else
+        allocation->has_successor = false;
 }
 
 /* A job for all workers, such as `devices`, would keep those that have started idle for as long as
@@ -219,8 +266,11 @@ void fc_elastic_tick(struct fc_core *core, double now) {
     struct fc_list *all = &core->allocations;
     struct census total = count_all_workers(core);
     size_t demand = find_demand(core);
+    core->elastic.replaced_workers = total.replaced;
     long unserved = (long)demand - total.busy - total.coming;
     core->elastic.seconds_to_wait -= core->policy.tick_seconds;
+    for (struct fc_list *at = all->next; at != all; at = at->next)
+        request_successor(core, fc_allocation_at(at));
     for (struct fc_list *at = all->next; at != all; at = at->next)
         if (fc_allocation_at(at)->stage == FC_ALLOCATION_SUBMITTED)
             review_allocation(core, fc_allocation_at(at), demand, &unserved, now);

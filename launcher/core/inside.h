@@ -3,7 +3,8 @@
  *     failures.c                          which workers fail what others can do
  *     workers.c, leases.c, quarantine.c   one worker's life
  *     allocations.c, elastic.c            one allocation's life, and how many there are
- *     scaling.c, opening.c                the pool's size on request; its beginning and its end
+ *     continuing.c, closing.c             signals to commands, at an allocation's end and the
+ * pool's scaling.c, opening.c                the pool's size on request; its beginning and its end
  *     core.c                              jobs, and the order in which all of this happens
  *
  * A part never calls one that is higher. A worker that is retired is put on the list `departed`. */
@@ -61,6 +62,10 @@ void fc_elastic_tick(struct fc_core *core, double now);
 /* Unless `is_excused`, the failure of an allocation counts towards giving up. */
 void fc_elastic_note_failure(struct fc_core *core, farcall_status status, const char *cause,
                              bool is_excused);
+
+/* continuing.c */
+void fc_continuing_check_plan(struct fc_core *core, const struct fc_plan *plan);
+void fc_continuing_tick(struct fc_core *core, double now);
 
 /* scaling.c */
 void fc_scaling_release_leavers(struct fc_core *core);

@@ -17,8 +17,8 @@ static double seconds_until_dead(const struct fc_core *core, double lease_second
 
 static bool has_task_with_effects(const struct fc_worker *worker) {
     for (const struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
-        const struct fc_job *job = FC_CONTAINER_OF(at, struct fc_task, link)->job;
-        if (job && job->plan.has_effects)
+        const struct fc_task *task = FC_CONTAINER_OF(at, struct fc_task, link);
+        if (task->command_key || (task->job && task->job->plan.has_effects))
             return true;
     }
     return false;
@@ -103,6 +103,11 @@ void fc_core_supervisor_joined(struct fc_core *core, struct fc_worker *worker) {
 
 void fc_core_supervisor_heard(struct fc_worker *worker) {
     worker->lease.silent_seconds = 0;
+}
+
+void fc_core_supervisor_ending(struct fc_core *core, struct fc_worker *worker) {
+    worker->is_ending = true;
+    fc_scheduler_pause_worker(&core->scheduler, worker);
 }
 
 void fc_core_supervisor_lost(struct fc_core *core, struct fc_worker *worker, bool has_left,

@@ -13,6 +13,9 @@ void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker
     assert(task->job && (fc_task_is_collection(task) ? task->holding != NULL : worker->ready));
     fc_list_push_back(&worker->tasks, &task->link);
     task->number = ++worker->last_number;
+    task->command_key = task->job->plan.command_key;
+    task->kill_after = task->job->plan.kill_after;
+    task->was_warned = task->may_continue = false;
     task->job->tasks_out++;
     if (task->holding)
         task->holding->tasks_out++;
@@ -31,6 +34,8 @@ void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *wor
     fc_list_remove(&task->link);
     if (task->job)
         task->job->tasks_out--;
+    else if (task->command_key)
+        scheduler->stopping_commands--;
     if (task->holding)
         task->holding->tasks_out--;
     scheduler->tasks_ahead -= worker->task_count > 1;

@@ -41,8 +41,8 @@ void fc_worker_begin_first_task(struct fc_worker *worker, double now);
 bool fc_worker_has_room(const struct fc_worker *worker);
 
 /* Whether it has the time for a task. `tried` is NULL for one that is still to be cut. */
-bool fc_worker_can_finish(const struct fc_worker *worker, const struct fc_task *tried,
-                          double estimate, double now);
+bool fc_worker_can_finish(const struct fc_worker *worker, const struct fc_plan *plan,
+                          const struct fc_task *tried, double estimate, double now);
 
 /* Files the worker by what it can take, after any change to it. */
 void fc_worker_changed(struct fc_scheduler *scheduler, struct fc_worker *worker);

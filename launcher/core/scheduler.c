@@ -100,6 +100,7 @@ static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worke
             fc_task_at(at)->job = NULL;
             fc_task_at(at)->holding = NULL;
             job->tasks_out--;
+            scheduler->stopping_commands += fc_task_at(at)->command_key != 0;
         }
     }
     if (job->tasks_out != before)
@@ -142,6 +143,19 @@ static void retry(struct fc_scheduler *scheduler, struct fc_task *task, bool may
     }
 }
 
+/* For a command that was unfinished at the end of its allocation. */
+static void continue_command(struct fc_scheduler *scheduler, struct fc_task *task) {
+    unsigned most = task->job->plan.continuations;
+    farcall_error *cause = NULL;
+    if (task->continued == most)
+        fc_error_set(&cause, FARCALL_TIMED_OUT,
+                     "the command is still unfinished after the %u allocations that --continue %u "
+                     "allows. Run it again, or ask for more --time or a larger --continue",
+                     most + 1, most);
+    retry(scheduler, task, task->continued++ < most, cause);
+    farcall_error_free(cause);
+}
+
 void fc_scheduler_add_worker(struct fc_scheduler *scheduler, struct fc_worker *worker, size_t id) {
     *worker = (struct fc_worker){.id = id, .first_on_host = worker};
     fc_list_init(&worker->tasks);
@@ -152,7 +166,7 @@ void fc_scheduler_add_worker(struct fc_scheduler *scheduler, struct fc_worker *w
 void fc_scheduler_worker_ready(struct fc_scheduler *scheduler, struct fc_worker *worker,
                                uint64_t width) {
     worker->width = width;
-    if (worker->is_leaving)
+    if (worker->is_leaving || worker->is_ending)
         return;
     scheduler->ready_workers += !worker->ready;
     worker->ready = true;
@@ -196,7 +210,7 @@ static void blame(struct fc_scheduler *scheduler, struct fc_task *task, bool by_
 
 void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worker *worker,
                                  uint64_t blamed, const farcall_error *cause) {
-    struct fc_task *culprit = NULL;
+    struct fc_task *culprit = NULL, *expired = NULL;
     bool unexplained = is_unexplained(worker, blamed, cause);
     if (unexplained && worker->task_count == 1 && fc_task_at(worker->tasks.next)->is_suspect)
         blamed = fc_task_at(worker->tasks.next)->number;
@@ -206,6 +220,11 @@ void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worke
         struct fc_task *task = fc_task_at(worker->tasks.previous);
         fc_worker_remove_task(scheduler, worker, task);
         bool has_work = task->job && !fc_task_is_collection(task);
+        task->attempts += !worker->task_count || task->has_started || task->number <= blamed;
+        if (has_work && !worker->task_count && (task->may_continue || worker->too_long)) {
+            expired = task;
+            continue;
+        }
         if (has_work && task->number == blamed) {
             culprit = task;
             continue;
@@ -218,6 +237,10 @@ void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worke
     }
     if (culprit)
         blame(scheduler, culprit, unexplained, cause);
+    if (expired && expired->may_continue)
+        continue_command(scheduler, expired);
+    else if (expired)
+        retry(scheduler, expired, false, worker->too_long);
 }
 
 void fc_scheduler_remove_worker(struct fc_scheduler *scheduler, struct fc_worker *worker,
@@ -290,8 +313,11 @@ static void take_failure(struct fc_scheduler *scheduler, struct fc_task *task,
                          const farcall_error *failure) {
     if (task->holding)
         fc_holding_lose(scheduler, task->holding);
+    task->attempts++;
     if (fc_task_is_collection(task))
         free(task);
+    else if (task->may_continue && farcall_error_status(failure) != FARCALL_TIMED_OUT)
+        continue_command(scheduler, task);
     else
         retry(scheduler, task, may_try_again(scheduler, task), failure);
 }
@@ -335,6 +361,8 @@ void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *w
     if (job && job->submitter)
         job->submitter->seconds += now - worker->busy_since;
     worker->answers++;
+    farcall_error_free(worker->too_long); /* the command has ended by itself after all */
+    worker->too_long = NULL;
     fc_worker_remove_task(scheduler, worker, task);
     fc_worker_begin_first_task(worker, now);
     fc_worker_changed(scheduler, worker);
@@ -359,6 +387,10 @@ static const struct fc_task *find_running_orphan(const struct fc_worker *worker)
     return NULL;
 }
 
+void fc_scheduler_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+    fc_worker_take_back(scheduler, worker);
+}
+
 void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *worker,
                              uint64_t last_started, uint64_t last_dropped) {
     worker->taking_back = false;
@@ -381,7 +413,7 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *w
         last->estimate = -1;
         last->has_started = true;
     }
-    const struct fc_task *orphan = find_running_orphan(worker);
+    const struct fc_task *orphan = scheduler->is_closing ? last : find_running_orphan(worker);
     if (orphan)
         scheduler->actions->abort(worker, orphan->number,
                                   orphan->is_split ? SPLIT_GRACE_SECONDS : 0);

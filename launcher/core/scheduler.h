@@ -27,17 +27,22 @@
  * pointers, bools or padding. */
 struct fc_plan {
     uint64_t units;
-    uint64_t first_chunk;   /* units in a worker's first task; 0 for a job that cannot be split */
-    uint64_t fixed_chunk;   /* units in every task; 0 to adapt */
-    uint64_t largest_chunk; /* 0 for no limit */
-    uint64_t duration_key;  /* jobs that share this take about as long; or 0 */
-    uint64_t launch_key;    /* jobs that share this can run in one launch on a GPU; or 0 */
-    double task_seconds;    /* to aim at, where a task is costly to start; or 0 */
-    double timeout;         /* seconds from the job's start; 0 for none */
-    double timed_seconds;   /* of the time-out, that its earlier passes have used */
-    double hold_seconds;    /* for which a worker may keep its results and add them up; or 0 */
-    double stop_seconds;    /* from its start, after which it is stopped; or 0 */
-    uint64_t stop_step;     /* when it is stopped, its units are a multiple of this; or 0 */
+    uint64_t first_chunk;    /* units in a worker's first task; 0 for a job that cannot be split */
+    uint64_t fixed_chunk;    /* units in every task; 0 to adapt */
+    uint64_t largest_chunk;  /* 0 for no limit */
+    uint64_t duration_key;   /* jobs that share this take about as long; or 0 */
+    uint64_t launch_key;     /* jobs that share this can run in one launch on a GPU; or 0 */
+    double task_seconds;     /* to aim at, where a task is costly to start; or 0 */
+    double timeout;          /* seconds from the job's start; 0 for none */
+    double timed_seconds;    /* of the time-out, that its earlier passes have used */
+    double hold_seconds;     /* for which a worker may keep its results and add them up; or 0 */
+    double stop_seconds;     /* from its start, after which it is stopped; or 0 */
+    uint64_t stop_step;      /* when it is stopped, its units are a multiple of this; or 0 */
+    uint64_t command_key;    /* the same for copies of one command; 0 for what takes no signals */
+    double kill_after;       /* seconds that a command has to stop in */
+    double warning_seconds;  /* before its allocation's end */
+    uint32_t warning_signal; /* or 0 */
+    uint32_t continuations;  /* how many new allocations an unfinished command may go on in */
     uint32_t crash_retries, failure_retries; /* how often one task may be tried again */
     uint32_t launch_size;                    /* how many jobs of its launch key fit in a launch */
     uint32_t may_grow;                       /* once it is done, it waits to be extended */
@@ -114,6 +119,12 @@ struct fc_task {
     double estimate;            /* seconds; negative when unknown */
     double outlasted;           /* the longest that it has run on a worker whose time was then up */
     unsigned crashes, failures;
+    unsigned attempts;    /* that may have started, before this one */
+    unsigned continued;   /* how often, in a new allocation */
+    uint64_t command_key; /* these two are its job's, which it may outlive */
+    double kill_after;
+    bool was_warned;
+    bool may_continue;   /* if it now ends unfinished */
     uint64_t launch_key; /* its job's, if it may run together with its neighbours; else 0 */
     bool is_short, is_split;
     bool is_whole;    /* all of a job that could be split; it may stop early */
@@ -167,6 +178,8 @@ struct fc_scheduler {
     struct fc_list changed;         /* workers that may now take one of their own jobs */
     struct fc_list holdings;        /* that are in use */
     size_t ready_workers, timed_jobs, jobs_to_stop;
+    size_t stopping_commands; /* that are still on workers though their jobs have ended */
+    bool is_closing;          /* tasks that are taken back are stopped, and none are sent */
     double last_tick;
     size_t tasks_ahead; /* that wait on a worker behind another */
     struct {
@@ -236,6 +249,11 @@ void fc_scheduler_set_deadline(struct fc_scheduler *scheduler, struct fc_worker 
 void fc_scheduler_worker_expired(struct fc_scheduler *scheduler, struct fc_worker *worker,
                                  const farcall_error *too_long, double now);
 
+/* For a worker whose time is up and whose first task is a command, which is now told to stop. What
+ * becomes of the task is decided when it has. The worker keeps a copy of `too_long`. */
+void fc_scheduler_command_expired(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                                  const farcall_error *too_long, double now);
+
 /* How many workers, up to `most`, would be kept busy; 0 when no work is waiting. */
 size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_split_job, size_t most);
 
@@ -256,6 +274,9 @@ void fc_scheduler_shorten_task(struct fc_scheduler *scheduler, struct fc_task *t
 void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *worker,
                              struct fc_task *task, double seconds, const farcall_error *failure,
                              double now);
+
+/* Asks the worker to drop the tasks that it has not started. */
+void fc_scheduler_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker);
 
 /* The answer to take_back: the tasks after `last_started`, up to `last_dropped`, will not run. */
 void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *worker,

@@ -96,7 +96,11 @@ struct fc_worker {
     double short_seconds; /* estimated, in its short tasks */
     double busy_since;    /* on its first task */
     uint64_t last_number, answers;
-    struct fc_submitter *holder;     /* of its last task, while it has any */
+    struct fc_submitter *holder; /* of its last task, while it has any */
+    double began;
+    farcall_error *too_long; /* for a command that has had all its time; or NULL */
+    bool has_warned;         /* a command, that its time is nearly up */
+    bool is_ending; /* it takes no more tasks, and the batch system will kill its command */
     double deadline, fresh_until;    /* 0 for a worker that has no time limit */
     bool has_declined;               /* waiting work, for lack of time */
     bool is_set_aside;               /* it takes only what no other worker may */

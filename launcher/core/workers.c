@@ -202,7 +202,8 @@ void fc_core_task_ended(struct fc_core *core, struct fc_worker *worker, struct f
                         double seconds, const farcall_error *failure, double now) {
     core->now = now;
     if (failure) {
-        fc_failures_note_failure(core, worker, task, failure);
+        if (!task->was_warned) /* or it says nothing against the worker */
+            fc_failures_note_failure(core, worker, task, failure);
     } else if (!fc_task_is_collection(task)) {
         fc_failures_note_success(worker, now);
         fc_quarantine_task_succeeded(core, worker, task);

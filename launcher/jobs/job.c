@@ -1,5 +1,7 @@
 #include "launcher/jobs/job.h"
 
+#include "launcher/jobs/signals.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +25,9 @@ farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *o
     struct fc_journal *journal;
     bool has_parts = spec && !spec->incomplete && fc_journal_of_options(options, &journal, error);
     has_parts = has_parts && fc_options_suit_job(options, error);
+    struct fc_plan plan = plan_of(options);
+    if (has_parts && kind->task == FC_TASK_EXEC)
+        has_parts = fc_plan_signals(&plan, spec, options, error);
     farcall_job *job = has_parts ? malloc(sizeof *job + detail_size) : NULL;
     if (!job) {
         farcall_value_free(spec);
@@ -30,7 +35,7 @@ farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *o
         return NULL;
     }
     *job = (farcall_job){.kind = kind,
-                         .plan = plan_of(options),
+                         .plan = plan,
                          .worker = -1,
                          .spec = spec,
                          .journal = fc_journal_share(journal),

@@ -37,6 +37,9 @@ static const struct fc_provider *choose_provider(const struct fc_request *reques
     for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
         if (fc_option_is(options, FC_OPT_LAUNCHER, all[i]->name))
             return all[i];
+    bool asks_slurm = !request->in_allocation && fc_options_first_of(options, FC_GROUP_SLURM);
+    if (asks_slurm && fc_option_whole(options, FC_OPT_CONTINUE)) /* which takes new allocations */
+        return &fc_sbatch_provider;
     if ((request->in_allocation && !fc_ranks_are_independent(request)) ||
         fc_options_first_of(options, FC_GROUP_SLURM))
         return &fc_srun_provider;

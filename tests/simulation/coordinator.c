@@ -34,6 +34,7 @@ static void send_task(struct fc_worker *worker, const struct fc_task *task) {
                                    .job = job,
                                    .first = task->first,
                                    .count = task->count,
+                                   .attempt = (mishaps[RESTART] << 32) + task->attempts + 1,
                                    .is_short = task->is_short,
                                    .may_stop = task->is_whole,
                                    .holds = task->holding && !fc_task_is_collection(task),
@@ -56,6 +57,15 @@ static void drop_holding(struct fc_worker *worker, unsigned place) {
 
 static void locate_task(struct fc_worker *worker, uint64_t task) {
     tell_supervisor(worker, (struct message){.kind = LOCATE, .task = task});
+}
+
+static void signal_task(struct fc_worker *worker, uint64_t task, int signal) {
+    (void)signal;
+    tell_supervisor(worker, (struct message){.kind = SIGNAL, .task = task});
+}
+
+static void expire_task(struct fc_worker *worker, uint64_t task) {
+    tell_supervisor(worker, (struct message){.kind = TIME_IS_UP, .task = task});
 }
 
 static void settle_job(struct fc_scheduler *scheduler, struct fc_job *job,
@@ -149,6 +159,8 @@ void coordinator_start(const struct fc_policy *policy) {
         .dismiss_supervisor = dismiss_supervisor,
         .close_supervisor = close_supervisor,
         .note_state = check_departure,
+        .signal_task = signal_task,
+        .expire_task = expire_task,
         .request_workers = provider_request_workers,
         .give_back = provider_give_back,
         .explain_silence = explain_silence,
@@ -188,6 +200,8 @@ static void hear_supervisor(struct fc_worker *worker, const struct message *mess
         fc_core_supervisor_lost(core, worker, message->kind == LEAVING, "its connection ended");
     else if (worker->state == FC_GONE)
         return;
+    else if (message->kind == ENDING)
+        fc_core_supervisor_ending(core, worker);
     else if (message->kind == HEARTBEAT)
         tell_supervisor(worker, *message);
     else if (message->kind == TAKEN_BACK)

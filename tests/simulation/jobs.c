@@ -2,6 +2,7 @@
 #include "tests/simulation/world.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -44,12 +45,37 @@ static void plan_split(struct job *job) {
     job->unit_seconds = chance() / (double)plan->units;
 }
 
+static void plan_long_command(struct job *job) {
+    job->nature = OUTLASTS;
+    job->unit_seconds = 10 + 15 * chance();
+    job->plan.duration_key = 0;
+    job->plan.continuations = 1000;
+    job->plan.warning_signal = chance() < 0.7 ? SIGUSR1 : 0;
+    job->plan.warning_seconds = job->plan.warning_signal ? 1 + 3 * chance() : 0;
+}
+
+static void plan_command(struct job *job) {
+    for (struct job *earlier = world.jobs; earlier < job && job->original == job; earlier++) {
+        if (earlier->is_cancelled && earlier->plan.command_key && !earlier->was_resubmitted) {
+            mishaps[RESUBMISSION]++;
+            earlier->was_resubmitted = true;
+            job->original = earlier->original;
+        }
+    }
+    job->plan.command_key = 1 + (uint64_t)(job->original - world.jobs);
+    job->plan.kill_after = chance();
+    bool has_time_limits = world.core.policy.growth == FC_BY_ALLOCATION;
+    if (has_time_limits && job->nature == SOUND && chance() < 0.02)
+        plan_long_command(job);
+}
+
 /* In a storm a sound job may meet any number of crashes that are not its own. */
 static void submit_job(bool is_split, uint64_t duration_key) {
     struct job *job = &world.jobs[world.job_count];
-    *job = (struct job){.pinned_to = -1, .unit_seconds = pow(10, (double)duration_key - 6)};
+    *job = (struct job){
+        .pinned_to = -1, .original = job, .unit_seconds = pow(10, (double)duration_key - 6)};
     if (!world.is_calm && chance() < 0.1)
-        job->nature = (enum nature)(1 + one_of(NATURES - 1));
+        job->nature = (enum nature)(1 + one_of(HANGS));
     bool has_few_tries = world.is_calm || job->nature == CRASHES || job->nature == FAULTS;
     job->plan = (struct fc_plan){.units = 1,
                                  .duration_key = duration_key,
@@ -61,6 +87,8 @@ static void submit_job(bool is_split, uint64_t duration_key) {
         plan_split(job);
     if (!world.is_calm && chance() < 0.1)
         job->pinned_to = (int64_t)one_of(world.core.worker_count);
+    else if (!is_split && chance() < 0.7)
+        plan_command(job);
     while (world.job_count && job->need_count < MOST_NEEDS && chance() < 0.2)
         job->needs[job->need_count++] = job - 1 - one_of(world.job_count) / 4;
     world.job_count++;
@@ -156,7 +184,7 @@ static bool is_explained(const struct job *job) {
         return true;
     if (job->nature == CRASHES || job->nature == FAULTS)
         return job->status == FARCALL_CRASHED || job->status == FARCALL_GPU_FAULT;
-    if (job->nature == SOUND)
+    if (job->nature == SOUND || job->nature == OUTLASTS)
         return job->status == FARCALL_OK;
     return job->status == (job->nature == FAILS ? FARCALL_TASK_FAILED : FARCALL_TIMED_OUT);
 }

@@ -62,9 +62,10 @@ static void flush_answers(struct node *node) {
 
 static void end_task(struct node *node) {
     if (node->running)
-        node->running->job->copies_running--;
+        node->running->job->original->copies_running--;
     free(node->running);
     node->running = NULL;
+    node->is_warned = node->is_stopping = false;
     node->ends = INFINITY;
 }
 
@@ -83,6 +84,10 @@ static void end_executor(struct node *node) {
 void node_kill_executor(struct node *node, farcall_status cause) {
     if (!node->has_executor)
         return;
+    if (node->is_ending) {
+        node_die(node, LEAVING);
+        return;
+    }
     uint64_t running = node->running ? node->running->task : 0;
     end_executor(node);
     say_as_executor(node, (struct message){.kind = CLOSED});
@@ -94,8 +99,10 @@ static void begin_task(struct node *node, struct message *task) {
     double luck = chance() < 0.02 && task->count == 1 ? 300 : 0.5 + chance();
     node->claimed = task->task;
     node->running = task;
-    job->copies_running++;
-    expect(job->copies_running == 1 || !job->plan.has_effects, "a task never runs twice at once");
+    node->began = world.now;
+    job->original->copies_running++;
+    expect(job->original->copies_running == 1 || !job->plan.has_effects,
+           "a task never runs twice at once");
     if (task->may_stop && chance() < 0.5) {
         task->undone = (uint64_t)(chance() * (double)(task->count - 1));
         task->count -= task->undone;
@@ -103,6 +110,45 @@ static void begin_task(struct node *node, struct message *task) {
     double seconds = luck * (double)task->count * job->unit_seconds / node->speed;
     task->seconds = 1e-6 + fmin(seconds, LONGEST_TASK);
     node->ends = job->nature == HANGS && !task->collects ? INFINITY : world.now + task->seconds;
+    if (job->nature != OUTLASTS)
+        return;
+    expect(task->attempt > job->last_attempt, "no two attempts have the same number");
+    job->last_attempt = task->attempt;
+    task->seconds = fmax(job->unit_seconds - job->seconds_saved, 0.1);
+    node->ends = world.now + task->seconds;
+}
+
+/* False if no command is running. */
+static bool stop_command(struct node *node) {
+    if (!node->running || !node->running->job->plan.command_key)
+        return false;
+    mishaps[SLOW_STOP] += !node->is_stopping;
+    node->is_stopping = true;
+    node->ends = fmin(node->ends, world.now + chance() * node->running->job->plan.kill_after);
+    return true;
+}
+
+static void abort_task(struct node *node, uint64_t task) {
+    bool is_running = node->running && node->running->task == task;
+    if (!task || (is_running && !stop_command(node)))
+        node_kill_executor(node, FARCALL_CANCELLED);
+}
+
+static void warn_command(struct node *node, uint64_t task) {
+    if (!node->running || node->running->task != task)
+        return;
+    expect(!node->is_warned, "a command is warned once");
+    mishaps[WARNING]++;
+    node->is_warned = true;
+    node->ends = fmin(node->ends, world.now + chance());
+}
+
+void node_terminate(struct node *node) {
+    node->is_ending = stop_command(node);
+    if (node->is_ending)
+        say_as_supervisor(node, (struct message){.kind = ENDING});
+    else
+        node_die(node, LEAVING);
 }
 
 static void start_next_task(struct node *node) {
@@ -143,6 +189,15 @@ static void use_holding(struct node *node, struct message *answer) {
 static void finish_task(struct node *node) {
     struct message answer = *node->running;
     enum nature nature = answer.job->nature;
+    if (nature == OUTLASTS && (node->is_warned || node->is_stopping)) {
+        mishaps[CHECKPOINT]++;
+        answer.job->seconds_saved += world.now - node->began;
+        nature = FAILS;
+    }
+    if (node->is_stopping) {
+        node_kill_executor(node, FARCALL_CANCELLED);
+        return;
+    }
     if (node->faults_left) {
         node->faults_left--;
         node->faults++;
@@ -165,6 +220,10 @@ static void finish_task(struct node *node) {
 
 /* A supervisor ends its tasks before it dials again. */
 static void dial(struct node *node) {
+    if (node->is_ending) {
+        node_die(node, LEAVING);
+        return;
+    }
     if (node->has_executor)
         say_as_executor(node, (struct message){.kind = CLOSED});
     end_executor(node);
@@ -230,6 +289,12 @@ static void hear_as_supervisor(struct node *node, const struct message *message)
     case LOCATE:
         locate_task(node, message->task);
         break;
+    case SIGNAL:
+        warn_command(node, message->task);
+        break;
+    case TIME_IS_UP:
+        abort_task(node, message->task);
+        break;
     case HEARTBEAT:
         node->lease_ends = message->seconds + LEASE;
         break;
@@ -267,8 +332,7 @@ void node_advance(struct node *node) {
         flush_answers(node);
     } else if (node->doom <= world.now) {
         node->doom = INFINITY;
-        if (!node->doomed || (node->running && node->running->task == node->doomed))
-            node_kill_executor(node, FARCALL_CANCELLED);
+        abort_task(node, node->doomed);
     } else if (node->beats <= world.now) {
         node->beats = world.now + LEASE / 4;
         say_as_supervisor(node, (struct message){.kind = HEARTBEAT, .seconds = world.now});

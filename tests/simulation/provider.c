@@ -38,9 +38,22 @@ static void submit_allocation(unsigned workers) {
     add_allocation(grant, first, false);
 }
 
+/* Those whose allocation has a successor already. */
+static unsigned count_replaced(const struct fc_core *core) {
+    unsigned replaced = 0;
+    for (size_t i = 0; i < core->worker_count; i++) {
+        const struct fc_worker *worker = core->workers[i];
+        bool is_staying = worker->state != FC_GONE && !worker->is_leaving;
+        replaced += is_staying && worker->allocation && worker->allocation->has_successor;
+    }
+    return replaced;
+}
+
 bool provider_request_workers(struct fc_core *core, unsigned count, farcall_error **error) {
     (void)error;
-    expect(count > 0 && fc_core_count_staying(core) + count <= core->policy.max_workers,
+    unsigned replaced = count_replaced(core);
+    mishaps[SUCCESSOR] += replaced > 0;
+    expect(count > 0 && fc_core_count_staying(core) - replaced + count <= core->policy.max_workers,
            "a pool asks for no more workers than it may have");
     for (unsigned size; count; count -= size) {
         size = count < core->policy.allocation_workers ? count : core->policy.allocation_workers;

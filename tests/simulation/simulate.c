@@ -122,6 +122,9 @@ static void strike_node(struct node *node) {
         cut_off(node, chance());
     } else if (roll < 0.9 && node->grant && !node->grant->is_over) {
         provider_preempt(node->grant);
+    } else if (chance() < 0.3) {
+        trace(node, "is told to end");
+        node_terminate(node);
     } else {
         trace(node, "is lost");
         mishaps[LOST_NODE]++;
@@ -187,9 +190,9 @@ static struct event next_event(void) {
 
 static void deliver_message(struct node *node, enum wire wire) {
     static const char *const names[KINDS] = {
-        "task",   "take back", "abort",  "start",   "dismiss",    "heartbeat",
-        "closed", "reset",     "join",   "leaving", "taken back", "died",
-        "ready",  "done",      "failed", "drop",    "locate",     "located"};
+        "task",   "take back", "abort",   "start",      "dismiss", "heartbeat",  "closed",
+        "reset",  "join",      "leaving", "taken back", "died",    "ready",      "done",
+        "failed", "drop",      "locate",  "located",    "signal",  "time is up", "ending"};
     struct message *message = message_at(fc_list_pop_front(&node->wires[wire]));
     if (world.tracing && message->kind != HEARTBEAT) {
         char text[96];
@@ -320,7 +323,12 @@ static void print_mishaps(void) {
         [COLLECTION] = "collections of held results",
         [LOST_HOLDING] = "holdings lost with their executors",
         [DROPPED_HOLDING] = "holdings dropped",
-        [STOPPED_JOB] = "jobs stopped early"};
+        [STOPPED_JOB] = "jobs stopped early",
+        [WARNING] = "warnings of a time limit",
+        [CHECKPOINT] = "checkpoints",
+        [SLOW_STOP] = "commands given time to stop",
+        [RESUBMISSION] = "cancelled commands submitted again",
+        [SUCCESSOR] = "allocations asked for early"};
     for (int i = 0; i < MISHAPS; i++)
         printf("%12" PRIu64 " %s\n", mishaps[i], names[i]);
 }

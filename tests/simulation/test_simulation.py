@@ -16,6 +16,9 @@ BROKEN_PROMISES = {
     "scheduler.overlap": "the core's assertions hold",
     "scheduler.forgetful": "a result has each unit once",
     "scheduler.gaps": "each job settles once",
+    "dispatch.copy": "a task never runs twice at once",
+    "continuing.failed": "a job fails only for its own reasons",
+    "scheduler.attempts": "no two attempts have the same number",
     "holding.kept": "a holding has the results of one job",
     "holding.leaver": "each job settles once",
 }
@@ -24,7 +27,7 @@ BROKEN_PROMISES = {
 def test_every_job_settles_once_with_the_right_result(machine):
     verdict, *mishaps = machine.output([PROGRAMS / "simulate", 0, RUNS]).splitlines()
     assert verdict.startswith(f"{RUNS} runs")
-    assert len(mishaps) == 20
+    assert len(mishaps) == 25
     assert not [line for line in mishaps if int(line.split()[0]) < RUNS // 10]
 
 

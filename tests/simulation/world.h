@@ -32,6 +32,9 @@ enum kind {
     DROP,
     LOCATE,
     LOCATED,
+    SIGNAL,
+    TIME_IS_UP,
+    ENDING,
     KINDS
 };
 
@@ -44,6 +47,7 @@ struct message {
     struct job *job;
     uint64_t first, count, undone;
     double seconds;
+    uint64_t attempt; /* it rises from one coordinator to the next too */
     bool is_short, may_stop, is_repeat;
     bool holds, collects;
     unsigned place; /* of the holding */
@@ -79,7 +83,9 @@ struct node {
     bool has_executor, was_hung_up_on;
     struct fc_list inbox, held;
     struct message *running;
-    double ends, flushes;
+    double began, ends, flushes;
+    bool is_warned, is_stopping; /* its command, which then ends unfinished */
+    bool is_ending;              /* it leaves when its command has stopped */
     struct sum {
         const struct job *job; /* NULL while it is empty */
         uint64_t result;
@@ -107,7 +113,7 @@ enum nature {
     CRASHES,
     FAULTS,
     HANGS,
-    NATURES
+    OUTLASTS, /* an allocation, and saves its work when it is signalled */
 };
 
 struct progress {
@@ -129,6 +135,10 @@ struct job {
     double unit_seconds;
 
     struct progress progress, journalled;
+    double seconds_saved;
+    uint64_t last_attempt;
+    struct job *original; /* itself, or a cancelled one of which it is a new submission */
+    bool was_resubmitted;
     unsigned settled, copies_running;
     bool is_with_core, is_cancelled, is_stopped;
     farcall_status status;
@@ -156,6 +166,11 @@ enum mishap {
     LOST_HOLDING,
     DROPPED_HOLDING,
     STOPPED_JOB,
+    WARNING,
+    CHECKPOINT,
+    SLOW_STOP,
+    RESUBMISSION,
+    SUCCESSOR,
     MISHAPS
 };
 extern uint64_t mishaps[MISHAPS];
@@ -207,6 +222,7 @@ struct node *node_new(double boots);
 void node_receive(struct node *node, enum wire wire, const struct message *message);
 void node_kill_executor(struct node *node, farcall_status cause);
 void node_die(struct node *node, enum kind last_sign); /* KINDS for none */
+void node_terminate(struct node *node);                /* as by SIGTERM */
 double node_next_time(const struct node *node);
 void node_advance(struct node *node);
 

@@ -1,6 +1,7 @@
 #include "worker/command/command.h"
 
 #include "proto/support/clock.h"
+#include "worker/command/signals.h"
 #include "worker/supervisor/descendants.h"
 
 #include <assert.h>
@@ -15,8 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Seconds from SIGTERM to SIGKILL, and then for a child such as tee to pass on the last output. */
-#define TERMINATION_GRACE 1.0
+/* Seconds for SIGKILL to work, and then for a child such as tee to pass on the last output. */
+#define KILLING_TIME 1.0
 #define OUTPUT_GRACE 0.5
 
 /* For what a command that has ended by itself leaves running. */
@@ -30,7 +31,9 @@ struct run {
     struct fc_capture outputs[2];
     pid_t supervisor, child; /* the child is 0 once reaped */
     int exit_code, signal;
-    bool timed_out;
+    bool timed_out, was_stopped;
+    double kill_after, kill_time; /* the second is infinite until it is to stop */
+    double signals_due;
     struct fc_words killed;
     struct sigaction on_child, on_file_limit; /* as they were before */
 };
@@ -53,6 +56,8 @@ static void adopt_orphans(struct run *run) {
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &run->on_file_limit);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGCHLD);
+    if (wake_up < 0)
+        wake_up = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 }
 
 static void restore_signals(const struct run *run) {
@@ -81,35 +86,52 @@ static double read_clock(const struct run *run) {
     return fc_now() - run->outputs[0].seconds_held - run->outputs[1].seconds_held;
 }
 
+static bool is_stopping(const struct run *run) {
+    return isfinite(run->kill_time);
+}
+
+static void obey_supervisor(struct run *run) {
+    run->signals_due = fc_signals_deliver(run->child);
+    if (!is_stopping(run) && fc_signals_is_stop_asked())
+        run->kill_time = read_clock(run) + run->kill_after;
+}
+
+/* Of a command that is stopping. It may yet move. */
+static double end_of_grace(const struct run *run) {
+    return fc_signals_is_patient() ? INFINITY : run->kill_time;
+}
+
 /* Waits for one event. False at the deadline, or when the supervisor is gone. */
 static bool await_event(struct run *run, double deadline) {
     struct pollfd watched[] = {{.fd = run->outputs[0].pipe, .events = POLLIN},
                                {.fd = run->outputs[1].pipe, .events = POLLIN},
                                {.fd = wake_up, .events = POLLIN}};
-    poll(watched, 3, fc_milliseconds_until(fc_now() + deadline - read_clock(run)));
+    double due = fmin(fc_now() + deadline - read_clock(run), run->signals_due);
+    poll(watched, 3, fc_milliseconds_until(due));
     for (int i = 0; i < 2; i++)
         if (watched[i].revents)
             fc_capture_read(&run->outputs[i]);
     if (watched[2].revents)
         reap_children(run);
+    if (watched[2].revents || fc_now() >= run->signals_due)
+        obey_supervisor(run);
     return read_clock(run) < deadline && (!watched[2].revents || getppid() == run->supervisor);
-}
-
-static bool ends_within(struct run *run, double seconds) {
-    double deadline = read_clock(run) + seconds;
-    while (run->child && await_event(run, deadline))
-        continue;
-    return !run->child;
 }
 
 static void stop_command(struct run *run) {
     assert(run->child > 0); /* or kill would hit the executor's own group */
-    run->timed_out = true;
-    kill(-run->child, SIGTERM);
-    if (ends_within(run, TERMINATION_GRACE))
-        return;
-    kill(-run->child, SIGKILL);
-    ends_within(run, TERMINATION_GRACE);
+    if (!is_stopping(run)) {
+        run->timed_out = true;
+        run->kill_time = read_clock(run) + run->kill_after;
+        kill(-run->child, SIGTERM);
+    }
+    while (run->child && await_event(run, end_of_grace(run)))
+        continue;
+    if (run->child)
+        kill(-run->child, SIGKILL);
+    double deadline = read_clock(run) + KILLING_TIME;
+    while (run->child && await_event(run, deadline))
+        continue;
 }
 
 static bool has_leftovers(const struct run *run) {
@@ -117,10 +139,16 @@ static bool has_leftovers(const struct run *run) {
            fc_find_detached_children(NULL);
 }
 
+/* A wrapper may die of SIGTERM at once, while the program that it started is still saving. */
+static double extend_by_grace(const struct run *run, double deadline) {
+    return is_stopping(run) ? fmax(deadline, end_of_grace(run)) : deadline;
+}
+
 static void end_leftovers(struct run *run) {
-    bool was_ended = run->timed_out || run->signal;
+    bool was_ended = is_stopping(run) || run->signal;
     double deadline = read_clock(run) + (was_ended ? OUTPUT_GRACE : LEFTOVER_GRACE);
-    while (getppid() == run->supervisor && has_leftovers(run) && await_event(run, deadline))
+    while (getppid() == run->supervisor && has_leftovers(run) &&
+           await_event(run, extend_by_grace(run, deadline)))
         continue;
     if (!was_ended)
         fc_find_detached_children(&run->killed);
@@ -128,11 +156,14 @@ static void end_leftovers(struct run *run) {
 }
 
 static void follow_command(struct run *run, double timeout) {
-    if (!ends_within(run, timeout > 0 ? timeout : INFINITY) && getppid() == run->supervisor)
+    double deadline = timeout > 0 ? read_clock(run) + timeout : INFINITY;
+    while (run->child && !is_stopping(run) && await_event(run, deadline))
+        continue;
+    if (run->child && getppid() == run->supervisor)
         stop_command(run);
     end_leftovers(run);
-    double deadline = read_clock(run) + STEP_END_GRACE;
-    while (run->exit_code == 128 + SIGTERM && !run->timed_out && await_event(run, deadline))
+    deadline = read_clock(run) + STEP_END_GRACE;
+    while (run->exit_code == 128 + SIGTERM && !is_stopping(run) && await_event(run, deadline))
         continue;
     /* Bounded, as a pipe may have been handed to a process outside the tree. */
     for (int i = 0; i < 2; i++)
@@ -141,8 +172,6 @@ static void follow_command(struct run *run, double timeout) {
 }
 
 static bool open_pipes(struct run *run, int write_ends[2], farcall_error **error) {
-    if (wake_up < 0)
-        wake_up = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     for (int i = 0; i < 2; i++) {
         int ends[2];
         if (wake_up < 0 || pipe2(ends, O_CLOEXEC))
@@ -167,7 +196,9 @@ static bool start_command(struct run *run, const struct fc_command *command,
 static void explain_exit(const struct run *run, const struct fc_command *command,
                          farcall_error **error) {
     const char *name = command->arguments[0];
-    if (run->timed_out)
+    if (run->was_stopped) /* whatever its status, it may only have saved a checkpoint */
+        fc_error_set(error, FARCALL_CANCELLED, "'%.200s' was told to stop", name);
+    else if (run->timed_out)
         fc_error_set(error, FARCALL_TIMED_OUT,
                      "'%.200s' was still running after its --timeout of %g s", name,
                      command->timeout);
@@ -194,11 +225,16 @@ farcall_value *fc_command_run(const struct fc_command *command, struct fc_sender
                               bool *could_not_start, farcall_error **failure) {
     struct run run = {.outputs = {{FC_STDOUT, sender, .pipe = -1}, {FC_STDERR, sender, .pipe = -1}},
                       .supervisor = getppid(),
-                      .exit_code = 126};
+                      .exit_code = 126,
+                      .kill_time = INFINITY,
+                      .signals_due = INFINITY};
+    run.kill_after = farcall_value_as_float(farcall_value_at(command->spec, FC_COMMAND_KILL_AFTER));
     adopt_orphans(&run);
+    fc_signals_begin(wake_up, run.kill_after);
     *could_not_start = !start_command(&run, command, failure);
     if (!*could_not_start)
         follow_command(&run, command->timeout);
+    run.was_stopped = fc_signals_end();
     restore_signals(&run);
 
     farcall_value *result = farcall_value_map();

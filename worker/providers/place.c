@@ -80,25 +80,58 @@ static void take_place(struct fc_place *place, unsigned index, unsigned siblings
     place->cpus = place->cpus > here ? place->cpus / here : 1;
 }
 
+/* Blocks them, and returns them as a set. */
+static sigset_t block_signals(sigset_t *before) {
+    static const int numbers[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        sigaddset(&set, numbers[i]);
+    sigprocmask(SIG_BLOCK, &set, before);
+    return set;
+}
+
+/* A provider may signal only this process, and ends the workers when it has ended. An entry is 0
+ * once that worker has been reaped. Returns whether all have succeeded. */
+static bool await_workers(pid_t *workers, unsigned count, const sigset_t *blocked) {
+    bool have_succeeded = true;
+    for (unsigned alive = count; alive;) {
+        int number = sigwaitinfo(blocked, NULL), status;
+        for (unsigned i = 0; number > 0 && i < count; i++) {
+            if (workers[i] && number != SIGCHLD) {
+                kill(workers[i], number);
+            } else if (workers[i] && waitpid(workers[i], &status, WNOHANG) > 0) {
+                workers[i] = 0;
+                alive--;
+                have_succeeded &= status == 0;
+            }
+        }
+    }
+    return have_succeeded;
+}
+
 bool fc_place_fork(struct fc_place *place, unsigned siblings, unsigned total, int *exit_code) {
     unsigned first = place->rank * siblings, left = total > first ? total - first : 0;
     unsigned here = left < siblings ? left : siblings;
-    pid_t parent = getpid();
-    *exit_code = 0;
+    pid_t parent = getpid(), *workers = calloc(here + 1, sizeof *workers);
+    unsigned started = 0;
+    sigset_t before, blocked = block_signals(&before);
     signal(SIGCHLD, SIG_DFL);
-    for (unsigned index = 0; index < here; index++) {
+    for (unsigned index = 0; workers && index < here; index++) {
         pid_t child = here == 1 ? 0 : fork();
         if (child < 0) {
             perror("farcall-worker: cannot start a worker");
-            *exit_code = 3;
-        } else if (child == 0) {
+        } else if (child > 0) {
+            workers[started++] = child;
+        } else {
+            free(workers);
+            sigprocmask(SIG_SETMASK, &before, NULL);
             take_place(place, index, siblings, here);
             return here == 1 || (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent);
         }
     }
-    for (int status; wait(&status) > 0;)
-        if (status)
-            *exit_code = 3;
+    *exit_code = await_workers(workers, started, &blocked) && started == here ? 0 : 3;
+    free(workers);
     return false;
 }
 

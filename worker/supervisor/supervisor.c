@@ -2,6 +2,7 @@
 
 #include "proto/support/clock.h"
 #include "proto/support/system.h"
+#include "worker/command/signals.h"
 #include "worker/executor/executor.h"
 #include "worker/shared.h"
 #include "worker/supervisor/descendants.h"
@@ -28,6 +29,9 @@
 /* For an idle executor to destroy state. It is less than the janitor grants the supervisor. */
 #define FINISH_SECONDS 2.0
 
+/* For an executor to kill a command whose time to stop is over, and to send its last output. */
+#define STOP_MARGIN_SECONDS 1.5
+
 struct supervisor {
     struct fc_link link;
     struct fc_ticket *ticket;
@@ -35,8 +39,9 @@ struct supervisor {
     struct fc_shared *shared;
     struct fc_lease lease;
     uint64_t joins;
-    bool has_terms; /* on this connection */
-    bool is_leaving;
+    bool has_terms;  /* on this connection */
+    bool is_leaving; /* once its command, if it has one, has ended */
+    pid_t parent;
     int signals, watchdog;
     struct fc_prints prints;
     struct fc_search search;
@@ -45,6 +50,7 @@ struct supervisor {
     bool aborted;
     uint64_t abort_task;
     double abort_time;
+    double kill_time;    /* of an executor whose command was told to stop; else infinite */
     double frozen_since; /* infinite unless the executor is stopped */
     bool was_frozen;
 };
@@ -66,6 +72,8 @@ static void become_executor(struct supervisor *supervisor, const farcall_value *
                             pid_t parent) {
     sigset_t none;
     handle_stop_signals(SIG_DFL);
+    setpgid(0, 0); /* see command/signals.h */
+    fc_signals_init(supervisor->shared);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
@@ -105,6 +113,9 @@ static bool start_executor(struct supervisor *supervisor, const farcall_value *s
     supervisor->shared->exit_status = FARCALL_OK;
     atomic_store(&supervisor->shared->running, 0);
     atomic_store(&supervisor->shared->joined, 0);
+    supervisor->shared->command.task = 0;
+    supervisor->shared->command.task_to_stop = 0;
+    supervisor->shared->command.is_patient = false;
     fc_search_reset(&supervisor->search, supervisor->shared);
     pid_t self = getpid(), child = fork();
     if (child == 0)
@@ -140,15 +151,70 @@ static bool explain_death(struct supervisor *supervisor, int status) {
     return is_sent;
 }
 
+/* `signals` is one of the two sets in fc_command_control. */
+static void signal_command(struct supervisor *supervisor, _Atomic uint32_t *signals, int number) {
+    if (!supervisor->executor || !supervisor->shared->command.task)
+        return;
+    atomic_fetch_or(signals, 1u << number);
+    kill(supervisor->executor, SIGCHLD);
+}
+
+/* Returns false if no command is running. Otherwise the executor will exit once that has ended.
+ * Only the first request sends its signal, and patience is never withdrawn. */
+static bool stop_command(struct supervisor *supervisor, _Atomic uint32_t *signals, int number,
+                         bool is_patient) {
+    struct fc_command_control *control = &supervisor->shared->command;
+    uint64_t task = control->task;
+    if (!supervisor->executor || !task)
+        return false;
+    if (is_patient) {
+        control->is_patient = true;
+        supervisor->kill_time = INFINITY;
+    }
+    if (atomic_exchange(&control->task_to_stop, task) == task)
+        return true;
+    if (!is_patient)
+        supervisor->kill_time = fc_now() + control->kill_after + STOP_MARGIN_SECONDS;
+    signal_command(supervisor, signals, number);
+    return control->task == task;
+}
+
+/* Heartbeats go on while a command stops, so that it is not started elsewhere meanwhile. Without
+ * the watchdog, nothing would enforce the lease. */
+static bool begin_leaving(struct supervisor *supervisor, int number) {
+    bool is_on_node = supervisor->place->node != NULL, was_leaving = supervisor->is_leaving;
+    supervisor->is_leaving = true;
+    if (getppid() != supervisor->parent)
+        return false;
+    if (was_leaving)
+        return true;
+    return stop_command(supervisor, &supervisor->shared->command.to_relay, number, is_on_node) &&
+           fc_link_send(&supervisor->link, (struct fc_message){.type = FC_ENDING});
+}
+
+static void abort_task(struct supervisor *supervisor, uint64_t task, bool is_patient) {
+    struct fc_shared *shared = supervisor->shared;
+    if (!supervisor->executor || (task && !fc_shared_is_running(shared, task)))
+        return;
+    bool is_stopping =
+        task && stop_command(supervisor, &shared->command.to_send, SIGTERM, is_patient);
+    if (!is_stopping)
+        kill(supervisor->executor, SIGKILL);
+    supervisor->aborted = true;
+}
+
 static bool handle_signal(struct supervisor *supervisor) {
     struct signalfd_siginfo signal;
     if (read(supervisor->signals, &signal, sizeof signal) != sizeof signal)
         return true;
     if (signal.ssi_signo == FC_MARK_SIGNAL)
         return fc_prints_mark(&supervisor->prints);
-    supervisor->is_leaving = signal.ssi_signo != SIGCHLD;
-    if (supervisor->is_leaving)
-        return false;
+    if (signal.ssi_signo == SIGUSR1 || signal.ssi_signo == SIGUSR2) {
+        signal_command(supervisor, &supervisor->shared->command.to_relay, (int)signal.ssi_signo);
+        return true;
+    }
+    if (signal.ssi_signo != SIGCHLD)
+        return begin_leaving(supervisor, (int)signal.ssi_signo);
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
         if (child != supervisor->executor)
@@ -157,9 +223,10 @@ static bool handle_signal(struct supervisor *supervisor) {
         if (WIFSTOPPED(status) || WIFCONTINUED(status))
             continue;
         supervisor->executor = 0;
-        supervisor->abort_time = INFINITY;
+        supervisor->abort_time = supervisor->kill_time = INFINITY;
         fc_end_descendants();
-        return fc_prints_forward(&supervisor->prints, true) && explain_death(supervisor, status);
+        return fc_prints_forward(&supervisor->prints, true) && !supervisor->is_leaving &&
+               explain_death(supervisor, status);
     }
     return true;
 }
@@ -194,6 +261,13 @@ static bool handle_message(void *context, const struct fc_message *message) {
         supervisor->abort_time =
             supervisor->executor ? fc_now() + 1e-3 * (double)fields[1] : INFINITY;
         return true;
+    case FC_SIGNAL:
+        if (fields[0] == supervisor->shared->command.task && fields[1] < SIGSYS)
+            signal_command(supervisor, &supervisor->shared->command.to_send, (int)fields[1]);
+        return true;
+    case FC_TIME_IS_UP:
+        abort_task(supervisor, fields[0], true);
+        return true;
     default:
         return false;
     }
@@ -202,11 +276,13 @@ static bool handle_message(void *context, const struct fc_message *message) {
 static bool handle_time(struct supervisor *supervisor) {
     double now = fc_now();
     if (now >= supervisor->abort_time) {
-        assert(supervisor->executor > 0); /* or kill would hit the whole process group */
         supervisor->abort_time = INFINITY;
-        if (!supervisor->abort_task ||
-            fc_shared_is_running(supervisor->shared, supervisor->abort_task))
-            supervisor->aborted = kill(supervisor->executor, SIGKILL) == 0;
+        abort_task(supervisor, supervisor->abort_task, false);
+    }
+    if (now >= supervisor->kill_time) {
+        assert(supervisor->executor > 0); /* or kill would hit the whole process group */
+        supervisor->kill_time = INFINITY;
+        kill(supervisor->executor, SIGKILL);
     }
     if (now >= supervisor->frozen_since + supervisor->lease.timeout) {
         assert(supervisor->executor > 0);
@@ -222,7 +298,7 @@ static bool serve_once(struct supervisor *supervisor) {
     struct pollfd watched[] = {{.fd = supervisor->link.socket, .events = POLLIN},
                                {.fd = fc_prints_awaited(&supervisor->prints), .events = POLLIN},
                                {.fd = supervisor->signals, .events = POLLIN}};
-    double due = fmin(supervisor->abort_time, supervisor->search.due);
+    double due = fmin(fmin(supervisor->abort_time, supervisor->kill_time), supervisor->search.due);
     poll(watched, 3, fc_milliseconds_until(fmin(due, fc_lease_due(&supervisor->lease))));
     if (watched[0].revents && !fc_link_receive(&supervisor->link, handle_message, supervisor, NULL))
         return false;
@@ -239,6 +315,9 @@ static bool prepare_process(struct supervisor *supervisor, farcall_error **error
     sigset_t handled = handle_stop_signals(SIG_DFL);
     sigaddset(&handled, SIGCHLD);
     sigaddset(&handled, FC_MARK_SIGNAL);
+    sigaddset(&handled, SIGUSR1);
+    sigaddset(&handled, SIGUSR2);
+    supervisor->parent = getpid(); /* as this process becomes the watchdog */
     sigprocmask(SIG_BLOCK, &handled, NULL);
     signal(SIGCHLD, SIG_DFL);
     supervisor->shared = supervisor->lease.shared = supervisor->prints.shared =
@@ -302,6 +381,7 @@ static void end_tasks(struct supervisor *supervisor) {
     fc_end_descendants();
     supervisor->executor = 0;
     supervisor->abort_time = supervisor->frozen_since = supervisor->search.due = INFINITY;
+    supervisor->kill_time = INFINITY;
 }
 
 /* A connection that is closed in good order means that the worker has ended, so one that the
@@ -338,8 +418,11 @@ static bool dial_coordinator(struct supervisor *supervisor, farcall_error **erro
 
 bool fc_supervisor_run(struct fc_ticket *ticket, const struct fc_place *place,
                        farcall_error **error) {
-    struct supervisor supervisor = {
-        .ticket = ticket, .place = place, .abort_time = INFINITY, .frozen_since = INFINITY};
+    struct supervisor supervisor = {.ticket = ticket,
+                                    .place = place,
+                                    .abort_time = INFINITY,
+                                    .kill_time = INFINITY,
+                                    .frozen_since = INFINITY};
     supervisor.prints.link = &supervisor.link;
     if (!prepare_process(&supervisor, error))
         return false;

@@ -230,6 +230,8 @@ static double interval_for(const struct fc_fleet *fleet,
     case FC_ALLOCATION_SUBMITTED:
         if (fc_is_batch(fleet))
             return fleet->core->wants_news ? SHORTEST_INTERVAL : usual;
+        if (allocation->base.has_joined && fleet->core->needs_deadlines)
+            return fleet->core->wants_news || !allocation->was_asked_since_joining ? 0 : usual;
         /* For the status: a named pool has the answer ready. */
         if (allocation->base.has_joined && (fleet->wants_status || fleet->is_served) &&
             !allocation->was_asked_since_joining)

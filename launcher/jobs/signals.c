@@ -1,0 +1,73 @@
+#include "launcher/jobs/signals.h"
+
+#include "launcher/jobs/job.h"
+#include "launcher/options/numbers.h"
+#include "proto/command.h"
+
+#include <signal.h>
+#include <string.h>
+#include <strings.h>
+
+/* Those that a program can catch, and that mean nothing else to it. */
+static const struct {
+    const char *name;
+    int number;
+} warnings[] = {{"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"TERM", SIGTERM},
+                {"INT", SIGINT},   {"HUP", SIGHUP},   {"QUIT", SIGQUIT},
+                {"ALRM", SIGALRM}, {"URG", SIGURG},   {"XCPU", SIGXCPU}};
+
+/* 0 if there is none of that name. */
+static int find_signal(const char *name, size_t length) {
+    if (length > 3 && strncasecmp(name, "SIG", 3) == 0) {
+        name += 3;
+        length -= 3;
+    }
+    for (size_t i = 0; i < sizeof warnings / sizeof *warnings; i++)
+        if (strlen(warnings[i].name) == length && strncasecmp(name, warnings[i].name, length) == 0)
+            return warnings[i].number;
+    return 0;
+}
+
+static bool parse_warning(const char *text, struct fc_plan *plan, farcall_error **error) {
+    size_t length = strcspn(text, "@");
+    plan->warning_signal = (uint32_t)find_signal(text, length);
+    if (!plan->warning_signal)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "--signal '%.100s': the signal is not one of USR1, USR2, TERM, INT, HUP, "
+                       "QUIT, ALRM, URG and XCPU. Write it as in USR1@2m",
+                       text);
+    if (!text[length])
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "--signal '%s': say how long before the allocation's end, as in %s@2m", text,
+                       text);
+    farcall_error *cause = NULL;
+    if (fc_parse_duration(text + length + 1, &plan->warning_seconds, &cause))
+        return true;
+    fc_error_set(error, FARCALL_BAD_INPUT, "--signal '%.100s': %s", text,
+                 farcall_error_message(cause));
+    farcall_error_free(cause);
+    return false;
+}
+
+/* FNV-1a, as a collision only makes one command wait for another to stop. The inherited environment
+ * is left out, since no two shells have the same. */
+static uint64_t key_of_command(const farcall_value *spec) {
+    static const int fields[] = {FC_COMMAND_DIRECTORY, FC_COMMAND_ARGUMENTS, FC_COMMAND_VARIABLES};
+    uint64_t key = 0xcbf29ce484222325;
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+        const farcall_value *field = farcall_value_at(spec, (size_t)fields[i]);
+        const uint8_t *bytes = farcall_value_data(field);
+        for (size_t k = 0; bytes && k < field->size; k++)
+            key = (key ^ bytes[k]) * 0x100000001b3;
+    }
+    return key ? key : 1;
+}
+
+bool fc_plan_signals(struct fc_plan *plan, const farcall_value *spec,
+                     const farcall_options *options, farcall_error **error) {
+    const char *warning = fc_option_text(options, FC_OPT_SIGNAL);
+    plan->command_key = key_of_command(spec);
+    plan->kill_after = fc_option_real(options, FC_OPT_KILL_AFTER);
+    plan->continuations = (uint32_t)fc_option_whole(options, FC_OPT_CONTINUE);
+    return !warning || parse_warning(warning, plan, error);
+}

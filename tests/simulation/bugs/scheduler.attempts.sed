@@ -1,0 +1,2 @@
+# An attempt that is lost with its worker is not counted.
+/task->attempts += /d
