@@ -38,6 +38,8 @@ static struct fc_policy policy_for(const struct fc_request *request) {
          * wait, and a worker that the user asked for and cannot have is better known at once. */
         .needs_every_worker = !request->provider->program && !request->one_per_gpu,
         .awaits_queue = fc_option_has(options, FC_OPT_POOL),
+        .may_renew = request->renewals < request->most_renewals,
+        .is_last_renewal = request->most_renewals && request->renewals >= request->most_renewals,
         .wants_gpus = request->device != FC_USE_CPU,
         .may_fall_back = request->device == FC_GPU_IF_WORKING || options->is_checkup,
         .allocation_noun = request->provider->allocation_noun};

@@ -4,16 +4,24 @@
 
 #include <math.h>
 
-#define CONFIRM_DEADLINE 15.0 /* seconds before a warning, in case the deadline has been moved */
+#define CONFIRM_DEADLINE 15.0 /* seconds before acting, in case the deadline has been moved */
 
-void fc_continuing_check_plan(struct fc_core *core, const struct fc_plan *plan) {
+static bool has_next_allocation(const struct fc_core *core) {
+    return fc_core_is_elastic(core) || core->policy.may_renew;
+}
+
+void fc_continuing_check_plan(struct fc_core *core, struct fc_plan *plan) {
     core->needs_deadlines |= plan->warning_signal != 0;
-    if (core->has_told_of_time_limits || fc_core_is_elastic(core))
+    if (core->policy.may_renew) /* the provider counts the renewals */
+        plan->continuations = UINT32_MAX;
+    if (core->has_told_of_time_limits || has_next_allocation(core))
         return;
     bool has_allocation = !fc_list_is_empty(&core->allocations);
     if (!has_allocation && (plan->warning_signal || plan->continuations))
         fc_core_notice(core, FARCALL_NOTE,
                        "these workers have no time limit, so --signal and --continue do nothing");
+    else if (core->policy.is_last_renewal)
+        fc_core_notice(core, FARCALL_NOTE, "this is the last allocation that --continue allows");
     else if (plan->continuations)
         fc_core_notice(core, FARCALL_WARNING,
                        "this pool ends with its allocation, so --continue cannot give a command "
@@ -30,8 +38,9 @@ static double time_of_warning(const struct fc_worker *worker, const struct fc_pl
 }
 
 static void warn_task(struct fc_core *core, struct fc_worker *worker, struct fc_task *task) {
-    task->was_warned = worker->has_warned = true;
-    task->may_continue = fc_core_is_elastic(core) && task->job->plan.continuations;
+    task->was_warned = true;
+    worker->has_warned = has_next_allocation(core); /* or else no other would take its tasks */
+    task->may_continue = has_next_allocation(core) && task->job->plan.continuations;
     core->actions->signal_task(worker, task->number, (int)task->job->plan.warning_signal);
 }
 
@@ -40,6 +49,14 @@ static bool is_time_to_replace(const struct fc_allocation *allocation, double la
                                double now) {
     double lead = fmin(allocation->seconds_queued, (last_moment - allocation->ready_at) / 2);
     return now >= last_moment - lead;
+}
+
+static void confirm_deadline(struct fc_core *core, struct fc_allocation *allocation, double due,
+                             double now) {
+    if (now < due - CONFIRM_DEADLINE || allocation->checked_deadline == allocation->deadline)
+        return;
+    allocation->checked_deadline = allocation->deadline;
+    core->wants_news = true;
 }
 
 static void watch_command(struct fc_core *core, struct fc_worker *worker, double now) {
@@ -53,12 +70,23 @@ static void watch_command(struct fc_core *core, struct fc_worker *worker, double
         allocation->wants_successor = true;
     if (!plan->warning_signal || task->was_warned)
         return;
-    if (now >= due - CONFIRM_DEADLINE && allocation->checked_deadline != allocation->deadline) {
-        allocation->checked_deadline = allocation->deadline;
-        core->wants_news = true;
-    }
+    confirm_deadline(core, allocation, due, now);
     if (now >= due)
         warn_task(core, worker, task);
+}
+
+/* That is at the deadline, or once all the work that is left waits for the next allocation. */
+static void consider_renewal(struct fc_core *core, struct fc_allocation *allocation, double now) {
+    bool is_busy = false, has_declined = false;
+    for (unsigned i = 0; i < allocation->workers; i++) {
+        const struct fc_worker *worker = fc_worker_in(core, allocation, i);
+        is_busy |= fc_worker_is_busy(worker);
+        has_declined |= worker->has_declined;
+    }
+    confirm_deadline(core, allocation, allocation->deadline, now);
+    bool has_work = !fc_list_is_empty(&core->scheduler.all_jobs);
+    if (has_work && (now >= allocation->deadline || (has_declined && !is_busy)))
+        core->wants_renewal = true;
 }
 
 void fc_continuing_tick(struct fc_core *core, double now) {
@@ -70,5 +98,7 @@ void fc_continuing_tick(struct fc_core *core, double now) {
             allocation->seconds_queued += core->policy.tick_seconds;
         for (unsigned i = 0; allocation->deadline && i < allocation->workers; i++)
             watch_command(core, fc_worker_in(core, allocation, i), now);
+        if (core->policy.may_renew && allocation->deadline)
+            consider_renewal(core, allocation, now);
     }
 }

@@ -13,7 +13,8 @@ static struct fc_job *job_at(struct fc_list *link) {
 void fc_core_init(struct fc_core *core, const struct fc_policy *policy,
                   const struct fc_actions *actions) {
     assert(policy->tick_seconds > 0);
-    *core = (struct fc_core){.actions = actions, .policy = *policy};
+    *core = (struct fc_core){
+        .actions = actions, .policy = *policy, .needs_deadlines = policy->may_renew};
     fc_scheduler_init(&core->scheduler, &actions->tasks);
     fc_list_init(&core->departed);
     fc_list_init(&core->allocations);

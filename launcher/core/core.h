@@ -34,6 +34,8 @@ struct fc_policy {
     bool keeps_ceiling;      /* the user chose max_workers, so growing by hand leaves it */
     bool needs_every_worker; /* one that cannot start fails the pool */
     bool awaits_queue;       /* for as long as it takes, even with workers idle meanwhile */
+    bool may_renew; /* its one allocation, by starting over in a new one, coordinator and all */
+    bool is_last_renewal;
     bool wants_gpus, may_fall_back;
     const char *allocation_noun; /* for messages */
 };
@@ -112,6 +114,7 @@ struct fc_core {
     double inherited_lease_seconds;
     double seconds_closing;
     bool has_told_of_leases, has_told_of_time_limits, has_told_of_closing;
+    bool wants_renewal;     /* see fc_policy; the provider then ends this coordinator */
     bool needs_deadlines;   /* of its allocations, even if it cannot replace them */
     bool wants_news;        /* of its allocations, soon; the provider clears this */
     farcall_error *failure; /* anyone may set it; the caller then ends the pool, as below */

@@ -32,10 +32,10 @@ void fc_scheduler_set_deadline(struct fc_scheduler *scheduler, struct fc_worker 
 
 bool fc_worker_can_finish(const struct fc_worker *worker, const struct fc_plan *plan,
                           const struct fc_task *tried, double estimate, double now) {
-    if (!worker->deadline)
-        return true;
     if (plan->warning_signal && worker->has_warned)
         return false;
+    if (!worker->deadline)
+        return true;
     double end = worker->deadline - plan->warning_seconds;
     double needed = fmax(ESTIMATE_MARGIN * estimate, tried ? 2 * tried->outlasted : 0);
 

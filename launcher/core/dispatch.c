@@ -66,7 +66,7 @@ static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct 
 
 static bool has_time_for(const struct fc_scheduler *scheduler, const struct fc_job *job,
                          const struct fc_list *queue, const struct fc_worker *worker, double now) {
-    if (!worker->deadline)
+    if (!worker->deadline && !worker->has_warned)
         return true;
     struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, worker);
     return fc_worker_can_finish(worker, &job->plan, cut.returned, cut.seconds, now);

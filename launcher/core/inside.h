@@ -64,7 +64,7 @@ void fc_elastic_note_failure(struct fc_core *core, farcall_status status, const 
                              bool is_excused);
 
 /* continuing.c */
-void fc_continuing_check_plan(struct fc_core *core, const struct fc_plan *plan);
+void fc_continuing_check_plan(struct fc_core *core, struct fc_plan *plan);
 void fc_continuing_tick(struct fc_core *core, double now);
 
 /* scaling.c */

@@ -140,6 +140,10 @@ static bool inherit_options(struct fc_request *request, farcall_error **error) {
             good = fc_options_add(request->options, setting->option, setting->text, error);
     }
     farcall_options_free(inherited);
+    if (flags && request->in_allocation && fc_option_has(request->options, FC_OPT_JOURNAL)) {
+        request->most_renewals = (unsigned)fc_option_whole(request->options, FC_OPT_CONTINUE);
+        request->renewals = fc_request_number(request, "SLURM_RESTART_COUNT");
+    }
     fc_words_drop(&request->environment, FC_POOL_OPTIONS "=*");
     return good;
 }
@@ -149,6 +153,7 @@ static void aim_at_slurm(struct fc_request *request) {
     bool is_batch = request->provider == &fc_sbatch_provider;
     if (is_batch) {
         request->in_allocation = false;
+        request->most_renewals = 0;
         fc_slurm_leave_job(&request->environment);
     }
     request->submits =

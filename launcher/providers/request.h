@@ -24,11 +24,12 @@ struct fc_request {
     char *worker_program;
     char job_name[32]; /* unique, so that Slurm can be asked before it has told the job's id */
 
-    char cluster[64];      /* where Slurm's commands must look; empty for this one */
-    char *batch_folder;    /* for the sbatch launcher */
-    uint64_t first_files;  /* a job's files there are numbered by this plus its first worker */
-    double grace_seconds;  /* whole ones, by which batch jobs outlive a coordinator that dies */
-    struct fc_hosts hosts; /* for the mpi launcher */
+    char cluster[64];     /* where Slurm's commands must look; empty for this one */
+    char *batch_folder;   /* for the sbatch launcher */
+    uint64_t first_files; /* a job's files there are numbered by this plus its first worker */
+    double grace_seconds; /* whole ones, by which batch jobs outlive a coordinator that dies */
+    unsigned renewals, most_renewals; /* of the `farcall sbatch` job that it runs in */
+    struct fc_hosts hosts;            /* for the mpi launcher */
 
     bool in_allocation;
     struct fc_words slurm_flags; /* the user's; see slurm/flags.h */

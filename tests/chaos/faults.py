@@ -76,6 +76,19 @@ def cancel_a_slurm_job(work, random):
     work.cluster.output(["scancel", random.choice(jobs)])
 
 
+def warn_the_commands(work, _):
+    """Until a command has saved, as those that wait may be between two attempts."""
+    before = len(work.checkpoints("USR1"))
+
+    def has_saved():
+        if jobs := jobs_in(work.cluster, "RUNNING"):
+            work.cluster.run(["scancel", "--signal=USR1", *jobs])
+        time.sleep(0.5)
+        return len(work.checkpoints("USR1")) > before
+
+    work.wait_for(has_saved, "a checkpoint")
+
+
 def busy_node(work, random):
     def nodes():
         return {process.host for process in work.cluster.processes("farcall-worker")} & set(NODES)
@@ -117,4 +130,5 @@ def cause_a_sticky_error(work, _):
 FAULTS = (
     *(kill_an_executor, kill_a_supervisor, kill_the_coordinator, stop_a_process),
     *(cancel_a_slurm_job, take_a_node_down, cut_a_node_off, cause_a_sticky_error),
+    warn_the_commands,
 )

@@ -38,4 +38,6 @@ def test_no_result_is_wrong_lost_or_doubled(cluster, standin, tmp_path, record_p
         raise
     counts["results, all right"] = len(work.tasks)
     counts["runs of a command after its first"] = sum(len(t) - 1 for t in work.attempts().values())
+    counts["checkpoints on a warning"] = len(work.checkpoints("USR1"))
+    counts["checkpoints on SIGTERM"] = len(work.checkpoints("TERM"))
     record_property("chaos", counts)

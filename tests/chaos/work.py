@@ -20,12 +20,16 @@ POOL = (
 )
 
 # Each attempt has a token of its own, which is its result. Its lock shows a copy that still lives.
+# A warning or SIGTERM makes it note a checkpoint and end unfinished.
 COMMAND = """
 token=$(</proc/sys/kernel/random/uuid)
+trap 'echo "$1 $token USR1" >>checkpoints; exit 1' USR1
+trap 'echo "$1 $token TERM" >>checkpoints; exit 1' TERM
 exec 9>"$1.lock"
 flock --nonblock 9 || echo "$1" >>overlaps
 echo "$1 $token" >>attempts
-flock --shared "$2" echo "$token"
+flock --shared "$2" true 9>&- &
+wait $! && echo "$token"
 """
 
 
@@ -93,6 +97,9 @@ class Work:
         for name, token in map(str.split, lines(self.folder / "attempts")):
             tokens[name].append(token)
         return tokens
+
+    def checkpoints(self, signal):
+        return [line for line in lines(self.folder / "checkpoints") if line.endswith(signal)]
 
     def await_step(self):
         self.wait_for(lambda: set(waiters(self.step)) <= set(self.attempts()), f"step {self.step}")

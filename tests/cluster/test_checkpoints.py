@@ -12,6 +12,11 @@ def attempt(number, signal):
     return [f"{number} began", f"{number} {signal}", f"{number} saved"]
 
 
+def distinct_events(folder):
+    """Slurm itself sends SIGTERM twice when it preempts a job."""
+    return list(dict.fromkeys(events(folder)))
+
+
 def start(cluster, folder, *options, last_attempt=0):
     command = ("exec", "--json", *options, "--", *TRAINER, last_attempt)
     process = cluster.farcall.popen(*command, cwd=folder)
@@ -50,7 +55,7 @@ def test_a_preempted_command_has_slurms_grace(cluster, tmp_path):
     preempt(cluster)
     _, errors = process.communicate(timeout=60)
     assert (process.returncode, "was preempted" in errors) == (3, True), errors
-    assert events(tmp_path) == attempt(1, "SIGTERM")
+    assert distinct_events(tmp_path) == attempt(1, "SIGTERM")
 
 
 def test_a_command_in_a_batch_job_has_slurms_grace(cluster, tmp_path):
@@ -71,7 +76,6 @@ def test_ctrl_c_waits_for_longer_than_slurm_would(cluster, tmp_path):
     assert (process.wait(60), (tmp_path / "saved").exists()) == (143, True)
 
 
-@pytest.mark.sanitized
 def test_a_run_outlasts_three_allocations_and_a_preemption(cluster, tmp_path):
     options = ("-p", "spare", "-c8", "-t1", "--signal=USR1@50s", "--continue=2")
     process = start(cluster, tmp_path, *options, last_attempt=4)
@@ -86,11 +90,12 @@ def test_a_run_outlasts_three_allocations_and_a_preemption(cluster, tmp_path):
     assert (process.returncode, json_lines(output)[0]["status"]) == (0, "ok"), errors
     assert "was preempted" in errors
     warned = [*attempt(2, "SIGUSR1"), *attempt(3, "SIGUSR1")]
-    assert events(tmp_path) == [*attempt(1, "SIGTERM"), *warned, "4 began"]
+    assert distinct_events(tmp_path) == [*attempt(1, "SIGTERM"), *warned, "4 began"]
     assert len(set(column(tmp_path / "jobs"))) == 4
     assert_each_step_ran_once(tmp_path)
 
 
+@pytest.mark.sanitized
 def test_a_command_that_the_limit_cuts_off_goes_on_only_so_often(cluster, tmp_path):
     (tmp_path / "tasks").write_text(task_lines({"exec": [*TRAINER, "0"], "continue": 1}))
     pool = (*SBATCH, "-t1", "--setup", limit_to(7))
@@ -109,3 +114,33 @@ def test_a_pool_of_one_allocation_warns_but_cannot_continue(cluster, tmp_path):
     await_text(process.stderr, "--launcher sbatch")
     assert (process.wait(60), events(tmp_path)) == (1, attempt(1, "SIGUSR2"))
     assert len(lines(tmp_path / "jobs")) == 1
+
+
+def hasten_requeued_job(cluster):
+    """Slurm would wait two minutes. A node refuses a job in the second in which it ended it."""
+    (job,) = wait_until(lambda: jobs_in(cluster, "PENDING"), 60)
+    cluster.output(["scontrol", "update", f"JobId={job}", "StartTime=now+2"])
+    wait_until(lambda: not jobs_in(cluster, "PENDING"), 60)
+
+
+@pytest.mark.parametrize(
+    ("keys", "options"), [({"signal": "USR1@54s"}, ()), ({}, ("--setup", limit_to(8)))]
+)
+def test_a_batch_job_requeues_itself_until_its_work_is_done(cluster, tmp_path, keys, options):
+    first = {"id": "first", "exec": ["sh", "-c", "echo >>first"]}
+    second = {"exec": [*TRAINER, "2"], "after": "first", **keys}
+    (tmp_path / "tasks").write_text(task_lines(first, second))
+    command = ("run", "tasks", "--journal=journal", "--continue=1", "-t1", *options)
+    process = cluster.farcall.popen("sbatch", "--wait", "--", *command, cwd=tmp_path)
+    wait_until(lambda: events(tmp_path), 60)
+    hasten_requeued_job(cluster)
+    code = process.wait(60)
+    (output,) = (path.read_text() for path in tmp_path.glob("farcall-*.out"))
+    assert (code, "requeued to go on (1 of 1)" in output) == (0, True), output
+    assert (len(lines(tmp_path / "first")), len(lines(tmp_path / "jobs"))) == (1, 2)
+    assert_each_step_ran_once(tmp_path)
+
+
+def test_a_batch_job_cannot_continue_without_a_journal(cluster):
+    done = cluster.farcall("sbatch", "--", "exec", "--continue=1", "--", "true")
+    assert (done.returncode, "--journal" in done.stderr) == (2, True), done.stderr

@@ -61,8 +61,10 @@ static void flush_answers(struct node *node) {
 }
 
 static void end_task(struct node *node) {
-    if (node->running)
+    if (node->running) {
         node->running->job->original->copies_running--;
+        node->running->job->seconds_saved += world.now - node->began;
+    }
     free(node->running);
     node->running = NULL;
     node->is_warned = node->is_stopping = false;
@@ -191,7 +193,6 @@ static void finish_task(struct node *node) {
     enum nature nature = answer.job->nature;
     if (nature == OUTLASTS && (node->is_warned || node->is_stopping)) {
         mishaps[CHECKPOINT]++;
-        answer.job->seconds_saved += world.now - node->began;
         nature = FAILS;
     }
     if (node->is_stopping) {

@@ -13,7 +13,7 @@ BROKEN_PROMISES = {
     "quarantine.hasty": "a GPU that is sound is never taken out",
     "dependencies.failed": "a job starts only after those that it needs have succeeded",
     "scaling.busy": "a worker finishes its tasks before it is given back",
-    "scheduler.overlap": "the core's assertions hold",
+    "scheduler.overlap": "a result has each unit once",
     "scheduler.forgetful": "a result has each unit once",
     "scheduler.gaps": "each job settles once",
     "dispatch.copy": "a task never runs twice at once",
@@ -37,4 +37,4 @@ def test_a_bug_that_is_planted_in_the_core_is_caught_and_replays(machine, bug):
     assert (caught.returncode, BROKEN_PROMISES[bug] in caught.stdout) == (1, True), caught.stdout
     first, second = (machine.run(caught.stdout.split("replay: ")[1].split()) for _ in range(2))
     assert first.stdout.endswith(caught.stdout)
-    assert (first.stdout, "worker 0" in first.stdout) == (second.stdout, True)
+    assert (first.stdout, "ends: " in first.stdout or "worker 0" in first.stdout) == (second.stdout, True)

@@ -113,7 +113,7 @@ enum nature {
     CRASHES,
     FAULTS,
     HANGS,
-    OUTLASTS, /* an allocation, and saves its work when it is signalled */
+    OUTLASTS, /* an allocation, and saves its work as it goes */
 };
 
 struct progress {

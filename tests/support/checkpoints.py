@@ -36,19 +36,20 @@ note("saved")
 """,
 )
 
-# It does steps until a signal comes, takes 2 s to save, and exits with 1. The attempt that is its
-# argument is the last that it needs. The file "steps" has all that were done.
+# It does steps until a signal comes, takes 2 s to save, and exits with 1. Its argument is the number
+# of starts that it needs, or 0 for no end. The file "steps" has all that were done.
 TRAINER = (
     *(sys.executable, "-c"),
     _PREAMBLE
     + """
 step = int(open("checkpoint").read()) if os.path.exists("checkpoint") else 0
 note(os.environ["SLURM_JOB_ID"], "jobs")
+start = len(open("jobs").readlines())
 note("began")
 while True:
     step += 1
     note(step, "steps")
-    if attempt == sys.argv[1]:
+    if start == int(sys.argv[1]):
         sys.exit(0)
     time.sleep(0.1)
     if signals:

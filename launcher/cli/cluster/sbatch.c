@@ -28,9 +28,9 @@ static void adopt(farcall_options *job, const farcall_options *command,
 
 /* In a job that was given a size, the command's own size selects a part of it. */
 static void shape_job(farcall_options *job, const farcall_options *command) {
-    static const enum fc_option_id place[] = {FC_OPT_PARTITION,  FC_OPT_ACCOUNT,    FC_OPT_TIME,
-                                              FC_OPT_CONSTRAINT, FC_OPT_QOS,        FC_OPT_MEM,
-                                              FC_OPT_DEVICE,     FC_OPT_SLURM_ARGS, FC_OPTION_IDS};
+    static const enum fc_option_id place[] = {
+        FC_OPT_PARTITION, FC_OPT_ACCOUNT, FC_OPT_TIME,       FC_OPT_CONSTRAINT, FC_OPT_QOS,
+        FC_OPT_MEM,       FC_OPT_DEVICE,  FC_OPT_SLURM_ARGS, FC_OPT_CONTINUE,   FC_OPTION_IDS};
     static const enum fc_option_id size[] = {FC_OPT_WORKERS,       FC_OPT_WORKERS_PER_GPU,
                                              FC_OPT_NODES,         FC_OPT_CPUS_PER_TASK,
                                              FC_OPT_GRES,          FC_OPT_GPUS,
@@ -97,6 +97,10 @@ static int prepare_own_command(const struct cli_call *call, size_t count, char *
         shape_job(call->options, own.options);
         code = can_be_tried(call) ? try_dry(call, words) : 0;
     }
+    if (!code && cli_option(call->options, FC_OPT_CONTINUE) &&
+        !cli_option(own.options, FC_OPT_JOURNAL))
+        code =
+            cli_refuse(call, "a batch job can --continue only if its command has --journal FILE");
     if (!code)
         advise_journal(call, words[1], own.options);
     cli_release_call(&own);
@@ -268,7 +272,8 @@ const struct cli_command cli_sbatch = {
         "be a farcall command, a script of several, or a program that uses the library.\n"
         "Slurm's options shape the job, and the others are the defaults of pools in it.\n"
         "Options come before the --. A farcall command's own, such as -p and -j, count too.\n"
-        "A command that has --journal resumes by itself when Slurm requeues the job.\n",
+        "A command that has --journal resumes by itself when Slurm requeues the job.\n"
+        "With --continue N too, it requeues the job up to N times until its work is done.\n",
     .examples = "  farcall sbatch --device gpu -p a100 -j 8 -t 30 -- reduce mean --count 1e13\n"
                 "  farcall sbatch -N 2 --gres gpu:4 --wait -- ./study.sh\n",
     .run = run,

@@ -22,8 +22,10 @@ static void add_pool_options(const farcall_options *options, struct fc_buffer *t
     for (size_t i = 0; options && i < options->count; i++) {
         const struct fc_setting *setting = options->settings[i];
         const char *name = setting->option->name;
-        if (setting->option->group & (FC_GROUP_POOL | FC_GROUP_SITE) &&
-            setting->option->id != FC_OPT_DRY_RUN && setting->option->id != FC_OPT_PRESET)
+        bool is_for_pools = setting->option->group & (FC_GROUP_POOL | FC_GROUP_SITE) ||
+                            setting->option->id == FC_OPT_CONTINUE;
+        if (is_for_pools && setting->option->id != FC_OPT_DRY_RUN &&
+            setting->option->id != FC_OPT_PRESET)
             fc_words_printf(&flags, "--%s=%s", name, setting->text);
     }
     fc_quote_words(text, flags.items);
@@ -78,7 +80,8 @@ static bool opens_own_output(const struct fc_request *request, const char *folde
 
 static void write_redirection(const struct fc_request *request, const char *folder,
                               struct fc_buffer *script) {
-    fc_buffer_add_text(script, "exec >");
+    fc_buffer_add_text(script,
+                       fc_option_whole(request->options, FC_OPT_CONTINUE) ? "exec >>" : "exec >");
     fc_quote_word(script, folder);
     fc_buffer_add_text(script, "/farcall-$SLURM_JOB_ID.out");
     fc_buffer_add_text(script, fc_flags_value(&request->slurm_flags, "error") ? "; " : " 2>&1; ");
@@ -104,6 +107,8 @@ static void add_sbatch(const struct fc_request *request, const char *output, con
     fc_words_split(command, "sbatch --parsable --export=ALL");
     fc_words_printf(command, "--job-name=%s", request->job_name);
     fc_words_printf(command, "--output=%s", output);
+    if (fc_option_whole(request->options, FC_OPT_CONTINUE))
+        fc_words_split(command, "--requeue --open-mode=append");
     fc_slurm_add_shape(request,
                        is_sized || request->own_gpu ? fc_slurm_tasks(request, request->workers) : 0,
                        command);

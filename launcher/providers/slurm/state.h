@@ -41,6 +41,7 @@ struct fc_slurm {
     struct fc_child *query; /* what is being asked before work begins */
     fc_ports_callback *found_ports;
     double seconds_unjoined;
+    bool has_requeued;
     struct fc_watch watch;
     struct fc_batch batch;
 };

@@ -79,6 +79,34 @@ static void retire_ended_tasks(const struct fc_launch *launch) {
     }
 }
 
+/* If it has worked, Slurm is already ending this process. */
+static void on_requeued(void *context, const char *output, int status) {
+    struct fc_fleet *fleet = context;
+    fc_slurm_of(fleet)->query = NULL;
+    if (status && *output)
+        fc_error_set(&fleet->core->failure, FARCALL_WORKERS_LOST,
+                     "the job is out of time, and Slurm does not requeue it (%.*s). Submit it "
+                     "again, and it resumes",
+                     (int)strcspn(output, "\n"), output);
+}
+
+/* The job keeps its id, so one scancel ends the whole run and one wait sees it through. */
+static void requeue_own_job(struct fc_fleet *fleet) {
+    const struct fc_request *request = &fleet->request;
+    struct fc_slurm *slurm = fc_slurm_of(fleet);
+    char *id = (char *)fc_words_variable(&request->environment, "SLURM_JOB_ID");
+    if (slurm->has_requeued || slurm->query)
+        return;
+    slurm->has_requeued = true;
+    fc_core_notice(fleet->core, FARCALL_NOTE,
+                   "Slurm job %s is near its time limit, so it is requeued to go on (%u of %u)", id,
+                   request->renewals + 1, request->most_renewals);
+    slurm->query = fc_query(fleet->loop, request, (char *[]){"scontrol", "requeue", id, NULL},
+                            on_requeued, fleet);
+    if (!slurm->query)
+        on_requeued(fleet, "scontrol cannot be run", 1);
+}
+
 static void poll_step(struct fc_fleet *fleet) {
     struct fc_slurm *slurm = fc_slurm_of(fleet);
     if (fleet->core->opening.any_joined) {
@@ -89,6 +117,8 @@ static void poll_step(struct fc_fleet *fleet) {
         if (slurm->seconds_unjoined >= SECONDS_BEFORE_REPORT)
             fc_fleet_report_wait(fleet, "waiting for the workers to connect");
     }
+    if (fleet->core->wants_renewal)
+        requeue_own_job(fleet);
     fc_watch_tick(fleet);
 }
 
