@@ -88,8 +88,10 @@ void fc_meter_task_ended(struct fc_worker *worker, const struct fc_task *task, b
 void fc_meter_state_changed(struct fc_worker *worker) {
     struct fc_meter *meter = &fc_peer_of(worker)->meter;
     double now = fc_now();
+    bool is_closing = fc_peer_of(worker)->coordinator->core.scheduler.is_closing;
     if (meter->is_busy && worker->task_count && is_traced(worker, fc_first_task(worker)))
-        trace_task(worker, fc_first_task(worker), FC_TRACE_LOST, 0, now);
+        trace_task(worker, fc_first_task(worker), is_closing ? FC_TRACE_CANCELLED : FC_TRACE_LOST,
+                   0, now);
     if (worker->task_count)
         count_until(meter, now);
     meter->is_busy = false;

@@ -220,7 +220,8 @@ void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worke
         struct fc_task *task = fc_task_at(worker->tasks.previous);
         fc_worker_remove_task(scheduler, worker, task);
         bool has_work = task->job && !fc_task_is_collection(task);
-        task->attempts += !worker->task_count || task->has_started || task->number <= blamed;
+        task->attempts +=
+            !blamed || task->number <= blamed; /* answers may have been on their way */
         if (has_work && !worker->task_count && (task->may_continue || worker->too_long)) {
             expired = task;
             continue;

@@ -37,4 +37,7 @@ def test_a_bug_that_is_planted_in_the_core_is_caught_and_replays(machine, bug):
     assert (caught.returncode, BROKEN_PROMISES[bug] in caught.stdout) == (1, True), caught.stdout
     first, second = (machine.run(caught.stdout.split("replay: ")[1].split()) for _ in range(2))
     assert first.stdout.endswith(caught.stdout)
-    assert (first.stdout, "ends: " in first.stdout or "worker 0" in first.stdout) == (second.stdout, True)
+    assert (first.stdout, "ends: " in first.stdout or "worker 0" in first.stdout) == (
+        second.stdout,
+        True,
+    )

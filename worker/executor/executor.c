@@ -3,6 +3,7 @@
 #include "kernels/user/limits.h"
 #include "proto/support/clock.h"
 #include "worker/cache/remote.h"
+#include "worker/command/signals.h"
 #include "worker/executor/replies.h"
 #include "worker/executor/task.h"
 #include "worker/kernel/guard.h"
@@ -277,6 +278,7 @@ void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
     struct executor executor = {.shared = shared};
     farcall_error *error = NULL;
     uint64_t id = (uint64_t)ticket->first_worker + place->rank;
+    fc_signals_init(shared);
     setvbuf(stdout, NULL, _IOLBF, 0);
     fc_remote_enable(ticket);
     fc_guard_share(&shared->positions);

@@ -2,7 +2,6 @@
 
 #include "proto/support/clock.h"
 #include "proto/support/system.h"
-#include "worker/command/signals.h"
 #include "worker/executor/executor.h"
 #include "worker/shared.h"
 #include "worker/supervisor/descendants.h"
@@ -73,7 +72,6 @@ static void become_executor(struct supervisor *supervisor, const farcall_value *
     sigset_t none;
     handle_stop_signals(SIG_DFL);
     setpgid(0, 0); /* see command/signals.h */
-    fc_signals_init(supervisor->shared);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
