@@ -220,8 +220,8 @@ void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worke
         struct fc_task *task = fc_task_at(worker->tasks.previous);
         fc_worker_remove_task(scheduler, worker, task);
         bool has_work = task->job && !fc_task_is_collection(task);
-        task->attempts +=
-            !blamed || task->number <= blamed; /* answers may have been on their way */
+        /* Unless the supervisor has named the running task, any may have started. */
+        task->attempts += !blamed || task->number <= blamed;
         if (has_work && !worker->task_count && (task->may_continue || worker->too_long)) {
             expired = task;
             continue;

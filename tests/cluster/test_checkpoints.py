@@ -1,5 +1,7 @@
 """Slurm's signals reach a command with time to act, and a command can outlast its allocation."""
 
+import shlex
+
 import pytest
 
 from support import wait_until
@@ -106,6 +108,16 @@ def test_a_command_that_the_limit_cuts_off_goes_on_only_so_often(cluster, tmp_pa
     saves = [event for event in events(tmp_path) if "SIG" not in event]
     assert saves == ["1 began", "1 saved", "2 began", "2 saved"]
     assert_each_step_ran_once(tmp_path)
+
+
+def test_a_line_of_the_shell_goes_on_in_the_next_allocation(cluster, tmp_path):
+    (tmp_path / "train.py").write_text(TRAINER[-1])
+    line = shlex.join(
+        ["exec", "--signal=USR1@54s", "--continue=1", "--", TRAINER[0], "train.py", "2"]
+    )
+    done = cluster.farcall("shell", *SBATCH, "-t1", input=f"{line}\n", cwd=tmp_path)
+    assert (done.returncode, events(tmp_path)) == (0, [*attempt(1, "SIGUSR1"), "2 began"]), done
+    assert len(set(column(tmp_path / "jobs"))) == 2
 
 
 def test_a_pool_of_one_allocation_warns_but_cannot_continue(cluster, tmp_path):
