@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define CONFIRM_DEADLINE 15.0 /* seconds before acting, in case the deadline has been moved */
+#define TIME_TO_START 2.0     /* seconds for a command to install its handler in */
 
 static bool has_next_allocation(const struct fc_core *core) {
     return fc_core_is_elastic(core) || core->policy.may_renew;
@@ -34,7 +35,8 @@ void fc_continuing_check_plan(struct fc_core *core, struct fc_plan *plan) {
 /* A command that began too late for its warning still gets time to work, and time to act. */
 static double time_of_warning(const struct fc_worker *worker, const struct fc_plan *plan) {
     double deadline = worker->allocation->deadline, due = deadline - plan->warning_seconds;
-    return due > worker->busy_since ? due : (worker->busy_since + deadline) / 2;
+    return due > worker->busy_since ? fmax(due, worker->busy_since + TIME_TO_START)
+                                    : (worker->busy_since + deadline) / 2;
 }
 
 static void warn_task(struct fc_core *core, struct fc_worker *worker, struct fc_task *task) {

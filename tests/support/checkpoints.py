@@ -36,8 +36,8 @@ note("saved")
 """,
 )
 
-# It does steps until a signal comes, takes 2 s to save, and exits with 1. Its argument is the number
-# of starts that it needs, or 0 for no end. The file "steps" has all that were done.
+# It does steps until a signal comes, takes 2 s to save, and exits with 1. Its argument is the
+# number of starts that it needs, or 0 for no end. The file "steps" has all that were done.
 TRAINER = (
     *(sys.executable, "-c"),
     _PREAMBLE
