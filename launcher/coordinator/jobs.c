@@ -59,7 +59,7 @@ void fc_jobs_send_task(struct fc_worker *worker, const struct fc_task *task) {
     struct fc_message message = {FC_TASK,
                                  {task->number, submission->task,
                                   submission->first_unit + task->first, task->count,
-                                  flags_of(task)},
+                                  flags_of(task) | (uint64_t)task->attempts << FC_ATTEMPT_SHIFT},
                                  submission->spec};
     fc_connection_post(peer->executor, &message);
 }

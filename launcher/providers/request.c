@@ -37,6 +37,9 @@ static const struct fc_provider *choose_provider(const struct fc_request *reques
     for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
         if (fc_option_is(options, FC_OPT_LAUNCHER, all[i]->name))
             return all[i];
+    bool asks_slurm = !request->in_allocation && fc_options_first_of(options, FC_GROUP_SLURM);
+    if (asks_slurm && fc_option_whole(options, FC_OPT_CONTINUE)) /* which takes new allocations */
+        return &fc_sbatch_provider;
     if ((request->in_allocation && !fc_ranks_are_independent(request)) ||
         fc_options_first_of(options, FC_GROUP_SLURM))
         return &fc_srun_provider;
@@ -137,6 +140,10 @@ static bool inherit_options(struct fc_request *request, farcall_error **error) {
             good = fc_options_add(request->options, setting->option, setting->text, error);
     }
     farcall_options_free(inherited);
+    if (flags && request->in_allocation && fc_option_has(request->options, FC_OPT_JOURNAL)) {
+        request->most_renewals = (unsigned)fc_option_whole(request->options, FC_OPT_CONTINUE);
+        request->renewals = fc_request_number(request, "SLURM_RESTART_COUNT");
+    }
     fc_words_drop(&request->environment, FC_POOL_OPTIONS "=*");
     return good;
 }
@@ -146,6 +153,7 @@ static void aim_at_slurm(struct fc_request *request) {
     bool is_batch = request->provider == &fc_sbatch_provider;
     if (is_batch) {
         request->in_allocation = false;
+        request->most_renewals = 0;
         fc_slurm_leave_job(&request->environment);
     }
     request->submits =

@@ -3,6 +3,7 @@
 #include "kernels/user/limits.h"
 #include "proto/support/clock.h"
 #include "worker/cache/remote.h"
+#include "worker/command/signals.h"
 #include "worker/executor/replies.h"
 #include "worker/executor/task.h"
 #include "worker/kernel/guard.h"
@@ -74,6 +75,7 @@ static struct fc_work describe_work(struct executor *executor, const struct fc_m
     return (struct fc_work){.hardware = &executor->hardware,
                             .replies = &executor->replies,
                             .number = task->fields[0],
+                            .attempt = 1 + (task->fields[4] >> FC_ATTEMPT_SHIFT),
                             .spec = task->body,
                             .first = task->fields[2],
                             .count = task->fields[3],
@@ -276,6 +278,7 @@ void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
     struct executor executor = {.shared = shared};
     farcall_error *error = NULL;
     uint64_t id = (uint64_t)ticket->first_worker + place->rank;
+    fc_signals_init(shared);
     setvbuf(stdout, NULL, _IOLBF, 0);
     fc_remote_enable(ticket);
     fc_guard_share(&shared->positions);
