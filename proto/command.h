@@ -3,6 +3,7 @@
  *     the environment's asset         has NAME=VALUE entries that each end with a NUL; the first is
  *                                     the submitter's inheritance (proto/inheritance.h)
  *     the task                        a list of the fields below
+ *     its output                      pieces, which all come before the answer
  *     the answer                      the command's result, which is also a failure's output */
 #ifndef FC_PROTO_COMMAND_H
 #define FC_PROTO_COMMAND_H
@@ -25,6 +26,15 @@ enum fc_stream_number {
     FC_STDERR,
     FC_STREAMS
 };
+
+/* Pieces of output that are of no stream. Their offset is 0. */
+enum {
+    FC_ATTEMPT_BEGINS = FC_STREAMS, /* always the first, with {attempt, worker, host} */
+    FC_ATTEMPT_FAILED               /* by the command's own doing, so it was not cut short */
+};
+
+/* An answer holds a stream of up to this size whole, and of a longer one only the end. */
+#define FC_SHORT_OUTPUT_BYTES (64 << 10)
 
 static inline const char *fc_stream_name(enum fc_stream_number stream) {
     return stream == FC_STDOUT ? "stdout" : "stderr";

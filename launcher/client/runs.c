@@ -4,11 +4,13 @@
 #include "launcher/client/pool.h"
 
 #include "launcher/jobs/answer_file.h"
+#include "launcher/jobs/attempts.h"
 #include "launcher/jobs/replay.h"
 #include "launcher/jobs/sweep_file.h"
 
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 
 static farcall_future *future_of(struct fc_submission *submission) {
     return FC_CONTAINER_OF(submission, farcall_future, submission);
@@ -111,8 +113,14 @@ static void note_held(struct fc_submission *submission, uint64_t units) {
 static void take_output(struct fc_submission *submission, uint64_t stream, uint64_t offset,
                         const farcall_value *bytes) {
     farcall_future *future = future_of(submission);
-    if (submission->task && future->job->kind->take_output)
-        future->job->kind->take_output(&future->run, stream, offset, bytes);
+    const farcall_options *options = future->pool->options;
+    if (!submission->task || !future->job->kind->take_output)
+        return;
+    future->job->kind->take_output(&future->run, stream, offset, bytes);
+    char *news = fc_attempts_take_news(&future->run);
+    if (news)
+        fc_options_notify(options, FARCALL_WARNING, "%s", news);
+    free(news);
 }
 
 /* The user hears of what is left even when the pool is closing. */

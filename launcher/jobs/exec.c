@@ -1,8 +1,8 @@
 /* A job that runs one command, in the directory and environment of whoever made the job. */
 #include "launcher/jobs/exec.h"
 
-#include "launcher/jobs/job.h"
-#include "launcher/jobs/long_output.h"
+#include "launcher/jobs/attempts.h"
+#include "launcher/jobs/log_file.h"
 #include "launcher/json/text.h"
 #include "proto/command.h"
 
@@ -114,73 +114,30 @@ static uint64_t duration_key_of(const char *program) {
     return duration_key ? duration_key : 1;
 }
 
-/* Most commands have no long output, and so no state. NULL when out of memory. */
-static struct fc_long_output *outputs_of(struct fc_run *run) {
-    if (run->state)
-        return run->state;
-    const char *directory = fc_text_of(farcall_value_at(run->job->spec, FC_COMMAND_DIRECTORY));
-    struct fc_long_output *outputs = run->state = malloc(FC_STREAMS * sizeof *outputs);
-    for (enum fc_stream_number stream = 0; outputs && stream < FC_STREAMS; stream++)
-        outputs[stream] =
-            (struct fc_long_output){.name = fc_stream_name(stream), .directory = directory};
-    return outputs;
-}
-
-static void take_output(struct fc_run *run, uint64_t stream, uint64_t offset,
-                        const farcall_value *bytes) {
-    if (stream < FC_STREAMS && outputs_of(run))
-        fc_long_output_add(&outputs_of(run)[stream], offset, bytes);
-}
-
-static void name_parts(struct fc_run *run, struct fc_buffer *left) {
-    for (size_t stream = 0; run->state && stream < FC_STREAMS; stream++) {
-        struct fc_long_output *output = &outputs_of(run)[stream];
-        const char *path = fc_long_output_keep_part(output);
-        if (path)
-            fc_buffer_printf(left, "%sthe %s of `%s` so far is in %s", left->size ? "; " : "",
-                             output->name, run->job->title, path);
-    }
-}
-
-static bool is_key_of_stream(const char *key) {
-    return strncmp(key, "std", strlen("std")) == 0;
-}
-
-static void complete_output(struct fc_run *run, bool must_last, struct fc_buffer *left,
-                            farcall_error **error) {
-    farcall_value *answer = run->output;
-    if (!answer) {
-        name_parts(run, left);
-        return;
-    }
-    if (!run->state && !fc_get_count(answer, "stdout_bytes") &&
-        !fc_get_count(answer, "stderr_bytes"))
-        return;
-    run->output = outputs_of(run) ? farcall_value_map() : NULL;
-    for (size_t i = 0; farcall_value_key(answer, i); i++)
-        if (!is_key_of_stream(farcall_value_key(answer, i)))
-            farcall_value_put(run->output, farcall_value_key(answer, i),
-                              fc_value_share(farcall_value_at(answer, i)));
-    for (size_t stream = 0; run->output && stream < FC_STREAMS; stream++)
-        fc_long_output_report(&outputs_of(run)[stream], answer, must_last, run->output, error);
-    farcall_value_free(answer);
-}
-
-static void release_outputs(struct fc_run *run) {
-    for (size_t stream = 0; stream < FC_STREAMS; stream++)
-        fc_long_output_release(&outputs_of(run)[stream]);
-    free(run->state);
+/* Takes over the spec. */
+static farcall_job *make_job(const struct fc_job_kind *kind, const farcall_options *options,
+                             farcall_value *spec, farcall_error **error) {
+    const char *log = fc_option_has(options, FC_OPT_LOG) ? fc_option_text(options, FC_OPT_LOG) : "";
+    size_t log_size = strlen(log) + 1, size = sizeof(struct fc_command_detail) + log_size;
+    farcall_job *job = fc_job_new(kind, options, spec, NULL, size, error);
+    if (!job)
+        return NULL;
+    struct fc_command_detail *detail = (struct fc_command_detail *)job->detail;
+    detail->is_streamed = fc_option_has(options, FC_OPT_STREAM);
+    memcpy(detail->log, log, log_size);
+    return job;
 }
 
 farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
                               const farcall_options *options, farcall_error **error) {
     static const struct fc_job_kind kind = {.task = FC_TASK_EXEC,
                                             .has_effects = true,
-                                            .take_output = take_output,
-                                            .complete_output = complete_output,
-                                            .end = release_outputs,
+                                            .take_output = fc_attempts_take_output,
+                                            .complete_output = fc_attempts_complete,
+                                            .end = fc_attempts_release,
                                             .identify = identify};
-    if (!check(count, arguments, error))
+    const char *log = fc_option_text(options, FC_OPT_LOG);
+    if (!check(count, arguments, error) || (log && !fc_log_check(log, error)))
         return NULL;
     char *directory = get_current_dir_name(); /* by $PWD, as nodes may mount it elsewhere */
     if (!directory) {
@@ -199,7 +156,7 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
     const char *warning = fc_option_text(options, FC_OPT_SIGNAL);
     farcall_value_append(spec, farcall_value_string(warning ? warning : ""));
     free(directory);
-    farcall_job *job = fc_job_new(&kind, options, spec, NULL, 0, error);
+    farcall_job *job = make_job(&kind, options, spec, error);
     if (!job) {
         farcall_value_free(environment);
         return NULL;

@@ -1,21 +1,30 @@
 #include "launcher/jobs/long_output.h"
 
+#include "proto/command.h"
 #include "proto/support/files.h"
+#include "proto/support/text.h"
 
+#include <assert.h>
+#include <dirent.h>
 #include <errno.h>
+#include <farcall.h>
 #include <fcntl.h>
 #include <sodium.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
-    MOST_WITHOUT_FILE = 64 << 20
+    MOST_WITHOUT_FILE = 64 << 20,
+    PART_KEPT_SECONDS = 30 * 86400
 };
 
-static void start_file(struct fc_long_output *output) {
+static void start_file(struct fc_long_output *output, const char *folder) {
     struct fc_buffer path = {0};
-    fc_buffer_printf(&path, "%s/farcall-%08x%04x.%s", output->directory, randombytes_random(),
+    fc_buffer_printf(&path, "%s/farcall-%08x%04x.%s", folder, randombytes_random(),
                      randombytes_uniform(1 << 16), output->name);
     output->file = open(fc_buffer_text(&path), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (output->file < 0)
@@ -33,7 +42,7 @@ void fc_long_output_release(struct fc_long_output *output) {
     *output = (struct fc_long_output){.name = output->name, .directory = output->directory};
 }
 
-static void discard_attempt(struct fc_long_output *output) {
+void fc_long_output_discard(struct fc_long_output *output) {
     if (output->path)
         unlink(output->path);
     fc_long_output_release(output);
@@ -45,19 +54,26 @@ static void note_gap(struct fc_long_output *output, int failure) {
     fc_buffer_release(&output->text);
 }
 
-void fc_long_output_add(struct fc_long_output *output, uint64_t offset,
-                        const farcall_value *bytes) {
-    const char *data = farcall_value_data(bytes);
-    size_t size = farcall_value_type(bytes) == FARCALL_BYTES ? bytes->size : 0;
-    if (offset == 0) {
-        discard_attempt(output);
-        start_file(output);
-    }
+/* Moves what is in memory to a new file, if one can be made. */
+static void move_to_file(struct fc_long_output *output, const char *folder) {
+    assert(!output->path);
+    start_file(output, folder);
+    if (!output->path)
+        return;
+    if (!fc_write_at(output->file, output->text.data, output->text.size, 0))
+        note_gap(output, errno);
+    fc_buffer_release(&output->text);
+}
+
+void fc_long_output_add(struct fc_long_output *output, uint64_t offset, const char *data,
+                        size_t size) {
     if (offset != output->size)
         note_gap(output, ENOMEM);
     output->size = offset + size;
     if (output->has_gap)
         return;
+    if (offset <= FC_SHORT_OUTPUT_BYTES && output->size > FC_SHORT_OUTPUT_BYTES)
+        move_to_file(output, output->directory);
     if (output->path) {
         if (!fc_write_at(output->file, data, size, offset))
             note_gap(output, errno);
@@ -75,7 +91,7 @@ static void restore_if_removed(struct fc_long_output *output) {
     int removed = output->file;
     free(output->path);
     output->path = NULL;
-    start_file(output);
+    start_file(output, output->directory);
     off_t copied = 0;
     ssize_t step = output->path ? 1 : -1;
     while (step > 0)
@@ -104,7 +120,7 @@ bool fc_long_output_report(struct fc_long_output *output, const farcall_value *a
     snprintf(file_key, sizeof file_key, "%s_file", output->name);
     uint64_t size = fc_get_count(answer, size_key);
     if (!size)
-        discard_attempt(output); /* an earlier one's, as this one's output is short */
+        fc_long_output_discard(output); /* the answer has all of it */
     if (size != output->size)
         note_gap(output, ENOMEM);
     complete_file(output, must_last);
@@ -127,7 +143,27 @@ bool fc_long_output_report(struct fc_long_output *output, const farcall_value *a
                    strerror(output->failure));
 }
 
+static void remove_old_parts(const char *path) {
+    DIR *folder = opendir(path);
+    struct stat facts;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (fc_starts_with(entry->d_name, "farcall-") &&
+            fstatat(dirfd(folder), entry->d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
+            difftime(time(NULL), facts.st_mtime) > PART_KEPT_SECONDS)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
 const char *fc_long_output_keep_part(struct fc_long_output *output) {
+    static atomic_flag has_removed_old = ATOMIC_FLAG_INIT;
     restore_if_removed(output);
+    if (output->path || output->has_gap)
+        return output->path;
+    char *folder = farcall_state_folder("output", NULL);
+    if (folder && !atomic_flag_test_and_set(&has_removed_old))
+        remove_old_parts(folder);
+    move_to_file(output, folder ? folder : output->directory);
+    free(folder);
     return output->path;
 }

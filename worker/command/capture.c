@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 enum {
-    SHORT_BYTES = 64 << 10,
     TAIL_BYTES = 16 << 10
 };
 
@@ -16,7 +15,7 @@ enum {
 #define SHORTEST_PAUSE_SECONDS 0.25
 
 static bool is_long(const struct fc_capture *capture) {
-    return capture->size > SHORT_BYTES;
+    return capture->size > FC_SHORT_OUTPUT_BYTES;
 }
 
 /* The data are the stream's latest bytes. */
@@ -29,16 +28,10 @@ static void pass_on(struct fc_capture *capture, const char *data, size_t size) {
 }
 
 static void keep_output(struct fc_capture *capture, const char *data, size_t size) {
-    bool was_long = is_long(capture);
     fc_buffer_add(&capture->text, data, size);
     capture->size += size;
-    if (!is_long(capture) || capture->text.failed)
-        return;
-    if (was_long)
-        pass_on(capture, data, size);
-    else
-        pass_on(capture, capture->text.data, capture->text.size);
-    if (capture->text.size > TAIL_BYTES)
+    pass_on(capture, data, size);
+    if (is_long(capture) && !capture->text.failed && capture->text.size > TAIL_BYTES)
         fc_buffer_drop_front(&capture->text, capture->text.size - TAIL_BYTES);
 }
 

@@ -91,8 +91,8 @@ struct fc_environments fc_surroundings_sources(const struct fc_surroundings *wor
                                                const struct fc_words *submitter,
                                                const char *submitters_host);
 
-/* capture.c: one output stream of a command. Short output stays in memory. Long output is sent as
- * it comes, and only its end stays. */
+/* capture.c: one output stream of a command. It is sent as it comes. Short output also stays for
+ * the answer, and of long output the end. */
 struct fc_capture {
     enum fc_stream_number stream;
     struct fc_sender *sender;

@@ -1,5 +1,6 @@
 #include "proto/command.h"
 #include "proto/support/clock.h"
+#include "proto/support/system.h"
 #include "worker/command/command.h"
 #include "worker/cuda/backend.h"
 #include "worker/executor/task.h"
@@ -73,10 +74,29 @@ static bool free_gpu_for_command(struct fc_gpu *gpu, farcall_error **error) {
            fc_fail(error, FARCALL_CANCELLED, "it gave a GPU in exclusive mode up to a command");
 }
 
+static farcall_value *describe_attempt(const struct fc_work *work) {
+    const struct fc_surroundings *worker = &work->hardware->surroundings;
+    char host[HOST_NAME_MAX + 1];
+    farcall_value *attempt = farcall_value_map();
+    fc_host_name(host);
+    fc_put_count(attempt, "attempt", work->attempt);
+    fc_put_count(attempt, "worker", worker->id);
+    fc_put_text(attempt, "host", host);
+    return attempt;
+}
+
+static bool is_own_failure(const farcall_error *error) {
+    farcall_status status = farcall_error_status(error);
+    return status == FARCALL_TASK_FAILED || status == FARCALL_TIMED_OUT;
+}
+
 static farcall_value *run_command(struct fc_work *work, const struct fc_command *command,
                                   farcall_error **error) {
-    struct fc_sender sender = {.replies = work->replies, .task = work->number};
+    static struct fc_sender sender;
+    fc_sender_begin(&sender, work->replies, work->number, describe_attempt(work));
     farcall_value *result = fc_command_run(command, &sender, &work->could_not_start, error);
+    if (is_own_failure(*error))
+        fc_sender_add(&sender, FC_ATTEMPT_FAILED, 0, "", 0);
     fc_sender_finish(&sender);
     if (!*error)
         return result;
