@@ -46,6 +46,7 @@ extern const struct cli_command cli_status, cli_top, cli_shell;
 extern const struct cli_command cli_sbatch;
 extern const struct cli_command cli_up, cli_down, cli_scale, cli_pools;
 extern const struct cli_command cli_jobs_command, cli_wait_command, cli_cancel_command, cli_logs;
+extern const struct cli_command cli_tasks_command;
 
 /* commands.c. A table of commands ends with NULL. */
 const struct cli_command *cli_find_command(cli_commands *table, const char *name); /* or NULL */
@@ -100,6 +101,19 @@ const char *cli_input_path(const char *named);   /* another if a copy of that wa
 
 /* Whether this is a detached job, whose progress is kept for others to show. */
 bool cli_keep_progress(const farcall_value *progress);
+
+const char *cli_try_path(char path[PATH_MAX], const char *name);
+int cli_create_try_file(const char *name); /* to add to; -1 with errno set */
+
+/* detached/task_files.c. In a detached job these keep what `tasks` and `logs` show, and act on
+ * `cancel ID.TASK`. The second is to be called several times a second. */
+void cli_keep_output(const farcall_value *pieces);
+void cli_keep_tasks(farcall_tasks *tasks, const farcall_value *progress);
+
+/* detached/tasks.c */
+bool cli_names_task(const char *text); /* whether it has the form ID.TASK, which the others take */
+int cli_cancel_task(const struct cli_call *call, const char *text);
+int cli_print_task_log(const struct cli_call *call, const char *text);
 
 static inline const char *cli_option(const farcall_options *options, enum fc_option_id id) {
     return farcall_options_get(options, fc_option_name(id));

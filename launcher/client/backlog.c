@@ -2,11 +2,13 @@
  *
  * While there are too many bytes of them, the pool reads no more answers and looks no more up in
  * its journal. That is safe only while all of its jobs are of one stream, as the program may be
- * waiting for any other. */
+ * waiting for any other. Commands' unread output holds the pool back in any case, as a pipe would.
+ */
 #include "launcher/client/pool.h"
 
 enum {
-    LARGEST_BACKLOG = 32 << 20
+    LARGEST_BACKLOG = 32 << 20,
+    LARGEST_OUTPUT = 8 << 20
 };
 
 void fc_backlog_note_job(farcall_pool *pool, const farcall_job *job) {
@@ -20,8 +22,9 @@ void fc_backlog_note_job(farcall_pool *pool, const farcall_job *job) {
 
 bool fc_backlog_review(farcall_pool *pool) {
     struct fc_backend *backend = pool->backend;
-    backend->is_full = pool->unread_bytes > LARGEST_BACKLOG && !pool->has_other_jobs &&
-                       !backend->is_closing && !backend->failure;
+    bool has_much = (pool->unread_bytes > LARGEST_BACKLOG && !pool->has_other_jobs) ||
+                    pool->unread_output > LARGEST_OUTPUT;
+    backend->is_full = has_much && !backend->is_closing && !backend->failure;
     return backend->is_full;
 }
 
@@ -42,4 +45,9 @@ void fc_backlog_take(farcall_future *future) {
     if (before > LARGEST_BACKLOG && before - future->unread_bytes <= LARGEST_BACKLOG)
         fc_pool_wake(future->pool);
     future->unread_bytes = 0;
+}
+
+void fc_backlog_take_output(farcall_pool *pool) {
+    if (atomic_exchange(&pool->unread_output, 0) > LARGEST_OUTPUT)
+        fc_pool_wake(pool);
 }

@@ -77,8 +77,10 @@ struct farcall_pool {
     pthread_cond_t progressed;
     struct fc_list submitted, cancelled, finished;
     size_t unfinished, unfinished_streamed;
-    _Atomic size_t unread_bytes; /* of its futures; see backlog.c */
-    const void *only_stream;     /* of all its streamed jobs; NULL if they are of several */
+    _Atomic size_t unread_bytes;    /* of its futures; see backlog.c */
+    const void *only_stream;        /* of all its streamed jobs; NULL if they are of several */
+    farcall_output *_Atomic output; /* the reader of its commands' output, or NULL */
+    _Atomic size_t unread_output;   /* in bytes */
     struct fc_spin spin;
     int descriptor; /* -1 until it is asked for */
     bool close_asked, handover_asked, wake_sent;
@@ -129,7 +131,13 @@ void fc_pool_unlock_and_wake(farcall_pool *pool);
 void fc_backlog_note_job(farcall_pool *pool, const farcall_job *job); /* under the lock */
 void fc_backlog_add(farcall_future *future);                          /* once its job has ended */
 bool fc_backlog_review(farcall_pool *pool);                           /* whether it is full */
-void fc_backlog_take(farcall_future *future); /* from any thread, once it has finished */
+void fc_backlog_take(farcall_future *future);    /* from any thread, once it has finished */
+void fc_backlog_take_output(farcall_pool *pool); /* likewise, with all that a reader had */
+
+/* output.c */
+bool fc_output_check_reader(const farcall_future *future, farcall_error **error);
+void fc_output_give_to_reader(farcall_future *future, uint64_t stream, uint64_t offset,
+                              const farcall_value *body); /* a piece, as proto/command.h has it */
 
 /* passes.c */
 void fc_passes_add(farcall_future *future, struct fc_outcome outcome); /* of one that has ended */

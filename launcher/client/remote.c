@@ -250,6 +250,7 @@ static bool hear_of_job(struct remote *remote, const struct fc_message *message)
         if (submission)
             submission->calls->take_output(submission, message->fields[1], message->fields[2],
                                            message->body);
+        fc_connection_hold(remote->connection, remote->backend.is_full);
         return true;
     }
     remote->slots[slot] = (struct slot){.next_free = remote->first_free};

@@ -117,6 +117,7 @@ static void take_output(struct fc_submission *submission, uint64_t stream, uint6
     if (!submission->task || !future->job->kind->take_output)
         return;
     future->job->kind->take_output(&future->run, stream, offset, bytes);
+    fc_output_give_to_reader(future, stream, offset, bytes);
     char *news = fc_attempts_take_news(&future->run);
     if (news)
         fc_options_notify(options, FARCALL_WARNING, "%s", news);
@@ -214,6 +215,8 @@ static void begin_run(farcall_future *future) {
         has_begun = fc_recording_resume(future);
     else if (kind->begin)
         has_begun = kind->begin(&future->run, &future->error);
+    else
+        has_begun = fc_output_check_reader(future, &future->error);
     if (!future->pass && future->job->count)
         plan_stop(future);
     if (!has_begun)

@@ -44,6 +44,7 @@ typedef struct farcall_job farcall_job;
 typedef struct farcall_sweep farcall_sweep;
 typedef struct farcall_future farcall_future;
 typedef struct farcall_tasks farcall_tasks;
+typedef struct farcall_output farcall_output;
 
 /* The library's version, such as "0.1.0". The text is static. */
 FARCALL_API const char *farcall_version(void);
@@ -439,6 +440,23 @@ FARCALL_API farcall_future *farcall_pool_next_finished(farcall_pool *pool, doubl
  * it; do not read or close it. -1 when the process is out of descriptors. */
 FARCALL_API int farcall_pool_descriptor(farcall_pool *pool);
 
+/* A reader of what a pool's commands write, while they run: those with the option "stream", which
+ * fail without one, or all. A pool has at most one, and a second is FARCALL_BAD_INPUT. As with a
+ * pipe, the pool's work waits while much is unread, so read while you wait for results. It may
+ * outlive its pool. One thread at a time may use it. */
+FARCALL_API farcall_output *farcall_output_open(farcall_pool *pool, bool of_all_commands,
+                                                farcall_error **error);
+
+/* A list of the pieces that have come, or NULL after the time-out. An attempt begins with
+ * {"id","attempt","worker","host","streamed"}, and goes on with {"id","attempt","stream":"stdout",
+ * "offset","data"}, whose bytes may end anywhere. All of a command's pieces come before its future
+ * finishes. The id is its task's, or else the number that farcall_job_numbered gave it, or 1. */
+FARCALL_API farcall_value *farcall_output_next(farcall_output *output, double timeout);
+
+/* For poll or epoll: readable while there are pieces. Do not read or close it. */
+FARCALL_API int farcall_output_descriptor(const farcall_output *output);
+FARCALL_API void farcall_output_free(farcall_output *output);
+
 /* Tasks are many jobs, as `farcall exec` and `farcall run` take them. Input is read only while
  * there is room, so memory stays bounded however slowly results come or are taken. One thread at a
  * time may use them. Making them checks all but a stream, and fails with FARCALL_BAD_INPUT. */
@@ -475,6 +493,14 @@ FARCALL_API int farcall_tasks_descriptor(const farcall_tasks *tasks);
 
 /* {"taken":…,"done":…,"failed":…,"total":…}, where the total is 0 for a stream. */
 FARCALL_API farcall_value *farcall_tasks_progress(const farcall_tasks *tasks);
+
+/* A list of {"id","kind"} for each task that has been read and whose result has not been given,
+ * with any "input", and with its "status" if it has finished. */
+FARCALL_API farcall_value *farcall_tasks_list(const farcall_tasks *tasks);
+
+/* Makes the task with this id, written as text, finish soon as cancelled. Those that follow it are
+ * skipped, and the others go on. False if no such task has been submitted and is unfinished. */
+FARCALL_API bool farcall_tasks_cancel_one(farcall_tasks *tasks, const char *id);
 
 /* Takes no more input, cancels what is unfinished and waits for that. farcall_tasks_next then gives
  * the result of each task that is left. The pool may have been closed. Freeing cancels too. */
@@ -517,6 +543,21 @@ FARCALL_API bool farcall_detached_resume(uint64_t id, const farcall_options *opt
  * process has not ended within a minute. `options` give only their notice callback. */
 FARCALL_API farcall_value *farcall_detached_cancel(uint64_t id, const farcall_options *options,
                                                    farcall_error **error);
+
+/* A list of what `farcall tasks --json` prints, by the option "failed". */
+FARCALL_API farcall_value *farcall_detached_tasks(uint64_t id, const farcall_options *options,
+                                                  farcall_error **error);
+
+/* A list of the next pieces that a task's command has written, in all of the job's tries. They are
+ * as farcall_output_next gives them, but have no "offset". `*position` begins as 0, and is moved
+ * on. It never waits: the list is empty when there are no more so far. */
+FARCALL_API farcall_value *farcall_detached_output(uint64_t id, const char *task,
+                                                   uint64_t *position, farcall_error **error);
+
+/* Ends one task unless it has ended, and describes it as that list does. FARCALL_BAD_INPUT if the
+ * job has not read such a task, and FARCALL_UNREACHABLE if it has not ended within a minute. */
+FARCALL_API farcall_value *farcall_detached_cancel_task(uint64_t id, const char *task,
+                                                        farcall_error **error);
 
 #ifdef __cplusplus
 }

@@ -76,7 +76,8 @@ static void begin_attempt(struct fc_run *run, uint64_t number) {
     struct attempts *attempts = run->state;
     const char *pattern = fc_command_detail(run->job)->log;
     bool has_written = attempts->outputs[FC_STDOUT].size || attempts->outputs[FC_STDERR].size;
-    if (has_written && !attempts->has_failed)
+    bool is_retry = attempts->has_failed && run->job->plan.failure_retries;
+    if (has_written && !is_retry)
         keep_earlier(run);
     for (size_t stream = 0; stream < FC_STREAMS; stream++)
         fc_long_output_discard(&attempts->outputs[stream]);

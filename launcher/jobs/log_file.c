@@ -39,19 +39,22 @@ bool fc_log_check(const char *pattern, farcall_error **error) {
                    strerror(errno));
 }
 
-/* As in a URL, so that two ids never share a name, and none is "..", or has a folder in it. */
+void fc_log_add_to_name(struct fc_buffer *name, const char *text) {
+    if (!*text)
+        fc_buffer_add_text(name, "%");
+    for (const char *at = text; *at; at++) {
+        unsigned char byte = (unsigned char)*at;
+        if (byte < ' ' || strchr("/%{\x7f", byte) || (byte == '.' && at == text))
+            fc_buffer_printf(name, "%%%02X", byte);
+        else
+            fc_buffer_add(name, at, 1);
+    }
+}
+
 static void add_id(struct fc_buffer *path, const farcall_value *id) {
     struct fc_buffer text = {0};
     fc_add_scalar_text(&text, id);
-    if (!text.size)
-        fc_buffer_add_text(path, "%");
-    for (size_t i = 0; i < text.size; i++) {
-        unsigned char byte = (unsigned char)text.data[i];
-        if (byte < ' ' || strchr("/%\x7f", byte) || (byte == '.' && i == 0))
-            fc_buffer_printf(path, "%%%02X", byte);
-        else
-            fc_buffer_add(path, &byte, 1);
-    }
+    fc_log_add_to_name(path, fc_buffer_text(&text));
     path->failed |= text.failed;
     fc_buffer_release(&text);
 }

@@ -26,6 +26,10 @@ struct fc_log_name {
 /* Fails if the folder that the pattern begins with can be neither written to nor made. */
 bool fc_log_check(const char *pattern, farcall_error **error);
 
+/* Escapes the text as in a URL, so that two texts never share a name, and none is "..", has a
+ * folder in it or is replaced in its turn. */
+void fc_log_add_to_name(struct fc_buffer *name, const char *text);
+
 void fc_log_open(struct fc_log *log, const struct fc_log_name *name); /* and makes its folders */
 void fc_log_add(struct fc_log *log, enum fc_stream_number stream, const char *data, size_t size);
 void fc_log_close(struct fc_log *log);

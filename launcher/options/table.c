@@ -37,6 +37,7 @@ static const struct {
     {"top", FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
     {"pools", FC_GROUP_OUTPUT},
     {"jobs", FC_GROUP_JOBS | FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
+    {"tasks", FC_GROUP_TASKS | FC_GROUP_OUTPUT},
     {"wait", FC_GROUP_WAIT | FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
     {"cancel", FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
     {"logs", FC_GROUP_LOGS | FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
@@ -62,6 +63,7 @@ static const char *group_title(enum fc_option_group group) {
     case FC_GROUP_JOURNAL:
     case FC_GROUP_DETACH:
     case FC_GROUP_JOBS:
+    case FC_GROUP_TASKS:
     case FC_GROUP_WAIT:
         return "Job";
     case FC_GROUP_BATCH:

@@ -121,10 +121,11 @@ FC_OPTION(GRACE_PERIOD, "grace-period", 0, FC_GROUP_JOURNAL, FC_DURATION, "DURAT
 FC_OPTION(DETACH, "detach", 0, FC_GROUP_DETACH, FC_SWITCH,
     .help = "print the job's id and go on in the background; see `farcall wait`", .call = "farcall_detach")
 FC_OPTION(ALL, "all", 0, FC_GROUP_JOBS, FC_SWITCH, .help = "include those fetched or cancelled this week")
+FC_OPTION(FAILED, "failed", 0, FC_GROUP_TASKS, FC_SWITCH, .help = "list only the tasks that have failed")
 FC_OPTION(RESUME, "resume", 0, FC_GROUP_WAIT, FC_SWITCH,
     .help = "first start a job again that has not succeeded, from where it stopped",
     .call = "farcall_detached_resume", .is_commands_own = true)
-FC_OPTION(FOLLOW, "follow", 'f', FC_GROUP_LOGS, FC_SWITCH, .help = "go on printing until the pool or job ends",
+FC_OPTION(FOLLOW, "follow", 'f', FC_GROUP_LOGS, FC_SWITCH, .help = "go on printing until the pool, job or task ends",
     .call = "farcall_detached_wait, which names the files", .is_commands_own = true)
 
 FC_OPTION(POOL, "pool", 0, FC_GROUP_ATTACH, FC_FORM, "NAME",

@@ -227,6 +227,63 @@ static void the_doctor_gives_its_findings_as_a_value(void **state) {
     farcall_options_free(options);
 }
 
+static bool has_data(const farcall_value *piece, const char *text) {
+    const farcall_value *data = farcall_value_get(piece, "data");
+    return farcall_value_length(data) == strlen(text) &&
+           memcmp(farcall_value_data(data), text, strlen(text)) == 0;
+}
+
+static void a_command_is_read_while_it_runs(void **state) {
+    (void)state;
+    farcall_error *error = NULL;
+    farcall_options *options = farcall_options_parse("--stream", NULL);
+    farcall_job *job = farcall_job_exec(WORDS("sh", "-c", "echo up; sleep 100"), options, NULL);
+    farcall_pool *pool = open_pool("-j 1");
+    farcall_future *future = farcall_submit(pool, job, NULL);
+    assert_null(farcall_future_result(future, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "farcall_output_open");
+    farcall_future_free(future);
+
+    farcall_output *output = farcall_output_open(pool, false, NULL);
+    assert_null(farcall_output_open(pool, false, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "has a reader");
+    future = farcall_submit(pool, job, NULL);
+    for (bool is_up = false; !is_up;) {
+        farcall_value *pieces = farcall_output_next(output, -1);
+        is_up = has_data(farcall_value_at(pieces, farcall_value_length(pieces) - 1), "up\n");
+        farcall_value_free(pieces);
+    }
+    assert_false(farcall_future_wait(future, 0));
+    farcall_pool_close(pool);
+    assert_null(farcall_output_next(output, 0));
+    farcall_output_free(output);
+    farcall_future_free(future);
+    farcall_job_free(job);
+    farcall_options_free(options);
+}
+
+static void one_task_of_a_detached_job_is_read_and_cancelled(void **state) {
+    (void)state;
+    farcall_value *job =
+        farcall_detach(WORDS("exec", "-j1", "--", "sh", "-c", "echo up; sleep 100"), NULL, NULL);
+    uint64_t id = farcall_value_as_uint(farcall_value_get(job, "id")), position = 0;
+    for (bool is_up = false; !is_up; usleep(10000)) {
+        farcall_value *pieces = farcall_detached_output(id, "1", &position, NULL);
+        assert_non_null(pieces);
+        is_up = has_data(farcall_value_at(pieces, farcall_value_length(pieces) - 1), "up\n");
+        farcall_value_free(pieces);
+    }
+    farcall_value *tasks = farcall_detached_tasks(id, NULL, NULL);
+    assert_string_equal(text_at(farcall_value_at(tasks, 0), "state"), "running");
+    farcall_value *task = farcall_detached_cancel_task(id, "1", NULL);
+    assert_string_equal(text_at(task, "state"), "cancelled");
+    farcall_value_free(farcall_detached_wait(id, -1, NULL));
+    assert_true(farcall_detached_mark_fetched(id, NULL));
+    farcall_value_free(task);
+    farcall_value_free(tasks);
+    farcall_value_free(job);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_array_runs_a_command_for_each_index),
@@ -236,6 +293,8 @@ int main(void) {
         cmocka_unit_test(a_detached_job_can_be_cancelled_and_resumed),
         cmocka_unit_test(a_job_that_cannot_start_is_an_error_and_leaves_nothing),
         cmocka_unit_test(the_doctor_gives_its_findings_as_a_value),
+        cmocka_unit_test(a_command_is_read_while_it_runs),
+        cmocka_unit_test(one_task_of_a_detached_job_is_read_and_cancelled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

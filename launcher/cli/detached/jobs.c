@@ -156,6 +156,24 @@ static int cancel_detached(const struct cli_call *call, const char *text) {
     return 0;
 }
 
+/* A pool may have a name such as 3.big, and a task's id may have a colon. */
+static bool is_on_pool(const char *id) {
+    if (!strchr(id, ':') || !cli_names_task(id))
+        return strchr(id, ':') != NULL;
+    char *name = cli_allocated(strndup(id, strcspn(id, ":")));
+    farcall_value *pools = farcall_pool_list(name, NULL);
+    bool exists = farcall_value_length(pools) > 0;
+    farcall_value_free(pools);
+    free(name);
+    return exists;
+}
+
+static int cancel_named(const struct cli_call *call, const char *id) {
+    if (is_on_pool(id))
+        return cancel_attached(call, id);
+    return cli_names_task(id) ? cli_cancel_task(call, id) : cancel_detached(call, id);
+}
+
 static int run_cancel(const struct cli_call *call) {
     size_t count = farcall_value_length(call->operands);
     int worst = 0;
@@ -163,8 +181,7 @@ static int run_cancel(const struct cli_call *call) {
         return cli_refuse(call, "name a job, as in `farcall cancel 3`; `farcall jobs` lists them");
     cli_warn_if_unused(call, FC_OPT_POOL, "an id says which job is meant");
     for (size_t i = 0; i < count && worst < 128; i++) {
-        const char *id = cli_operand(call, i);
-        int code = strchr(id, ':') ? cancel_attached(call, id) : cancel_detached(call, id);
+        int code = cancel_named(call, cli_operand(call, i));
         worst = code > worst ? code : worst;
     }
     return worst;
@@ -173,10 +190,13 @@ static int run_cancel(const struct cli_call *call) {
 const struct cli_command cli_cancel_command = {
     .name = "cancel",
     .operands = "ID...",
-    .summary = "end a job and keep its pool",
-    .description = "Ends jobs that `farcall jobs` lists, and returns when they have ended. What a\n"
-                   "detached job had finished can still be printed by `farcall wait`.\n",
+    .summary = "end a job or one of its tasks, and keep its pool",
+    .description =
+        "Ends jobs that `farcall jobs` lists, and returns when they have ended. What a\n"
+        "detached job had finished can still be printed by `farcall wait`. ID.TASK ends\n"
+        "one task of a detached job, and the others go on.\n",
     .examples = "  farcall cancel 3\n"
+                "  farcall cancel 3.7\n"
                 "  farcall cancel default:12\n",
     .run = run_cancel,
 };

@@ -113,21 +113,25 @@ static bool start_heartbeat(void) {
     return !errno;
 }
 
-static int create_output(const char *name) {
+const char *cli_try_path(char path[PATH_MAX], const char *name) {
+    assert(cli_is_detached());
+    return fc_path_in(path, try.try_folder, name);
+}
+
+int cli_create_try_file(const char *name) {
     char path[PATH_MAX];
-    return open(fc_path_in(path, try.try_folder, name), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
-                0600);
+    return open(cli_try_path(path, name), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 }
 
 /* Returns false, with errno set. */
 static bool take_streams(void) {
     char path[PATH_MAX];
-    int output = create_output("stdout");
+    int output = cli_create_try_file("stdout");
     cli_take_streams(open(fc_path_in(path, try.folder, "input"), O_RDONLY | O_CLOEXEC), output,
                      dup(STDERR_FILENO));
     if (farcall_value_as_bool(farcall_value_get(try.orders, "json")))
         return output >= 0;
-    if ((cli_json_copy = fdopen(create_output("json"), "w")))
+    if ((cli_json_copy = fdopen(cli_create_try_file("json"), "w")))
         setlinebuf(cli_json_copy);
     return output >= 0 && cli_json_copy;
 }

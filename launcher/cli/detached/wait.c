@@ -1,17 +1,7 @@
 /* The commands wait and logs, which follow files that another process writes. */
 #include "launcher/cli/pools/pools.h"
 
-#include <poll.h>
 #include <sys/stat.h>
-
-#define LONGEST_PAUSE_MILLISECONDS 500
-
-/* Sleeps for longer each time. Returns 0, or the signal that has come. */
-static int pause_longer(int signals, int *milliseconds) {
-    *milliseconds += *milliseconds < LONGEST_PAUSE_MILLISECONDS ? *milliseconds / 8 + 1 : 0;
-    bool has_signal = poll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1, *milliseconds) > 0;
-    return has_signal ? cli_take_signal(signals) : 0;
-}
 
 /* It is opened anew each time, which is how NFS shows what another host has added. */
 static FILE *open_at(const char *path, off_t *offset) {
@@ -98,7 +88,7 @@ static int follow_job(const struct cli_call *call, unsigned long long id, int si
         else
             show_progress(&display, farcall_value_get(job, "detail"));
         farcall_value_free(job);
-        if (code < 0 && (signal = pause_longer(signals, &pause))) {
+        if (code < 0 && (signal = cli_pause_longer(signals, &pause))) {
             cli_note(FARCALL_NOTE, "job %llu goes on; `farcall cancel %llu` ends it", id, id);
             code = 128 + signal;
         }
@@ -174,7 +164,7 @@ static int print_log(const struct cli_call *call, const char *path, uint64_t id,
                      const char *ticket) {
     bool follows = cli_option(call->options, FC_OPT_FOLLOW) != NULL;
     int signals = follows ? cli_watch_signals() : -1, signal = 0, pause = 0;
-    for (off_t offset = 0; !signal; signal = pause_longer(signals, &pause)) {
+    for (off_t offset = 0; !signal; signal = cli_pause_longer(signals, &pause)) {
         farcall_value *job = id ? farcall_detached_wait(id, 0, NULL) : NULL;
         bool may_grow = id ? cli_says(job, "state", "running") : !access(ticket, F_OK);
         farcall_value_free(job);
@@ -205,9 +195,22 @@ static int print_pool_log(const struct cli_call *call, const char *name) {
     return print_log(call, log, 0, ticket);
 }
 
+/* A pool may have a name such as 3.big too. */
+static bool is_pool(const char *name) {
+    char path[PATH_MAX];
+    char *pools = strchr(name, '/') ? NULL : farcall_state_folder("pools", NULL);
+    bool exists = pools && access(fc_path_in(path, pools, name), F_OK) == 0;
+    farcall_free(pools);
+    return exists;
+}
+
 static int run_logs(const struct cli_call *call) {
     const char *text = cli_operand(call, 0);
     farcall_error *error = NULL;
+    if (text && !cli_operand(call, 1) && cli_names_task(text) && !is_pool(text)) {
+        cli_warn_if_unused(call, FC_OPT_POOL, "an id says which job is meant");
+        return cli_print_task_log(call, text);
+    }
     if (!text || text[strspn(text, "0123456789")] || cli_operand(call, 1)) {
         const char *name = cli_pool_named(call, true);
         char *full_name = name ? cli_allocated(farcall_pool_full_name(name)) : NULL;
@@ -227,13 +230,15 @@ static int run_logs(const struct cli_call *call) {
 
 const struct cli_command cli_logs = {
     .name = "logs",
-    .operands = "[NAME | ID]",
-    .summary = "print a pool's log, or a detached job's messages",
+    .operands = "[NAME | ID | ID.TASK]",
+    .summary = "print the log of a pool, a detached job or a task",
     .description =
         "Prints what a pool has had to say, and what its workers printed, even after its\n"
-        "end. For a job's id it prints what that job wrote to standard error.\n",
+        "end. For a job's id it prints what that job wrote to standard error, and for\n"
+        "one of its tasks what each attempt of that command has printed.\n",
     .examples = "  farcall logs\n"
                 "  farcall logs big --follow\n"
-                "  farcall logs 3\n",
+                "  farcall logs 3\n"
+                "  farcall logs -f 3.7\n",
     .run = run_logs,
 };

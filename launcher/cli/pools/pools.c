@@ -1,8 +1,11 @@
 /* The commands down, scale and pools. */
 #include "launcher/cli/pools/pools.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define LONGEST_PAUSE_MILLISECONDS 500
 
 bool cli_names_pool(const farcall_options *options) {
     return cli_option(options, FC_OPT_POOL) || fc_variable("FARCALL_POOL");
@@ -39,6 +42,12 @@ const char *cli_count_workers(char text[128], const farcall_value *summary) {
     if (cli_count(summary, "leaving"))
         snprintf(text + size, 32, "; %llu about to leave", cli_count(summary, "leaving"));
     return text;
+}
+
+int cli_pause_longer(int signals, int *milliseconds) {
+    *milliseconds += *milliseconds < LONGEST_PAUSE_MILLISECONDS ? *milliseconds / 8 + 1 : 0;
+    bool has_signal = poll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1, *milliseconds) > 0;
+    return has_signal ? cli_take_signal(signals) : 0;
 }
 
 static int run_down(const struct cli_call *call) {

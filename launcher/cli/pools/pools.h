@@ -16,6 +16,9 @@ bool cli_names_pool(const farcall_options *options);
 /* "4 workers, 2 with a GPU; 1 more to come" */
 const char *cli_count_workers(char text[128], const farcall_value *summary);
 
+/* For following a file: sleeps for longer each time. Returns 0, or the signal that has come. */
+int cli_pause_longer(int signals, int *milliseconds);
+
 /* status.c */
 
 /* Attaches to the pool that is named, or else to the only one that runs. `code` is the exit code

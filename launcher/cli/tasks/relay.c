@@ -120,6 +120,15 @@ void cli_relay_output(struct cli_report *report, const farcall_value *result, bo
     funlockfile(stderr);
 }
 
+void cli_settle_streamed(struct cli_report *report, const farcall_value *result) {
+    struct stream streams[] = {read_stream(result, "stdout"), read_stream(result, "stderr")};
+    bool is_printed = !fflush(report->out) && !report->write_failure && !ferror(stderr);
+    for (size_t i = 0; i < 2; i++)
+        if (*streams[i].path && is_file_whole(streams[i]))
+            settle_file(report, streams[i], is_printed);
+    report->has_loss |= !is_printed;
+}
+
 void cli_name_unreported_files(struct cli_report *report, const farcall_value *result) {
     struct stream streams[] = {read_stream(result, "stdout"), read_stream(result, "stderr")};
     for (size_t i = 0; i < 2; i++) {

@@ -15,6 +15,11 @@ void cli_report_open(struct cli_report *report, int signals) {
     report->signals = signals;
     report->csv = report->wants_csv ? cli_csv_open() : NULL;
     report->out = cli_open_output(report);
+    report->stream =
+        (struct cli_stream){.outputs = {report->out, stderr},
+                            .is_terminal = {report->out_is_terminal, isatty(STDERR_FILENO)},
+                            .json = report->json,
+                            .is_tagged = report->noun != NULL};
     report->is_live = cli_is_screen(stderr);
     report->opened = fc_now();
     report->next_progress = report->is_live ? CLI_FIRST_BAR : CLI_FIRST_LINE;
@@ -89,14 +94,32 @@ static void print_reduction(struct cli_report *report, const farcall_value *task
     farcall_value_free(abridged);
 }
 
+static void print_command(struct cli_report *report, const farcall_value *id,
+                          const farcall_value *result, bool has_failed) {
+    if (cli_stream_end_task(&report->stream, id))
+        cli_settle_streamed(report, result);
+    else
+        cli_relay_output(report, result, has_failed);
+}
+
+static void end_streams(struct cli_report *report, const farcall_value *task) {
+    if (cli_says(task, "kind", "exec"))
+        cli_stream_end_task(&report->stream, farcall_value_get(task, "id"));
+    FC_EACH (id, farcall_value_get(task, "ids"))
+        cli_stream_end_task(&report->stream, id);
+}
+
 static void print_plain(struct cli_report *report, const farcall_value *task, bool has_failed) {
     const farcall_value *result = farcall_value_get(task, "result");
     const char *kind = cli_text(task, "kind");
     if (strcmp(kind, "exec") == 0) {
-        cli_relay_output(report, result, has_failed);
+        print_command(report, farcall_value_get(task, "id"), result, has_failed);
     } else if (strcmp(kind, "array") == 0) {
-        FC_EACH (each, result)
-            cli_relay_output(report, each, cli_count(each, "exit") != 0);
+        const farcall_value *ids = farcall_value_get(task, "ids");
+        for (size_t i = 0; i < farcall_value_length(ids); i++) {
+            const farcall_value *each = farcall_value_at(result, i);
+            print_command(report, farcall_value_at(ids, i), each, cli_count(each, "exit") != 0);
+        }
     } else if (strcmp(kind, "sweep") == 0) {
         FC_EACH (reply, result)
             if (farcall_value_length(reply))
@@ -161,10 +184,12 @@ static void report_task(struct cli_report *report, const farcall_value *task) {
     }
     if (outcome == CLI_OK && (cli_says(task, "kind", "exec") || cli_says(task, "kind", "array")))
         tell_losses(report, task);
-    if (report->json)
+    if (report->json) {
+        end_streams(report, task);
         print_json(report->out, task);
-    else
+    } else {
         print_plain(report, task, outcome != CLI_OK);
+    }
     if (report->json && cli_says(task, "kind", "exec"))
         cli_name_unreported_files(report, farcall_value_get(task, "result"));
     if (cli_json_copy)
@@ -183,6 +208,13 @@ static void report_task(struct cli_report *report, const farcall_value *task) {
     if (report->csv)
         cli_csv_add(report->csv, task);
     report->printed[outcome]++;
+}
+
+void cli_report_output(struct cli_report *report, const farcall_value *pieces) {
+    cli_keep_output(pieces);
+    cli_stream_print(&report->stream, pieces);
+    if (report->is_live && report->stream.tasks)
+        report->next_progress = INFINITY; /* the commands' own bars take the last row */
 }
 
 void cli_report_results(struct cli_report *report, const farcall_value *results) {
@@ -248,6 +280,7 @@ static void print_summary(const struct cli_report *report, unsigned long long pr
 
 void cli_report_close(struct cli_report *report) {
     uint64_t printed = 0;
+    cli_stream_close(&report->stream);
     fclose(report->out);
     cli_show_status("");
     int failure = report->csv ? cli_csv_close(report->csv) : 0;

@@ -2,7 +2,7 @@
 #ifndef FC_CLI_REPORT_H
 #define FC_CLI_REPORT_H
 
-#include "launcher/cli/cli.h"
+#include "launcher/cli/tasks/stream.h"
 
 enum cli_outcome {
     CLI_OK,
@@ -21,7 +21,8 @@ struct cli_report {
     bool has_journal; /* which names the files of long output, so they stay */
 
     FILE *out;
-    struct cli_csv *csv;    /* or NULL */
+    struct cli_csv *csv; /* or NULL */
+    struct cli_stream stream;
     bool has_loss;          /* of output or processes, in a task that has succeeded */
     bool has_hidden_arrays; /* whose numbers are in no file either */
     int signals, write_failure;
@@ -35,6 +36,7 @@ struct cli_report {
 
 /* report.c */
 void cli_report_open(struct cli_report *report, int signals);
+void cli_report_output(struct cli_report *report, const farcall_value *pieces);
 void cli_report_results(struct cli_report *report, const farcall_value *results);
 void cli_report_progress(struct cli_report *report, farcall_value *progress);
 void cli_report_close(struct cli_report *report);
@@ -46,6 +48,9 @@ FILE *cli_open_output(struct cli_report *report);
 
 /* Prints what a command wrote, each stream whole. */
 void cli_relay_output(struct cli_report *report, const farcall_value *result, bool has_failed);
+
+/* In its place, for a command whose output has been printed as it came. */
+void cli_settle_streamed(struct cli_report *report, const farcall_value *result);
 
 /* Tells of long output whose file is no longer whole, and of processes that were killed. */
 void cli_tell_losses(struct cli_report *report, const farcall_value *result, const char *task_name);

@@ -10,6 +10,7 @@ struct run {
     const struct cli_call *call;
     farcall_tasks *tasks;
     farcall_pool *pool;
+    farcall_output *output;
     farcall_error *failure;
     struct cli_report report;
 };
@@ -19,8 +20,10 @@ struct run {
 static bool follow_progress(struct run *run) {
     farcall_value *progress = cli_allocated(farcall_tasks_progress(run->tasks));
     bool has_work = cli_count(progress, "taken") > cli_count(progress, "done");
+    cli_keep_tasks(run->tasks, progress);
     if (has_work && !run->pool && !run->failure) {
         run->pool = cli_open_pool(run->call, &run->failure);
+        run->output = farcall_output_open(run->pool, cli_is_detached(), &run->failure);
         farcall_tasks_start(run->tasks, run->pool);
     }
     cli_report_progress(&run->report, progress);
@@ -28,19 +31,30 @@ static bool follow_progress(struct run *run) {
     return has_work;
 }
 
+/* After results were taken and before they are printed, as all of their output has come by then. */
+static void print_output(struct run *run) {
+    farcall_value *pieces = farcall_output_next(run->output, 0);
+    if (pieces)
+        cli_report_output(&run->report, pieces);
+    farcall_value_free(pieces);
+}
+
 /* Returns 0, or the signal that came first. */
 static int print_results(struct run *run) {
     struct pollfd watched[] = {{.fd = run->report.signals, .events = POLLIN},
-                               {.fd = farcall_tasks_descriptor(run->tasks), .events = POLLIN}};
+                               {.fd = farcall_tasks_descriptor(run->tasks), .events = POLLIN},
+                               {.fd = -1, .events = POLLIN}};
     for (bool is_over = false; !is_over;) {
         farcall_value *results = farcall_tasks_next(run->tasks, 0, &run->failure);
+        print_output(run);
         cli_report_results(&run->report, results);
         int patience = follow_progress(run) ? CLI_REDRAW_MILLISECONDS : -1;
         is_over = !results || run->failure || run->report.write_failure;
         if (is_over || farcall_value_length(results))
             patience = 0;
         farcall_value_free(results);
-        if (poll(watched, 2, patience) > 0 && watched[0].revents)
+        watched[2].fd = farcall_output_descriptor(run->output);
+        if (poll(watched, 3, patience) > 0 && watched[0].revents)
             return cli_take_signal(watched[0].fd);
     }
     return 0;
@@ -49,6 +63,7 @@ static int print_results(struct run *run) {
 /* After an early end: every task that was taken gets its line, unless the pool never worked. */
 static void print_the_rest(struct run *run) {
     farcall_tasks_cancel(run->tasks);
+    print_output(run);
     for (farcall_value *results; (results = farcall_tasks_next(run->tasks, 0, NULL));) {
         if (!run->failure || run->report.finished)
             cli_report_results(&run->report, results);
@@ -88,6 +103,7 @@ static int run_tasks(struct run *run, const char *path) {
     cli_close_pool(run->pool, signal);
     print_the_rest(run);
     cli_report_close(&run->report);
+    farcall_output_free(run->output);
     farcall_tasks_free(run->tasks);
     return choose_exit_code(run, signal);
 }
@@ -103,6 +119,9 @@ static int run_exec(const struct cli_call *call) {
     if (cli_option(call->options, FC_OPT_PARAM) || cli_option(call->options, FC_OPT_EACH_ROW))
         run.report.noun = "task";
     run.report.wants_csv = cli_option(call->options, FC_OPT_CSV) != NULL;
+    bool is_plain = !call->json && !run.report.wants_csv;
+    if (!run.report.noun && is_plain && isatty(STDOUT_FILENO))
+        cli_set_option(call->options, FC_OPT_STREAM, NULL, &run.failure);
     run.tasks = farcall_tasks_exec(words.count, (const char *const *)cli_argv(&words),
                                    call->options, &run.failure);
     fc_words_release(&words);
@@ -117,7 +136,7 @@ const struct cli_command cli_exec = {
         "Runs a command on a worker, or one for each index or line, in this directory and\n"
         "environment. Each sees only its worker's GPU. {} stands for the index or line,\n"
         "and stays within its argument: no shell reads it. Each command's output is\n"
-        "printed whole when it ends.\n",
+        "printed whole when it ends, or with --stream as it comes.\n",
     .examples = "  farcall exec --device gpu -p a100 -- nvidia-smi\n"
                 "  farcall exec --array 1-100 -j 4 -- python simulate.py --seed={}\n"
                 "  farcall exec --each-line configs.txt --timeout 2h -- python train.py {}\n"

@@ -7,6 +7,10 @@
  *             N/state        of the Nth try: its process, progress and exit code, as JSON
  *             N/stdout       and `stderr`; and `json`, if stdout is not that already
  *             N/cancel       asks the process to end, from any host
+ *             N/output       of its commands, as records: a line of JSON and its "bytes" of data.
+ *                            One without data begins an attempt
+ *             N/tasks        what farcall_tasks_list gave a moment ago, as JSON
+ *             N/cancels/     a file for each task that is to be cancelled, with its id
  *
  * An id and a try are claimed by mkdir(), and a JSON file is replaced by rename().
  *
@@ -20,10 +24,14 @@
 #include <farcall/value.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 /* Tells the command that it is a try: {"folder","try_folder","directory","pool","json"}. */
 #define FC_TRY_VARIABLE "FARCALL_TRY"
+
+#define FC_TRY_REQUESTS "cancels"
+#define FC_LONGEST_REQUEST (1 << 20)
 
 /* Makes a try look for a cancel at once. */
 #define FC_TRY_WAKE_SIGNAL SIGURG
@@ -43,6 +51,20 @@ static inline bool fc_try_is_cancelled(const char *try_folder) {
 static inline const char *fc_stored_text(const farcall_value *value) {
     farcall_type type = farcall_value_type(value);
     return type == FARCALL_STRING || type == FARCALL_BYTES ? farcall_value_data(value) : "";
+}
+
+#define FC_TASK_NUMBER_BYTES 24
+
+/* A task's id as it is written in ID.TASK. */
+static inline const char *fc_task_name(char number[FC_TASK_NUMBER_BYTES], const farcall_value *id) {
+    if (farcall_value_type(id) == FARCALL_INT)
+        snprintf(number, FC_TASK_NUMBER_BYTES, "%lld", (long long)farcall_value_as_int(id));
+    else if (farcall_value_type(id) == FARCALL_UINT)
+        snprintf(number, FC_TASK_NUMBER_BYTES, "%llu",
+                 (unsigned long long)farcall_value_as_uint(id));
+    else
+        return fc_stored_text(id);
+    return number;
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* A command in a task file with the key "array": one task, with a job for each index. */
 #include "launcher/client/tasks/sources.h"
 
+#include "launcher/jobs/job.h"
 #include "launcher/jobs/reduce.h"
 #include "launcher/json/text.h"
 
@@ -50,6 +51,8 @@ static farcall_job *make_next_job(void *context, farcall_error **error) {
     bool is_ready = options && fc_value_check(task, "the task", error) &&
                     fc_options_add(options, &fc_options[FC_OPT_ENV], variable, error);
     farcall_job *job = is_ready ? farcall_job_from_task(task, options, error) : NULL;
+    if (job)
+        job->task_id = farcall_value_uint(number); /* the queue puts the task's own before it */
     farcall_options_free(options);
     farcall_value_free(task);
     return job;

@@ -3,6 +3,7 @@
 #include "launcher/client/tasks/sources.h"
 
 #include "launcher/jobs/job.h"
+#include "launcher/jobs/log_file.h"
 
 #include <inttypes.h>
 
@@ -11,6 +12,7 @@ struct values {
     const char *input; /* the index or line, or NULL */
     uint64_t point;    /* of the grid */
     uint64_t id;       /* for its environment */
+    bool is_for_log;   /* in whose name they are escaped */
 };
 
 /* Returns whether the input was used. What is put in is never looked at again, so it stays text. */
@@ -21,8 +23,11 @@ static bool fill_in(struct fc_buffer *filled, const char *text, const struct fc_
     while (*text) {
         int column = fc_grid_find_mark(&commands->grid, text);
         if (column >= 0) {
-            fc_buffer_add_text(filled,
-                               fc_grid_value(&commands->grid, values.point, (size_t)column));
+            const char *value = fc_grid_value(&commands->grid, values.point, (size_t)column);
+            if (values.is_for_log)
+                fc_log_add_to_name(filled, value);
+            else
+                fc_buffer_add_text(filled, value);
             text += strlen(fc_grid_name(&commands->grid, (size_t)column)) + strlen("{}");
         } else if (values.input && fc_starts_with(text, commands->input_mark)) {
             fc_buffer_add_text(filled, values.input);
@@ -50,7 +55,7 @@ static void make_words(struct fc_words *words, const struct fc_commands *command
 }
 
 static bool takes_values(const struct fc_setting *setting) {
-    return setting->option->id == FC_OPT_ENV;
+    return setting->option->id == FC_OPT_ENV || setting->option->id == FC_OPT_LOG;
 }
 
 /* In these, {} has always been text. */
@@ -66,6 +71,7 @@ static bool fill_in_options(farcall_options *options, const struct fc_commands *
         const struct fc_setting *setting = commands->options->settings[i];
         if (!takes_values(setting))
             continue;
+        values.is_for_log = setting->option->id == FC_OPT_LOG;
         fill_in(&text, setting->text, commands, values);
         is_good =
             !text.failed && fc_options_add(options, setting->option, fc_buffer_text(&text), error);
@@ -110,7 +116,7 @@ bool fc_commands_use(const struct fc_commands *commands, size_t column) {
     for (size_t i = 0; i < commands->words.count; i++)
         is_found |= strstr(commands->words.items[i], fc_buffer_text(&mark)) != NULL;
     for (size_t i = 0; i < commands->options->count; i++)
-        if (takes_values(commands->options->settings[i]))
+        if (commands->options->settings[i]->option->id == FC_OPT_ENV)
             is_found |= strstr(commands->options->settings[i]->text, fc_buffer_text(&mark)) != NULL;
     fc_buffer_release(&mark);
     return is_found;

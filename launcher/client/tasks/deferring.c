@@ -62,6 +62,25 @@ static bool wait_for_next(struct fc_task_queue *queue, struct fc_queued_task *ta
     return false;
 }
 
+void fc_queue_wake_early(struct fc_task_queue *queue, struct fc_queued_task *task) {
+    const struct fc_task_input *input = &task->input;
+    assert(task->deferred_after && input->refusal);
+    struct fc_queued_task *before = NULL;
+    if (task->finished_after < input->after_count)
+        before = fc_queue_find_unfinished(queue, input->after[task->finished_after]);
+    task->finished_after = input->after_count;
+    if (!before)
+        return;
+    struct fc_queued_task **place = &before->first_waiter;
+    while (*place && *place != task)
+        place = &(*place)->next_waiter;
+    if (!*place)
+        return; /* it is among the woken already */
+    *place = task->next_waiter;
+    task->next_waiter = queue->woken;
+    queue->woken = task;
+}
+
 struct filling {
     const struct fc_kept_results *kept;
     const uint32_t *next_line;

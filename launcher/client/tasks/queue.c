@@ -115,9 +115,14 @@ static farcall_future **list_awaited(struct fc_task_queue *queue, const struct f
  */
 static farcall_job *prepare_job(struct fc_task_queue *queue, const struct fc_task_input *input,
                                 farcall_job *job, size_t point) {
+    uint64_t index = job ? farcall_value_as_uint(job->task_id) : 0;
     job = fc_input_number_job(input, job, point, queue->options, &queue->failure);
     if (!job)
         return NULL;
+    if (input->kind == FC_ARRAY_LINE) {
+        farcall_value_free(job->task_id);
+        job->task_id = fc_task_name_index(input, index);
+    }
     job->stream = queue;
     if (input->kind == FC_EXEC_LINE)
         job->task_id = input->id ? fc_value_share(input->id) : farcall_value_uint(input->line);
@@ -324,9 +329,14 @@ static void hold_result(struct fc_task_queue *queue, struct fc_queued_task *task
     if (!result)
         fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
     task->held = fc_held_put(&queue->held, result);
+    task->held_status = fc_task_status(task);
     task->is_held = true;
     queue->held_count++;
+    farcall_value *id = fc_value_share(task->input.id);
+    enum fc_input_kind kind = task->input.kind;
     release_work(queue, task);
+    task->input.id = id;
+    task->input.kind = kind;
 }
 
 static void give_result(struct fc_task_queue *queue, struct fc_queued_task *task,

@@ -38,8 +38,10 @@ struct fc_queued_task {
     struct fc_task_queue *queue;
     struct fc_queued_task *next_in_bucket;
     struct fc_list link;        /* in `ended`, and then in `finished` */
-    bool has_finished, is_held; /* one that is held has only its line and this: */
+    bool is_cancelled;          /* alone, while the others go on */
+    bool has_finished, is_held; /* one that is held has only its line, kind and id, and these: */
     struct fc_held_result held;
+    farcall_status held_status;
     uint32_t *deferred_after; /* while it is deferred, its own copy of the lines that it follows */
     size_t finished_after;    /* so many of the first of those are known to have finished */
     struct fc_queued_task *first_waiter, *next_waiter; /* deferred ones, which each wait for one */
@@ -101,13 +103,25 @@ bool fc_queue_defer(struct fc_task_queue *queue, struct fc_queued_task *task);
 void fc_queue_pass_on(struct fc_task_queue *queue, struct fc_queued_task *task);
 struct fc_queued_task *fc_queue_next_woken(struct fc_task_queue *queue);
 
+void fc_queue_wake_early(struct fc_task_queue *queue,
+                         struct fc_queued_task *task); /* a refused one */
+
 struct fc_queued_task *fc_queue_find_unfinished(struct fc_task_queue *queue, uint32_t line);
 
 /* Refuses a task that follows one that has failed. Returns whether it has any to wait for. */
 bool fc_queue_look_at_earlier(struct fc_task_queue *queue, struct fc_task_input *input);
 
+/* single.c. Each command of an array has an id of its own, "TASK.INDEX". */
+farcall_value *fc_task_name_index(const struct fc_task_input *input, uint64_t index);
+
+/* As farcall_tasks_list and farcall_tasks_cancel_one. */
+farcall_value *fc_queue_list(const struct fc_task_queue *queue);
+bool fc_queue_cancel_one(struct fc_task_queue *queue, const char *id);
+
 /* result.c: how a task ended, once none of its futures runs. */
 farcall_status fc_task_status(const struct fc_queued_task *task);
+farcall_value *fc_task_name_status(farcall_status status);
+farcall_value *fc_task_name_kind(enum fc_input_kind kind);
 farcall_value *fc_task_result(const struct fc_queued_task *task);
 
 /* Whether its end is no fault of its own, and every other task would meet it too. */

@@ -1,8 +1,12 @@
 /* How a task ended, as a status and as the map that callers get. */
 #include "launcher/client/tasks/queue.h"
 
-/* The queue cancels none of its tasks while it works, so a cancel is of the whole pool. */
+#include "launcher/client/pool.h"
+
+/* A cancel that nobody asked the queue for is of the whole pool. */
 static bool is_pool_failure(const struct fc_queued_task *task, farcall_status status) {
+    if (task->is_cancelled && status == FARCALL_CANCELLED)
+        return false;
     bool lacks_workers = farcall_status_exit_code(status) == 3 && status != FARCALL_PROTOCOL;
     return status == FARCALL_JOURNAL_FAILED ||
            ((lacks_workers || status == FARCALL_CANCELLED) && !task->input.is_pinned);
@@ -33,7 +37,7 @@ farcall_status fc_task_status(const struct fc_queued_task *task) {
     return status && is_pool_failure(task, status) ? FARCALL_CANCELLED : status;
 }
 
-static farcall_value *name_status(farcall_status status) {
+farcall_value *fc_task_name_status(farcall_status status) {
     static const farcall_value ok = FC_CONSTANT_TEXT("ok");
     if (status == FARCALL_OK)
         return fc_value_share(&ok);
@@ -52,6 +56,13 @@ static farcall_value *gather_points(const struct fc_queued_task *task) {
     return replies;
 }
 
+static farcall_value *gather_ids(const struct fc_queued_task *task) {
+    farcall_value *ids = farcall_value_list();
+    for (size_t point = 0; point < task->points && task->futures[point]; point++)
+        farcall_value_append(ids, fc_value_share(task->futures[point]->job->task_id));
+    return ids;
+}
+
 /* A reduction's reply has "result" among its own keys. */
 static void add_output(farcall_value *result, const struct fc_queued_task *task) {
     const farcall_value *output = farcall_future_output(task->futures[0]);
@@ -62,6 +73,8 @@ static void add_output(farcall_value *result, const struct fc_queued_task *task)
             fc_map_add(result, output->items[i], fc_value_share(output->items[i + 1]));
     else if (output)
         FC_ADD(result, "result", fc_value_share(output));
+    if (task->input.kind == FC_ARRAY_LINE)
+        FC_ADD(result, "ids", gather_ids(task));
     if (task->sweep_replies && task->sweep_replies->is_saved)
         FC_ADD(result, "file", fc_value_share(fc_sweep_answer_path(task->input.sweep)));
 }
@@ -78,15 +91,19 @@ static farcall_value *describe_error(const struct fc_queued_task *task, farcall_
     return map;
 }
 
-farcall_value *fc_task_result(const struct fc_queued_task *task) {
+farcall_value *fc_task_name_kind(enum fc_input_kind kind) {
     static const farcall_value kinds[] = {
         [FC_BAD_LINE] = {.type = FARCALL_NIL},       [FC_CALL_LINE] = FC_CONSTANT_TEXT("call"),
         [FC_EXEC_LINE] = FC_CONSTANT_TEXT("exec"),   [FC_REDUCE_LINE] = FC_CONSTANT_TEXT("reduce"),
         [FC_SWEEP_LINE] = FC_CONSTANT_TEXT("sweep"), [FC_ARRAY_LINE] = FC_CONSTANT_TEXT("array")};
+    return fc_value_share(&kinds[kind]);
+}
+
+farcall_value *fc_task_result(const struct fc_queued_task *task) {
     const struct fc_task_input *input = &task->input;
     farcall_status status = fc_task_status(task);
     farcall_value *result = fc_map_with_room(input->kind == FC_CALL_LINE ? 4 : 12);
-    FC_ADD(result, "kind", fc_value_share(&kinds[input->kind]));
+    FC_ADD(result, "kind", fc_task_name_kind(input->kind));
     if (input->kind == FC_BAD_LINE)
         FC_ADD(result, "line", farcall_value_uint(input->line));
     FC_ADD(result, "id", input->id ? fc_value_share(input->id) : farcall_value_uint(input->line));
@@ -94,7 +111,7 @@ farcall_value *fc_task_result(const struct fc_queued_task *task) {
         FC_ADD(result, "input", fc_value_share(input->text));
     if (input->params)
         FC_ADD(result, "params", fc_value_share(input->params));
-    FC_ADD(result, "status", name_status(status));
+    FC_ADD(result, "status", fc_task_name_status(status));
     if (status != FARCALL_SKIPPED)
         add_output(result, task);
     if (status != FARCALL_OK)

@@ -291,3 +291,11 @@ void farcall_tasks_cancel(farcall_tasks *tasks) {
     if (tasks && !is_inherited(tasks))
         fc_queue_cancel(&tasks->queue);
 }
+
+farcall_value *farcall_tasks_list(const farcall_tasks *tasks) {
+    return tasks && !is_inherited(tasks) ? fc_queue_list(&tasks->queue) : NULL;
+}
+
+bool farcall_tasks_cancel_one(farcall_tasks *tasks, const char *id) {
+    return tasks && id && !is_inherited(tasks) && fc_queue_cancel_one(&tasks->queue, id);
+}
