@@ -124,16 +124,23 @@ static void take_output(struct fc_submission *submission, uint64_t stream, uint6
     free(news);
 }
 
-/* The user hears of what is left even when the pool is closing. */
+/* The user hears of what is left even when the pool is closing or lost, and no result is printed.
+ * For the same reason an attempt that has answered before its workers went counts as cut short. */
 static void complete_output(farcall_future *future, const farcall_error *cause) {
     const farcall_options *options = future->pool->options;
     struct fc_buffer left = {0};
+    bool lacks_workers = cause && farcall_status_exit_code(farcall_error_status(cause)) == 3;
+    bool is_cancelled = farcall_error_status(cause) == FARCALL_CANCELLED;
+    if (lacks_workers) {
+        farcall_value_free(future->run.output);
+        future->run.output = NULL;
+    }
     future->job->kind->complete_output(&future->run, future->recording != NULL, &left,
                                        &future->error);
     if (cause && left.size)
         fc_error_set(&future->error, farcall_error_status(cause), "%s; %s",
                      farcall_error_message(cause), fc_buffer_text(&left));
-    if (left.size && farcall_error_status(cause) == FARCALL_CANCELLED && options->notice)
+    if (left.size && (is_cancelled || lacks_workers) && options->notice)
         options->notice(options->notice_context, FARCALL_NOTE, fc_buffer_text(&left));
     fc_buffer_release(&left);
 }

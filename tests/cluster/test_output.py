@@ -28,13 +28,15 @@ def test_the_output_of_a_preempted_attempt_is_kept(cluster, tmp_path):
     assert cluster.output(["cat", kept]) == "epoch 1\n"
 
 
-def test_it_is_kept_when_no_worker_is_left(cluster, tmp_path):
-    process = cluster.farcall.popen("exec", "-p", "cpu", "--", "sh", "-c", script(tmp_path))
-    wait_until((tmp_path / "ready").exists)
+def test_that_of_each_task_is_kept_when_no_worker_is_left(cluster, tmp_path):
+    command = ("sh", "-c", f"echo task $1; sleep 1; touch {tmp_path}/$1; sleep 300", "sh", "{}")
+    process = cluster.farcall.popen("exec", "-p", "cpu", "-j2", "--array=1-2", "--", *command)
+    wait_until(lambda: (tmp_path / "1").exists() and (tmp_path / "2").exists())
     cluster.output(["scancel", "--signal=KILL", "--partition=cpu"])
     errors = process.communicate(timeout=60)[1]
-    kept = re.search(r"so far is in ([^;\s]+)", errors)[1]
-    assert (process.returncode, cluster.output(["cat", kept])) == (3, "epoch 1\n")
+    kept = set(re.findall(r"so far is in ([^;\s]+)", errors))
+    assert sorted(cluster.output(["cat", *kept]).splitlines()) == ["task 1", "task 2"]
+    assert process.returncode == 3
 
 
 def test_a_log_needs_no_shared_folder(cluster):

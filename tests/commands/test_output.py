@@ -1,4 +1,4 @@
-"""Output while a command runs: --stream, --log, and what is kept of an attempt that is cut short."""
+"""Output while a command runs: --stream, --log, and what is kept of one that is cut short."""
 
 import os
 import re
