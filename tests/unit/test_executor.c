@@ -23,6 +23,8 @@ static pid_t executor;
 
 static bool keep_answer(void *context, const struct fc_message *message) {
     (void)context;
+    if (message->type == FC_OUTPUT)
+        return true;
     answer = *message;
     fc_value_share(message->body);
     return true;
