@@ -4,11 +4,13 @@
 #include "launcher/client/pool.h"
 
 #include "launcher/jobs/answer_file.h"
+#include "launcher/jobs/attempts.h"
 #include "launcher/jobs/replay.h"
 #include "launcher/jobs/sweep_file.h"
 
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 
 static farcall_future *future_of(struct fc_submission *submission) {
     return FC_CONTAINER_OF(submission, farcall_future, submission);
@@ -111,20 +113,34 @@ static void note_held(struct fc_submission *submission, uint64_t units) {
 static void take_output(struct fc_submission *submission, uint64_t stream, uint64_t offset,
                         const farcall_value *bytes) {
     farcall_future *future = future_of(submission);
-    if (submission->task && future->job->kind->take_output)
-        future->job->kind->take_output(&future->run, stream, offset, bytes);
+    const farcall_options *options = future->pool->options;
+    if (!submission->task || !future->job->kind->take_output)
+        return;
+    future->job->kind->take_output(&future->run, stream, offset, bytes);
+    fc_output_give_to_reader(future, stream, offset, bytes);
+    char *news = fc_attempts_take_news(&future->run);
+    if (news)
+        fc_options_notify(options, FARCALL_WARNING, "%s", news);
+    free(news);
 }
 
-/* The user hears of what is left even when the pool is closing. */
+/* The user hears of what is left even when the pool is closing or lost, and no result is printed.
+ * For the same reason an attempt that has answered before its workers went counts as cut short. */
 static void complete_output(farcall_future *future, const farcall_error *cause) {
     const farcall_options *options = future->pool->options;
     struct fc_buffer left = {0};
+    bool lacks_workers = cause && farcall_status_exit_code(farcall_error_status(cause)) == 3;
+    bool is_cancelled = farcall_error_status(cause) == FARCALL_CANCELLED;
+    if (lacks_workers) {
+        farcall_value_free(future->run.output);
+        future->run.output = NULL;
+    }
     future->job->kind->complete_output(&future->run, future->recording != NULL, &left,
                                        &future->error);
     if (cause && left.size)
         fc_error_set(&future->error, farcall_error_status(cause), "%s; %s",
                      farcall_error_message(cause), fc_buffer_text(&left));
-    if (left.size && farcall_error_status(cause) == FARCALL_CANCELLED && options->notice)
+    if (left.size && (is_cancelled || lacks_workers) && options->notice)
         options->notice(options->notice_context, FARCALL_NOTE, fc_buffer_text(&left));
     fc_buffer_release(&left);
 }
@@ -206,6 +222,8 @@ static void begin_run(farcall_future *future) {
         has_begun = fc_recording_resume(future);
     else if (kind->begin)
         has_begun = kind->begin(&future->run, &future->error);
+    else
+        has_begun = fc_output_check_reader(future, &future->error);
     if (!future->pass && future->job->count)
         plan_stop(future);
     if (!has_begun)
