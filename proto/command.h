@@ -18,7 +18,6 @@ enum {
     FC_COMMAND_VARIABLES, /* to set last, packed likewise */
     FC_COMMAND_TIMEOUT,
     FC_COMMAND_KILL_AFTER, /* seconds from SIGTERM to SIGKILL */
-    FC_COMMAND_WARNING,    /* the text of --signal, or "" */
 };
 
 enum fc_stream_number {

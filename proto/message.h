@@ -41,7 +41,7 @@ enum fc_message_type {
     FC_READY = 32, /* worker id, samples in work at once, whether it batches tasks; its device */
     FC_DONE,       /* task, nanoseconds, units that it left undone; the result */
     FC_FAILED,     /* task, status, whether it could not start; the cause, or [cause, output] */
-    FC_OUTPUT,     /* task, stream, offset; a piece of a command's long output */
+    FC_OUTPUT,     /* task, stream, offset; a piece of a command's output (command.h) */
 
     /* on a connection of their own: executor to coordinator, and back */
     FC_COMPILE =

@@ -217,6 +217,8 @@ static bool read_rows(struct table *table) {
             return false;
     if (table->elements.failed)
         return fc_fail(table->error, FARCALL_NO_MEMORY, "%s: out of memory", table->path);
+    if (!table->row_count)
+        return fc_fail(table->error, FARCALL_BAD_INPUT, "%s has no row of numbers", table->path);
     return check_gaps(table, first_row) && check_marks(table);
 }
 

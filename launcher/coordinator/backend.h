@@ -31,7 +31,7 @@ struct fc_submission_calls {
     /* A result has stayed on its worker. So many units are now done or held. */
     void (*note_held)(struct fc_submission *submission, uint64_t units);
 
-    /* Takes a piece of a command's long output. Offset 0 begins that of a new attempt. */
+    /* Takes a piece of a command's output, as proto/command.h describes it. */
     void (*take_output)(struct fc_submission *submission, uint64_t stream, uint64_t offset,
                         const farcall_value *bytes);
 

@@ -128,8 +128,27 @@ static farcall_job *make_job(const struct fc_job_kind *kind, const farcall_optio
     return job;
 }
 
-farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
-                              const farcall_options *options, farcall_error **error) {
+/* The folder need not exist here: an earlier task may make it, or only the nodes may have it. */
+static farcall_value *find_directory(const char *folder, farcall_error **error) {
+    if (*folder == '/')
+        return farcall_value_string(folder);
+    char *current = get_current_dir_name(); /* by $PWD, as nodes may mount it elsewhere */
+    if (!current) {
+        fc_error_set(error, FARCALL_BAD_INPUT,
+                     "cannot find the current directory: %s. Change to one that exists",
+                     strerror(errno));
+        return NULL;
+    }
+    struct fc_buffer path = {0};
+    fc_buffer_printf(&path, "%s%s%s", current, *folder ? "/" : "", folder);
+    farcall_value *directory = path.failed ? NULL : farcall_value_string(fc_buffer_text(&path));
+    fc_buffer_release(&path);
+    free(current);
+    return directory;
+}
+
+static farcall_job *make_command_in(const char *folder, size_t count, const char *const *arguments,
+                                    const farcall_options *options, farcall_error **error) {
     static const struct fc_job_kind kind = {.task = FC_TASK_EXEC,
                                             .has_effects = true,
                                             .take_output = fc_attempts_take_output,
@@ -139,23 +158,18 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
     const char *log = fc_option_text(options, FC_OPT_LOG);
     if (!check(count, arguments, error) || (log && !fc_log_check(log, error)))
         return NULL;
-    char *directory = get_current_dir_name(); /* by $PWD, as nodes may mount it elsewhere */
+    farcall_value *directory = find_directory(folder, error);
     if (!directory) {
-        fc_error_set(error, FARCALL_BAD_INPUT,
-                     "cannot find the current directory: %s. Change to one that exists",
-                     strerror(errno));
+        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
         return NULL;
     }
     farcall_value *environment = take_environment(), *spec = farcall_value_list();
     farcall_value_append(spec, fc_value_share(fc_first_asset_field(environment, FC_ASSET_HASH)));
-    farcall_value_append(spec, farcall_value_string(directory));
+    farcall_value_append(spec, directory);
     farcall_value_append(spec, fc_pack_words(arguments, count));
     farcall_value_append(spec, pack_variables(options));
     farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_TIMEOUT)));
     farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_KILL_AFTER)));
-    const char *warning = fc_option_text(options, FC_OPT_SIGNAL);
-    farcall_value_append(spec, farcall_value_string(warning ? warning : ""));
-    free(directory);
     farcall_job *job = make_job(&kind, options, spec, error);
     if (!job) {
         farcall_value_free(environment);
@@ -172,11 +186,22 @@ farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
     return job;
 }
 
+farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
+                              const farcall_options *options, farcall_error **error) {
+    return make_command_in("", count, arguments, options, error);
+}
+
 static farcall_job *make_command(const farcall_value *task, const farcall_options *options,
                                  farcall_error **error) {
     const farcall_value *list = farcall_value_get(task, "exec");
+    const farcall_value *cwd = farcall_value_get(task, "cwd");
+    const char *folder = fc_text_of(cwd);
     struct fc_words words = {0};
     farcall_job *job = NULL;
+    if (farcall_value_type(cwd) != FARCALL_NIL && (!*folder || strlen(folder) != cwd->size)) {
+        fc_error_set(error, FARCALL_BAD_INPUT, "its \"cwd\" must be the name of a folder");
+        return NULL;
+    }
     bool is_good = farcall_value_type(list) == FARCALL_LIST;
     for (size_t i = 0; is_good && i < list->count; i++) {
         struct fc_buffer word = {0};
@@ -192,9 +217,10 @@ static farcall_job *make_command(const farcall_value *task, const farcall_option
     else if (words.failed)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     else
-        job = farcall_job_exec(words.count, (const char *const *)words.items, options, error);
+        job =
+            make_command_in(folder, words.count, (const char *const *)words.items, options, error);
     fc_words_release(&words);
     return job;
 }
 
-const struct fc_task_form fc_exec_form = {"exec", "exec", make_command};
+const struct fc_task_form fc_exec_form = {"exec", "cwd", make_command};

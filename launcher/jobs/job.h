@@ -66,7 +66,7 @@ struct fc_job_kind {
     /* Makes the result, a map, once every unit is done. The pool adds timing and workers to it. */
     farcall_value *(*finish)(struct fc_run *run, farcall_error **error);
 
-    /* For a kind whose task sends long output ahead of its answer. The second follows the job's
+    /* For a kind whose task sends its output ahead of its answer. The second follows the job's
      * end, even a failure, and adds the output to the result. If there is none, it says in `left`
      * what stays on the disk. With `must_last`, a journal is about to name the files. */
     void (*take_output)(struct fc_run *run, uint64_t stream, uint64_t offset,

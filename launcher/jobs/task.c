@@ -97,7 +97,7 @@ static void explain_key(const char *key, const struct fc_task_form *form, farcal
     if (option && option->group & GROUPS_OF_WHOLE_RUN & ~FC_GROUP_INPUTS)
         fc_error_set(error, FARCALL_BAD_INPUT,
                      "\"%s\" is not one task's to choose; give --%s on the command line", key, key);
-    else if (form && (option || strcmp(key, "args") == 0))
+    else if (form && (option || strcmp(key, "args") == 0 || strcmp(key, "cwd") == 0))
         fc_error_set(error, FARCALL_BAD_INPUT, "\"%s\" does not apply to \"%s\"", key, form->key);
     else if (!*nearest.best)
         fc_error_set(

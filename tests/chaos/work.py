@@ -28,6 +28,7 @@ trap 'echo "$1 $token TERM" >>checkpoints; exit 1' TERM
 exec 9>"$1.lock"
 flock --nonblock 9 || echo "$1" >>overlaps
 echo "$1 $token" >>attempts
+echo "began $token"
 flock --shared "$2" true 9>&- &
 wait $! && echo "$token"
 """
@@ -50,8 +51,13 @@ def tasks_of(step):
     tasks = [{"id": name, "exec": ["./command", name, f"gate{step}"]} for name in waiters(step)]
     for name in (f"{step}-brief{n}" for n in range(3)):
         tasks.append({"id": name, "exec": ["./command", name, "command"]})
+    tasks = [task | {"log": "logs/{id}"} for task in tasks]
     after = {"after": waiters(step - 1)} if step else {}
     return [task | after for task in tasks + reductions(step)]
+
+
+def lasting_part(result):
+    return result and {key: result[key] for key in result if key not in ("host", "seconds")}
 
 
 class Work:
@@ -113,6 +119,13 @@ class Work:
         output = self.cluster.output(["farcall", "run", "-", "--json", "--device=cpu"], input=tasks)
         return {reply["id"]: reply["result"] for reply in results(output)}
 
+    def check_log(self, name, tokens):
+        """A fault may strike before an attempt's first line has left its node."""
+        log = lines(self.folder / "logs" / name)
+        began = [line.split()[1] for line in log if line.startswith("began ")]
+        assert began == [token for token in tokens if token in began], "a log repeats itself"
+        assert log[-2:] == [f"began {tokens[-1]}", tokens[-1]]
+
     def finish(self):
         """Checks what every coordinator reported, and the last one's that it is complete."""
         while self.step < self.steps:
@@ -121,11 +134,12 @@ class Work:
         assert not lines(self.folder / "overlaps"), "two copies of a command ran at once"
         right = self.undisturbed_results()
         for name, tokens in self.attempts().items():
-            right[name] = {"exit": 0, "stdout": f"{tokens[-1]}\n", "stderr": ""}
+            right[name] = {"exit": 0, "stdout": f"began {tokens[-1]}\n{tokens[-1]}\n", "stderr": ""}
+            self.check_log(name, tokens)
         for output in self.outputs:
             whole_lines = output.read_text().split("\n")[:-1]
             replies = [json.loads(line) for line in whole_lines]
-            reported = {reply["id"]: reply.get("result") for reply in replies}
+            reported = {reply["id"]: lasting_part(reply.get("result")) for reply in replies}
             assert len(reported) == len(replies), "a result was reported twice"
             assert reported == {name: right[name] for name in reported}
         assert set(reported) == {task["id"] for task in self.tasks}

@@ -80,7 +80,7 @@ def test_ctrl_c_waits_for_longer_than_slurm_would(cluster, tmp_path):
 
 def test_a_run_outlasts_three_allocations_and_a_preemption(cluster, tmp_path):
     options = ("-p", "spare", "-c8", "-t1", "--signal=USR1@50s", "--continue=2")
-    process = start(cluster, tmp_path, *options, last_attempt=4)
+    process = start(cluster, tmp_path, *options, "--log=logs/{attempt}", last_attempt=4)
     preempt(cluster)
 
     # The node has room for one job, so the next is seen to wait while the command still runs.
@@ -94,6 +94,8 @@ def test_a_run_outlasts_three_allocations_and_a_preemption(cluster, tmp_path):
     warned = [*attempt(2, "SIGUSR1"), *attempt(3, "SIGUSR1")]
     assert distinct_events(tmp_path) == [*attempt(1, "SIGTERM"), *warned, "4 began"]
     assert len(set(column(tmp_path / "jobs"))) == 4
+    logs = {path.name: lines(path) for path in (tmp_path / "logs").iterdir()}
+    assert logs == {number: ["training", "saved"] for number in "123"} | {"4": ["training"]}
     assert_each_step_ran_once(tmp_path)
 
 

@@ -1,5 +1,6 @@
 """What a command has printed outlasts its allocation and its node."""
 
+import csv
 import re
 import uuid
 from pathlib import Path
@@ -45,3 +46,29 @@ def test_a_log_needs_no_shared_folder(cluster):
     assert cluster.farcall("exec", *flags, "--", "hostname").returncode == 0
     assert cluster.output(["cat", log]) == "cpu1\n"
     assert cluster.run(["test", "-e", log.parent], host="cpu1").returncode == 1
+
+
+def test_a_grid_on_four_gpus_is_followed_while_one_run_is_cancelled(cluster, tmp_path):
+    script = "echo epoch 1; until [ -e go ]; do sleep 0.05; done; "
+    script += """echo '{"seen": "'$1 $2'"}'"""
+    grid = ("--param", "lr=0.1,0.01,0.001", "--param", "seed=1,2,3,4", "--csv")
+    pool = ("-p", "gpu", "-j4", "--device=gpu")
+    words = ("exec", "--detach", *grid, *pool, "--", "sh", "-c", script, "sh", "{lr}", "{seed}")
+    job = cluster.farcall(*words, cwd=tmp_path).stdout.strip()
+
+    def running():
+        tasks = results(cluster.farcall("tasks", job, "--json").stdout)
+        return [task["id"] for task in tasks if task["state"] == "running"]
+
+    wait_until(lambda: len(running()) == 4, 60)
+    followed, cancelled = running()[:2]
+    follower = cluster.farcall.popen("logs", "-f", f"{job}.{followed}")
+    assert follower.stdout.readline() == "epoch 1\n"
+    assert cluster.farcall("cancel", f"{job}.{cancelled}").returncode == 0
+    (tmp_path / "go").touch()
+    assert follower.stdout.read().startswith('{"seen"') and follower.wait() == 0
+
+    rows = list(csv.DictReader(cluster.farcall("wait", job).stdout.splitlines()))
+    assert rows.pop(cancelled - 1)["status"] == "cancelled"
+    assert len(rows) == 11
+    assert all(row["seen"] == f"{row['lr']} {row['seed']}" for row in rows)

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import resource
+import socket
 import sys
 
 import pytest
@@ -18,7 +19,10 @@ def test_output_and_status_come_back(farcall):
     script = ("--", "sh", "-c", "echo out; echo err >&2; cat")
     plain = farcall("exec", *script)
     assert (plain.returncode, plain.stdout, plain.stderr) == (0, "out\n", "err\n")
-    assert farcall.json("exec", *script) == {
+    reply = farcall.json("exec", *script)
+    assert reply["result"].pop("host") == socket.gethostname()
+    assert reply["result"].pop("seconds") >= 0
+    assert reply == {
         "id": 1,
         "status": "ok",
         "result": {"exit": 0, "stdout": "out\n", "stderr": "err\n"},

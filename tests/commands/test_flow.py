@@ -117,3 +117,24 @@ def test_an_array_is_one_task_with_a_result_for_each_index(farcall, run):
     assert [each["stdout"] for each in lines["a"]["result"]] == expected
     assert lines["b"]["result"]["stdout"] == "".join(expected)
     assert farcall("run", "tasks.jsonl", "--device=cpu").stdout == "".join(expected) * 2
+
+
+def test_a_command_runs_in_its_own_folder(farcall, tmp_path):
+    tasks = task_lines(
+        {"id": "make", "exec": ["mkdir", "run 1", "run 2"]},
+        {"exec": ["touch", "here"], "cwd": "run {}", "array": "1-2", "after": "make"},
+        {"exec": ["pwd"], "cwd": "/"},
+        {"exec": ["true"], "cwd": "missing"},
+    )
+    done = farcall("run", "-", "--json", "-k", input=tasks, cwd=tmp_path)
+    _, _, root, missing = results(done.stdout)
+    assert sorted(path.parent.name for path in tmp_path.glob("*/here")) == ["run 1", "run 2"]
+    assert root["result"]["stdout"] == "/\n"
+    assert missing["status"] == "failed" and f"{tmp_path}/missing" in missing["error"]["message"]
+
+
+@pytest.mark.parametrize("task", [{"exec": ["true"], "cwd": 3}, {"reduce": "sum", "cwd": "/"}])
+def test_a_bad_folder_is_refused(farcall, tmp_path, task):
+    (tmp_path / "tasks").write_text(task_lines(task))
+    done = farcall("run", tmp_path / "tasks")
+    assert done.returncode == 2 and '"cwd"' in done.stderr

@@ -47,6 +47,7 @@ def test_every_kind_of_task(run, echo):
     a, b, c = results(run(tasks, "--json", "--keep-order", "-j2").stdout)
     assert (a["id"], a["result"], a["count"]) == ("a", {"sum": 3.494279371574521}, 10)
     assert b == {"id": "b", "status": "ok", "result": [1, 2.5, "x"]}
+    del c["result"]["host"], c["result"]["seconds"]
     assert c == {"id": 3, "status": "ok", "result": {"exit": 0, "stdout": "7 1\n", "stderr": ""}}
     plain = run(tasks, "-k")
     assert plain.stdout == 'a: {"sum":3.494279371574521}\nb: [1,2.5,"x"]\n7 1\n'

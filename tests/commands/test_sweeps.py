@@ -140,6 +140,7 @@ def test_the_table_has_inputs_statuses_and_last_lines(farcall):
     rows = table_of(done)
     assert done.returncode == 1
     assert list(rows[0])[:6] == ["id", "lr", "status", "exit", "seconds", "host"]
+    assert rows[0]["host"] and float(rows[0]["seconds"]) >= 0
     columns = ["id", "lr", "status", "exit", "loss", "result.lr", "tags", "note"]
     assert [[row[name] for name in columns] for row in rows] == [
         ["1", "0.10", "ok", "0", "0.5", "9", '[1,"a"]', ""],

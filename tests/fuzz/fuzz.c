@@ -14,8 +14,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_FILES = 4,
-    LARGEST_CLAIM = 1 << 16
+    MOST_FILES = 4
 };
 
 static struct file {
@@ -124,14 +123,14 @@ farcall_value *no_compiler(const farcall_options *options, struct fc_compile_tas
 /* A peer with the key may announce 16 GiB of contents. Here such a claim finds no memory. */
 __typeof__(fc_value_blob) real_blob ORIGINAL(fc_value_blob), small_blob WRAPPER_OF(fc_value_blob);
 farcall_value *small_blob(farcall_type type, const void *data, size_t size) {
-    return data || size <= LARGEST_CLAIM ? real_blob(type, data, size) : NULL;
+    return data || size <= FUZZ_LARGEST_CLAIM ? real_blob(type, data, size) : NULL;
 }
 
 __typeof__(fc_value_blank_array) real_array ORIGINAL(fc_value_blank_array), small_array
     WRAPPER_OF(fc_value_blank_array);
 farcall_value *small_array(farcall_dtype dtype, size_t rank, const uint64_t *shape) {
     size_t size;
-    bool is_large = fc_array_size(dtype, rank, shape, &size) && size > LARGEST_CLAIM;
+    bool is_large = fc_array_size(dtype, rank, shape, &size) && size > FUZZ_LARGEST_CLAIM;
     return is_large ? NULL : real_array(dtype, rank, shape);
 }
 

@@ -15,6 +15,9 @@
 /* A NUL follows the input, so that it can also be read as text. */
 void fuzz_one(const char *data, size_t size);
 
+/* Room for more bytes than this is refused, as if memory had run out. */
+#define FUZZ_LARGEST_CLAIM (1 << 16)
+
 #define CHECK(truth) ((truth) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #truth))
 _Noreturn void fuzz_fail(const char *file, int line, const char *promise);
 

@@ -51,7 +51,10 @@ static void survives_json(const farcall_value *value, bool came_from_json) {
     CHECK(text);
     for (const char *at = text; *at; at++)
         CHECK((unsigned char)*at >= ' ' && *at != 0x7f);
-    if (came_from_json || (has_plain_keys(value) && fc_value_check(value, "it", NULL))) {
+    /* Reading base64 reserves a little more than the bytes, which may be more than is allowed. */
+    bool is_small = strlen(text) <= FUZZ_LARGEST_CLAIM;
+    if (came_from_json ||
+        (is_small && has_plain_keys(value) && fc_value_check(value, "it", NULL))) {
         farcall_value *again = farcall_value_from_json(text, strlen(text), NULL);
         char *second_text = farcall_value_to_json(again);
         CHECK(again && strcmp(text, second_text) == 0);

@@ -19,7 +19,7 @@ def test_tab_completes_and_history_outlives_the_shell(farcall, machine, tmp_path
     terminal.expect(r"^farcall> reduce mean,stderr --dist=lognormal --dtype f\Z")
     terminal.press("C-c")
     terminal.expect(r"f\^C\n" + PROMPT)
-    terminal.type("@0 exe\t--each\tmy\t\t-- echo ü\r")
+    terminal.type("@0 exe\t--each-l\tmy\t\t-- echo ü\r")
     line = r"@0 exec --each-line my\\ däta/lines.txt -- echo ü"
     terminal.expect(rf"^farcall> {line}\nü héllo\n" + PROMPT)
     terminal.run(" !true secret")

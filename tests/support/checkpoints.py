@@ -45,6 +45,7 @@ TRAINER = (
 step = int(open("checkpoint").read()) if os.path.exists("checkpoint") else 0
 note(os.environ["SLURM_JOB_ID"], "jobs")
 start = len(open("jobs").readlines())
+print("training", flush=True)
 note("began")
 while True:
     step += 1
@@ -57,6 +58,7 @@ while True:
 time.sleep(2)
 with open("checkpoint", "w") as out:
     out.write(str(step))
+print("saved")
 note("saved")
 sys.exit(1)
 """,

@@ -6,6 +6,7 @@
 #include "worker/executor/task.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,11 +75,9 @@ static bool free_gpu_for_command(struct fc_gpu *gpu, farcall_error **error) {
            fc_fail(error, FARCALL_CANCELLED, "it gave a GPU in exclusive mode up to a command");
 }
 
-static farcall_value *describe_attempt(const struct fc_work *work) {
+static farcall_value *describe_attempt(const struct fc_work *work, const char *host) {
     const struct fc_surroundings *worker = &work->hardware->surroundings;
-    char host[HOST_NAME_MAX + 1];
     farcall_value *attempt = farcall_value_map();
-    fc_host_name(host);
     fc_put_count(attempt, "attempt", work->attempt);
     fc_put_count(attempt, "worker", worker->id);
     fc_put_text(attempt, "host", host);
@@ -93,8 +92,14 @@ static bool is_own_failure(const farcall_error *error) {
 static farcall_value *run_command(struct fc_work *work, const struct fc_command *command,
                                   farcall_error **error) {
     static struct fc_sender sender;
-    fc_sender_begin(&sender, work->replies, work->number, describe_attempt(work));
+    char host[HOST_NAME_MAX + 1];
+    fc_host_name(host);
+    fc_sender_begin(&sender, work->replies, work->number, describe_attempt(work, host));
     farcall_value *result = fc_command_run(command, &sender, &work->could_not_start, error);
+    if (result) {
+        fc_put_text(result, "host", host);
+        fc_put_real(result, "seconds", round(1000 * (fc_now() - work->started)) / 1000);
+    }
     if (is_own_failure(*error))
         fc_sender_add(&sender, FC_ATTEMPT_FAILED, 0, "", 0);
     fc_sender_finish(&sender);

@@ -29,8 +29,11 @@ static farcall_value *fill_in_word(const farcall_value *word, const char *index)
 
 static farcall_value *make_task(const farcall_value *array_task, const char *index) {
     const farcall_value *given = farcall_value_get(array_task, "exec");
+    const farcall_value *folder = farcall_value_get(array_task, "cwd");
     farcall_value *task = fc_map_shallow_copy(array_task);
     farcall_value_put(task, "array", farcall_value_nil());
+    if (folder)
+        farcall_value_put(task, "cwd", fill_in_word(folder, index));
     if (given->type != FARCALL_LIST)
         return task;
     farcall_value *words = farcall_value_list();
