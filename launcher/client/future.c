@@ -276,7 +276,7 @@ farcall_value *farcall_future_progress(farcall_future *future) {
 static void ask_to_end(farcall_future *future, bool cancels) {
     farcall_pool *pool = future->pool;
     pthread_mutex_lock(&pool->lock);
-    if (!future->finished && !pool->close_asked) {
+    if (!future->finished && !pool->has_wound_down) {
         future->is_cancelled |= cancels;
         fc_list_push_back(&pool->cancelled, &future->in_cancelled);
         fc_pool_unlock_and_wake(pool);

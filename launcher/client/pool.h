@@ -84,6 +84,7 @@ struct farcall_pool {
     struct fc_spin spin;
     int descriptor; /* -1 until it is asked for */
     bool close_asked, handover_asked, wake_sent;
+    bool has_wound_down; /* until then, a closing pool's jobs can still be cancelled */
 
     /* The thread's. */
     farcall_options *options; /* which never change */

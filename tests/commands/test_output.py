@@ -231,3 +231,32 @@ def test_each_command_of_an_array_task_has_its_own_id(farcall, tmp_path, journal
     done = farcall("run", "-", "--stream", "--log=logs/{id}", *journal, input=tasks, cwd=tmp_path)
     assert sorted(done.stdout.splitlines()) == ["[a.7] 7", "[a.8] 8"]
     assert contents(tmp_path / "logs") == {"a.7": "7\n", "a.8": "8\n"}
+
+
+def saver(handler):
+    return ("sh", "-c", f"trap '{handler}' TERM; echo start; touch began; sleep 100 & wait")
+
+
+@pytest.mark.sanitized
+def test_streaming_goes_on_while_a_command_saves(farcall, tmp_path):
+    command = saver("seq 3000000; until [ -e go ]; do sleep 0.02; done; touch saved; exit 1")
+    process = farcall.popen("exec", "--stream", "--kill-after=100s", "--", *command, cwd=tmp_path)
+    assert process.stdout.readline() == "start\n"
+    process.send_signal(signal.SIGINT)
+    assert "3000000\n" in process.stdout
+    (tmp_path / "go").touch()
+    assert (process.wait(60), (tmp_path / "saved").exists()) == (130, True)
+
+
+@pytest.mark.sanitized
+def test_a_second_ctrl_c_keeps_the_table_and_the_output(farcall, tmp_path):
+    command = saver("touch saving; sleep 100")
+    flags = ("--array=1", "--csv", "--kill-after=100s")
+    process = farcall.popen("exec", *flags, "--", *command, cwd=tmp_path)
+    wait_until((tmp_path / "began").exists)
+    process.send_signal(signal.SIGINT)
+    assert any("interrupt again" in line for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    assert ",cancelled," in process.stdout.read()
+    kept = re.search(r"so far is in (\S+)", process.stderr.read())[1]
+    assert (Path(kept).read_text(), process.wait()) == ("start\n", -signal.SIGINT)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -13,6 +14,11 @@ struct run {
     farcall_output *output;
     farcall_error *failure;
     struct cli_report report;
+    int signal; /* that ended the run, or 0 */
+};
+
+enum {
+    CLOSING_POLL_MILLISECONDS = 20
 };
 
 /* The pool opens with the first good task, so that bad or empty input launches nothing. Returns
@@ -71,6 +77,49 @@ static void print_the_rest(struct run *run) {
     }
 }
 
+static void *close_pool(void *context) {
+    struct run *run = context;
+    cli_close_pool(run->pool, run->signal);
+    return NULL;
+}
+
+static void stop_watching_signals(struct run *run) {
+    cli_stop_watching_signals(run->report.signals);
+    run->report.signals = -1;
+}
+
+/* Workers kill their commands when this process has gone. */
+static void report_and_die(struct run *run, int signal) {
+    stop_watching_signals(run);
+    print_the_rest(run);
+    cli_report_close(&run->report);
+    fflush(NULL);
+    raise(signal);
+    _exit(128 + signal);
+}
+
+/* After a signal the commands have time to save. Their output is read meanwhile, or a handler that
+ * prints much would be held up until it is killed. */
+static void close_while_printing(struct run *run) {
+    pthread_t closer;
+    if (!run->signal || !run->pool || pthread_create(&closer, NULL, close_pool, run) != 0) {
+        stop_watching_signals(run);
+        close_pool(run);
+        return;
+    }
+    struct pollfd watched[] = {{.fd = run->report.signals, .events = POLLIN},
+                               {.fd = farcall_output_descriptor(run->output), .events = POLLIN}};
+    while (pthread_tryjoin_np(closer, NULL) == EBUSY) {
+        print_output(run);
+        if (poll(watched, 2, CLOSING_POLL_MILLISECONDS) > 0 && watched[0].revents) {
+            int signal = cli_take_signal(watched[0].fd);
+            if (signal)
+                report_and_die(run, signal);
+        }
+    }
+    stop_watching_signals(run);
+}
+
 static int choose_exit_code(struct run *run, int signal) {
     int failure = run->report.write_failure;
     int code = run->report.has_bad_input ? 2 : run->report.failed || run->report.has_loss;
@@ -97,15 +146,13 @@ static int run_tasks(struct run *run, const char *path) {
     run->report.has_journal = cli_option(run->call->options, FC_OPT_JOURNAL) != NULL;
     run->report.is_typed = path && strcmp(path, "-") == 0 && isatty(STDIN_FILENO);
     cli_report_open(&run->report, cli_watch_signals());
-    int signal = print_results(run);
-    cli_stop_watching_signals(run->report.signals);
-    run->report.signals = -1;
-    cli_close_pool(run->pool, signal);
+    run->signal = print_results(run);
+    close_while_printing(run);
     print_the_rest(run);
     cli_report_close(&run->report);
     farcall_output_free(run->output);
     farcall_tasks_free(run->tasks);
-    return choose_exit_code(run, signal);
+    return choose_exit_code(run, run->signal);
 }
 
 static int run_exec(const struct cli_call *call) {
