@@ -103,13 +103,13 @@ def library(settings: Settings, report: Report) -> None:
             report.add(SIDES, NAMES[name], MILLISECONDS(first), MICROSECONDS(trip), RATE(rate))
 
 
-def require_lines(settings: Settings, count: int, ending: bytes) -> None:
-    """The output has one line for each id up to `count`, and each ends so."""
+def require_lines(settings: Settings, count: int, sequel: bytes) -> None:
+    """The output has one line for each id up to `count`, and each goes on so after its id."""
     seen = bytearray(count + 1)
     with open(settings.output, "rb") as output:
         for line in output:
             start, _, rest = line.partition(b",")
-            require(rest == ending, f"a task gave {line!r}")
+            require(rest.startswith(sequel), f"a task gave {line!r}")
             seen[int(start.removeprefix(b'{"id":'))] += 1
     require(seen.count(1) == count, f"{seen.count(1)} of {count} tasks were answered once")
 
@@ -175,9 +175,7 @@ def commands(settings: Settings, report: Report) -> None:
     def with_farcall() -> dict[str, float]:
         command = [FARCALL, "exec", "--json", "--array", f"1-{count}", *local_pool(), "--", true]
         cost = cost_of(*command, into=settings.output)
-        require_lines(
-            settings, count, b'"status":"ok","result":{"exit":0,"stdout":"","stderr":""}}\n'
-        )
+        require_lines(settings, count, b'"status":"ok","result":{"exit":0,"stdout":"","stderr":"",')
         return {"rate": count / cost.seconds}
 
     def with_parallel() -> dict[str, float]:

@@ -57,7 +57,8 @@ def tasks_of(step):
 
 
 def lasting_part(result):
-    return result and {key: result[key] for key in result if key not in ("host", "seconds")}
+    varying = ("host", "seconds", "cut_short")
+    return result and {key: result[key] for key in result if key not in varying}
 
 
 class Work:

@@ -36,7 +36,8 @@ def test_that_of_each_task_is_kept_when_no_worker_is_left(cluster, tmp_path):
     cluster.output(["scancel", "--signal=KILL", "--partition=cpu"])
     errors = process.communicate(timeout=60)[1]
     kept = set(re.findall(r"so far is in ([^;\s]+)", errors))
-    assert sorted(cluster.output(["cat", *kept]).splitlines()) == ["task 1", "task 2"]
+    printed = cluster.output(["cat", *kept]).replace("Terminated\n", "")  # as sh may say of sleep
+    assert sorted(printed.splitlines()) == ["task 1", "task 2"]
     assert process.returncode == 3
 
 

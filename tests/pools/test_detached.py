@@ -14,7 +14,7 @@ from support.pools import ENDLESS, LOCAL, TEN_SUM, gate, kill, reached
 from support.processes import wait_until_gone
 from support.sites import TEN
 from support.slurm import await_text
-from support.tasks import results, task_lines
+from support.tasks import task_lines
 
 FUNCTIONS = BUILD / "tests/library/libfunctions.so"
 
@@ -35,7 +35,11 @@ def test_results_wait_on_disk_until_fetched_and_outlive_the_pool(farcall, pools)
 
 def without_timing(output):
     varying = ("seconds", "workers")
-    return [{k: v for k, v in line.items() if k not in varying} for line in results(output)]
+
+    def keep_the_rest(pairs):
+        return {key: value for key, value in pairs if key not in varying}
+
+    return [json.loads(line, object_pairs_hook=keep_the_rest) for line in output.splitlines()]
 
 
 @pytest.mark.parametrize(
