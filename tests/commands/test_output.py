@@ -234,7 +234,9 @@ def test_each_command_of_an_array_task_has_its_own_id(farcall, tmp_path, journal
 
 
 def saver(handler):
-    return ("sh", "-c", f"trap '{handler}' TERM; echo start; touch began; sleep 100 & wait")
+    """A long sleep could start just after SIGTERM, and would be waited for."""
+    idle = "while :; do sleep 0.02; done 2>/dev/null"
+    return ("sh", "-c", f"trap '{handler}' TERM; echo start; touch began; {idle}")
 
 
 @pytest.mark.sanitized
