@@ -6,7 +6,8 @@ $(BUILD)/obj/thread/%.o: %.c | check-dependencies
 	@mkdir -p $(@D)
 	$(CC) $(FC_CPPFLAGS) $(CPPFLAGS) $(FC_CFLAGS) $(THREAD_FLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/tests/library/thread/%: $(BUILD)/obj/thread/tests/library/%.o $(THREAD_OBJECTS)
+$(BUILD)/tests/library/thread/%: $(BUILD)/obj/thread/tests/library/%.o $(THREAD_OBJECTS) \
+                                 $(BUILD)/obj/thread/tests/library/seen_closes.o
 	@mkdir -p $(@D)
 	$(CC) $(FC_CFLAGS) $(THREAD_FLAGS) $(LDFLAGS) $^ $(LIBRARY_LIBS) \
 	    $(call pkg_config,--libs cmocka) -o $@

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -27,7 +26,6 @@ def test_the_interface(machine, sanitizer, program, attached):
         "TEST_ATTACHED": attached,
         "TEST_FUNCTIONS": BUILD / "tests/library/libfunctions.so",
         "FARCALL_WORKER": worker,
-        "TSAN_OPTIONS": f"suppressions={Path(__file__).with_name('thread_suppressions.txt')}",
     }
     # Older sanitizers cannot cope with the address randomisation of newer kernels.
     command = ["setarch", os.uname().machine, "-R", path]
