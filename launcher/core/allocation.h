@@ -8,6 +8,7 @@
 #ifndef FC_CORE_ALLOCATION_H
 #define FC_CORE_ALLOCATION_H
 
+#include "launcher/core/needs.h"
 #include "proto/support/list.h"
 
 #include <stdint.h>
@@ -40,6 +41,7 @@ struct fc_allocation {
     bool is_inherited;             /* from an earlier coordinator */
     double deadline;               /* by which to leave it; 0 until known */
     bool is_deadline_confirmed;    /* cleared when the deadline moves */
+    struct fc_needs made_for;      /* all zero unless it was shaped to hold one such task */
 
     /* The core's part. */
     struct fc_list link;
@@ -50,6 +52,7 @@ struct fc_allocation {
     double checked_deadline; /* the last that the provider was asked to confirm before a warning */
     bool wants_successor, has_successor; /* for a command to go on in */
     bool has_expired;
+    bool is_awaited; /* by a task that it was made for */
     uint64_t tasks_seen;
 };
 

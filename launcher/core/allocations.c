@@ -1,5 +1,5 @@
 /* An allocation's life, from its workers' side: their coming, and what their going means. */
-#include "launcher/core/inside.h"
+#include "launcher/core/packing.h"
 
 #include <assert.h>
 
@@ -32,12 +32,29 @@ static bool is_excused(const struct fc_core *core, const struct fc_allocation *a
            (allocation->ready_at && allocation->news == FC_NODE_LOST);
 }
 
+/* The provider will not grant that shape, which says nothing against the pool's usual one. */
+static void refuse_shape(struct fc_core *core, struct fc_allocation *allocation, const char *why) {
+    struct fc_list *shapes = &core->scheduler.shapes;
+    fc_core_end_allocation(core, allocation, FARCALL_CANCELLED, why);
+    for (struct fc_list *at = shapes->next; at != shapes; at = at->next) {
+        struct fc_shape *shape = fc_shape_at(at);
+        if (!fc_needs_are_same(&shape->needs, &allocation->made_for))
+            continue;
+        shape->is_denied = true;
+        if (shape->is_too_large)
+            fc_shape_refuse(core, shape, FARCALL_BAD_INPUT, why);
+    }
+}
+
 void fc_core_fail_allocation(struct fc_core *core, struct fc_allocation *allocation,
                              farcall_status status, const char *what) {
     struct fc_buffer text = {0};
     fc_buffer_add_text(&text, what);
     core->actions->explain_failure(core, allocation, &text, &status);
-    if (fc_core_is_elastic(core)) {
+    if (allocation->made_for.ranks && !allocation->has_started && !allocation->has_joined &&
+        status == FARCALL_LAUNCH_FAILED) {
+        refuse_shape(core, allocation, fc_buffer_text(&text));
+    } else if (fc_core_is_elastic(core)) {
         fc_core_end_allocation(core, allocation, status, fc_buffer_text(&text));
         fc_elastic_note_failure(core, status, fc_buffer_text(&text), is_excused(core, allocation));
     } else {

@@ -23,9 +23,9 @@ static double longest_stop(const struct fc_worker *worker) {
 
 static void begin_closing(struct fc_core *core) {
     core->scheduler.is_closing = true;
-    for (size_t i = 0; i < core->worker_count; i++)
-        if (longest_stop(core->workers[i]) >= 0)
-            fc_scheduler_take_back(&core->scheduler, core->workers[i]);
+    for (size_t i = 0; i < fc_core_count_with_slots(core); i++)
+        if (longest_stop(fc_core_worker_or_slot(core, i)) >= 0)
+            fc_scheduler_take_back(&core->scheduler, fc_core_worker_or_slot(core, i));
 }
 
 static void tell_of_wait(struct fc_core *core, double longest) {
@@ -44,8 +44,8 @@ bool fc_core_wind_down(struct fc_core *core) {
     if (!core->scheduler.is_closing)
         begin_closing(core);
     double longest = -1;
-    for (size_t i = 0; i < core->worker_count; i++)
-        longest = fmax(longest, longest_stop(core->workers[i]));
+    for (size_t i = 0; i < fc_core_count_with_slots(core); i++)
+        longest = fmax(longest, longest_stop(fc_core_worker_or_slot(core, i)));
     if (longest > SILENT_WAIT && core->seconds_closing > SILENT_WAIT && !core->has_told_of_closing)
         tell_of_wait(core, longest);
     return longest >= 0 && core->seconds_closing < longest + ANSWER_PATIENCE;

@@ -1,6 +1,7 @@
 /* Commands that may outlast an allocation: their warning before its end, and the early request for
  * the allocation in which they go on. */
 #include "launcher/core/inside.h"
+#include "launcher/core/placement.h"
 
 #include <math.h>
 
@@ -41,9 +42,24 @@ static double time_of_warning(const struct fc_worker *worker, const struct fc_pl
 
 static void warn_task(struct fc_core *core, struct fc_worker *worker, struct fc_task *task) {
     task->was_warned = true;
-    worker->has_warned = has_next_allocation(core); /* or else no other would take its tasks */
     task->may_continue = has_next_allocation(core) && task->job->plan.continuations;
     core->actions->signal_task(worker, task->number, (int)task->job->plan.warning_signal);
+}
+
+/* Ranks save their work together, though their allocations may end at different times. */
+static void warn_command(struct fc_core *core, struct fc_worker *worker) {
+    struct fc_worker *owner = worker->parent ? worker->parent : worker;
+    owner->has_warned = has_next_allocation(core); /* or else no other would take its tasks */
+    if (!worker->parent) {
+        warn_task(core, worker, fc_first_task(worker));
+        return;
+    }
+    const struct fc_placement *placement = worker->rank->placement;
+    for (unsigned i = 0; i < placement->rank_count; i++) {
+        struct fc_worker *slot = placement->ranks[i].slot;
+        if (slot->state == FC_WORKING && slot->task_count && !fc_first_task(slot)->was_warned)
+            warn_task(core, slot, fc_first_task(slot));
+    }
 }
 
 /* The next allocation is expected to wait in the queue for as long as this one did. */
@@ -64,7 +80,8 @@ static void confirm_deadline(struct fc_core *core, struct fc_allocation *allocat
 static void watch_command(struct fc_core *core, struct fc_worker *worker, double now) {
     struct fc_allocation *allocation = worker->allocation;
     struct fc_task *task = fc_first_task(worker);
-    if (!task || !task->job || worker->state != FC_WORKING || worker->is_ending)
+    if (!task || !task->job || task->is_unwanted || worker->state != FC_WORKING ||
+        worker->is_ending)
         return;
     const struct fc_plan *plan = &task->job->plan;
     double due = time_of_warning(worker, plan);
@@ -74,7 +91,13 @@ static void watch_command(struct fc_core *core, struct fc_worker *worker, double
         return;
     confirm_deadline(core, allocation, due, now);
     if (now >= due)
-        warn_task(core, worker, task);
+        warn_command(core, worker);
+}
+
+static void watch_commands(struct fc_core *core, struct fc_worker *worker, double now) {
+    watch_command(core, worker, now);
+    for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
+        watch_command(core, fc_slot_at(at), now);
 }
 
 /* That is at the deadline, or once all the work that is left waits for the next allocation. */
@@ -99,7 +122,7 @@ void fc_continuing_tick(struct fc_core *core, double now) {
         if (!allocation->ready_at)
             allocation->seconds_queued += core->policy.tick_seconds;
         for (unsigned i = 0; allocation->deadline && i < allocation->workers; i++)
-            watch_command(core, fc_worker_in(core, allocation, i), now);
+            watch_commands(core, fc_worker_in(core, allocation, i), now);
         if (core->policy.may_renew && allocation->deadline)
             consider_renewal(core, allocation, now);
     }

@@ -1,6 +1,6 @@
 /* The core's beginning and end, a job's way to the scheduler, and the order of a turn and a tick.
  */
-#include "launcher/core/inside.h"
+#include "launcher/core/packing.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -19,6 +19,9 @@ void fc_core_init(struct fc_core *core, const struct fc_policy *policy,
     fc_list_init(&core->departed);
     fc_list_init(&core->allocations);
     fc_list_init(&core->held);
+    fc_list_init(&core->packing.inventories);
+    fc_list_init(&core->packing.starting);
+    fc_list_init(&core->packing.running);
 }
 
 bool fc_core_start(struct fc_core *core, farcall_error **error) {
@@ -64,7 +67,23 @@ static bool find_chosen_worker(struct fc_core *core, struct fc_job *job, farcall
     return job->only->state != FC_GONE;
 }
 
+static bool schedule_shaped_job(struct fc_core *core, struct fc_job *job, farcall_error **error) {
+    assert(job->plan.units == 1 && job->plan.has_effects && !job->plan.first_chunk);
+    if (job->worker >= 0)
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "a task that has --needs or --ranks runs where there is room, so it cannot "
+                       "be given to one worker, as by --on");
+    if (!fc_scheduler_give_shape(&core->scheduler, job))
+        return fc_fail(error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+    if (job->plan.needs.seconds > 0 && !core->needs_deadlines)
+        core->needs_deadlines = core->wants_news = true;
+    fc_scheduler_add_job(&core->scheduler, job);
+    return true;
+}
+
 static bool schedule_job(struct fc_core *core, struct fc_job *job, farcall_error **error) {
+    if (job->plan.needs.ranks)
+        return schedule_shaped_job(core, job, error);
     if (!find_chosen_worker(core, job, error))
         return false;
     if (job->done_before)
@@ -113,6 +132,7 @@ void fc_core_advance(struct fc_core *core, double now) {
         return;
     if (core->held_may_move)
         release_held_jobs(core);
+    fc_packing_advance(core);
     fc_scheduler_dispatch(&core->scheduler, now);
 }
 
@@ -130,9 +150,13 @@ void fc_core_tick(struct fc_core *core, double now) {
 
     /* Workers that have just gone must not be replaced before their allocation has been judged. */
     fc_opening_advance(core);
+    core->now = now;
     fc_continuing_tick(core, now);
-    if (fc_core_is_elastic(core) && !core->failure)
+    fc_packing_tick(core);
+    if (fc_core_is_elastic(core) && !core->failure) {
+        fc_shaping_tick(core);
         fc_elastic_tick(core, now);
+    }
     fc_scaling_release_leavers(core);
 }
 
@@ -153,19 +177,28 @@ void fc_core_shut_down(struct fc_core *core, bool leaves_workers) {
         fc_core_retire_worker(core, worker, FARCALL_CANCELLED, "the pool has ended");
         fc_core_supervisor_lost(core, worker, true, ""); /* nothing waits for its lease now */
     }
+    for (size_t i = 0; i < core->slot_count; i++)
+        fc_core_supervisor_lost(core, core->slots[i], true, "");
+}
+
+static void free_worker(struct fc_core *core, struct fc_worker *worker) {
+    assert(worker->state == FC_GONE && !worker->task_count);
+    farcall_error_free(worker->cause);
+    farcall_error_free(worker->too_long);
+    farcall_error_free(worker->quarantine.fault);
+    farcall_error_free(worker->failures.last_cause);
+    free(worker->why_cpu);
+    core->actions->free_worker(worker);
 }
 
 void fc_core_release(struct fc_core *core) {
-    for (size_t i = 0; i < core->worker_count; i++) {
-        struct fc_worker *worker = core->workers[i];
-        assert(worker->state == FC_GONE && !worker->task_count);
-        farcall_error_free(worker->cause);
-        farcall_error_free(worker->too_long);
-        farcall_error_free(worker->quarantine.fault);
-        farcall_error_free(worker->failures.last_cause);
-        free(worker->why_cpu);
-        core->actions->free_worker(worker);
-    }
+    if (core->actions) /* or else it was never begun */
+        fc_packing_release(core);
+    for (size_t i = 0; i < core->slot_count; i++)
+        free_worker(core, core->slots[i]);
+    for (size_t i = 0; i < core->worker_count; i++)
+        free_worker(core, core->workers[i]);
+    free(core->slots);
     free(core->workers);
     farcall_error_free(core->elastic.last_failure);
     farcall_error_free(core->failure);

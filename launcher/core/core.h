@@ -67,6 +67,14 @@ struct fc_actions {
     bool (*request_workers)(struct fc_core *core, unsigned count, farcall_error **error);
     void (*give_back)(struct fc_core *core, struct fc_allocation *allocation);
 
+    /* For a pool that grows by allocations: asks for one of so many workers, which between them
+     * hold a task of these needs. Failing fails such tasks, and not the pool. */
+    bool (*request_for_needs)(struct fc_core *core, const struct fc_needs *needs, unsigned workers,
+                              farcall_error **error);
+
+    /* Has the slot's parent start it. It then joins as any worker does. */
+    void (*start_slot)(struct fc_worker *slot);
+
     /* These add what the provider knows to a message. The second may sharpen the status. */
     void (*explain_silence)(struct fc_core *core, const struct fc_allocation *allocation,
                             struct fc_buffer *text);
@@ -92,7 +100,24 @@ struct fc_elastic {
     double seconds_of_backlog, seconds_kept_idle;
     unsigned replaced_workers; /* whose successors must not be given back as idle */
     unsigned failures;         /* of allocations, in a row */
+    size_t shaped_demand;      /* the workers that waiting shaped tasks would fill */
     farcall_error *last_failure;
+};
+
+/* See packing.h. */
+struct fc_packing {
+    struct fc_list inventories;
+    struct fc_list starting, running; /* placements */
+    bool is_active;                   /* some worker may be lent */
+    uint64_t last_placement;
+    size_t worker_changes; /* that had happened by the last dispatch */
+
+    /* Of the scheduler's `reserved_for`. */
+    bool has_reservation;
+    double reserved_since, renewal_time;
+    uint64_t last_old_placement; /* that was made before it */
+    bool may_lend;        /* some task that is older than the reservation still stands in its way */
+    double expected_time; /* at which the last of those will end */
 };
 
 struct fc_core {
@@ -104,6 +129,10 @@ struct fc_core {
     struct fc_worker **workers; /* by id */
     size_t worker_count, reported, gone;
     struct fc_list departed, allocations;
+
+    struct fc_worker **slots; /* by number */
+    size_t slot_count, slot_capacity;
+    struct fc_packing packing;
 
     struct fc_list held; /* jobs that wait for workers to be there */
     bool held_may_move;
@@ -157,9 +186,24 @@ void fc_core_submit(struct fc_core *core, struct fc_job *job);
 void fc_core_end_job(struct fc_core *core, struct fc_job *job, const farcall_error *cause);
 void fc_core_stop_job(struct fc_core *core, struct fc_job *job); /* as fc_scheduler_stop_job */
 
+/* reasons.c: adds what a job is waiting for, such as "2 GPUs and 1 core". It adds nothing for one
+ * that runs, or that is plain. */
+void fc_core_explain_wait(const struct fc_core *core, const struct fc_job *job,
+                          struct fc_buffer *text);
+
 /* Workers: workers.c and leases.c */
 
 bool fc_core_add_workers(struct fc_core *core, unsigned count);
+
+/* For going through the workers and then the slots. */
+static inline size_t fc_core_count_with_slots(const struct fc_core *core) {
+    return core->worker_count + core->slot_count;
+}
+
+static inline struct fc_worker *fc_core_worker_or_slot(const struct fc_core *core, size_t index) {
+    return index < core->worker_count ? core->workers[index]
+                                      : core->slots[index - core->worker_count];
+}
 
 /* Whether a supervisor that has connected may stay. If so, its earlier connections have been
  * closed, and fc_core_supervisor_joined must follow. `is_same` says that it has joined before. */
@@ -173,6 +217,10 @@ void fc_core_supervisor_ending(struct fc_core *core, struct fc_worker *worker);
 /* Its connection is over. With `has_left`, it is certain that its tasks are dead. */
 void fc_core_supervisor_lost(struct fc_core *core, struct fc_worker *worker, bool has_left,
                              const char *why);
+
+/* A slot's connection has closed in good order. Its processes may all have been killed at once, so
+ * its task is given a moment to die. */
+void fc_core_slot_closed(struct fc_core *core, struct fc_worker *slot);
 
 static inline bool fc_worker_awaits_executor(const struct fc_worker *worker) {
     return worker->state == FC_STARTING && !worker->cause;

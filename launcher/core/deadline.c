@@ -92,9 +92,9 @@ static double demand_of(const struct fc_list *jobs, size_t per_split_job, size_t
 }
 
 size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_split_job,
-                           size_t most) {
+                           size_t for_shaped, size_t most) {
     const struct fc_list *submitters = &scheduler->submitters, *workers = &scheduler->workers;
-    double demand = demand_of(&scheduler->jobs, per_split_job, most);
+    double demand = (double)for_shaped + demand_of(&scheduler->jobs, per_split_job, most);
     for (const struct fc_list *at = submitters->next; at != submitters; at = at->next) {
         const struct fc_submitter *submitter = FC_CONTAINER_OF(at, struct fc_submitter, link);
         size_t usable = submitter->chosen_count ? submitter->chosen_count : most;
@@ -103,7 +103,8 @@ size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_spli
     }
     for (const struct fc_list *at = workers->next; demand > 0 && at != workers; at = at->next) {
         const struct fc_worker *worker = FC_CONTAINER_OF(at, struct fc_worker, in_workers);
-        demand += worker->task_count && !fc_task_at(worker->tasks.next)->is_split;
+        demand += worker->is_lent ||
+                  (worker->task_count && !worker->parent && !fc_first_task(worker)->is_split);
     }
     return (size_t)fmin(demand, (double)most);
 }

@@ -43,8 +43,10 @@ static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct 
     struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, worker);
     bool is_suspect = cut.returned && cut.returned->is_suspect;
     bool may_wait = job->plan.first_chunk ? cut.seconds >= 0 : is_short(cut.seconds);
-    if (worker->task_count && (!may_wait || is_suspect))
+    if (worker->task_count && (!may_wait || is_suspect)) {
+        fc_job_queue_first(scheduler, job); /* it may have been put before higher priorities */
         return false;
+    }
     struct fc_task *task = fc_job_make_task(job, cut);
     if (!task) {
         run_out_of_memory(scheduler, job);
@@ -56,10 +58,9 @@ static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct 
     fc_worker_add_task(scheduler, worker, task);
     if (worker->task_count == 1)
         fc_worker_begin_first_task(worker, now);
+    fc_list_remove(&job->in_queue);
     if (fc_job_has_tasks_to_give(job))
-        fc_list_push_back(queue, &job->in_queue);
-    else
-        fc_list_remove(&job->in_queue);
+        fc_job_queue_last(scheduler, job);
     scheduler->actions->send(worker, task);
     return true;
 }
@@ -72,19 +73,6 @@ static bool has_time_for(const struct fc_scheduler *scheduler, const struct fc_j
     return fc_worker_can_finish(worker, &job->plan, cut.returned, cut.seconds, now);
 }
 
-/* A command that was cancelled may be submitted again while it is still stopping. */
-static bool has_stopping_copy(const struct fc_scheduler *scheduler, const struct fc_job *job) {
-    if (!scheduler->stopping_commands || !job->plan.command_key)
-        return false;
-    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
-        struct fc_list *tasks = &fc_worker_at(at)->tasks;
-        for (struct fc_list *link = tasks->next; link != tasks; link = link->next)
-            if (!fc_task_at(link)->job && fc_task_at(link)->command_key == job->plan.command_key)
-                return true;
-    }
-    return false;
-}
-
 /* Puts first a job whose next task the worker has the time for, and need not leave to another. */
 static bool find_fitting_job(struct fc_scheduler *scheduler, struct fc_list *queue,
                              struct fc_worker *worker, double now) {
@@ -92,10 +80,8 @@ static bool find_fitting_job(struct fc_scheduler *scheduler, struct fc_list *que
     bool lacks_time = false;
     for (int looks = 0; at != queue && looks < LOOK_AHEAD; at = at->next, looks++) {
         struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_queue);
-        const struct fc_task *tried =
-            fc_list_is_empty(&job->returned) ? NULL : fc_task_at(job->returned.next);
-        if (fc_worker_should_leave(scheduler, worker, job, tried, now) ||
-            has_stopping_copy(scheduler, job))
+        if (fc_worker_should_leave(scheduler, worker, job, fc_job_tried_task(job), now) ||
+            fc_job_has_stopping_copy(scheduler, job))
             continue;
         if (has_time_for(scheduler, job, queue, worker, now)) {
             fc_list_push_front(queue, at);
@@ -104,6 +90,7 @@ static bool find_fitting_job(struct fc_scheduler *scheduler, struct fc_list *que
         lacks_time = true;
     }
     worker->has_declined |= lacks_time;
+    scheduler->may_place |= lacks_time;
     return false;
 }
 

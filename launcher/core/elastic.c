@@ -24,6 +24,13 @@ static bool runs_command(const struct fc_worker *worker) {
     return worker->state != FC_GONE && worker->task_count && fc_first_task(worker)->command_key;
 }
 
+static bool has_command_in_slot(const struct fc_worker *worker) {
+    for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
+        if (runs_command(fc_slot_at(at)))
+            return true;
+    return false;
+}
+
 static void count_workers(const struct fc_core *core, const struct fc_allocation *allocation,
                           struct census *census) {
     if (allocation->stage == FC_ALLOCATION_ENDED)
@@ -34,11 +41,11 @@ static void count_workers(const struct fc_core *core, const struct fc_allocation
         census->alive += worker->state != FC_GONE || allocation->stage == FC_ALLOCATION_LOST;
         census->replaced += worker->state != FC_GONE && allocation->has_successor;
         census->warned += worker->has_warned;
-        census->with_command += runs_command(worker);
+        census->with_command += runs_command(worker) || has_command_in_slot(worker);
         census->coming += !fc_worker_has_reported(worker);
         census->busy += fc_worker_is_busy(worker);
         census->declining += worker->has_declined;
-        census->tasks += worker->last_number;
+        census->tasks += worker->last_number + worker->ranks_sent;
         census->answers += worker->answers;
     }
 }
@@ -51,7 +58,7 @@ static struct census count_all_workers(const struct fc_core *core) {
 }
 
 /* Until some worker has started, an allocation that failed shows what the next would do. */
-static bool may_submit(const struct fc_core *core) {
+bool fc_elastic_may_submit(const struct fc_core *core) {
     return core->elastic.failures < (core->opening.any_ready ? MOST_FAILURES : 1);
 }
 
@@ -86,7 +93,8 @@ void fc_elastic_note_failure(struct fc_core *core, farcall_status status, const 
         elastic->failures++;
         elastic->seconds_to_wait = PAUSE_PER_FAILURE * elastic->failures;
     }
-    if (elastic->failures == MOST_FAILURES || (!may_submit(core) && !count_all_workers(core).alive))
+    if (elastic->failures == MOST_FAILURES ||
+        (!fc_elastic_may_submit(core) && !count_all_workers(core).alive))
         give_up_submitting(core);
     else
         fc_core_notice(core, FARCALL_WARNING, "%s", cause);
@@ -114,6 +122,8 @@ static void expire_worker(struct fc_core *core, struct fc_worker *worker,
         fc_scheduler_worker_expired(&core->scheduler, worker, too_long, now);
     }
     fc_scheduler_pause_worker(&core->scheduler, worker);
+    for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
+        expire_worker(core, fc_slot_at(at), too_long, now);
 }
 
 /* It is kept until its commands have stopped, for which they have until the provider kills them. */
@@ -137,12 +147,18 @@ static void expire_allocation(struct fc_core *core, struct fc_allocation *alloca
     release_if_quiet(core, allocation);
 }
 
+static void pass_deadline_on(struct fc_core *core, struct fc_worker *worker) {
+    fc_scheduler_set_deadline(&core->scheduler, worker, worker->allocation->ready_at,
+                              worker->allocation->deadline);
+    for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
+        pass_deadline_on(core, fc_slot_at(at));
+}
+
 static void watch_deadline(struct fc_core *core, struct fc_allocation *allocation, double now) {
     if (!allocation->ready_at)
         return;
     for (unsigned i = 0; i < allocation->workers; i++)
-        fc_scheduler_set_deadline(&core->scheduler, fc_worker_in(core, allocation, i),
-                                  allocation->ready_at, allocation->deadline);
+        pass_deadline_on(core, fc_worker_in(core, allocation, i));
     if (!allocation->deadline || now < allocation->deadline - CONFIRM_DEADLINE)
         return;
     core->wants_news |= !allocation->is_deadline_confirmed;
@@ -154,6 +170,7 @@ static void watch_deadline(struct fc_core *core, struct fc_allocation *allocatio
 static bool has_idled(const struct fc_core *core, struct fc_allocation *allocation,
                       struct census census, size_t demand) {
     bool is_wanted = (demand || core->elastic.replaced_workers) && !census.declining;
+    is_wanted |= allocation->is_awaited;
     if (census.busy || census.tasks != allocation->tasks_seen || is_wanted)
         allocation->seconds_idle = 0;
     else
@@ -174,7 +191,7 @@ static void review_allocation(struct fc_core *core, struct fc_allocation *alloca
         release_if_quiet(core, allocation);
     } else if (allocation->has_successor && census.warned && !census.busy) {
         give_back(core, allocation, "is near its time limit, so the work goes on in the next");
-    } else if (census.declining && !census.busy && *unserved > 0 && may_submit(core)) {
+    } else if (census.declining && !census.busy && *unserved > 0 && fc_elastic_may_submit(core)) {
         *unserved -= census.alive;
         give_back(core, allocation, "has too little time left for the next task");
     } else if (has_idled(core, allocation, census, demand)) {
@@ -187,7 +204,8 @@ static void review_allocation(struct fc_core *core, struct fc_allocation *alloca
 /* Jobs that are held wait for the first worker, or for all that are coming. */
 static size_t find_demand(const struct fc_core *core) {
     size_t most = core->policy.max_workers;
-    size_t demand = fc_scheduler_demand(&core->scheduler, core->policy.workers, most);
+    size_t demand = fc_scheduler_demand(&core->scheduler, core->policy.workers,
+                                        core->elastic.shaped_demand, most);
     for (struct fc_list *at = core->held.next; at != &core->held && demand < most; at = at->next)
         demand++;
     return demand;
@@ -214,9 +232,9 @@ static void grow_to_demand(struct fc_core *core) {
         total.alive >= core->policy.workers && elastic->seconds_of_backlog <= BACKLOG_PATIENCE;
     if (may_pass || elastic->seconds_to_wait > 0)
         return;
-    if (!may_submit(core) && !total.alive && !total.replaced)
+    if (!fc_elastic_may_submit(core) && !total.alive && !total.replaced)
         give_up_submitting(core);
-    else if (may_submit(core) && !(elastic->failures && total.coming))
+    else if (fc_elastic_may_submit(core) && !(elastic->failures && total.coming))
         core->actions->request_workers(core, workers_to_request(core, demand, total.alive),
                                        &core->failure);
 }
@@ -228,10 +246,12 @@ static void request_successor(struct fc_core *core, struct fc_allocation *alloca
         return;
     allocation->has_successor = true;
     struct census total = count_all_workers(core);
-    if (total.alive - total.replaced + allocation->workers <= core->policy.max_workers)
-        core->actions->request_workers(core, allocation->workers, &core->failure);
-    else
+    if (total.alive - total.replaced + allocation->workers > core->policy.max_workers)
         allocation->has_successor = false;
+    else if (allocation->made_for.ranks)
+        core->actions->request_for_needs(core, &allocation->made_for, allocation->workers, NULL);
+    else
+        core->actions->request_workers(core, allocation->workers, &core->failure);
 }
 
 /* A job for all workers, such as `devices`, would keep those that have started idle for as long as

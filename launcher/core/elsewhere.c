@@ -32,7 +32,7 @@ static bool has_worker_below(const struct fc_scheduler *scheduler, const struct 
     for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
         const struct fc_worker *other = fc_worker_at(at);
         bool waits_for_job = job->submitter && job->submitter->host_worker == other;
-        if (other->ready && !other->has_declined && !waits_for_job &&
+        if (other->ready && !other->parent && !other->has_declined && !waits_for_job &&
             fc_submitter_may_use(job->submitter, other) &&
             weigh_objections(other, tried) < objections)
             return true;

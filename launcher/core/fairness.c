@@ -25,6 +25,7 @@ void fc_scheduler_pause_submitter(struct fc_scheduler *scheduler, struct fc_subm
     struct fc_list *workers = &scheduler->workers;
     bool resumes = submitter->is_paused && !pauses;
     submitter->is_paused = pauses;
+    scheduler->may_place |= resumes;
     for (struct fc_list *at = workers->next; resumes && at != workers; at = at->next)
         if (!fc_list_is_empty(&FC_CONTAINER_OF(at, struct fc_worker, in_workers)->own_jobs))
             fc_worker_changed(scheduler, FC_CONTAINER_OF(at, struct fc_worker, in_workers));
@@ -49,7 +50,7 @@ void fc_submitter_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
         least = fmin(least, submitter_at(at)->seconds);
     job->submitter->seconds = least;
     fc_list_push_front(submitters, &job->submitter->link);
-    fc_list_push_front(fc_queue_of(scheduler, job), &job->in_queue);
+    fc_job_queue_first(scheduler, job);
 }
 
 void fc_submitter_remove_job(struct fc_submitter *submitter) {
@@ -84,24 +85,30 @@ static bool precedes(const struct fc_submitter *one, const struct fc_submitter *
     return ones != others ? ones < others : one->seconds < other->seconds;
 }
 
-/* Puts first, and returns, one of the worker's own jobs that may go on. */
-static const struct fc_job *find_own_job(struct fc_worker *worker) {
-    for (struct fc_list *at = worker->own_jobs.next; at != &worker->own_jobs; at = at->next) {
-        if (!job_at(at)->submitter || !job_at(at)->submitter->is_paused) {
-            fc_list_push_front(&worker->own_jobs, at);
+/* For submitters that are waiting. */
+static bool is_more_urgent(const struct fc_submitter *one, const struct fc_submitter *other,
+                           const struct fc_worker *worker) {
+    int64_t ones = job_at(one->jobs.next)->plan.priority;
+    int64_t others = job_at(other->jobs.next)->plan.priority;
+    return ones != others ? ones > others : precedes(one, other, worker);
+}
+
+struct fc_job *fc_worker_next_own_job(const struct fc_worker *worker) {
+    for (struct fc_list *at = worker->own_jobs.next; at != &worker->own_jobs; at = at->next)
+        if (!job_at(at)->submitter || !job_at(at)->submitter->is_paused)
             return job_at(at);
-        }
-    }
     return NULL;
 }
 
 struct fc_list *fc_submitters_next_queue(struct fc_scheduler *scheduler, struct fc_worker *worker) {
-    const struct fc_job *own = find_own_job(worker);
+    struct fc_job *own = fc_worker_next_own_job(worker);
     struct fc_submitter *next = NULL;
+    if (own)
+        fc_list_push_front(&worker->own_jobs, &own->in_queue);
     for (struct fc_list *at = scheduler->submitters.next; at != &scheduler->submitters;
          at = at->next)
         if (is_waiting(submitter_at(at)) && fc_submitter_may_use(submitter_at(at), worker) &&
-            (!next || precedes(submitter_at(at), next, worker)))
+            (!next || is_more_urgent(submitter_at(at), next, worker)))
             next = submitter_at(at);
     if (own && !(next && own->submitter && precedes(next, own->submitter, worker)))
         return &worker->own_jobs;

@@ -3,8 +3,9 @@
  *     failures.c                          which workers fail what others can do
  *     workers.c, leases.c, quarantine.c   one worker's life
  *     allocations.c, elastic.c            one allocation's life, and how many there are
- *     continuing.c, closing.c             signals to commands, at an allocation's end and the
- * pool's scaling.c, opening.c                the pool's size on request; its beginning and its end
+ *     continuing.c, closing.c             signals to commands, as an allocation or the pool ends
+ *     scaling.c, opening.c                the pool's size on request; its beginning and its end
+ *     packing.h                           tasks that have needs or ranks
  *     core.c                              jobs, and the order in which all of this happens
  *
  * A part never calls one that is higher. A worker that is retired is put on the list `departed`. */
@@ -58,6 +59,7 @@ void fc_allocations_tick(struct fc_core *core);
 
 /* elastic.c */
 void fc_elastic_tick(struct fc_core *core, double now);
+bool fc_elastic_may_submit(const struct fc_core *core);
 
 /* Unless `is_excused`, the failure of an allocation counts towards giving up. */
 void fc_elastic_note_failure(struct fc_core *core, farcall_status status, const char *cause,

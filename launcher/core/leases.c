@@ -15,10 +15,11 @@ static double seconds_until_dead(const struct fc_core *core, double lease_second
     return lease_seconds + core->policy.killing_seconds + core->policy.tick_seconds;
 }
 
+/* A slot's task uses what it was granted even after its job has ended. */
 static bool has_task_with_effects(const struct fc_worker *worker) {
     for (const struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
         const struct fc_task *task = FC_CONTAINER_OF(at, struct fc_task, link);
-        if (task->command_key || (task->job && task->job->plan.has_effects))
+        if (task->command_key || worker->parent || (task->job && task->job->plan.has_effects))
             return true;
     }
     return false;
@@ -58,8 +59,12 @@ static void note_nothing_runs(struct fc_core *core, struct fc_worker *worker) {
 static void mark_absent(struct fc_core *core, struct fc_worker *worker, double lease_left,
                         const char *why) {
     fc_lease_close_supervisor(core, worker);
-    fc_worker_drop_executor(core, worker, FC_ABSENT);
     worker->lease.seconds_left = seconds_until_dead(core, lease_left);
+    if (worker->parent) {
+        fc_core_retire_worker(core, worker, FARCALL_WORKERS_LOST, why);
+        return;
+    }
+    fc_worker_drop_executor(core, worker, FC_ABSENT);
     snprintf(worker->lease.why_absent, sizeof worker->lease.why_absent, "%s", why);
     fc_core_notice(core, FARCALL_WARNING, "worker %zu on %s: %s; it has %g s to reconnect",
                    worker->id, fc_worker_host(worker), why, core->policy.reconnect_timeout);
@@ -94,7 +99,7 @@ void fc_core_supervisor_joined(struct fc_core *core, struct fc_worker *worker) {
     assert(!worker->task_count);
     worker->lease = (struct fc_worker_lease){.is_connected = true, .may_be_running = true};
     core->opening.any_joined = true;
-    if (worker->state == FC_EXPECTED)
+    if (worker->state == FC_EXPECTED && !worker->parent)
         fc_failures_find_host(core, worker);
     if (worker->allocation)
         worker->allocation->has_joined = true;
@@ -122,6 +127,11 @@ void fc_core_supervisor_lost(struct fc_core *core, struct fc_worker *worker, boo
     worker->lease.may_be_running = false;
     fc_core_retire_worker(core, worker, FARCALL_WORKERS_LOST, why);
     note_nothing_runs(core, worker);
+}
+
+void fc_core_slot_closed(struct fc_core *core, struct fc_worker *slot) {
+    assert(slot->parent);
+    mark_absent(core, slot, 0, "the process that it started for the task has died");
 }
 
 void fc_lease_dismiss_worker(struct fc_core *core, struct fc_worker *worker) {

@@ -1,5 +1,7 @@
 #include "launcher/core/load.h"
 
+#include "launcher/core/placement.h"
+
 #include <assert.h>
 #include <stdlib.h>
 
@@ -43,8 +45,11 @@ void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *wor
         worker->short_seconds -= task->estimate;
     else
         worker->long_tasks--;
+    if (worker->parent && !--worker->rank->placement->running)
+        fc_list_push_back(&scheduler->ended_placements, &worker->rank->placement->link);
     if (--worker->task_count)
         return;
+    scheduler->may_place = true;
     worker->short_seconds = 0;
     fc_worker_set_holder(worker, NULL);
 }
@@ -63,7 +68,8 @@ void fc_task_send_again(struct fc_scheduler *scheduler, struct fc_task *task) {
     }
     task->has_started = false;
     fc_list_push_front(&job->returned, &task->link);
-    fc_list_push_front(fc_queue_of(scheduler, job), &job->in_queue);
+    if (!job->placement) /* or else once that has been given up */
+        fc_job_queue_first(scheduler, job);
     if (job->only)
         fc_worker_changed(scheduler, job->only);
 }
@@ -94,7 +100,7 @@ static bool has_room_to_join(const struct fc_worker *worker) {
 }
 
 bool fc_worker_has_room(const struct fc_worker *worker) {
-    if (!worker->ready || worker->taking_back)
+    if (!worker->ready || worker->taking_back || worker->is_lent || worker->parent)
         return false;
     if (worker->failures.own.length)
         return !worker->task_count; /* or all that were sent ahead might fail too */
@@ -117,14 +123,22 @@ void fc_worker_classify(struct fc_scheduler *scheduler, struct fc_worker *worker
 }
 
 void fc_worker_changed(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+    scheduler->may_place = true;
     if (fc_list_is_empty(&worker->own_jobs))
         fc_worker_classify(scheduler, worker);
     else
         fc_list_push_back(&scheduler->changed, &worker->in_available);
 }
 
-struct fc_list *fc_queue_of(struct fc_scheduler *scheduler, struct fc_job *job) {
-    if (job->only)
-        return &job->only->own_jobs;
-    return job->submitter ? &job->submitter->jobs : &scheduler->jobs;
+/* A command that was cancelled may be submitted again while it is still stopping. */
+bool fc_job_has_stopping_copy(const struct fc_scheduler *scheduler, const struct fc_job *job) {
+    if (!scheduler->stopping_commands || !job->plan.command_key)
+        return false;
+    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
+        struct fc_list *tasks = &fc_worker_at(at)->tasks;
+        for (struct fc_list *link = tasks->next; link != tasks; link = link->next)
+            if (!fc_task_at(link)->job && fc_task_at(link)->command_key == job->plan.command_key)
+                return true;
+    }
+    return false;
 }

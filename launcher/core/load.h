@@ -31,6 +31,11 @@ static inline bool fc_job_has_tasks_to_give(const struct fc_job *job) {
     return job->uncut < job->plan.units || !fc_list_is_empty(&job->returned);
 }
 
+/* The first of its tasks that are to be sent again, or NULL. */
+static inline struct fc_task *fc_job_tried_task(const struct fc_job *job) {
+    return fc_list_is_empty(&job->returned) ? NULL : fc_task_at(job->returned.next);
+}
+
 /* Asks for those of its tasks that have not started. */
 void fc_worker_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker);
 
@@ -48,7 +53,16 @@ bool fc_worker_can_finish(const struct fc_worker *worker, const struct fc_plan *
 void fc_worker_changed(struct fc_scheduler *scheduler, struct fc_worker *worker);
 void fc_worker_classify(struct fc_scheduler *scheduler, struct fc_worker *worker);
 
+/* Whether a cancelled copy of this command is still on a worker. */
+bool fc_job_has_stopping_copy(const struct fc_scheduler *scheduler, const struct fc_job *job);
+
+/* queue.c */
 struct fc_list *fc_queue_of(struct fc_scheduler *scheduler, struct fc_job *job);
+
+/* These put the job last or first among those of its priority. */
+void fc_job_queue_last(struct fc_scheduler *scheduler, struct fc_job *job);
+void fc_job_queue_first(struct fc_scheduler *scheduler, struct fc_job *job);
+void fc_job_leave_queue(struct fc_scheduler *scheduler, struct fc_job *job); /* as it has ended */
 
 /* elsewhere.c */
 
@@ -64,6 +78,9 @@ void fc_worker_set_holder(struct fc_worker *worker, struct fc_submitter *submitt
 bool fc_submitters_are_waiting(const struct fc_scheduler *scheduler);
 bool fc_submitter_has_idle_worker(const struct fc_scheduler *scheduler,
                                   const struct fc_submitter *submitter);
+
+/* The first of the jobs that only this worker may run, of those that may go on; or NULL. */
+struct fc_job *fc_worker_next_own_job(const struct fc_worker *worker);
 
 /* The queue whose turn it is on this worker, which may be the worker's own; or NULL. */
 struct fc_list *fc_submitters_next_queue(struct fc_scheduler *scheduler, struct fc_worker *worker);

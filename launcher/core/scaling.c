@@ -85,7 +85,7 @@ bool fc_core_scale(struct fc_core *core, unsigned workers, farcall_error **error
 }
 
 void fc_scaling_release_leavers(struct fc_core *core) {
-    static const char cause[] = "it was given back by `farcall scale`";
+    static const char cause[] = "it was given back, for `farcall scale` or for a larger task";
     for (size_t i = 0; i < core->worker_count; i++) {
         struct fc_worker *worker = core->workers[i];
         if (!worker->is_leaving || worker->state == FC_GONE)

@@ -1,5 +1,6 @@
 /* The scheduler's events. */
 #include "launcher/core/holding.h"
+#include "launcher/core/placement.h"
 #include "proto/support/array.h"
 
 #include <assert.h>
@@ -21,12 +22,15 @@ void fc_scheduler_init(struct fc_scheduler *scheduler, const struct fc_scheduler
     fc_list_init(&scheduler->with_room);
     fc_list_init(&scheduler->changed);
     fc_list_init(&scheduler->holdings);
+    fc_list_init(&scheduler->shapes);
+    fc_list_init(&scheduler->ended_placements);
 }
 
 void fc_scheduler_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
     assert(job->plan.units > 0);
     *job = (struct fc_job){.plan = job->plan,
                            .only = job->only,
+                           .shape = job->shape,
                            .submitter = job->submitter,
                            .number = job->number,
                            .worker = job->worker,
@@ -35,7 +39,7 @@ void fc_scheduler_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
                            .started = -1};
     fc_list_push_back(&scheduler->all_jobs, &job->in_pool);
     fc_list_init(&job->returned);
-    fc_list_push_back(fc_queue_of(scheduler, job), &job->in_queue);
+    fc_job_queue_last(scheduler, job);
     if (job->submitter)
         fc_submitter_add_job(scheduler, job);
     scheduler->timed_jobs += job->plan.timeout > 0;
@@ -64,7 +68,7 @@ void fc_scheduler_extend_job(struct fc_scheduler *scheduler, struct fc_job *job,
         return;
     }
     job->plan.units = units;
-    fc_list_push_back(fc_queue_of(scheduler, job), &job->in_queue);
+    fc_job_queue_last(scheduler, job);
     if (job->only)
         fc_worker_changed(scheduler, job->only);
 }
@@ -111,7 +115,7 @@ void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
                           const farcall_error *error) {
     struct fc_list *workers = &scheduler->workers;
     fc_list_remove(&job->in_pool);
-    fc_list_remove(&job->in_queue);
+    fc_job_leave_queue(scheduler, job);
     for (struct fc_list *link; (link = fc_list_pop_front(&job->returned));)
         free(fc_task_at(link));
     for (struct fc_list *at = workers->next; job->tasks_out && at != workers; at = at->next)
@@ -160,6 +164,7 @@ void fc_scheduler_add_worker(struct fc_scheduler *scheduler, struct fc_worker *w
     *worker = (struct fc_worker){.id = id, .first_on_host = worker};
     fc_list_init(&worker->tasks);
     fc_list_init(&worker->own_jobs);
+    fc_list_init(&worker->slots);
     fc_list_push_back(&scheduler->workers, &worker->in_workers);
 }
 
@@ -168,7 +173,7 @@ void fc_scheduler_worker_ready(struct fc_scheduler *scheduler, struct fc_worker 
     worker->width = width;
     if (worker->is_leaving || worker->is_ending)
         return;
-    scheduler->ready_workers += !worker->ready;
+    scheduler->ready_workers += !worker->ready && !worker->parent;
     worker->ready = true;
     fc_worker_changed(scheduler, worker);
 }
@@ -179,7 +184,8 @@ void fc_scheduler_offer_work(struct fc_scheduler *scheduler, struct fc_worker *w
 }
 
 void fc_scheduler_pause_worker(struct fc_scheduler *scheduler, struct fc_worker *worker) {
-    scheduler->ready_workers -= worker->ready;
+    scheduler->ready_workers -= worker->ready && !worker->parent;
+    scheduler->may_place = true;
     worker->ready = false;
     fc_list_remove(&worker->in_available);
 }
@@ -208,8 +214,36 @@ static void blame(struct fc_scheduler *scheduler, struct fc_task *task, bool by_
     farcall_error_free(inferred);
 }
 
+static bool is_one_of_ranks(const struct fc_task *task) {
+    return task->job && task->job->plan.needs.ranks > 1;
+}
+
+static void end_rank(struct fc_scheduler *scheduler, struct fc_task *task, enum fc_rank_end end,
+                     const farcall_error *cause);
+
+/* A rank runs alone in its slot, so it is to blame for any crash there. */
+static void lose_rank(struct fc_scheduler *scheduler, struct fc_worker *slot,
+                      const farcall_error *cause) {
+    struct fc_task *task = fc_first_task(slot);
+    bool was_told_to_stop = farcall_error_status(cause) == FARCALL_CANCELLED;
+    fc_scheduler_pause_worker(scheduler, slot);
+    fc_worker_remove_task(scheduler, slot, task);
+    if (task->may_continue || slot->too_long)
+        end_rank(scheduler, task, FC_RANK_RAN_OUT_OF_TIME, slot->too_long);
+    else if (was_told_to_stop && task->is_unwanted && !slot->is_ending)
+        end_rank(scheduler, task, FC_RANK_WAS_STOPPED, NULL);
+    else if (cause && !was_told_to_stop)
+        end_rank(scheduler, task, FC_RANK_CRASHED, cause);
+    else
+        end_rank(scheduler, task, FC_RANK_WAS_LOST, NULL);
+}
+
 void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worker *worker,
                                  uint64_t blamed, const farcall_error *cause) {
+    if (worker->task_count && is_one_of_ranks(fc_first_task(worker))) {
+        lose_rank(scheduler, worker, cause);
+        return;
+    }
     struct fc_task *culprit = NULL, *expired = NULL;
     bool unexplained = is_unexplained(worker, blamed, cause);
     if (unexplained && worker->task_count == 1 && fc_task_at(worker->tasks.next)->is_suspect)
@@ -294,7 +328,7 @@ void fc_scheduler_shorten_task(struct fc_scheduler *scheduler, struct fc_task *t
         learn_duration(scheduler, job->plan.duration_key,
                        seconds * (double)job->plan.units / (double)task->count);
     job->uncut = task->count;
-    fc_list_push_back(fc_queue_of(scheduler, job), &job->in_queue);
+    fc_job_queue_last(scheduler, job);
     if (job->only)
         fc_worker_changed(scheduler, job->only);
     if (job->is_stopped)
@@ -353,6 +387,47 @@ static void take_success(struct fc_scheduler *scheduler, const struct fc_worker 
         count_as_done(scheduler, job, done);
 }
 
+/* Once the last rank has ended, the one whose end counts is treated as the job's only task. */
+static void end_rank(struct fc_scheduler *scheduler, struct fc_task *task, enum fc_rank_end end,
+                     const farcall_error *cause) {
+    struct fc_job *job = task->job;
+    struct fc_placement *placement = job->placement;
+    if (!fc_ranks_note_end(scheduler, task, end, cause))
+        return;
+    task = placement->ended_task;
+    placement->ended_task = NULL;
+    if (placement->end == FC_RANK_SUCCEEDED) {
+        free(task);
+        count_as_done(scheduler, job, 1);
+        return;
+    }
+    if (placement->end == FC_RANK_FAILED) {
+        take_failure(scheduler, task, placement->cause);
+        return;
+    }
+    task->attempts++;
+    if (placement->end == FC_RANK_CRASHED)
+        blame(scheduler, task, false, placement->cause);
+    else if (placement->end == FC_RANK_RAN_OUT_OF_TIME && task->may_continue)
+        continue_command(scheduler, task);
+    else
+        retry(scheduler, task, !placement->cause, placement->cause);
+}
+
+static void take_answer_of_rank(struct fc_scheduler *scheduler, const struct fc_worker *slot,
+                                struct fc_task *task, double seconds,
+                                const farcall_error *failure) {
+    task->job->seconds = seconds;
+    if (!failure)
+        end_rank(scheduler, task, FC_RANK_SUCCEEDED, NULL);
+    else if (task->may_continue && farcall_error_status(failure) != FARCALL_TIMED_OUT)
+        end_rank(scheduler, task, FC_RANK_RAN_OUT_OF_TIME, NULL);
+    else if (slot->is_ending && task->is_unwanted)
+        end_rank(scheduler, task, FC_RANK_WAS_LOST, NULL);
+    else
+        end_rank(scheduler, task, FC_RANK_FAILED, failure);
+}
+
 void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *worker,
                              struct fc_task *task, double seconds, const farcall_error *failure,
                              double now) {
@@ -369,6 +444,8 @@ void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *w
     fc_worker_changed(scheduler, worker);
     if (!job)
         free(task);
+    else if (is_one_of_ranks(task))
+        take_answer_of_rank(scheduler, worker, task, seconds, failure);
     else if (failure)
         take_failure(scheduler, task, failure);
     else
@@ -400,7 +477,10 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *w
         at = at->previous;
         if (task->number > last_started && task->number <= last_dropped) {
             fc_worker_remove_task(scheduler, worker, task);
-            fc_task_send_again(scheduler, task);
+            if (is_one_of_ranks(task))
+                end_rank(scheduler, task, FC_RANK_WAS_STOPPED, NULL);
+            else
+                fc_task_send_again(scheduler, task);
         }
     }
     /* The last task left may still be running. Nothing is sent ahead until it has answered. */
@@ -418,5 +498,8 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *w
     if (orphan)
         scheduler->actions->abort(worker, orphan->number,
                                   orphan->is_split ? SPLIT_GRACE_SECONDS : 0);
+    else if (last && last->is_unwanted) /* one that was warned may still be saving its work */
+        scheduler->actions->abort(worker, last->number,
+                                  last->was_warned ? last->job->plan.warning_seconds : 0);
     fc_worker_changed(scheduler, worker);
 }

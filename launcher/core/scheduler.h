@@ -27,6 +27,8 @@
  * pointers, bools or padding. */
 struct fc_plan {
     uint64_t units;
+    int64_t priority;        /* higher goes first */
+    struct fc_needs needs;   /* only for a job that has effects and cannot be split */
     uint64_t first_chunk;    /* units in a worker's first task; 0 for a job that cannot be split */
     uint64_t fixed_chunk;    /* units in every task; 0 to adapt */
     uint64_t largest_chunk;  /* 0 for no limit */
@@ -98,6 +100,12 @@ struct fc_job {
     const struct fc_worker *asked; /* where it is stuck, once its time is up; or NULL */
     double asked_at;
 
+    struct fc_shape *shape;         /* NULL for a plain job; see placement.h */
+    struct fc_placement *placement; /* or NULL */
+    unsigned failed_starts;         /* of slots for it */
+
+    uint64_t turn;    /* which orders jobs that are in different queues */
+    double turn_ends; /* in terms of `seconds` */
     struct fc_list in_pool, in_queue;
     struct fc_list returned; /* tasks to send again */
     uint64_t uncut;          /* the first unit that is in no task yet */
@@ -130,6 +138,8 @@ struct fc_task {
     bool is_whole;    /* all of a job that could be split; it may stop early */
     bool is_suspect;  /* an executor has died with it, so it runs alone */
     bool has_started; /* as the answer to take_back has told */
+    bool is_unwanted; /* a rank that is being stopped, as another has ended badly */
+    unsigned rank;
 
     /* The last workers that it has failed on. It is tried elsewhere first. */
     const struct fc_worker *failed_on[FC_FAILURES_REMEMBERED];
@@ -168,6 +178,7 @@ struct fc_scheduler_actions {
 };
 
 #define FC_KNOWN_DURATIONS 64
+#define FC_LANDMARKS 64
 
 struct fc_scheduler {
     const struct fc_scheduler_actions *actions;
@@ -186,9 +197,22 @@ struct fc_scheduler {
         uint64_t duration_key;
         double seconds;
     } durations[FC_KNOWN_DURATIONS];
+
+    uint64_t last_turn;
+    struct fc_job *landmarks[FC_LANDMARKS]; /* by priority, a job that was queued lately */
+
+    /* What the placing of shaped tasks (packing.h) needs to hear of. */
+    struct fc_list shapes;
+    struct fc_list ended_placements; /* whose ranks are all dead */
+    struct fc_job *reserved_for;     /* or NULL */
+    bool may_place;                  /* something has changed since it last tried */
 };
 
 void fc_scheduler_init(struct fc_scheduler *scheduler, const struct fc_scheduler_actions *actions);
+
+/* For a job that has needs, just before it is added. False when out of memory. */
+bool fc_scheduler_give_shape(struct fc_scheduler *scheduler, struct fc_job *job);
+void fc_scheduler_free_unused_shapes(struct fc_scheduler *scheduler);
 
 /* The job has its plan, `submitter` and `only` set. It may be added again after it has settled. */
 void fc_scheduler_add_job(struct fc_scheduler *scheduler, struct fc_job *job);
@@ -254,8 +278,10 @@ void fc_scheduler_worker_expired(struct fc_scheduler *scheduler, struct fc_worke
 void fc_scheduler_command_expired(struct fc_scheduler *scheduler, struct fc_worker *worker,
                                   const farcall_error *too_long, double now);
 
-/* How many workers, up to `most`, would be kept busy; 0 when no work is waiting. */
-size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_split_job, size_t most);
+/* How many workers, up to `most`, would be kept busy; 0 when no work is waiting. The caller says
+ * how many the shaped tasks that wait would fill. */
+size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_split_job,
+                           size_t for_shaped, size_t most);
 
 /* The first of its tasks, which is the one that runs; or NULL. */
 static inline struct fc_task *fc_first_task(const struct fc_worker *worker) {

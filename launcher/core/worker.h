@@ -3,10 +3,15 @@
  *     EXPECTED --joins--> STARTING --is ready--> WORKING --> STOPPING --> STARTING again
  *
  * and from any of those to GONE, or to ABSENT until its supervisor joins again. Others may read all
- * of it, but change only its `facts` and `is_held`. */
+ * of it, but change only its `facts` and `is_held`.
+ *
+ * A slot is a worker that another, its parent, has started for the ranks of shaped tasks
+ * (placement.h). It has the same life, but never comes back once it is out of reach, and it ends
+ * with its parent. It bears its parent's id, and is no part of the pool's size. */
 #ifndef FC_CORE_WORKER_H
 #define FC_CORE_WORKER_H
 
+#include "launcher/core/resources.h"
 #include "proto/error.h"
 #include "proto/message.h"
 #include "proto/sample_range.h"
@@ -28,6 +33,13 @@ struct fc_worker_facts {
     const char *host, *node; /* the second is the provider's name for it, or empty */
     const char *gpu_uuid;    /* NULL on a CPU */
     bool joins;              /* it runs successive tasks of one launch key together */
+
+    /* For its node's inventory. GPUs are named as in CUDA_VISIBLE_DEVICES, between commas. */
+    const char *own_gpus, *visible_gpus;
+    const uint16_t *core_ids; /* on which it may run */
+    size_t core_id_count;
+    uint32_t threads, node_cores;
+    uint64_t node_memory;
 };
 
 /* See leases.c. */
@@ -90,6 +102,8 @@ struct fc_worker {
     /* The scheduler's part. */
     uint64_t width; /* units that it works on at once */
     bool ready, taking_back;
+    bool is_lent;             /* some of its share is granted or reserved, so it takes no task */
+    struct fc_worker *parent; /* NULL unless it is a slot */
     struct fc_list in_workers, in_available;
     struct fc_list tasks, own_jobs;
     size_t task_count, long_tasks;
@@ -125,7 +139,31 @@ struct fc_worker {
     struct fc_worker_lease lease;
     struct fc_quarantine quarantine;
     struct fc_failures failures;
+
+    /* Of a worker that is no slot. */
+    struct fc_inventory *inventory; /* NULL until it has been ready */
+    struct fc_list in_inventory;
+    struct fc_list slots; /* that have not gone */
+    unsigned slots_in_use;
+    uint64_t ranks_sent; /* to them */
+    struct fc_resources share;
+
+    /* Of a slot. */
+    struct fc_list in_slots;
+    size_t slot_number;   /* from 0, among the pool's */
+    struct fc_rank *rank; /* that it is in use for; or NULL */
+    uint64_t kept_gpus;   /* a bit for each GPU on which its executor may keep state */
+    uint32_t kept_parts;  /* of them, that it was granted for that */
 };
+
+static inline struct fc_worker *fc_slot_at(const struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_worker, in_slots);
+}
+
+static inline bool fc_worker_may_have_slots(const struct fc_worker *worker) {
+    return worker->state != FC_ABSENT && worker->state != FC_GONE && !worker->is_leaving &&
+           !worker->is_ending;
+}
 
 /* Whether it is known how its start has gone. */
 static inline bool fc_worker_has_reported(const struct fc_worker *worker) {
@@ -137,7 +175,7 @@ static inline bool fc_worker_is_busy(const struct fc_worker *worker) {
     for (size_t i = 0; worker->holding_count && i < FC_MOST_HOLDINGS; i++)
         if (worker->holdings[i].units)
             return true;
-    return worker->task_count > 0;
+    return worker->task_count > 0 || worker->slots_in_use > 0;
 }
 
 static inline unsigned fc_holding_place(const struct fc_holding *holding) {

@@ -1,6 +1,7 @@
 /* One worker's life, and above all the coming and going of its executors. Only after both signs of
  * an executor's end is it certain which results arrived and which task to blame. */
 #include "launcher/core/inside.h"
+#include "launcher/core/inventory.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -54,13 +55,19 @@ static void close_executor(struct fc_core *core, struct fc_worker *worker) {
 
 void fc_worker_drop_executor(struct fc_core *core, struct fc_worker *worker,
                              enum fc_worker_state state) {
+    assert(state == FC_ABSENT || state == FC_GONE);
     close_executor(core, worker);
     enter_state(core, worker, state);
+
+    /* A supervisor ends its slots before it joins again. */
+    while (!fc_list_is_empty(&worker->slots))
+        fc_core_retire_worker(core, fc_slot_at(worker->slots.next), FARCALL_WORKERS_LOST,
+                              "it was lost");
 }
 
 /* For a worker that has just become ready or gone. */
 static void count_report(struct fc_core *core, const struct fc_worker *worker) {
-    if (worker->has_worked)
+    if (worker->has_worked || worker->parent)
         return;
     core->reported++;
     core->held_may_move |= core->reported == core->worker_count;
@@ -79,21 +86,27 @@ void fc_core_retire_worker(struct fc_core *core, struct fc_worker *worker, farca
     fc_worker_blame(worker, &error, status, cause);
     set_cause(worker, error);
     fc_worker_drop_executor(core, worker, FC_GONE);
+    fc_lease_dismiss_worker(core, worker);
+    if (worker->parent) {
+        fc_list_remove(&worker->in_slots);
+        return;
+    }
     count_report(core, worker);
     core->gone++;
-    fc_lease_dismiss_worker(core, worker);
+    fc_inventory_remove_worker(worker);
     fc_list_push_back(&core->departed, &worker->in_departed);
 }
 
 void fc_worker_start_executor(struct fc_core *core, struct fc_worker *worker) {
     assert(!worker->has_executor);
+    worker->kept_gpus = worker->kept_parts = 0;
     core->actions->start_executor(worker);
     set_cause(worker, NULL);
     enter_state(core, worker, FC_STARTING);
 }
 
 static bool may_fall_back(const struct fc_core *core, const struct fc_worker *worker) {
-    return core->policy.may_fall_back && !worker->why_cpu;
+    return core->policy.may_fall_back && !worker->why_cpu && !worker->parent;
 }
 
 /* The worker cannot go on as it is: it moves to the CPU if that was left open, or else retires. */
@@ -111,9 +124,18 @@ static void give_up_device(struct fc_core *core, struct fc_worker *worker, farca
     fc_worker_start_executor(core, worker);
 }
 
+/* What a slot's tasks say of their node is held against its parent. */
+static struct fc_worker *find_accountable(struct fc_worker *worker) {
+    return worker->parent ? worker->parent : worker;
+}
+
 static void replace_executor(struct fc_core *core, struct fc_worker *worker) {
     farcall_status status = farcall_error_status(worker->cause);
     const char *cause = farcall_error_message(worker->cause);
+    bool is_of_gpu =
+        status == FARCALL_NO_GPU || status == FARCALL_GPU_BROKEN || status == FARCALL_GPU_FAULT;
+    if (worker->parent && is_of_gpu) /* it has none of its own to examine or give up */
+        status = FARCALL_CRASHED;
     bool device_failed = status == FARCALL_NO_GPU || status == FARCALL_GPU_BROKEN;
     bool task_failed = status == FARCALL_CRASHED || status == FARCALL_GPU_FAULT;
     farcall_error *blame = NULL;
@@ -121,8 +143,8 @@ static void replace_executor(struct fc_core *core, struct fc_worker *worker) {
     if (task_failed)
         fc_core_notice(core, FARCALL_WARNING, "%s; restarting it", farcall_error_message(blame));
     if (status == FARCALL_CRASHED)
-        fc_failures_note_failure(core, worker, fc_scheduler_find_task(worker, worker->blamed_task),
-                                 blame);
+        fc_failures_note_failure(core, find_accountable(worker),
+                                 fc_scheduler_find_task(worker, worker->blamed_task), blame);
     if (status == FARCALL_GPU_FAULT)
         fc_quarantine_suspect(core, worker, blame);
     else
@@ -194,6 +216,8 @@ void fc_core_executor_ready(struct fc_core *core, struct fc_worker *worker, uint
         core->wants_news |= fc_core_is_elastic(core); /* of its time limit */
     }
     enter_state(core, worker, FC_WORKING);
+    if (!worker->parent)
+        fc_inventories_take_worker(&core->packing.inventories, worker);
     fc_scheduler_worker_ready(&core->scheduler, worker, width);
     fc_quarantine_executor_ready(core, worker);
 }
@@ -201,11 +225,15 @@ void fc_core_executor_ready(struct fc_core *core, struct fc_worker *worker, uint
 void fc_core_task_ended(struct fc_core *core, struct fc_worker *worker, struct fc_task *task,
                         double seconds, const farcall_error *failure, double now) {
     core->now = now;
+    if (worker->parent)
+        worker->parent->answers++;
+    if (worker->parent && worker->parent->is_set_aside) /* a success takes it back */
+        fc_scheduler_offer_work(&core->scheduler, worker->parent);
     if (failure) {
-        if (!task->was_warned) /* or it says nothing against the worker */
-            fc_failures_note_failure(core, worker, task, failure);
+        if (!task->was_warned && !task->is_unwanted) /* or it says nothing against the worker */
+            fc_failures_note_failure(core, find_accountable(worker), task, failure);
     } else if (!fc_task_is_collection(task)) {
-        fc_failures_note_success(worker, now);
+        fc_failures_note_success(find_accountable(worker), now);
         fc_quarantine_task_succeeded(core, worker, task);
     }
     fc_scheduler_task_ended(&core->scheduler, worker, task, seconds, failure, now);
@@ -226,7 +254,7 @@ static void watch_start(struct fc_core *core, struct fc_worker *worker) {
     const struct fc_policy *policy = &core->policy;
     double seconds = worker->seconds_in_state;
     double limit = may_fall_back(core, worker) ? policy->start_timeout / 4 : policy->start_timeout;
-    bool wants_gpu = policy->wants_gpus && !worker->why_cpu;
+    bool wants_gpu = policy->wants_gpus && !worker->why_cpu && !worker->parent;
     bool has_turned_slow =
         seconds >= SLOW_START_SECONDS && seconds - policy->tick_seconds < SLOW_START_SECONDS;
     if (wants_gpu && has_turned_slow)
@@ -251,20 +279,35 @@ static void watch_stop(struct fc_core *core, struct fc_worker *worker) {
                               "its executor is stuck and cannot be ended");
 }
 
+static void watch_worker(struct fc_core *core, struct fc_worker *worker) {
+    if (worker->state != FC_GONE) {
+        fc_quarantine_tick(core, worker);
+        fc_failures_tick(core, worker);
+    }
+    worker->seconds_in_state += core->policy.tick_seconds;
+    fc_lease_tick(core, worker);
+    if (worker->state == FC_STARTING)
+        watch_start(core, worker);
+    else if (worker->state == FC_STOPPING)
+        watch_stop(core, worker);
+}
+
+static void await_slot(struct fc_core *core, struct fc_worker *slot) {
+    slot->seconds_in_state += core->policy.tick_seconds;
+    if (slot->seconds_in_state > core->policy.start_timeout)
+        fc_core_retire_worker(core, slot, FARCALL_LAUNCH_FAILED,
+                              "the process that it started for the task did not connect within "
+                              "--start-timeout. See the limits on processes and open files");
+}
+
 void fc_workers_tick(struct fc_core *core) {
-    for (size_t i = 0; i < core->worker_count; i++) {
-        struct fc_worker *worker = core->workers[i];
-        if (worker->state == FC_EXPECTED)
-            continue;
-        if (worker->state != FC_GONE) {
-            fc_quarantine_tick(core, worker);
-            fc_failures_tick(core, worker);
-        }
-        worker->seconds_in_state += core->policy.tick_seconds;
-        fc_lease_tick(core, worker);
-        if (worker->state == FC_STARTING)
-            watch_start(core, worker);
-        else if (worker->state == FC_STOPPING)
-            watch_stop(core, worker);
+    for (size_t i = 0; i < core->worker_count; i++)
+        if (core->workers[i]->state != FC_EXPECTED)
+            watch_worker(core, core->workers[i]);
+    for (size_t i = 0; i < core->slot_count; i++) {
+        if (core->slots[i]->state == FC_EXPECTED)
+            await_slot(core, core->slots[i]);
+        else
+            watch_worker(core, core->slots[i]);
     }
 }

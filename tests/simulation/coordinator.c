@@ -22,24 +22,25 @@ static void send_task(struct fc_worker *worker, const struct fc_task *task) {
     expect(!job->settled, "a job that has settled sends no task");
     expect(job->pinned_to < 0 || (size_t)job->pinned_to == worker->id,
            "a job for one worker runs only there");
-    expect(worker_of(worker)->executor_line, "tasks go to living executors");
     expect(!worker->is_leaving || fc_task_is_collection(task),
            "a worker that is leaving gets no task");
     for (size_t i = 0; i < job->need_count; i++)
         expect(job->needs[i]->settled && job->needs[i]->status == FARCALL_OK,
                "a job starts only after those that it needs have succeeded");
-    tell_executor(worker,
-                  (struct message){.kind = TASK,
-                                   .task = task->number,
-                                   .job = job,
-                                   .first = task->first,
-                                   .count = task->count,
-                                   .attempt = (mishaps[RESTART] << 32) + task->attempts + 1,
-                                   .is_short = task->is_short,
-                                   .may_stop = task->is_whole,
-                                   .holds = task->holding && !fc_task_is_collection(task),
-                                   .collects = fc_task_is_collection(task),
-                                   .place = task->holding ? fc_holding_place(task->holding) : 0});
+    struct message message = {.kind = TASK,
+                              .task = task->number,
+                              .job = job,
+                              .first = task->first,
+                              .count = task->count,
+                              .attempt = (mishaps[RESTART] << 32) + task->attempts + 1,
+                              .is_short = task->is_short,
+                              .may_stop = task->is_whole,
+                              .holds = task->holding && !fc_task_is_collection(task),
+                              .collects = fc_task_is_collection(task),
+                              .place = task->holding ? fc_holding_place(task->holding) : 0};
+    shapes_note_sending(worker, task, &message);
+    expect(worker_of(worker)->executor_line, "tasks go to living executors");
+    tell_executor(worker, message);
 }
 
 static void take_back(struct fc_worker *worker, uint64_t last) {
@@ -96,6 +97,13 @@ static void start_executor(struct fc_worker *worker) {
                                              .other = worker->quarantine.fault != NULL});
 }
 
+static void start_slot(struct fc_worker *slot) {
+    struct node *node = node_new_slot(worker_of(slot->parent)->node);
+    node->worker = worker_of(slot);
+    node->worker->node = node;
+    tell_supervisor(slot->parent, (struct message){.kind = START_SLOT, .slot = node});
+}
+
 static void close_executor(struct fc_worker *worker) {
     tell_executor(worker, (struct message){.kind = CLOSED});
     worker_of(worker)->executor_line = 0;
@@ -113,13 +121,15 @@ static void close_supervisor(struct fc_worker *worker) {
 static void check_departure(struct fc_worker *worker) {
     if (worker->state != FC_GONE || world.is_restarting)
         return;
+    mishaps[LOST_RANK] += worker->parent && worker->task_count;
     if (farcall_error_status(worker->cause) == FARCALL_GPU_BROKEN) {
         mishaps[GPU_TAKEN_OUT]++;
         expect(worker_of(worker)->node->faults, "a GPU that is sound is never taken out");
     }
     if (strstr(farcall_error_message(worker->cause), "farcall scale")) {
         mishaps[SHRINKING]++;
-        expect(!worker->task_count, "a worker finishes its tasks before it is given back");
+        expect(!worker->task_count && !worker->slots_in_use,
+               "a worker finishes its tasks before it is given back");
         for (size_t i = 0; i < FC_MOST_HOLDINGS; i++)
             expect(!worker->holdings[i].units,
                    "a worker sends its results before it is given back");
@@ -162,6 +172,8 @@ void coordinator_start(const struct fc_policy *policy) {
         .signal_task = signal_task,
         .expire_task = expire_task,
         .request_workers = provider_request_workers,
+        .request_for_needs = provider_request_for_needs,
+        .start_slot = start_slot,
         .give_back = provider_give_back,
         .explain_silence = explain_silence,
         .explain_failure = explain_failure,
@@ -188,8 +200,7 @@ static void take_supervisor(struct worker *worker, const struct message *join) {
     }
     mishaps[RECONNECTION] += is_same;
     worker->supervisor_line = worker->last_join = join->line;
-    static const char *const hosts[] = {"n1", "n2", "n3"};
-    worker->core.facts.host = worker->core.facts.node = hosts[worker->core.id / 2 % 3];
+    worker->core.facts.host = worker->core.facts.node = worker->node->machine->name;
     fc_core_supervisor_joined(&world.core, &worker->core);
 }
 
@@ -198,6 +209,8 @@ static void hear_supervisor(struct fc_worker *worker, const struct message *mess
     fc_core_supervisor_heard(worker);
     if (message->kind == LEAVING || message->kind == RESET)
         fc_core_supervisor_lost(core, worker, message->kind == LEAVING, "its connection ended");
+    else if (message->kind == SLOT_CLOSED)
+        fc_core_slot_closed(core, worker);
     else if (worker->state == FC_GONE)
         return;
     else if (message->kind == ENDING)
@@ -220,7 +233,7 @@ static void take_executor(struct worker *worker, const struct message *ready) {
         return;
     }
     worker->executor_line = ready->line;
-    worker->core.facts.gpu_uuid = worker->node->has_gpu ? "GPU-0" : NULL;
+    shapes_tell_facts(worker);
     worker->core.facts.joins = worker->node->has_gpu;
     fc_core_executor_ready(&world.core, &worker->core, chance() < 0.2 ? 64 : 1, world.now);
 }
@@ -252,7 +265,9 @@ static void take_answer(struct fc_worker *worker, const struct message *answer) 
         mishaps[EARLY_STOP]++;
         fc_scheduler_shorten_task(&world.core.scheduler, task, answer->undone, answer->seconds);
     }
-    if (task->job && !failure)
+    bool is_last_rank = task->job && task->job->plan.needs.ranks && !failure &&
+                        ++job_of(task->job)->ranks_succeeded == task->job->plan.needs.ranks;
+    if (task->job && !failure && (is_last_rank || !task->job->plan.needs.ranks))
         take_result(task, answer->other);
     fc_core_task_ended(&world.core, worker, task, answer->seconds, failure, world.now);
     farcall_error_free(failure);

@@ -89,6 +89,8 @@ static void submit_job(bool is_split, uint64_t duration_key) {
         job->pinned_to = (int64_t)one_of(world.core.worker_count);
     else if (!is_split && chance() < 0.7)
         plan_command(job);
+    if (world.has_shapes)
+        shapes_plan_job(job);
     while (world.job_count && job->need_count < MOST_NEEDS && chance() < 0.2)
         job->needs[job->need_count++] = job - 1 - one_of(world.job_count) / 4;
     world.job_count++;
@@ -102,7 +104,33 @@ void jobs_submit(size_t count, bool are_split) {
         submit_job(are_split, duration_key);
 }
 
+void jobs_submit_fillers(size_t count) {
+    for (; count && world.job_count < MOST_JOBS; count--) {
+        struct job *job = &world.jobs[world.job_count++];
+        *job = (struct job){.pinned_to = -1, .original = job};
+        shapes_plan_filler(job);
+        fc_node_init(&job->node);
+        begin_waiting(job);
+    }
+}
+
+/* A job that is split takes turns with them, a task at a time, and would only make a run long. */
+static bool are_fillers_wanted(void) {
+    for (const struct job *job = world.jobs; job < world.jobs + world.job_count; job++)
+        if (job->is_with_core && !job->is_filler && !job->plan.first_chunk)
+            return true;
+    return world.now < STORMY_UNTIL;
+}
+
 void job_settle(struct job *job, farcall_status status) {
+    shapes_check_end(job, status);
+    if (job->is_filler && status == FARCALL_OK && are_fillers_wanted()) {
+        fc_ranges_release(&job->progress.ranges);
+        job->progress = (struct progress){0};
+        job->is_with_core = false;
+        move_on(&job->node);
+        return;
+    }
     if (world.tracing)
         printf("%12.6f  job %td ends: %s\n", world.now, job - world.jobs,
                farcall_status_name(status));
@@ -177,6 +205,8 @@ static bool is_explained(const struct job *job) {
         return job->status == FARCALL_CANCELLED;
     if (!needs_succeeded || job->status == FARCALL_SKIPPED)
         return !needs_succeeded && job->status == FARCALL_SKIPPED;
+    if (job->is_refusal_just)
+        return true;
     bool lost_its_worker = job->status == FARCALL_WORKERS_LOST ||
                            job->status == FARCALL_CANCELLED || job->status == FARCALL_GPU_BROKEN ||
                            job->status == FARCALL_BAD_INPUT || job->status == FARCALL_LAUNCH_FAILED;
@@ -200,9 +230,18 @@ static void judge_result(const struct job *job) {
            "a result has each unit once");
 }
 
+static void name_job_at_fault(const struct job *job) {
+    struct fc_buffer reason = {0};
+    if (job->is_with_core)
+        fc_core_explain_wait(&world.core, &job->core, &reason);
+    printf("the job at fault is %td%s%s\n", job - world.jobs, reason.size ? ", waiting for " : "",
+           fc_buffer_text(&reason));
+    fc_buffer_release(&reason);
+}
+
 void job_judge(struct job *job) {
     if (world.tracing && !world.violation && (job->settled != 1 || !is_explained(job)))
-        printf("the job at fault is %td\n", job - world.jobs);
+        name_job_at_fault(job);
     expect(job->settled == 1, "each job settles once");
     expect(is_explained(job), "a job fails only for its own reasons");
     if (job->status == FARCALL_OK)

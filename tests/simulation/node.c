@@ -3,12 +3,13 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define LONGEST_HOLD 0.004
 #define LONGEST_TASK 3.0 /* so that none outlasts a whole allocation */
 
 static void choose_gpu(struct node *node) {
-    node->has_gpu = world.is_calm || chance() < 0.7;
+    node->has_gpu = node->machine->gpus_each > 0;
     if (world.is_calm)
         node->faults_left = world.nodes_made == 0 ? UINT32_MAX : 0;
     else if (node->has_gpu && chance() < 0.1)
@@ -16,19 +17,45 @@ static void choose_gpu(struct node *node) {
     node->fails_examination = node->faults_left && chance() < 0.3;
 }
 
-struct node *node_new(double boots) {
+static struct node *add_node(double boots) {
     struct node *node = allocate(sizeof *node);
     node->boots = boots;
     node->speed = pow(30, chance());
     node->lease_ends = node->beats = node->doom = node->ends = node->flushes = INFINITY;
-    choose_gpu(node);
     for (int wire = 0; wire < WIRES; wire++)
         fc_list_init(&node->wires[wire]);
     fc_list_init(&node->inbox);
     fc_list_init(&node->held);
     fc_list_push_back(&world.nodes, &node->link);
+    return node;
+}
+
+struct node *node_new(double boots, struct machine *machine) {
+    struct node *node = add_node(boots);
+    machine_add_worker(machine, node);
+    choose_gpu(node);
     world.nodes_made++;
     return node;
+}
+
+/* It boots when its parent hears of it. */
+struct node *node_new_slot(struct node *parent) {
+    struct node *node = add_node(INFINITY);
+    node->parent = parent;
+    node->machine = parent->machine;
+    node->grant = parent->grant;
+    node->cut_until = parent->cut_until;
+    node->speed = parent->speed;
+    return node;
+}
+
+/* Those that it has started die before a supervisor is heard of again. */
+static void end_slots(const struct node *parent, enum kind last_sign) {
+    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next) {
+        struct node *slot = node_at(at);
+        if (slot->parent == parent && (slot->supervisor_line || isfinite(slot->boots)))
+            node_die(slot, last_sign == KINDS ? KINDS : SLOT_CLOSED);
+    }
 }
 
 static void say_as_supervisor(struct node *node, struct message message) {
@@ -63,7 +90,7 @@ static void flush_answers(struct node *node) {
 static void end_task(struct node *node) {
     if (node->running) {
         node->running->job->original->copies_running--;
-        node->running->job->seconds_saved += world.now - node->began;
+        node->running->job->seconds_saved += node->running->rank ? 0 : world.now - node->began;
     }
     free(node->running);
     node->running = NULL;
@@ -102,9 +129,13 @@ static void begin_task(struct node *node, struct message *task) {
     node->claimed = task->task;
     node->running = task;
     node->began = world.now;
-    job->original->copies_running++;
-    expect(job->original->copies_running == 1 || !job->plan.has_effects,
+    uint64_t attempt =
+        task->coordinator << 48 | (uint64_t)(job - world.jobs) << 32 | task->ranks_started;
+    bool is_fellow_rank = job->plan.needs.ranks && job->original->running_attempt == attempt;
+    expect(!job->original->copies_running++ || !job->plan.has_effects || is_fellow_rank,
            "a task never runs twice at once");
+    job->original->running_attempt = attempt;
+    shapes_check_start(node);
     if (task->may_stop && chance() < 0.5) {
         task->undone = (uint64_t)(chance() * (double)(task->count - 1));
         task->count -= task->undone;
@@ -114,8 +145,9 @@ static void begin_task(struct node *node, struct message *task) {
     node->ends = job->nature == HANGS && !task->collects ? INFINITY : world.now + task->seconds;
     if (job->nature != OUTLASTS)
         return;
-    expect(task->attempt > job->last_attempt, "no two attempts have the same number");
-    job->last_attempt = task->attempt;
+    expect(task->rank || task->attempt > job->last_attempt, "no two attempts have the same number");
+    if (!task->rank)
+        job->last_attempt = task->attempt;
     task->seconds = fmax(job->unit_seconds - job->seconds_saved, 0.1);
     node->ends = world.now + task->seconds;
 }
@@ -191,6 +223,8 @@ static void use_holding(struct node *node, struct message *answer) {
 static void finish_task(struct node *node) {
     struct message answer = *node->running;
     enum nature nature = answer.job->nature;
+    if (nature != OUTLASTS && answer.rank + 1 < answer.job->plan.needs.ranks)
+        nature = SOUND; /* only the last rank is bad */
     if (nature == OUTLASTS && (node->is_warned || node->is_stopping)) {
         mishaps[CHECKPOINT]++;
         nature = FAILS;
@@ -221,10 +255,11 @@ static void finish_task(struct node *node) {
 
 /* A supervisor ends its tasks before it dials again. */
 static void dial(struct node *node) {
-    if (node->is_ending) {
+    if (node->is_ending || (node->parent && node->supervisor_line)) {
         node_die(node, LEAVING);
         return;
     }
+    end_slots(node, LEAVING);
     if (node->has_executor)
         say_as_executor(node, (struct message){.kind = CLOSED});
     end_executor(node);
@@ -237,6 +272,7 @@ static void dial(struct node *node) {
 void node_die(struct node *node, enum kind last_sign) {
     if (node->is_dead)
         return;
+    end_slots(node, last_sign);
     if (node->has_executor && last_sign != KINDS)
         say_as_executor(node, (struct message){.kind = CLOSED});
     end_executor(node);
@@ -275,6 +311,9 @@ static void hear_as_supervisor(struct node *node, const struct message *message)
     switch (message->kind) {
     case START:
         start_executor(node, message);
+        break;
+    case START_SLOT:
+        message->slot->boots = world.now + 0.02 * chance();
         break;
     case TAKE_BACK:
         say_as_supervisor(
@@ -322,8 +361,12 @@ void node_receive(struct node *node, enum wire wire, const struct message *messa
 }
 
 double node_next_time(const struct node *node) {
-    double supervisor = fmin(fmin(node->boots, node->beats), node->lease_ends + KILLING_TIME);
-    return fmin(fmin(supervisor, node->doom), fmin(node->ends, node->flushes));
+    const double times[] = {node->beats, node->lease_ends + KILLING_TIME, node->doom, node->ends,
+                            node->flushes};
+    double next = node->boots;
+    for (size_t i = 0; i < sizeof times / sizeof *times; i++)
+        next = MIN(next, times[i]); /* a call of fmin would be a third of a run */
+    return next;
 }
 
 void node_advance(struct node *node) {

@@ -24,18 +24,50 @@ static void add_allocation(struct grant *grant, size_t first_worker, bool is_inh
     fc_core_add_allocation(&world.core, &grant->allocation, (unsigned)first_worker);
 }
 
-static void submit_allocation(unsigned workers) {
+static struct machine *last_machine(void) {
+    return FC_CONTAINER_OF(world.machines.previous, struct machine, link);
+}
+
+/* Each worker of an allocation that is made for a task has a machine of its own. */
+static struct machine *machine_for(const struct fc_needs *needs, unsigned workers) {
+    unsigned ranks = (needs->ranks + workers - 1) / workers;
+    unsigned gpus = ranks * ((needs->gpu_parts + FC_WHOLE_GPU - 1) / FC_WHOLE_GPU);
+    return machine_new(gpus ? gpus : ranks, ranks * (needs->cores + 1), ranks * needs->memory);
+}
+
+static struct grant *submit_allocation(unsigned workers, const struct fc_needs *needs) {
     size_t first = world.core.worker_count;
     struct grant *grant = allocate(sizeof *grant);
     grant->starts = world.now + pow(chance(), 3);
     grant->ends = chance() < 0.5 ? grant->starts + 12 + 8 * chance() : INFINITY;
     fc_list_push_back(&world.grants, &grant->link);
     for (unsigned i = 0; i < workers; i++) {
-        struct node *node = node_new(grant->starts + 0.05 * chance());
+        struct machine *machine = needs   ? machine_for(needs, workers)
+                                  : i % 2 ? last_machine()
+                                          : machine_of_usual_size();
+        struct node *node = node_new(grant->starts + 0.05 * chance(), machine);
         node->grant = grant;
         add_worker_for(node);
     }
     add_allocation(grant, first, false);
+    return grant;
+}
+
+static void add_lone_worker(void) {
+    struct machine *machine =
+        world.core.worker_count % 2 ? last_machine() : machine_of_usual_size();
+    add_worker_for(node_new(world.now + 0.05 * chance(), machine));
+}
+
+bool provider_request_for_needs(struct fc_core *core, const struct fc_needs *needs,
+                                unsigned workers, farcall_error **error) {
+    expect(workers > 0 && workers <= core->policy.max_workers,
+           "a pool asks for no more workers than it may have");
+    if (needs->cores > MOST_CORES_OF_SITE)
+        return fc_fail(error, FARCALL_LAUNCH_FAILED, "no node is so large");
+    mishaps[SHAPED_ALLOCATION]++;
+    submit_allocation(workers, needs)->allocation.made_for = *needs;
+    return true;
 }
 
 /* Those whose allocation has a successor already. */
@@ -58,9 +90,9 @@ bool provider_request_workers(struct fc_core *core, unsigned count, farcall_erro
     for (unsigned size; count; count -= size) {
         size = count < core->policy.allocation_workers ? count : core->policy.allocation_workers;
         if (core->policy.growth == FC_BY_ALLOCATION)
-            submit_allocation(size);
+            submit_allocation(size, NULL);
         else
-            add_worker_for(node_new(world.now + 0.05 * chance()));
+            add_lone_worker();
     }
     return true;
 }
@@ -122,7 +154,7 @@ void provider_poll(void) {
 static void inherit_grant(struct grant *grant) {
     size_t first = world.core.worker_count;
     for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next)
-        if (node_at(at)->grant == grant)
+        if (node_at(at)->grant == grant && !node_at(at)->parent)
             add_worker_for(node_at(at));
     add_allocation(grant, first, true);
     if (world.now >= grant->starts) {
@@ -149,7 +181,8 @@ void provider_hand_over(bool keeps_any) {
         struct node *node = node_at(at);
         discard(&node->wires[FROM_SUPERVISOR]);
         discard(&node->wires[FROM_EXECUTOR]);
-        if (!node->worker)
+        bool is_kept = node->worker || (node->parent && node->parent->worker);
+        if (!is_kept)
             node_die(node, KINDS);
         else if (node->supervisor_line && chance() < 0.5) /* a host that dies sends no reset */
             post(node, TO_SUPERVISOR,
@@ -167,4 +200,6 @@ void provider_release(void) {
     }
     for (struct fc_list *link; (link = fc_list_pop_front(&world.grants));)
         free(grant_at(link));
+    for (struct fc_list *link; (link = fc_list_pop_front(&world.machines));)
+        free(FC_CONTAINER_OF(link, struct machine, link));
 }

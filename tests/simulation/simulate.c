@@ -11,8 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In virtual seconds. Jobs arrive and faults strike early on; all must then settle. */
-#define STORMY_UNTIL 3.0
+/* In virtual seconds. */
 #define GIVE_UP_AT 1000.0
 
 #define MOST_WORKERS 6
@@ -40,7 +39,8 @@ void expect(bool holds, const char *promise) {
 
 void trace(const struct node *node, const char *event) {
     if (world.tracing && node && node->worker)
-        printf("%12.6f  worker %-2zu %s\n", world.now, node->worker->core.id, event);
+        printf("%12.6f  worker %-2zu %s%s\n", world.now, node->worker->core.id, event,
+               node->parent ? " (slot)" : "");
     else if (world.tracing && !node)
         printf("%12.6f  coordinator: %s\n", world.now, event);
 }
@@ -104,7 +104,9 @@ static void restart_coordinator(bool keeps_workers) {
 static void cut_off(struct node *node, double seconds) {
     trace(node, "is cut off");
     mishaps[PARTITION]++;
-    node->cut_until = fmax(node->cut_until, world.now + seconds);
+    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next)
+        if (node_at(at) == node || node_at(at)->parent == node)
+            node_at(at)->cut_until = fmax(node_at(at)->cut_until, world.now + seconds);
 }
 
 static void strike_node(struct node *node) {
@@ -142,7 +144,8 @@ static struct job *choose_job(void) {
 
 static void stir_things_up(void) {
     struct fc_core *core = &world.core;
-    struct node *node = worker_of(core->workers[one_of(core->worker_count)])->node;
+    size_t victim = one_of(chance() < 0.5 ? core->worker_count : fc_core_count_with_slots(core));
+    struct node *node = worker_of(fc_core_worker_or_slot(core, victim))->node;
     double roll = world.is_calm ? 0.5 * chance() : chance();
     if (roll < 0.15) {
         jobs_submit(1 + one_of(4), true);
@@ -190,9 +193,10 @@ static struct event next_event(void) {
 
 static void deliver_message(struct node *node, enum wire wire) {
     static const char *const names[KINDS] = {
-        "task",   "take back", "abort",   "start",      "dismiss", "heartbeat",  "closed",
-        "reset",  "join",      "leaving", "taken back", "died",    "ready",      "done",
-        "failed", "drop",      "locate",  "located",    "signal",  "time is up", "ending"};
+        "task",   "take back",  "abort",  "start",      "dismiss",    "heartbeat",
+        "closed", "reset",      "join",   "leaving",    "taken back", "died",
+        "ready",  "done",       "failed", "drop",       "locate",     "located",
+        "signal", "time is up", "ending", "start slot", "slot closed"};
     struct message *message = message_at(fc_list_pop_front(&node->wires[wire]));
     if (world.tracing && message->kind != HEARTBEAT) {
         char text[96];
@@ -221,6 +225,7 @@ static void take_turn(void) {
     do {
         jobs_advance();
         fc_core_advance(&world.core, world.now);
+        shapes_check_turn();
         if (world.core.failure)
             outlive_failure();
     } while (!fc_list_is_empty(&world.moving));
@@ -230,9 +235,10 @@ static bool is_all_over(void) {
     for (size_t i = 0; i < world.job_count; i++)
         if (!world.jobs[i].settled)
             return false;
-    for (size_t i = 0; i < world.core.worker_count; i++) {
-        const struct fc_worker *worker = world.core.workers[i];
-        if (worker->task_count || worker->holding_count ||
+    for (size_t i = 0; i < fc_core_count_with_slots(&world.core); i++) {
+        const struct fc_worker *worker = fc_core_worker_or_slot(&world.core, i);
+        if (worker->task_count || worker->holding_count || worker->slots_in_use ||
+            (worker->is_lent && worker->state != FC_GONE) ||
             (worker->is_leaving && worker->state != FC_GONE))
             return false;
     }
@@ -286,12 +292,16 @@ static void run_seed(uint64_t seed, bool tracing) {
     world = (struct world){.seed = seed, .tracing = tracing};
     world.latency = 1e-5 * pow(300, chance());
     world.is_calm = chance() < 0.1;
+    world.has_shapes = chance() < 0.4;
     fc_list_init(&world.nodes);
+    fc_list_init(&world.machines);
     fc_list_init(&world.grants);
     fc_list_init(&world.moving);
     struct fc_policy policy = choose_policy();
     coordinator_start(&policy);
     fc_core_start(&world.core, NULL);
+    if (world.has_shapes && chance() < 0.3)
+        jobs_submit_fillers(8 + one_of(12));
     play_run();
     for (size_t i = 0; i < world.job_count; i++)
         job_judge(&world.jobs[i]);
@@ -328,7 +338,13 @@ static void print_mishaps(void) {
         [CHECKPOINT] = "checkpoints",
         [SLOW_STOP] = "commands given time to stop",
         [RESUBMISSION] = "cancelled commands submitted again",
-        [SUCCESSOR] = "allocations asked for early"};
+        [SUCCESSOR] = "allocations asked for early",
+        [STARTED_RANKS] = "starts of several ranks",
+        [LOST_RANK] = "ranks lost with their slots",
+        [SHARED_GPU] = "tasks that shared a GPU",
+        [BORROWED_ROOM] = "tasks that started while another had a reservation",
+        [REFUSAL] = "tasks that could never fit",
+        [SHAPED_ALLOCATION] = "allocations made for a task"};
     for (int i = 0; i < MISHAPS; i++)
         printf("%12" PRIu64 " %s\n", mishaps[i], names[i]);
 }

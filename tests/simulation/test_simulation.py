@@ -16,18 +16,28 @@ BROKEN_PROMISES = {
     "scheduler.overlap": "a result has each unit once",
     "scheduler.forgetful": "a result has each unit once",
     "scheduler.gaps": "each job settles once",
-    "dispatch.copy": "a task never runs twice at once",
+    "load.copy": "a task never runs twice at once",
     "continuing.failed": "a job fails only for its own reasons",
     "scheduler.attempts": "no two attempts have the same number",
     "holding.kept": "a holding has the results of one job",
     "holding.leaver": "each job settles once",
+    "load.lent": "no GPU or core is over its share",
+    "inventory.busy": "no GPU or core is over its share",
+    "placing.partial": "all ranks start together or none does",
+    "ranks.hasty": "a task succeeds only if all its ranks have",
+    "leases.slot": "a task never runs twice at once",
+    "packing.starved": "each job settles once",
+    "packing.plain": "each job settles once",
+    "reservation.lender": "each job settles once",
+    "packing.refusal": "only a task that can never fit is refused",
+    "fitting.late": "a task is kept off an allocation that ends too soon",
 }
 
 
 def test_every_job_settles_once_with_the_right_result(machine):
     verdict, *mishaps = machine.output([PROGRAMS / "simulate", 0, RUNS]).splitlines()
     assert verdict.startswith(f"{RUNS} runs")
-    assert len(mishaps) == 25
+    assert len(mishaps) == 31
     assert not [line for line in mishaps if int(line.split()[0]) < RUNS // 10]
 
 

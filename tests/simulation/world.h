@@ -12,6 +12,7 @@
 /* In virtual seconds. */
 #define LEASE 0.4
 #define KILLING_TIME 0.05
+#define STORMY_UNTIL 3.0 /* jobs arrive and faults strike until then; all must then settle */
 
 enum kind {
     TASK,
@@ -35,7 +36,28 @@ enum kind {
     SIGNAL,
     TIME_IS_UP,
     ENDING,
+    START_SLOT,
+    SLOT_CLOSED,
     KINDS
+};
+
+#define MOST_GPUS 16
+#define MOST_CORES_OF_SITE 8 /* for one rank */
+
+/* What a task takes of its machine, as the machine itself would count it. */
+struct usage {
+    unsigned gpu_parts[MOST_GPUS];
+    uint64_t cores; /* a bit for each that it is bound to */
+    unsigned core_count;
+    uint64_t memory;
+};
+
+/* What an allocation has of one host. Up to two workers share it. */
+struct machine {
+    struct fc_list link;
+    char name[16], gpus[3 * MOST_GPUS];
+    unsigned workers, gpus_each, cores_each, cores;
+    uint64_t memory;
 };
 
 struct message {
@@ -51,6 +73,11 @@ struct message {
     bool is_short, may_stop, is_repeat;
     bool holds, collects;
     unsigned place; /* of the holding */
+
+    struct node *slot;            /* to start */
+    struct usage usage;           /* of a task */
+    unsigned rank, ranks_started; /* the second counts the times that its job's were sent */
+    uint64_t coordinator;         /* that sent it */
 };
 
 enum wire {
@@ -61,9 +88,13 @@ enum wire {
     WIRES
 };
 
-/* A machine with one worker's processes. */
+/* The processes of one worker or slot. */
 struct node {
     struct fc_list link;
+    struct machine *machine;
+    struct node *parent; /* of a slot; else NULL */
+    unsigned first_gpu;
+    char own_gpus[3 * MOST_GPUS], gpu_uuid[32];
     struct worker *worker; /* by which the present coordinator knows it; or NULL */
     struct grant *grant;   /* or NULL */
     struct fc_list wires[WIRES];
@@ -141,6 +172,11 @@ struct job {
     bool was_resubmitted;
     unsigned settled, copies_running;
     bool is_with_core, is_cancelled, is_stopped;
+
+    /* Of a shaped one. A filler runs again and again for as long as other tasks wait. */
+    bool is_filler, is_refusal_just;
+    unsigned ranks_started, ranks_succeeded; /* the second, since the last start */
+    uint64_t running_attempt;
     farcall_status status;
 };
 
@@ -171,6 +207,12 @@ enum mishap {
     SLOW_STOP,
     RESUBMISSION,
     SUCCESSOR,
+    STARTED_RANKS,
+    LOST_RANK,
+    SHARED_GPU,
+    BORROWED_ROOM,
+    REFUSAL,
+    SHAPED_ALLOCATION,
     MISHAPS
 };
 extern uint64_t mishaps[MISHAPS];
@@ -182,9 +224,11 @@ extern struct world {
     const char *violation;
     double now, latency;
     struct fc_core core;
-    struct fc_list nodes, grants, moving;
+    bool has_shapes;
+    unsigned ranks_owed; /* of a task whose first has been sent */
+    struct fc_list nodes, machines, grants, moving;
     struct job jobs[MOST_JOBS];
-    size_t job_count, nodes_made;
+    size_t job_count, nodes_made, machines_made;
 } world;
 
 /* simulate.c */
@@ -218,13 +262,27 @@ static inline struct job *job_of(struct fc_job *job) {
 }
 
 /* node.c */
-struct node *node_new(double boots);
+struct node *node_new(double boots, struct machine *machine);
+struct node *node_new_slot(struct node *parent);
 void node_receive(struct node *node, enum wire wire, const struct message *message);
 void node_kill_executor(struct node *node, farcall_status cause);
 void node_die(struct node *node, enum kind last_sign); /* KINDS for none */
 void node_terminate(struct node *node);                /* as by SIGTERM */
 double node_next_time(const struct node *node);
 void node_advance(struct node *node);
+
+/* shapes.c: machines, jobs that have needs, and the promises about those. */
+struct machine *machine_new(unsigned gpus_each, unsigned cores_each, uint64_t memory);
+struct machine *machine_of_usual_size(void);
+void machine_add_worker(struct machine *machine, struct node *node);
+void shapes_tell_facts(struct worker *worker);
+void shapes_plan_job(struct job *job);
+void shapes_plan_filler(struct job *job);
+void shapes_note_sending(const struct fc_worker *worker, const struct fc_task *task,
+                         struct message *message);
+void shapes_check_start(const struct node *node);
+void shapes_check_turn(void);
+void shapes_check_end(struct job *job, farcall_status status);
 
 /* coordinator.c */
 void coordinator_start(const struct fc_policy *policy);
@@ -233,6 +291,8 @@ void coordinator_stop(void);
 
 /* provider.c */
 bool provider_request_workers(struct fc_core *core, unsigned count, farcall_error **error);
+bool provider_request_for_needs(struct fc_core *core, const struct fc_needs *needs,
+                                unsigned workers, farcall_error **error);
 void provider_give_back(struct fc_core *core, struct fc_allocation *allocation);
 void provider_poll(void);
 void provider_preempt(struct grant *grant);
@@ -243,6 +303,7 @@ void provider_release(void);
 
 /* jobs.c */
 void jobs_submit(size_t count, bool are_split);
+void jobs_submit_fillers(size_t count);
 void jobs_advance(void);
 void jobs_resume(void);
 void job_absorb(struct job *job, const struct fc_ranges *units, uint64_t result);

@@ -1,0 +1,221 @@
+/* The allocations that an elastic pool asks for on behalf of shaped tasks.
+ *
+ * Tasks that the pool's usual allocations can hold add to the demand for those. For any other, an
+ * allocation is made to measure, with a worker for each rank. If the pool is as large as it may be,
+ * idle allocations are given back for that, and after a long wait busy ones too. */
+#include "launcher/core/packing.h"
+
+#include <sys/param.h>
+
+#define BACKLOG_PATIENCE 1.0          /* seconds */
+#define PATIENCE_IN_START_TIMEOUTS 10 /* before running work must make way */
+
+static bool is_alive(const struct fc_allocation *allocation) {
+    return allocation->stage < FC_ALLOCATION_LOST;
+}
+
+static bool is_usual(const struct fc_allocation *allocation) {
+    return !allocation->made_for.ranks;
+}
+
+/* An allocation's workers, counted. */
+struct crew {
+    unsigned staying, coming, busy;
+    uint64_t ranks_sent;
+};
+
+static struct crew count_crew(const struct fc_core *core, const struct fc_allocation *allocation) {
+    struct crew crew = {0};
+    for (unsigned i = 0; is_alive(allocation) && i < allocation->workers; i++) {
+        const struct fc_worker *worker = fc_worker_in(core, allocation, i);
+        crew.staying += worker->state != FC_GONE && !worker->is_leaving;
+        crew.coming += !fc_worker_has_reported(worker);
+        crew.busy += fc_worker_is_busy(worker);
+        crew.ranks_sent += worker->ranks_sent;
+    }
+    return crew;
+}
+
+static bool has_come_whole(const struct fc_core *core, const struct fc_allocation *allocation) {
+    for (unsigned i = 0; i < allocation->workers; i++)
+        if (!fc_worker_in(core, allocation, i)->has_worked)
+            return false;
+    return true;
+}
+
+/* The largest of the usual allocations, past or present, that shows what they hold; or NULL. */
+static const struct fc_allocation *find_sample(const struct fc_core *core) {
+    const struct fc_allocation *sample = NULL;
+    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+        const struct fc_allocation *allocation = fc_allocation_at(at);
+        if (is_usual(allocation) && (!sample || allocation->workers >= sample->workers) &&
+            has_come_whole(core, allocation))
+            sample = allocation;
+    }
+    return sample;
+}
+
+static bool is_usual_coming(const struct fc_core *core) {
+    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
+        if (is_usual(fc_allocation_at(at)) && count_crew(core, fc_allocation_at(at)).coming)
+            return true;
+    return false;
+}
+
+static size_t count_waiting(const struct fc_shape *shape, size_t most) {
+    size_t count = 0;
+    for (struct fc_list *at = shape->jobs.next; at != &shape->jobs && count < most; at = at->next)
+        count++;
+    return count;
+}
+
+/* The workers of usual allocations that the shape's waiting tasks would fill; 0 if those will not
+ * do, or if that is not known. */
+static size_t count_usual_demand(const struct fc_core *core, const struct fc_shape *shape) {
+    const struct fc_allocation *sample = find_sample(core);
+    if (!sample)
+        return 0;
+    uint64_t room = fc_fitting_count_room_when_new(core, fc_first_job(&shape->jobs), sample);
+    uint64_t most_room = room * MAX(core->policy.max_workers / sample->workers, 1);
+    if (most_room < shape->needs.ranks)
+        return 0;
+    uint64_t ranks = shape->needs.ranks * count_waiting(shape, most_room);
+    return (ranks + room - 1) / room * sample->workers;
+}
+
+/* Returns how many allocations are on their way for the shape. It may refuse the shape. */
+static size_t await_allocations(struct fc_core *core, struct fc_shape *shape) {
+    size_t count = 0;
+    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+        struct fc_allocation *allocation = fc_allocation_at(at);
+        if (!is_alive(allocation) || !fc_needs_are_same(&allocation->made_for, &shape->needs))
+            continue;
+        struct crew crew = count_crew(core, allocation);
+        if (crew.ranks_sent || fc_list_is_empty(&shape->jobs))
+            continue;
+        uint64_t room =
+            fc_fitting_count_room_when_new(core, fc_first_job(&shape->jobs), allocation);
+        if (crew.coming || !shape->is_too_large) {
+            allocation->is_awaited = true;
+            count++;
+        } else if (!has_come_whole(core, allocation)) {
+            fc_core_fail_allocation(core, allocation, FARCALL_WORKERS_LOST,
+                                    "not all workers of an allocation for one task have started");
+        } else if (room < shape->needs.ranks) {
+            fc_shape_refuse_as_too_large(core, shape);
+        }
+    }
+    return count;
+}
+
+static bool may_give_up(const struct fc_allocation *allocation, struct crew crew, bool takes_busy) {
+    return crew.staying && !allocation->is_awaited && (takes_busy || !crew.busy);
+}
+
+/* How many more workers the pool may have, if it gave up those that it may. */
+static long count_possible_room(const struct fc_core *core, bool takes_busy) {
+    long room = (long)core->policy.max_workers - fc_core_count_staying(core);
+    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+        struct crew crew = count_crew(core, fc_allocation_at(at));
+        if (may_give_up(fc_allocation_at(at), crew, takes_busy))
+            room += crew.staying;
+    }
+    return room;
+}
+
+/* Those that are busy finish their tasks first. */
+static void shrink_to_limit(struct fc_core *core, bool takes_busy) {
+    const struct fc_list *all = &core->allocations;
+    long excess = (long)fc_core_count_staying(core) - core->policy.max_workers;
+    for (struct fc_list *at = all->previous; at != all && excess > 0; at = at->previous) {
+        struct fc_allocation *allocation = fc_allocation_at(at);
+        struct crew crew = count_crew(core, allocation);
+        if (!may_give_up(allocation, crew, takes_busy))
+            continue;
+        excess -= crew.staying;
+        for (unsigned i = 0; i < allocation->workers; i++)
+            fc_worker_in(core, allocation, i)->is_leaving = true;
+    }
+}
+
+static unsigned count_workers_for(const struct fc_core *core, const struct fc_shape *shape) {
+    return MIN(shape->needs.ranks, core->policy.max_workers);
+}
+
+static bool request_allocation(struct fc_core *core, struct fc_shape *shape) {
+    farcall_error *error = NULL;
+    if (core->actions->request_for_needs(core, &shape->needs, count_workers_for(core, shape),
+                                         &error)) {
+        fc_allocation_at(core->allocations.previous)->is_awaited = true;
+        return true;
+    }
+    fc_shape_refuse(core, shape, FARCALL_BAD_INPUT, farcall_error_message(error));
+    farcall_error_free(error);
+    return false;
+}
+
+static void make_room_and_request(struct fc_core *core, struct fc_shape *shape, bool takes_busy) {
+    if (count_possible_room(core, takes_busy) < count_workers_for(core, shape) ||
+        !request_allocation(core, shape))
+        return;
+    shrink_to_limit(core, false);
+    shrink_to_limit(core, takes_busy);
+}
+
+static bool has_room_for(const struct fc_core *core, unsigned workers) {
+    return fc_core_count_staying(core) + workers <= core->policy.max_workers;
+}
+
+static void grow_with_backlog(struct fc_core *core, struct fc_shape *shape, size_t coming) {
+    size_t wanted = count_waiting(shape, core->policy.max_workers);
+    if (shape->seconds_of_backlog <= BACKLOG_PATIENCE || core->elastic.failures || shape->is_denied)
+        return;
+    while (coming++ < wanted && has_room_for(core, count_workers_for(core, shape)) &&
+           request_allocation(core, shape))
+        continue;
+}
+
+static void provide_for_too_large(struct fc_core *core, struct fc_shape *shape, size_t usual) {
+    struct fc_elastic *elastic = &core->elastic;
+    double patience = PATIENCE_IN_START_TIMEOUTS * core->policy.start_timeout;
+    bool is_overdue = core->now > shape->too_large_since + patience;
+    bool may_usual_do = usual || !find_sample(core);
+    if (!fc_elastic_may_submit(core))
+        fc_shape_refuse(core, shape, farcall_error_status(elastic->last_failure),
+                        farcall_error_message(elastic->last_failure));
+    else if (may_usual_do && !is_overdue && is_usual_coming(core))
+        return;
+    else if (usual && !is_overdue && has_room_for(core, core->policy.allocation_workers))
+        elastic->shaped_demand += fc_core_count_staying(core); /* as those do not suffice */
+    else if (elastic->seconds_to_wait <= 0)
+        make_room_and_request(core, shape, is_overdue);
+}
+
+static void provide_for(struct fc_core *core, struct fc_shape *shape) {
+    size_t usual = count_usual_demand(core, shape);
+    core->elastic.shaped_demand += usual;
+    shape->seconds_of_backlog += core->policy.tick_seconds;
+    if (shape->is_too_large && !shape->allocations_coming)
+        provide_for_too_large(core, shape, usual);
+    else if (!usual)
+        grow_with_backlog(core, shape, shape->allocations_coming);
+}
+
+void fc_shaping_tick(struct fc_core *core) {
+    struct fc_list *shapes = &core->scheduler.shapes;
+    core->elastic.shaped_demand = 0;
+    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
+        fc_allocation_at(at)->is_awaited = false;
+    for (struct fc_list *at = shapes->next; at != shapes; at = at->next) {
+        struct fc_shape *shape = fc_shape_at(at);
+        if (fc_list_is_empty(&shape->jobs)) {
+            shape->seconds_of_backlog = 0;
+            continue;
+        }
+        fc_fitting_judge(core, shape);
+        shape->allocations_coming = await_allocations(core, shape);
+    }
+    for (struct fc_list *at = shapes->next; at != shapes && !core->failure; at = at->next)
+        if (fc_shape_is_waiting(fc_shape_at(at)))
+            provide_for(core, fc_shape_at(at));
+}

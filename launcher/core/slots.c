@@ -1,0 +1,100 @@
+/* Slots are started as ranks need them, and kept for later ones.
+ *
+ * A call runs within its slot's executor, which may then keep memory on the call's GPUs and can
+ * never use others. Such a slot serves only ranks that are granted the same again. It gets a new
+ * executor when its GPUs go to another use. */
+#include "launcher/core/packing.h"
+
+#include "proto/support/array.h"
+
+static uint64_t gpu_bits(const struct fc_resources *resources) {
+    uint64_t bits = 0;
+    for (unsigned gpu = 0; gpu < resources->gpu_end; gpu++)
+        bits |= (uint64_t)(resources->gpus[gpu] > 0) << gpu;
+    return bits;
+}
+
+static struct fc_worker *add_slot(struct fc_core *core, struct fc_worker *parent) {
+    struct fc_worker **slots =
+        fc_grow(core->slots, &core->slot_capacity, core->slot_count + 1, sizeof(void *));
+    if (!slots)
+        return NULL;
+    core->slots = slots;
+    struct fc_worker *slot = core->actions->new_worker(core);
+    if (!slot)
+        return NULL;
+    fc_scheduler_add_worker(&core->scheduler, slot, parent->id);
+    slot->parent = parent;
+    slot->slot_number = core->slot_count;
+    slot->first_on_host = parent->first_on_host;
+    slot->allocation = parent->allocation;
+    slot->facts.host = parent->facts.host;
+    slot->facts.node = parent->facts.node;
+    fc_list_push_back(&parent->slots, &slot->in_slots);
+    slots[core->slot_count++] = slot;
+    core->actions->start_slot(slot);
+    return slot;
+}
+
+static void clear_slot(struct fc_core *core, struct fc_worker *slot) {
+    if (slot->state == FC_WORKING) {
+        fc_scheduler_pause_worker(&core->scheduler, slot);
+        core->actions->tasks.abort(slot, 0, 0);
+    }
+    slot->kept_gpus = slot->kept_parts = 0;
+}
+
+/* From 0, for one that will not do. */
+static int rate_slot(const struct fc_worker *slot, uint64_t gpus, uint32_t parts) {
+    if (slot->rank || slot->is_ending || !fc_worker_may_have_slots(slot->parent))
+        return 0;
+    if (slot->kept_gpus)
+        return slot->kept_gpus == gpus && slot->kept_parts == parts ? 3 : 0;
+    return slot->ready ? 2 : 1;
+}
+
+struct fc_worker *fc_slots_choose(struct fc_core *core, const struct fc_rank *rank) {
+    const struct fc_list *workers = &rank->inventory->workers;
+    uint64_t gpus = gpu_bits(&rank->resources);
+    uint32_t parts = rank->resources.gpu_parts;
+    struct fc_worker *best = NULL;
+    int best_rating = 0;
+    for (struct fc_list *link = workers->next; link != workers; link = link->next) {
+        struct fc_list *slots = &fc_inventory_worker_at(link)->slots;
+        for (struct fc_list *at = slots->next; at != slots; at = at->next) {
+            struct fc_worker *slot = fc_slot_at(at);
+            if (!slot->rank && slot->kept_gpus & gpus && !rate_slot(slot, gpus, parts))
+                clear_slot(core, slot);
+            if (rate_slot(slot, gpus, parts) > best_rating) {
+                best = slot;
+                best_rating = rate_slot(slot, gpus, parts);
+            }
+        }
+    }
+    return best ? best : add_slot(core, rank->inventory->parent);
+}
+
+void fc_slots_note_use(struct fc_worker *slot, const struct fc_plan *plan) {
+    if (plan->command_key)
+        return;
+    slot->kept_gpus = gpu_bits(&slot->rank->resources);
+    slot->kept_parts = slot->rank->resources.gpu_parts;
+}
+
+static bool is_in_plain_use(const struct fc_inventory *inventory, uint64_t gpus) {
+    for (struct fc_list *at = inventory->workers.next; at != &inventory->workers; at = at->next) {
+        const struct fc_worker *worker = fc_inventory_worker_at(at);
+        if (worker->task_count && gpu_bits(&worker->share) & gpus)
+            return true;
+    }
+    return false;
+}
+
+void fc_slots_tick(struct fc_core *core) {
+    for (size_t i = 0; i < core->slot_count; i++) {
+        struct fc_worker *slot = core->slots[i];
+        if (slot->kept_gpus && !slot->rank &&
+            is_in_plain_use(slot->parent->inventory, slot->kept_gpus))
+            clear_slot(core, slot);
+    }
+}
