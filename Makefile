@@ -85,5 +85,6 @@ clean:
 	rm -rf $(BUILD)
 
 include scripts/install.mk
+include bindings/python/build.mk
 include tests/build.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

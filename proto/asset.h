@@ -12,7 +12,9 @@
 enum fc_asset_type {
     FC_ASSET_LIBRARY = 1, /* see proto/call.h */
     FC_ASSET_ENVIRONMENT, /* see proto/command.h */
-    FC_ASSET_DATA         /* an array that kernels read; see proto/sampling.h */
+    FC_ASSET_DATA,        /* an array that kernels read; see proto/sampling.h */
+    FC_ASSET_INTERPRETER, /* see proto/interpreter.h */
+    FC_ASSET_BLOB         /* bytes that an interpreter keeps */
 };
 
 enum {

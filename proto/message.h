@@ -86,7 +86,8 @@ enum fc_message_type {
     X(FC_TASK_CALL, fc_call_handler)                                                               \
     X(FC_TASK_EXEC, fc_exec_handler)                                                               \
     X(FC_TASK_CHECKUP, fc_checkup_handler)                                                         \
-    X(FC_TASK_BENCH, fc_bench_handler)
+    X(FC_TASK_BENCH, fc_bench_handler)                                                             \
+    X(FC_TASK_INTERPRET, fc_interpret_handler)
 
 #define FC_NUMBER_OF_KIND(kind, handler) kind,
 enum fc_task_kind {

@@ -6,6 +6,7 @@
 #define FC_TASK_WORKER "FARCALL_WORKER_ID"
 #define FC_TASK_POOL "FARCALL_WORKER_POOL" /* the pool's FARCALL_LAUNCH, which no other has */
 #define FC_TASK_CPUS "FARCALL_WORKER_CPUS"
+#define FC_TASK_GPU "FARCALL_WORKER_GPU" /* for interpreters: the card's name, or empty */
 
 /* The id of the batch system's job that the worker is in. A job that the task submits may inherit
  * this, and knows by its own id that it is no task. */

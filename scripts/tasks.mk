@@ -21,10 +21,10 @@ test:
 test-gpu:
 	tests/gpu/run
 
-SOURCE_FOLDERS := $(wildcard launcher worker proto kernels tests examples scripts .ci)
+SOURCE_FOLDERS := $(wildcard launcher worker proto kernels bindings tests examples scripts .ci)
 find_sources = $(sort $(shell find $(SOURCE_FOLDERS) -type f \( $1 \)))
 C_FILES = $(call find_sources,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.inc')
-PYTHON_FILES = $(filter-out tests/%,$(call find_sources,-name '*.py'))
+PYTHON_FILES = $(filter-out tests/%,$(call find_sources,-name '*.py' -o -name '*.pyi'))
 SHELL_FILES = $(shell grep -rlIE '^.(!.*[/ ](ba)?sh| shellcheck shell=.*)$$' $(SOURCE_FOLDERS) \
                       --exclude='*.py' --exclude='*.md')
 

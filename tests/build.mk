@@ -14,6 +14,6 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/internals.a
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) $^ $(LIBRARY_LIBS) $(call pkg_config,--libs cmocka) -o $@
 
 .PHONY: test-programs
-test-programs: all $(TEST_PROGRAMS)
+test-programs: all python $(TEST_PROGRAMS)
 
 include scripts/tasks.mk

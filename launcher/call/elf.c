@@ -81,7 +81,8 @@ farcall_value *fc_elf_prepare(farcall_value *image, const char *path, farcall_er
     if (other)
         fc_error_set(error, FARCALL_BAD_INPUT,
                      "%s is not a shared library: it is %s. Build one with `cc -shared -fPIC` or "
-                     "`nvcc -shared -Xcompiler -fPIC`",
+                     "`nvcc -shared -Xcompiler -fPIC`. A script needs its language's package, "
+                     "which puts a program such as farcall-py on PATH",
                      path, other);
     else if (!has_all_segments(image, &header) || !find_symbols(image, &header, &symbols, &names))
         fc_error_set(error, FARCALL_BAD_INPUT,

@@ -158,7 +158,9 @@ static void make_reply(farcall_future *future) {
 static void end_run(struct fc_submission *submission, struct fc_outcome outcome) {
     farcall_future *future = future_of(submission);
     const struct fc_job_kind *kind = future->job->kind;
-    if (outcome.cause || !kind->finish) {
+    if (!outcome.cause && kind->read_answer) {
+        future->run.output = kind->read_answer(outcome.output, &future->error);
+    } else if (outcome.cause || !kind->finish) {
         future->run.output = outcome.output;
     } else {
         fc_passes_add(future, outcome);

@@ -45,6 +45,9 @@ typedef struct farcall_sweep farcall_sweep;
 typedef struct farcall_future farcall_future;
 typedef struct farcall_tasks farcall_tasks;
 typedef struct farcall_output farcall_output;
+typedef struct farcall_notices farcall_notices;
+typedef struct farcall_interpreter farcall_interpreter;
+typedef struct farcall_blob farcall_blob;
 
 /* The library's version, such as "0.1.0". The text is static. */
 FARCALL_API const char *farcall_version(void);
@@ -87,6 +90,12 @@ FARCALL_API bool farcall_options_set(farcall_options *options, const char *name,
 FARCALL_API bool farcall_options_set_data(farcall_options *options, const char *name,
                                           const farcall_value *array, farcall_error **error);
 
+/* Sets an option as a task file's key does: from text, a number or a bool; from a list, for one
+ * that may be repeated or takes commas; or from a map, for NAME=VALUE. An array in the map of
+ * "data" is set as above, and nil sets nothing. The items before one that is refused stay set. */
+FARCALL_API bool farcall_options_set_value(farcall_options *options, const char *name,
+                                           const farcall_value *value, farcall_error **error);
+
 /* The text that was set ("true" for a switch), or NULL. It lives until the options change. */
 FARCALL_API const char *farcall_options_get(const farcall_options *options, const char *name);
 
@@ -114,6 +123,19 @@ typedef void farcall_notice_callback(void *context, farcall_level level, const c
  * lives until the callback returns, and may come from other programs: escape it for a terminal. */
 FARCALL_API void farcall_options_on_notice(farcall_options *options,
                                            farcall_notice_callback *callback, void *context);
+
+/* A queue that takes the place of that callback, for a language that cannot be called on another
+ * thread. Free it only after the options, their copies and their pools. The pool waits while 4 MiB
+ * are unread, and after 5 s drops notices and says how many. */
+FARCALL_API farcall_notices *farcall_notices_new(farcall_options *options, farcall_error **error);
+
+/* A list of {"level","text"} for all that have come, or NULL for none. Never waits. What a task has
+ * printed is here before its future finishes. */
+FARCALL_API farcall_value *farcall_notices_take(farcall_notices *notices);
+
+/* For poll or epoll: readable while there are notices. Do not read or close it. */
+FARCALL_API int farcall_notices_descriptor(const farcall_notices *notices);
+FARCALL_API void farcall_notices_free(farcall_notices *notices);
 
 typedef bool farcall_wait_callback(void *context);
 
@@ -258,7 +280,8 @@ FARCALL_API farcall_value *farcall_compile(const char *path, const farcall_optio
 /* Calls a FARCALL_FUNCTION (farcall/plugin.h) of the shared library at this path. `arguments` is a
  * list, or NULL for none, and the result is the function's value itself. The library is read and
  * checked now, though not loaded here; the job keeps that build, whatever becomes of the file. A
- * missing file or function, or arguments past the limits, is FARCALL_BAD_INPUT. */
+ * missing file or function, or arguments past the limits, is FARCALL_BAD_INPUT. The path may also
+ * be a script's, such as model.py, if the nodes see it and its interpreter is installed. */
 FARCALL_API farcall_job *farcall_job_call(const char *library, const char *function,
                                           const farcall_value *arguments,
                                           const farcall_options *options, farcall_error **error);
@@ -276,12 +299,53 @@ FARCALL_API farcall_job *farcall_job_saving(const farcall_job *job, const char *
 FARCALL_API farcall_job *farcall_job_sample(const char *path, const farcall_options *options,
                                             farcall_error **error);
 
+/* The same samples in memory: the result's "result" is an array of up to FARCALL_MAX_BYTES. A
+ * journal does not keep it. */
+FARCALL_API farcall_job *farcall_job_sample_array(const farcall_options *options,
+                                                  farcall_error **error);
+
 /* Runs a command, never through a shell, in the directory and environment that this process has
  * now. The result is {"exit":0,"stdout":"…","stderr":"…"}. Any other exit status fails the job, and
  * farcall_future_output still gives the result. No command, or one past Linux's limits on
  * arguments, is FARCALL_BAD_INPUT. */
 FARCALL_API farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
                                           const farcall_options *options, farcall_error **error);
+
+/* An interpreter is a program that stays on each worker between tasks, and answers requests in a
+ * format of its own. The Python and Julia packages are built on it, and docs/interpreters.md has
+ * its protocol. It runs in the directory and environment that this process has now. */
+FARCALL_API farcall_interpreter *farcall_interpreter_new(size_t count, const char *const *command,
+                                                         farcall_error **error);
+FARCALL_API void farcall_interpreter_free(farcall_interpreter *interpreter);
+
+/* Bytes that are a copy of these parts, one after another. */
+FARCALL_API farcall_value *farcall_bytes_join(size_t count, const void *const *parts,
+                                              const size_t *sizes, farcall_error **error);
+
+/* A blob is bytes that many requests need. It travels once to each interpreter, which finds it by
+ * its key: a hash of FARCALL_KEY_BYTES that lives as long as the blob. The bytes are not copied,
+ * and may be freed at once. */
+#define FARCALL_KEY_BYTES 16
+#define FARCALL_MAX_BLOBS 100 /* of one request */
+
+FARCALL_API farcall_blob *farcall_blob_new(const farcall_value *bytes, farcall_error **error);
+FARCALL_API const uint8_t *farcall_blob_key(const farcall_blob *blob);
+FARCALL_API void farcall_blob_free(farcall_blob *blob);
+
+typedef struct farcall_request {
+    const char *title; /* for people. Requests with one title are taken to last alike */
+    const farcall_value *bytes;
+    const farcall_blob *const *blobs;
+    size_t blob_count;
+    const farcall_value *identity; /* by which a journal knows it; NULL for its bytes */
+} farcall_request;
+
+/* The result is the bytes that the interpreter answers with. If it answers with a failure,
+ * farcall_future_output has that one's bytes. All that is given here may be freed at once. */
+FARCALL_API farcall_job *farcall_job_interpret(const farcall_interpreter *interpreter,
+                                               const farcall_request *request,
+                                               const farcall_options *options,
+                                               farcall_error **error);
 
 /* The job that a line of a task file describes: a map with "reduce", "call" or "exec", and options
  * by their long names, which override `defaults`. "id" and "after" are left to the caller. What is

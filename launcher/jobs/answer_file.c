@@ -87,7 +87,7 @@ static void name_file_in_reply(struct fc_run *run, farcall_error **error) {
 
 void fc_answer_file_write_run(struct fc_run *run, farcall_error **error) {
     const farcall_value *reply = run->output;
-    if (run->job->kind->task == FC_TASK_CALL) {
+    if (run->job->kind->is_call) {
         fc_array_file_write(run, error);
         return;
     }

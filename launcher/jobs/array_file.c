@@ -8,7 +8,7 @@
 farcall_job *farcall_job_saving(const farcall_job *job, const char *name, farcall_error **error) {
     char path[PATH_MAX];
     const char *extension = name ? strrchr(name, '.') : NULL;
-    if (!job || job->kind->task != FC_TASK_CALL || (error && *error)) {
+    if (!job || !job->kind->is_call || (error && *error)) {
         fc_error_set(error, FARCALL_BAD_INPUT, "farcall_job_saving needs the job of a call");
         return NULL;
     }

@@ -1,7 +1,7 @@
 /* A job that calls one function of a user's shared library. */
 #include "proto/call.h"
 #include "launcher/call/library.h"
-#include "launcher/jobs/job.h"
+#include "launcher/jobs/script.h"
 #include "proto/codec.h"
 
 #include <limits.h>
@@ -84,11 +84,15 @@ farcall_job *farcall_job_call(const char *library, const char *function,
                               farcall_error **error) {
     static const struct fc_job_kind kind = {.task = FC_TASK_CALL,
                                             .has_effects = true,
+                                            .is_call = true,
                                             .spec_for_named_pool = add_caller,
                                             .identify = identify};
     farcall_value *assets, *target;
-    if (!check(library, function, arguments, error) ||
-        !fc_library_resolve(library, function, &assets, &target, error))
+    if (!check(library, function, arguments, error))
+        return NULL;
+    if (fc_is_script(library))
+        return fc_script_job(library, function, arguments, options, error);
+    if (!fc_library_resolve(library, function, &assets, &target, error))
         return NULL;
     uint64_t duration_key = duration_key_of(target);
     farcall_value *spec = target;

@@ -62,7 +62,7 @@ void fc_exec_end_series(void) {
     series.is_open = false;
 }
 
-static farcall_value *take_environment(void) {
+farcall_value *fc_exec_environment(void) {
     if (!series.is_open)
         return read_environment();
     if (!series.environment)
@@ -81,7 +81,7 @@ static farcall_value *pack_variables(const farcall_options *options) {
     return packed;
 }
 
-static bool check(size_t count, const char *const *arguments, farcall_error **error) {
+bool fc_exec_check_words(size_t count, const char *const *arguments, farcall_error **error) {
     size_t total = 0;
     if (!count || !arguments || !arguments[0] || !*arguments[0])
         return fc_fail(error, FARCALL_BAD_INPUT,
@@ -104,14 +104,6 @@ static void identify(const farcall_job *job, farcall_value *identity) {
     farcall_value_append(identity, farcall_value_string("exec"));
     for (size_t field = FC_COMMAND_DIRECTORY; field <= FC_COMMAND_VARIABLES; field++)
         farcall_value_append(identity, fc_value_share(farcall_value_at(job->spec, field)));
-}
-
-/* Runs of one program are taken to last about as long as each other. */
-static uint64_t duration_key_of(const char *program) {
-    uint64_t duration_key = 0;
-    while (*program)
-        duration_key = 31 * duration_key + (uint8_t)*program++;
-    return duration_key ? duration_key : 1;
 }
 
 /* Takes over the spec. */
@@ -156,14 +148,14 @@ static farcall_job *make_command_in(const char *folder, size_t count, const char
                                             .end = fc_attempts_release,
                                             .identify = identify};
     const char *log = fc_option_text(options, FC_OPT_LOG);
-    if (!check(count, arguments, error) || (log && !fc_log_check(log, error)))
+    if (!fc_exec_check_words(count, arguments, error) || (log && !fc_log_check(log, error)))
         return NULL;
     farcall_value *directory = find_directory(folder, error);
     if (!directory) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
         return NULL;
     }
-    farcall_value *environment = take_environment(), *spec = farcall_value_list();
+    farcall_value *environment = fc_exec_environment(), *spec = farcall_value_list();
     farcall_value_append(spec, fc_value_share(fc_first_asset_field(environment, FC_ASSET_HASH)));
     farcall_value_append(spec, directory);
     farcall_value_append(spec, fc_pack_words(arguments, count));
@@ -179,7 +171,7 @@ static farcall_job *make_command_in(const char *folder, size_t count, const char
     for (size_t i = 0; i < count; i++)
         fc_job_entitle(job, arguments[i]);
     job->assets = environment;
-    job->plan.duration_key = duration_key_of(arguments[0]);
+    job->plan.duration_key = fc_duration_key_of(arguments[0]);
     job->plan.timeout += job->plan.timeout > 0
                              ? TIMEOUT_MARGIN_SECONDS + fc_option_real(options, FC_OPT_KILL_AFTER)
                              : 0;

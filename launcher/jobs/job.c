@@ -109,6 +109,13 @@ void fc_job_entitle(farcall_job *job, const char *word) {
     *at = '\0';
 }
 
+uint64_t fc_duration_key_of(const char *name) {
+    uint64_t duration_key = 0;
+    while (*name)
+        duration_key = 31 * duration_key + (uint8_t)*name++;
+    return duration_key ? duration_key : 1;
+}
+
 farcall_job *fc_job_share(const farcall_job *job) {
     farcall_job *shared = (farcall_job *)job;
     atomic_fetch_add_explicit(&shared->references, 1, memory_order_relaxed);

@@ -37,11 +37,15 @@ struct fc_job_kind {
     enum fc_task_kind task;    /* or 0, and then: */
     enum fc_question question; /* what the coordinator is to answer itself */
     bool has_effects;          /* so two copies of a task must never run at once */
+    bool is_call;              /* its result is a function's own value */
 
     /* The spec as a named pool's workers need it. They do not share this process's directory or
      * umask, and serve other processes, from which a number tells it apart. */
     farcall_value *(*spec_for_named_pool)(const farcall_value *spec, uint64_t process,
                                           const farcall_value *directory, unsigned umask);
+
+    /* For a job of one task whose answer is not yet the result. It takes over the answer. */
+    farcall_value *(*read_answer)(farcall_value *answer, farcall_error **error);
 
     /* Makes the run's state. */
     bool (*begin)(struct fc_run *run, farcall_error **error);
@@ -154,6 +158,9 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
 
 /* Adds a word to the title, as far as there is room. Takes NULL for the job. */
 void fc_job_entitle(farcall_job *job, const char *word);
+
+/* For a plan: runs of one program or function are taken to last about as long as each other. */
+uint64_t fc_duration_key_of(const char *name);
 
 struct fc_journal_job fc_job_for_journal(const farcall_job *job);
 farcall_job *fc_job_share(const farcall_job *job);

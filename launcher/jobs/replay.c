@@ -16,8 +16,8 @@
 
 /* With the parameters, these decide what a sample does. */
 static bool decides_samples(enum fc_option_id id) {
-    return id == FC_OPT_KERNEL || id == FC_OPT_EXPR || id == FC_OPT_DATA || id == FC_OPT_DEFINE ||
-           id == FC_OPT_GENERATOR || id == FC_OPT_SEED;
+    return id == FC_OPT_KERNEL || id == FC_OPT_SOURCE || id == FC_OPT_EXPR || id == FC_OPT_DATA ||
+           id == FC_OPT_DEFINE || id == FC_OPT_GENERATOR || id == FC_OPT_SEED;
 }
 
 /* In UTF-8, the controls from 0x80 to 0x9f begin with 0xc2. */

@@ -1,5 +1,5 @@
 /* Samples into a NumPy file: each task returns its range, which is written in its place. */
-#include "launcher/jobs/samples.h"
+#include "launcher/jobs/sample_table.h"
 #include "launcher/jobs/scribe.h"
 #include "proto/tokens.h"
 
@@ -9,18 +9,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* A piece is all that either side holds for a worker. At this size malloc uses its memory again,
- * where a larger one would be cleared anew. cuRAND's are larger, since it has to jump to each. */
-#define PIECE_BYTES (1 << 20)
-#define CURAND_PIECE_BYTES (16 << 20)
-
 /* Format 1.0 wants the data at a multiple of 64 bytes, and this has room for any shape. */
 #define HEADER_BYTES 128
 
 struct sample {
-    struct fc_samples samples;
-    farcall_dtype dtype;
-    uint64_t columns;
+    struct fc_sample_table table;
     char path[PATH_MAX];
 };
 
@@ -33,20 +26,17 @@ static const struct sample *detail_of(const struct fc_run *run) {
     return (const struct sample *)run->job->detail;
 }
 
-static uint64_t row_bytes(const struct sample *sample) {
-    return sample->columns * farcall_dtype_size(sample->dtype);
-}
-
 static void make_header(const struct sample *sample, char header[HEADER_BYTES]) {
     static const char magic[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, HEADER_BYTES - 10, 0};
     char columns[32] = "", *text = header + sizeof magic;
-    if (sample->columns > 1)
-        snprintf(columns, sizeof columns, " %" PRIu64, sample->columns);
+    if (sample->table.columns > 1)
+        snprintf(columns, sizeof columns, " %" PRIu64, sample->table.columns);
     memset(header, ' ', HEADER_BYTES);
     memcpy(header, magic, sizeof magic);
-    int length = snprintf(text, HEADER_BYTES - sizeof magic,
-                          "{'descr': '<f%zu', 'fortran_order': False, 'shape': (%" PRIu64 ",%s), }",
-                          farcall_dtype_size(sample->dtype), sample->samples.count, columns);
+    int length =
+        snprintf(text, HEADER_BYTES - sizeof magic,
+                 "{'descr': '<f%zu', 'fortran_order': False, 'shape': (%" PRIu64 ",%s), }",
+                 farcall_dtype_size(sample->table.dtype), sample->table.samples.count, columns);
     text[length] = ' ';
     header[HEADER_BYTES - 1] = '\n';
 }
@@ -72,14 +62,12 @@ static bool begin(struct fc_run *run, farcall_error **error) {
 static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
                    farcall_error **error) {
     const struct sample *sample = detail_of(run);
-    if (farcall_value_type(result) != FARCALL_ARRAY ||
-        farcall_value_dtype(result) != sample->dtype ||
-        farcall_value_length(result) != task->count * sample->columns)
-        return fc_fail(error, FARCALL_PROTOCOL, "its answer is not the task's samples");
+    if (!fc_sample_table_check(&sample->table, task, result, error))
+        return false;
     struct output *output = run->state;
     if (!output->scribe)
         output->scribe = fc_scribe_start(&output->draft, error);
-    uint64_t offset = HEADER_BYTES + task->first * row_bytes(sample);
+    uint64_t offset = HEADER_BYTES + task->first * fc_sample_row_bytes(&sample->table);
     return output->scribe && fc_scribe_write(output->scribe, offset, result, error);
 }
 
@@ -91,21 +79,17 @@ static farcall_value *finish(struct fc_run *run, farcall_error **error) {
     if (!draft || !fc_draft_write(draft, 0, header, sizeof header, error) ||
         !fc_draft_publish(draft, error))
         return NULL;
-    farcall_value *reply = farcall_value_map(), *file = farcall_value_map();
+    farcall_value *file = farcall_value_map();
     farcall_value *shape = farcall_value_list();
-    farcall_value_append(shape, farcall_value_uint(sample->samples.count));
-    if (sample->columns > 1)
-        farcall_value_append(shape, farcall_value_uint(sample->columns));
+    farcall_value_append(shape, farcall_value_uint(sample->table.samples.count));
+    if (sample->table.columns > 1)
+        farcall_value_append(shape, farcall_value_uint(sample->table.columns));
     fc_put_text(file, "path", sample->path);
-    fc_put_text(file, "dtype", farcall_dtype_name(sample->dtype));
+    fc_put_text(file, "dtype", farcall_dtype_name(sample->table.dtype));
     farcall_value_put(file, "shape", shape);
-    fc_put_count(file, "bytes", HEADER_BYTES + sample->samples.count * row_bytes(sample));
-    farcall_value_put(reply, "result", file);
-    fc_kernel_describe(run->job->spec, &sample->samples.outputs, reply);
-    if (sample->columns > sample->samples.outputs.count)
-        FC_ADD(reply, "shapes", fc_value_share(sample->samples.outputs.shapes));
-    fc_samples_describe(&sample->samples, sample->samples.count, reply);
-    return reply;
+    fc_put_count(file, "bytes",
+                 HEADER_BYTES + sample->table.samples.count * fc_sample_row_bytes(&sample->table));
+    return fc_sample_table_reply(run->job, file);
 }
 
 static void end(struct fc_run *run) {
@@ -118,7 +102,7 @@ static void end(struct fc_run *run) {
 static void identify(const farcall_job *job, farcall_value *identity) {
     const struct sample *sample = (const void *)job->detail;
     farcall_value_append(identity, farcall_value_string("sample"));
-    fc_samples_identify(&sample->samples, job->spec, identity);
+    fc_samples_identify(&sample->table.samples, job->spec, identity);
     farcall_value_append(identity, farcall_value_bytes(sample->path, strlen(sample->path)));
 }
 
@@ -133,13 +117,14 @@ static farcall_value *save(struct fc_run *run, int *data_file) {
 
 static bool resume(struct fc_run *run, struct fc_saved *saved, farcall_error **error) {
     const struct sample *sample = detail_of(run);
-    uint64_t tag = saved->units == sample->samples.count ? farcall_value_as_uint(saved->state) : 0;
+    uint64_t tag =
+        saved->units == sample->table.samples.count ? farcall_value_as_uint(saved->state) : 0;
     struct fc_draft *draft = new_draft(run, error);
     if (!draft)
         return false;
-    bool is_open =
-        fc_draft_open_lasting(draft, sample->path, tag,
-                              HEADER_BYTES + fc_ranges_end(saved->done) * row_bytes(sample), error);
+    bool is_open = fc_draft_open_lasting(
+        draft, sample->path, tag,
+        HEADER_BYTES + fc_ranges_end(saved->done) * fc_sample_row_bytes(&sample->table), error);
     if (!draft->is_kept)
         saved->state = NULL;
     return is_open;
@@ -170,16 +155,10 @@ static bool check_path(const char *path, const char *output, farcall_error **err
                    "order, so standard output will not do");
 }
 
-static bool lay_out(struct sample *sample, const char *path, const char *journal,
-                    farcall_error **error) {
-    const struct fc_samples *samples = &sample->samples;
-    bool is_single = samples->stream.dtype == FC_F32 && !samples->outputs.from_kernel;
-    sample->dtype = is_single ? FARCALL_F32 : FARCALL_F64;
-    if (!sample->columns)
-        return fc_fail(error, FARCALL_BAD_INPUT,
-                       "this kernel has only tallies, and sample writes outputs. To save tallies, "
-                       "use `farcall reduce mean -o FILE.npz`");
-    double bytes = HEADER_BYTES + (double)samples->count * (double)row_bytes(sample);
+static bool check_room(struct sample *sample, const char *path, const char *journal,
+                       farcall_error **error) {
+    double bytes = HEADER_BYTES + (double)sample->table.samples.count *
+                                      (double)fc_sample_row_bytes(&sample->table);
     bool has_begun = journal && bytes < 0x1p62 && fc_draft_has_lasted(path);
     return fc_draft_check(path, has_begun ? 0 : bytes, sample->path, error) &&
            (!journal || !fc_draft_is_named(journal, sample->path) ||
@@ -201,21 +180,14 @@ farcall_job *farcall_job_sample(const char *path, const farcall_options *options
     struct sample sample = {0};
     const char *output = fc_option_text(options, FC_OPT_OUTPUT);
     path = path ? path : output;
-    struct fc_sample_source source;
-    if (!check_path(path, output, error) ||
-        !fc_samples_read(&sample.samples, options, false, error) ||
-        !fc_samples_prepare(&sample.samples, &source, 0, (struct fc_bins){0}, options, error))
+    if (!check_path(path, output, error))
         return NULL;
-    sample.columns = sample.samples.outputs.from_kernel ? source.signature.columns : 1;
-    farcall_job *job = fc_samples_job(&kind, &source, options, &sample, sizeof sample, error);
+    farcall_job *job = fc_sample_table_job(&kind, options, &sample.table, sizeof sample, error);
     struct sample *detail = job ? (struct sample *)job->detail : NULL;
-    if (!job || !lay_out(detail, path, fc_option_text(options, FC_OPT_JOURNAL), error)) {
+    if (!job || !check_room(detail, path, fc_option_text(options, FC_OPT_JOURNAL), error)) {
         farcall_job_free(job);
         return NULL;
     }
-    fc_job_entitle(job, "sample");
     fc_job_entitle(job, path);
-    uint64_t piece_bytes = detail->samples.engine == FC_FUSED ? PIECE_BYTES : CURAND_PIECE_BYTES;
-    job->plan.largest_chunk = piece_bytes / row_bytes(detail);
     return job;
 }

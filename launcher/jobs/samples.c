@@ -23,7 +23,8 @@ static bool check_shape(const struct fc_stream *stream, const farcall_options *o
     const char *given = fc_option_text(options, FC_OPT_MEAN)     ? "mean"
                         : fc_option_text(options, FC_OPT_STDDEV) ? "stddev"
                                                                  : NULL;
-    if (fc_option_text(options, FC_OPT_KERNEL) || fc_option_text(options, FC_OPT_EXPR))
+    if (fc_option_text(options, FC_OPT_KERNEL) || fc_option_text(options, FC_OPT_SOURCE) ||
+        fc_option_text(options, FC_OPT_EXPR))
         return true; /* fc_kernel_attach refuses what shapes a stream */
     if (given && stream->dist == FC_UNIFORM)
         return fc_fail(error, FARCALL_BAD_INPUT,

@@ -1,10 +1,9 @@
 /* A job from one line of a task file. Its keys come from the table of options. */
 #include "launcher/jobs/answer_file.h"
 #include "launcher/jobs/reduce.h"
-#include "launcher/json/text.h"
+#include "launcher/jobs/settings.h"
 #include "launcher/options/nearest.h"
 
-#include <math.h>
 #include <string.h>
 
 #define GROUPS_OF_WHOLE_RUN                                                                        \
@@ -19,67 +18,6 @@
 FORMS(DECLARE)
 static const struct fc_task_form *const forms[] = {FORMS(ADDRESS_OF)};
 #define FORM_COUNT (sizeof forms / sizeof forms[0])
-
-/* JSON reads 1e9 as a double. One that is too long to be exact has lost the user's digits. */
-static bool is_rounded(const farcall_value *number, const char *text) {
-    return number->type == FARCALL_FLOAT && fabs(number->real) >= 0x1p53 && strcspn(text, "e") > 16;
-}
-
-/* The library's messages name flags, and a task has keys. */
-static void blame_key(const char *key, farcall_error *cause, farcall_error **error) {
-    const char *message = farcall_error_message(cause);
-    size_t length = strlen(key);
-    bool names_flag = strncmp(message, "--", 2) == 0 && strncmp(message + 2, key, length) == 0 &&
-                      message[2 + length] == ' ';
-    fc_error_set(error, farcall_error_status(cause), "\"%s\"%s%s", key, names_flag ? "" : ": ",
-                 message + (names_flag ? 2 + length : 0));
-    farcall_error_free(cause);
-}
-
-static void set_from_text(farcall_options *options, const struct fc_option *option,
-                          const char *name, const farcall_value *value, farcall_error **cause) {
-    struct fc_buffer text = {0};
-    if (name)
-        fc_buffer_printf(&text, "%s=", name);
-    if (!fc_add_value_text(&text, value))
-        fc_error_set(cause, FARCALL_BAD_INPUT, "it must be %s",
-                     option->type == FC_SWITCH ? "true or false" : "text or a number");
-    else if (text.failed)
-        fc_error_set(cause, FARCALL_NO_MEMORY, "out of memory");
-    else if (option->type == FC_WHOLE && is_rounded(value, fc_buffer_text(&text)))
-        fc_error_set(cause, FARCALL_BAD_INPUT,
-                     "a number this long is rounded when it has a point or an exponent; write "
-                     "only its digits");
-    else
-        fc_options_add(options, option, fc_buffer_text(&text), cause);
-    fc_buffer_release(&text);
-}
-
-static bool set_once(farcall_options *options, const struct fc_option *option, const char *name,
-                     const farcall_value *value, farcall_error **error) {
-    farcall_error *cause = NULL;
-    if (option->type == FC_WHOLE && value->type == FARCALL_INT && value->bits <= INT64_MAX)
-        fc_options_add_whole(options, option, value->bits, &cause);
-    else
-        set_from_text(options, option, name, value, &cause);
-    if (!cause)
-        return true;
-    blame_key(option->name, cause, error);
-    return false;
-}
-
-/* A flag that may be repeated takes a list, or a map for NAME=VALUE. */
-static bool set(farcall_options *options, const struct fc_option *option,
-                const farcall_value *value, farcall_error **error) {
-    farcall_type type = farcall_value_type(value);
-    if (!option->repeats || (type != FARCALL_LIST && type != FARCALL_MAP))
-        return type == FARCALL_NIL || set_once(options, option, NULL, value, error);
-    for (size_t i = 0; i < farcall_value_length(value); i++)
-        if (!set_once(options, option, farcall_value_key(value, i), farcall_value_at(value, i),
-                      error))
-            return false;
-    return true;
-}
 
 static void explain_key(const char *key, const struct fc_task_form *form, farcall_error **error) {
     const struct fc_option *option = fc_option_find(key, strlen(key), ~0u, NULL);
@@ -156,7 +94,7 @@ static bool read_options(farcall_options **options, const farcall_value *task,
         }
         if (!*options && !(*options = farcall_options_copy(defaults)))
             return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-        if (!set(*options, option, farcall_value_at(task, i), error))
+        if (!fc_options_add_value(*options, option, farcall_value_at(task, i), error))
             return false;
         if (option->id == FC_OPT_OUTPUT && form == &fc_reduce_form &&
             !fc_answer_file_check_name(fc_option_text(*options, FC_OPT_OUTPUT), error))
@@ -174,7 +112,7 @@ farcall_job *farcall_job_from_task(const farcall_value *task, const farcall_opti
                            ? form->make(task, options ? options : defaults, &cause)
                            : NULL;
     if (cause)
-        blame_key(form->key, cause, error);
+        fc_blame_key(form->key, cause, error);
     farcall_options_free(options);
     return job;
 }
@@ -191,7 +129,7 @@ farcall_sweep *farcall_sweep_from_task(const farcall_value *task, const farcall_
         sweep =
             farcall_sweep_new(fc_buffer_text(&operations), options ? options : defaults, &cause);
     if (cause)
-        blame_key("reduce", cause, error);
+        fc_blame_key("reduce", cause, error);
     farcall_options_free(options);
     fc_buffer_release(&operations);
     return sweep;

@@ -194,6 +194,12 @@ bool fc_kernel_attach(struct fc_sample_source *made, const farcall_options *opti
                       struct fc_outputs *outputs, farcall_error **error) {
     const char *path = fc_option_text(options, FC_OPT_KERNEL);
     const char *expression = fc_option_text(options, FC_OPT_EXPR);
+    bool is_text = fc_option_has(options, FC_OPT_SOURCE);
+    if (is_text && (path || expression))
+        return fc_fail(error, FARCALL_BAD_INPUT, "give --source or %s, not both",
+                       path ? "--kernel" : "--expr");
+    if (is_text)
+        path = FC_SOURCE_TEXT_NAME;
     *outputs = (struct fc_outputs){.from_kernel = path || expression, path != NULL, .count = 1};
     if (!outputs->from_kernel)
         return check_no_kernel(options, error);

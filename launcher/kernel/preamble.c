@@ -26,10 +26,16 @@ static void add_macros(struct fc_buffer *source, const farcall_options *options)
     }
 }
 
+static char *read_own(const char *path, const farcall_options *options, farcall_error **error) {
+    if (!path)
+        return fc_source_from_expression(fc_option_text(options, FC_OPT_EXPR), options, error);
+    if (strcmp(path, FC_SOURCE_TEXT_NAME) == 0 && fc_option_has(options, FC_OPT_SOURCE))
+        return fc_source_from_text(fc_option_text(options, FC_OPT_SOURCE), error);
+    return fc_source_from_file(path, error);
+}
+
 char *fc_source_for_job(const char *path, const farcall_options *options, farcall_error **error) {
-    char *own =
-        path ? fc_source_from_file(path, error)
-             : fc_source_from_expression(fc_option_text(options, FC_OPT_EXPR), options, error);
+    char *own = read_own(path, options, error);
     if (!own)
         return NULL;
     struct fc_buffer source = {0};

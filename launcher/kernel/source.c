@@ -157,8 +157,8 @@ static bool gather(struct gathering *gathering, FILE *file, const char *path) {
     return done;
 }
 
-char *fc_source_from_file(const char *path, farcall_error **error) {
-    FILE *file = fopen(path, "rbe");
+/* Takes NULL for a file that could not be opened. */
+static char *read_source(FILE *file, const char *path, farcall_error **error) {
     if (!file) {
         fc_error_set(error, FARCALL_BAD_INPUT, "cannot read the kernel %s: %s", path,
                      strerror(errno));
@@ -170,4 +170,12 @@ char *fc_source_from_file(const char *path, farcall_error **error) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     fc_buffer_release(&gathering.source);
     return source;
+}
+
+char *fc_source_from_file(const char *path, farcall_error **error) {
+    return read_source(fopen(path, "rbe"), path, error);
+}
+
+char *fc_source_from_text(const char *text, farcall_error **error) {
+    return read_source(fmemopen((char *)text, strlen(text), "r"), FC_SOURCE_TEXT_NAME, error);
 }

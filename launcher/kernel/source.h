@@ -11,6 +11,10 @@ char *fc_source_for_job(const char *path, const farcall_options *options, farcal
 
 char *fc_source_from_file(const char *path, farcall_error **error);
 
+/* The text of --source counts as a file of this name in the current folder. */
+#define FC_SOURCE_TEXT_NAME "--source"
+char *fc_source_from_text(const char *text, farcall_error **error);
+
 /* A kernel with one output. Every name that neither it nor the options know is a parameter. */
 #define FC_EXPRESSION_MARK "#line 1 \"--expr\"\n" /* with which it begins */
 char *fc_source_from_expression(const char *expression, const farcall_options *options,

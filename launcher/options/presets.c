@@ -18,7 +18,8 @@ static bool asks_for_gpus(const struct fc_setting *setting) {
 }
 
 static bool names_source(const struct fc_setting *setting) {
-    return setting->option->id == FC_OPT_EXPR || setting->option->id == FC_OPT_KERNEL;
+    enum fc_option_id id = setting->option->id;
+    return id == FC_OPT_EXPR || id == FC_OPT_KERNEL || id == FC_OPT_SOURCE;
 }
 
 /* Whether `strong` says the same thing another way, or leaves `weak` no use. */

@@ -31,6 +31,8 @@ FC_OPTION(EXPR, "expr", 0, FC_GROUP_SAMPLES | FC_GROUP_COMPILE, FC_TEXT, "'C'",
             "is the sample's index")
 FC_OPTION(KERNEL, "kernel", 0, FC_GROUP_SAMPLES, FC_TEXT, "FILE",
     .help = "samples are the outputs of this C file's FARCALL_KERNEL")
+FC_OPTION(SOURCE, "source", 0, FC_GROUP_SAMPLES, FC_TEXT, "'C'",
+    .help = "the same, with the file's text in place of its name")
 FC_OPTION(PARAM, "param", 0, FC_GROUP_SAMPLES | FC_GROUP_INPUTS, FC_FORM, "NAME=V",
     .help = "a parameter of the kernel, or {NAME} in a command; repeat it for each. Lists A,B,C "
             "sweep their product, and in reduce so do ranges LO:HI:STEP",

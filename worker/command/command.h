@@ -50,6 +50,8 @@ mode_t fc_limits_choose_umask(const struct fc_surroundings *worker, mode_t submi
  * long work to the nodes, and would end it there if it came along. */
 void fc_limits_lift_cpu_time(void);
 
+#define FC_INTERPRETER_SOCKET 3
+
 struct fc_command {
     char *const *arguments; /* ends with NULL */
     const struct fc_words *environment;
@@ -57,6 +59,10 @@ struct fc_command {
     double timeout; /* seconds; 0 for none */
     const struct fc_limits *limits;
     const farcall_value *spec; /* see proto/command.h */
+
+    /* For an interpreter, and else 0. It gets this as FC_INTERPRETER_SOCKET, and stays in the
+     * executor's session, so that it is not taken for what a command has left running. */
+    int socket;
 };
 
 /* For fc_command_run: starts it without a shell, in a session of its own, with no input.

@@ -67,16 +67,29 @@ static void apply_limits(const struct fc_limits *limits) {
         setrlimit(limits->changes[i].resource, &limits->changes[i].limit);
 }
 
+/* A batch system's warning is for commands, and must not end an interpreter. */
+static void become_interpreter(int socket) {
+    setpgid(0, 0);
+    dup2(socket, FC_INTERPRETER_SOCKET);
+    fcntl(FC_INTERPRETER_SOCKET, F_SETFD, 0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
 static int become_command(void *context) {
     struct attempt *attempt = context;
+    int socket = attempt->command->socket;
     sigset_t none;
-    setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(attempt->outputs[0], STDOUT_FILENO);
     dup2(attempt->outputs[1], STDERR_FILENO);
-    syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, ~0u, 0);
     for (int number = 1; number < SIGSYS; number++)
         sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (socket)
+        become_interpreter(socket);
+    else
+        setsid();
+    syscall(CLOSE_RANGE_CALL, (socket ? FC_INTERPRETER_SOCKET : STDERR_FILENO) + 1, ~0u, 0);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     apply_limits(attempt->command->limits);

@@ -2,8 +2,7 @@
 #include "proto/support/clock.h"
 #include "proto/support/system.h"
 #include "worker/command/command.h"
-#include "worker/cuda/backend.h"
-#include "worker/executor/task.h"
+#include "worker/executor/submitter.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -12,50 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* What the commands of one submitter start from. */
-struct environment {
-    struct fc_words submitted;
-    struct fc_inheritance submitter;
-
-    struct fc_words merged; /* empty until a command needs it */
-    struct fc_limits limits;
-};
-
-static void forget_environment(void *held) {
-    struct environment *environment = held;
-    fc_words_release(&environment->submitted);
-    fc_words_release(&environment->merged);
-    free(environment);
-}
-
-static void *receive_environment(const farcall_value *asset) {
-    struct environment *environment = calloc(1, sizeof *environment);
-    if (environment)
-        fc_unpack_words(&environment->submitted, farcall_value_at(asset, FC_ASSET_CONTENTS));
-    return environment;
-}
-
-static void merge_environment(struct environment *environment,
-                              const struct fc_surroundings *worker) {
-    const char *inheritance = fc_words_variable(&environment->submitted, FC_INHERITANCE_VARIABLE);
-    if (!fc_inheritance_read(&environment->submitter, inheritance))
-        environment->submitter = worker->own;
-    fc_limits_choose(&environment->limits, worker, &environment->submitter);
-    struct fc_environments sources =
-        fc_surroundings_sources(worker, &environment->submitted, environment->submitter.host);
-    fc_words_release(&environment->merged);
-    fc_environment_merge(&environment->merged, &sources);
-    fc_surroundings_tell_share(worker, &environment->merged);
-}
-
-static void set_own_variables(struct fc_words *environment, const struct environment *base,
-                              const farcall_value *spec) {
-    struct fc_submitter_place submitter = {
-        &base->submitted, base->submitter.host,
-        fc_text_of(farcall_value_at(spec, FC_COMMAND_DIRECTORY))};
+static void set_own_variables(struct fc_words *environment, const farcall_value *spec) {
     struct fc_words own = {0};
-    fc_words_set_variable(environment, "PWD", submitter.directory);
-    fc_place_name_submitter(&submitter, environment);
     fc_unpack_words(&own, farcall_value_at(spec, FC_COMMAND_VARIABLES));
     for (size_t i = 0; i < own.count; i++) {
         char *value = own.items[i];
@@ -64,15 +21,6 @@ static void set_own_variables(struct fc_words *environment, const struct environ
     }
     environment->failed |= own.failed;
     fc_words_release(&own);
-}
-
-/* A context that plug-ins or cuRAND have used goes only with this process. That costs state, so it
- * is done only where the command could not share the GPU. */
-static bool free_gpu_for_command(struct fc_gpu *gpu, farcall_error **error) {
-    fc_gpu_release_context(gpu);
-    return !fc_gpu_device(gpu)->is_held ||
-           fc_gpu_device(gpu)->compute_mode != FC_CU_COMPUTEMODE_EXCLUSIVE_PROCESS ||
-           fc_fail(error, FARCALL_CANCELLED, "it gave a GPU in exclusive mode up to a command");
 }
 
 static farcall_value *describe_attempt(const struct fc_work *work, const char *host) {
@@ -111,32 +59,28 @@ static farcall_value *run_command(struct fc_work *work, const struct fc_command 
 
 static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
     const farcall_value *spec = work->spec;
-    struct environment *base = fc_held_asset_find(
-        fc_asset_key(FC_ASSET_ENVIRONMENT, farcall_value_at(spec, FC_COMMAND_ENVIRONMENT)));
+    const struct fc_submitter_environment *base = fc_submitter_environment(
+        fc_asset_key(FC_ASSET_ENVIRONMENT, farcall_value_at(spec, FC_COMMAND_ENVIRONMENT)),
+        &work->hardware->surroundings, error);
+    const char *directory = fc_text_of(farcall_value_at(spec, FC_COMMAND_DIRECTORY));
     struct fc_words arguments = {0}, environment = {0};
     farcall_value *answer = NULL;
-    if (!base) {
-        fc_error_set(error, FARCALL_PROTOCOL, "the command's environment has not arrived");
+    if (!base || (work->hardware->gpu && !fc_free_gpu_for_process(work->hardware->gpu, error)))
         return NULL;
-    }
-    if (work->hardware->gpu && !free_gpu_for_command(work->hardware->gpu, error))
-        return NULL;
-    if (!base->merged.count || base->merged.failed)
-        merge_environment(base, &work->hardware->surroundings);
     work->started = fc_now();
     fc_words_add_all(&environment, base->merged.items);
     char attempt[32];
     snprintf(attempt, sizeof attempt, "%" PRIu64, work->attempt);
     fc_words_set_variable(&environment, "FARCALL_ATTEMPT", attempt);
-    set_own_variables(&environment, base, spec);
+    fc_submitter_tell_place(base, directory, &environment);
+    set_own_variables(&environment, spec);
     fc_unpack_words(&arguments, farcall_value_at(spec, FC_COMMAND_ARGUMENTS));
-    struct fc_command command = {arguments.items,
-                                 &environment,
-                                 fc_text_of(farcall_value_at(spec, FC_COMMAND_DIRECTORY)),
-                                 farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT)),
-                                 &base->limits,
-                                 spec};
-    if (arguments.count && !arguments.failed && !environment.failed && !base->merged.failed)
+    struct fc_command command = {
+        arguments.items, &environment,
+        directory,       farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT)),
+        &base->limits,   spec,
+        .socket = 0};
+    if (arguments.count && !arguments.failed && !environment.failed)
         answer = run_command(work, &command, error);
     fc_words_release(&arguments);
     fc_words_release(&environment);
@@ -144,4 +88,3 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
 }
 
 const struct fc_task_handler fc_exec_handler = {.run = run_exec};
-const struct fc_asset_handler fc_environment_handler = {receive_environment, forget_environment};

@@ -24,6 +24,7 @@ struct executor {
     struct fc_replies replies;
     struct fc_hardware hardware;
     struct fc_shared *shared;
+    const struct fc_task_handler *last_handler; /* NULL before the first task */
 
     /* Successive tasks that wait for more to run with, such as the points of a sweep. */
     struct fc_message batch[FC_MAX_POINTS];
@@ -44,7 +45,7 @@ static _Noreturn void exit_executor(struct executor *executor, const farcall_err
 static bool ends_executor(const farcall_error *cause) {
     farcall_status status = farcall_error_status(cause);
     return status == FARCALL_NO_GPU || status == FARCALL_GPU_BROKEN ||
-           status == FARCALL_GPU_FAULT || status == FARCALL_CANCELLED;
+           status == FARCALL_GPU_FAULT || status == FARCALL_CRASHED || status == FARCALL_CANCELLED;
 }
 
 /* Takes over the cause and the work's output. An output that cannot be sent is left out. */
@@ -173,6 +174,12 @@ static bool run_together(struct executor *executor, const struct fc_task_handler
     return done;
 }
 
+static void change_handler(struct executor *executor, const struct fc_task_handler *handler) {
+    if (executor->last_handler && executor->last_handler->give_way)
+        executor->last_handler->give_way(&executor->hardware);
+    executor->last_handler = handler;
+}
+
 /* Runs those of some successive tasks that the supervisor has not taken back. */
 static void run_tasks(struct executor *executor, const struct fc_task_handler *handler,
                       const struct fc_message *tasks, unsigned count) {
@@ -180,6 +187,8 @@ static void run_tasks(struct executor *executor, const struct fc_task_handler *h
         fc_replies_hold(&executor->replies);
     else
         fc_replies_flush(&executor->replies);
+    if (handler != executor->last_handler)
+        change_handler(executor, handler);
     /* Published first, so that the supervisor never sees a claimed task as finished. */
     publish_running(executor, tasks->fields[0], count - 1);
     uint64_t taken_back = fc_shared_claim(executor->shared, tasks[count - 1].fields[0]);

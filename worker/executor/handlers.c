@@ -5,7 +5,9 @@
 #define ASSET_TYPES(X)                                                                             \
     X(FC_ASSET_LIBRARY, fc_library_handler)                                                        \
     X(FC_ASSET_ENVIRONMENT, fc_environment_handler)                                                \
-    X(FC_ASSET_DATA, fc_data_handler)
+    X(FC_ASSET_DATA, fc_data_handler)                                                              \
+    X(FC_ASSET_INTERPRETER, fc_interpreter_handler)                                                \
+    X(FC_ASSET_BLOB, fc_blob_handler)
 
 #define DECLARE_TASK(kind, handler) extern const struct fc_task_handler handler;
 #define DECLARE_ASSET(type, handler) extern const struct fc_asset_handler handler;

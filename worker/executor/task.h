@@ -30,9 +30,9 @@ struct fc_work {
 
 struct fc_task_handler {
     /* Returns the result, or NULL with an error whose status decides what follows. FARCALL_NO_GPU
-     * and FARCALL_GPU_BROKEN take the worker out, FARCALL_GPU_FAULT replaces the executor, and
-     * FARCALL_CANCELLED does so without blaming the task. Any other fails the task, and only then
-     * is its output sent. No error at all means that memory ran out. */
+     * and FARCALL_GPU_BROKEN take the worker out, FARCALL_GPU_FAULT and FARCALL_CRASHED replace the
+     * executor, and FARCALL_CANCELLED does so without blaming the task. Any other fails the task,
+     * and only then is its output sent. No error at all means that memory ran out. */
     farcall_value *(*run)(struct fc_work *work, farcall_error **error);
 
     /* These three are for a kind whose successive tasks, over the same units, can run as a batch.
@@ -45,6 +45,9 @@ struct fc_task_handler {
 
     /* For a kind that holds results: frees one that is no longer wanted. */
     void (*drop_held)(void *held);
+
+    /* Optional: called when a task of another kind is next. */
+    void (*give_way)(struct fc_hardware *hardware);
 
     /* Optional: frees what tasks have left behind, when the pool closes. It has a moment for that.
      */

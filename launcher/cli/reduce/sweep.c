@@ -281,8 +281,9 @@ static void give_the_rest(struct run *run) {
 int cli_run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
     struct run run = {
         .call = call, .sweep = sweep, .size = farcall_sweep_size(sweep), .at_once = 1};
-    bool may_be_large =
-        cli_option(call->options, FC_OPT_BINS) || cli_option(call->options, FC_OPT_KERNEL);
+    bool may_be_large = cli_option(call->options, FC_OPT_BINS) ||
+                        cli_option(call->options, FC_OPT_KERNEL) ||
+                        cli_option(call->options, FC_OPT_SOURCE);
     run.most_held = may_be_large ? FEWEST_AT_ONCE : run.size;
     if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);

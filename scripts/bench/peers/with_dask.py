@@ -3,7 +3,7 @@
 import logging
 import sys
 
-import dask  # type: ignore[import-not-found]
+import dask
 from distributed import Client, LocalCluster  # type: ignore[import-not-found]
 from race import nothing, race, report_first, successor
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-import jax  # type: ignore[import-not-found]
+import jax
 from arrays import Array, Maker, Work, race
 
 

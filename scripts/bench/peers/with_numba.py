@@ -8,7 +8,7 @@ import sys
 import time
 from typing import Any
 
-import numba  # type: ignore[import-not-found]
+import numba
 import numpy as np
 
 Array = Any

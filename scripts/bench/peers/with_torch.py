@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-import torch  # type: ignore[import-not-found]
+import torch
 from arrays import Maker, race
 
 

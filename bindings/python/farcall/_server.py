@@ -1,0 +1,161 @@
+"""On a worker: the loop that runs tasks, and what stays warm between them."""
+
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from farcall import _channel, _worker
+from farcall._channel import Channel
+from farcall._exceptions import format_traceback, report_exception, summarise
+from farcall._host_values import pack_result
+from farcall._importer import Importer
+from farcall._packing import Parts, unpack
+from farcall._requests import HEAD_SIZE, Plan, read_head, stored_values
+
+_PLANS_REMEMBERED = 256
+
+
+class Runner:
+    """Loads and runs requests. The executor says which blobs it holds."""
+
+    def __init__(self, importer: Importer) -> None:
+        self._importer = importer
+        self._blobs: dict[bytes, Any] = {}
+        self._sources: bytes | None = None  # the key of those that are installed
+        self._is_initialised = False
+
+        # What has been loaded, and may therefore hold objects of the user's modules.
+        self._values: dict[bytes, Any] = {}
+        self._plans: dict[bytes, tuple[Plan, Callable[..., Any] | None]] = {}
+
+    def keep(self, key: bytes, contents: Any) -> None:
+        self._blobs[key] = contents
+
+    def forget(self, key: bytes) -> None:
+        self._blobs.pop(key, None)
+        self._values.pop(key, None)
+        self._plans.clear()
+
+    def fetch(self, key: bytes) -> Any:
+        if key not in self._values:
+            self._values[key] = unpack(memoryview(self._blobs[key]).toreadonly())
+        return self._values[key]
+
+    def run(self, request: Any) -> Any:
+        (head_size,) = HEAD_SIZE.unpack_from(request)
+        head = bytes(request[:head_size])
+        plan, function = self._plans.get(head) or (read_head(head), None)
+        if plan.sources != self._sources and self._install_sources(plan.sources):
+            function = None
+        if plan.initializer and not self._is_initialised:
+            self._initialise(plan.initializer)
+        if function is None:
+            function = self._load_function(head, plan)
+        args, kwargs = unpack(memoryview(request)[head_size:])
+        return function(*args, **kwargs)
+
+    def _install_sources(self, key: bytes | None) -> bool:
+        """Returns whether an edit has made all that was loaded stale."""
+        self._sources = key
+        if not self._importer.install(unpack(self._blobs[key]) if key else {}):
+            return False
+        self._values.clear()
+        self._plans.clear()
+        self._is_initialised = False
+        return True
+
+    def _initialise(self, key: bytes) -> None:
+        """After a failure, the next task tries again."""
+        try:
+            unpack(bytearray(self._blobs[key]))()
+        except BaseException as exception:
+            exception.add_note("It was raised by the pool's initializer.")
+            raise
+        self._is_initialised = True
+
+    def _load_function(self, head: bytes, plan: Plan) -> Callable[..., Any]:
+        # From a copy, so that no task sees what another has done to the function's arrays.
+        packed = bytearray(self._blobs[plan.function_key]) if plan.function_key else plan.function
+        function: Callable[..., Any] = unpack(packed)
+        if len(self._plans) >= _PLANS_REMEMBERED:
+            self._plans.clear()
+        self._plans[head] = plan, (function if plan.is_reusable else None)
+        return function
+
+
+def _open_driver() -> Callable[[], str | None] | None:
+    from farcall._cuda import Driver
+
+    try:
+        return Driver().find_fault
+    except OSError:  # then tasks will not find it either
+        return None
+
+
+def _flush_prints() -> None:
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except Exception:  # a task has closed or replaced one
+        pass
+
+
+class Server:
+    def __init__(self) -> None:
+        self._channel = Channel()
+        self._importer = Importer()
+        self._runner = Runner(self._importer)
+        self._scripts: Any = None
+        gpu = os.environ["FARCALL_WORKER_GPU"] or None
+        self._find_fault = _open_driver() if gpu else None
+        _worker.current = _worker.Worker(
+            int(os.environ["FARCALL_WORKER_ID"]), os.uname().nodename, gpu
+        )
+        sys.meta_path.insert(0, self._importer)
+        stored_values.set(self._runner.fetch)
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(
+                    line_buffering=True, write_through=False, errors="backslashreplace"
+                )
+
+    def serve(self) -> None:
+        with contextlib.suppress(EOFError, ConnectionError):
+            self._channel.send(_channel.READY, [])
+            while True:
+                self._handle(*self._channel.receive())
+
+    def _handle(self, kind: int, key: bytes, body: Any) -> None:
+        if kind == _channel.KEEP:
+            self._runner.keep(key, body)
+        elif kind == _channel.FORGET:
+            self._runner.forget(key)
+        else:
+            answer, parts, label = self._answer(kind, body)
+            if self._find_fault and (fault := self._find_fault()):
+                after = f", after {label}" if label else ""
+                answer, parts, label = _channel.GPU_FAULT, [], f"the function left {fault}{after}"
+            _flush_prints()
+            self._channel.send(answer, parts, label)
+
+    def _answer(self, kind: int, body: Any) -> tuple[int, Parts, str]:
+        try:
+            if kind == _channel.REQUEST:
+                return _channel.RESULT, pack_result(self._runner.run(body)), ""
+            return _channel.RESULT, [self._call_script(body)], ""
+        except BaseException as exception:
+            if kind == _channel.REQUEST:
+                return _channel.FAILURE, [report_exception(exception)], summarise(exception)
+            print(format_traceback(exception), end="", file=sys.stderr)
+            return _channel.FAILURE, [], summarise(exception)
+
+    def _call_script(self, body: Any) -> bytes:
+        if self._scripts is None:
+            from farcall._scripts import Scripts
+
+            self._scripts = Scripts(self._importer)
+        answer: bytes = self._scripts.call(bytes(body))
+        return answer
