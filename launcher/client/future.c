@@ -273,21 +273,26 @@ farcall_value *farcall_future_progress(farcall_future *future) {
     return progress;
 }
 
-static void ask_to_end(farcall_future *future, bool cancels) {
+bool fc_future_ask_to_end(farcall_future *future, enum fc_ending ending) {
+    if (future->finished || future->pool->close_asked)
+        return false;
+    future->ending = MAX(future->ending, ending);
+    fc_list_push_back(&future->pool->cancelled, &future->in_cancelled);
+    return true;
+}
+
+static void ask_to_end(farcall_future *future, enum fc_ending ending) {
     farcall_pool *pool = future->pool;
     pthread_mutex_lock(&pool->lock);
-    if (!future->finished && !pool->has_wound_down) {
-        future->is_cancelled |= cancels;
-        fc_list_push_back(&pool->cancelled, &future->in_cancelled);
+    if (fc_future_ask_to_end(future, ending))
         fc_pool_unlock_and_wake(pool);
-    } else {
+    else
         pthread_mutex_unlock(&pool->lock);
-    }
 }
 
 void farcall_future_cancel(farcall_future *future) {
     if (future && !fc_pool_is_inherited(future->pool))
-        ask_to_end(future, true);
+        ask_to_end(future, FC_END_BY_CANCEL);
 }
 
 bool farcall_future_stop(farcall_future *future) {
@@ -295,7 +300,7 @@ bool farcall_future_stop(farcall_future *future) {
         fc_future_is_for_all(future))
         return false;
     future->is_asked_to_stop = true;
-    ask_to_end(future, false);
+    ask_to_end(future, FC_END_BY_STOP);
     return true;
 }
 

@@ -32,10 +32,6 @@ static void on_turn(uv_prepare_t *turn) {
     fc_recorder_collect(pool, false);
     const struct fc_backend_calls *calls = pool->backend->calls;
     if (fc_runs_take_requests(pool) && !(calls->wind_down && calls->wind_down(pool->backend))) {
-        pthread_mutex_lock(&pool->lock);
-        pool->has_wound_down = true;
-        pthread_mutex_unlock(&pool->lock);
-        fc_runs_take_requests(pool);
         shut_down(pool);
         return;
     }

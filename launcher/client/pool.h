@@ -23,6 +23,15 @@ enum fc_stage {
     FC_SETTLED
 };
 
+#define FC_TASK_CANCELLED_TEXT "the task was cancelled"
+
+/* How a future has been asked to end. Each overrules those before it. */
+enum fc_ending {
+    FC_END_BY_STOP,   /* with the result so far */
+    FC_END_BY_CANCEL, /* once its command, if one is running, has stopped */
+    FC_END_AT_ONCE
+};
+
 /* Where a job runs, besides on one worker. */
 enum {
     FC_ANY_WORKER = -1,
@@ -33,6 +42,7 @@ struct farcall_future {
     /* The pool's thread's, and anyone's to read once finished. */
     struct fc_submission submission;
     enum fc_stage stage;
+    bool was_cancelled;
     struct fc_run run;
     struct fc_recording *recording; /* NULL without a journal */
     farcall_error *error;
@@ -53,7 +63,7 @@ struct farcall_future {
 
     /* Shared. */
     struct fc_list in_cancelled; /* while a cancel or a stop waits for the pool's thread */
-    bool is_cancelled;
+    enum fc_ending ending;
     atomic_bool is_asked_to_stop;
     bool abandoned;
     atomic_bool finished;        /* set under the lock, and never cleared */
@@ -84,7 +94,6 @@ struct farcall_pool {
     struct fc_spin spin;
     int descriptor; /* -1 until it is asked for */
     bool close_asked, handover_asked, wake_sent;
-    bool has_wound_down; /* until then, a closing pool's jobs can still be cancelled */
 
     /* The thread's. */
     farcall_options *options; /* which never change */
@@ -168,7 +177,7 @@ static inline void fc_run_unlock(farcall_future *future, bool is_watched) {
 bool fc_runs_take_requests(farcall_pool *pool);
 void fc_runs_advance(farcall_pool *pool);
 void fc_run_settle(farcall_future *future, const farcall_error *cause);
-void fc_run_end(farcall_future *future, const farcall_error *cause); /* at any stage */
+void fc_run_end(farcall_future *future, const farcall_error *cause); /* at any stage, at once */
 
 /* future.c */
 
@@ -177,6 +186,9 @@ farcall_future *fc_future_new(farcall_pool *pool, const farcall_job *job, int64_
 void fc_future_release(farcall_future *future);
 void fc_pool_release(farcall_pool *pool);
 void fc_futures_publish(farcall_pool *pool);
+
+/* Under the pool's lock. If it returns true, the caller must wake the pool's thread. */
+bool fc_future_ask_to_end(farcall_future *future, enum fc_ending ending);
 
 /* A waiter holds a reference to each future that it needs, until it drops them. */
 void fc_future_add_need(farcall_future *waiter, farcall_future *needed);

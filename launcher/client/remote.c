@@ -7,15 +7,19 @@
 #include "proto/support/inherited.h"
 #include "proto/task_variables.h"
 
+#include <math.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+/* Beyond a cancelled command's --kill-after, for a pool that may be frozen or cut off. */
+#define CANCEL_PATIENCE_SECONDS 5.0
+
 struct slot {
-    struct fc_submission *submission; /* NULL once it has been cancelled */
+    struct fc_submission *submission; /* NULL once it has been ended here */
     size_t next_free;
-    bool is_taken;
+    bool is_taken, is_cancelled;
 };
 
 struct remote {
@@ -31,6 +35,8 @@ struct remote {
     struct slot *slots;
     size_t slot_count, capacity, first_free; /* which is slot_count when none is */
     struct fc_list held;
+    uv_timer_t cancel_timer; /* for the cancelled command that may take longest */
+    double cancel_deadline;
     farcall_value *assets[FC_ASSET_SLOTS];
     size_t assets_sent;
     farcall_value *header; /* the last that was sent */
@@ -171,8 +177,8 @@ static void stop_job(struct fc_backend *backend, struct fc_submission *submissio
         send_message(remote_of(backend), (struct fc_message){FC_STOP, {submission->slot}, NULL});
 }
 
-static void cancel_job(struct fc_backend *backend, struct fc_submission *submission,
-                       const farcall_error *cause) {
+static void end_job(struct fc_backend *backend, struct fc_submission *submission,
+                    const farcall_error *cause) {
     struct remote *remote = remote_of(backend);
     bool is_held = fc_list_is_linked(&submission->job.in_pool);
     if (!is_held) {
@@ -180,6 +186,36 @@ static void cancel_job(struct fc_backend *backend, struct fc_submission *submiss
         send_message(remote, (struct fc_message){FC_CANCEL, {submission->slot}, NULL});
     }
     end_with_cause(submission, cause);
+}
+
+static void end_as_cancelled(struct remote *remote, struct fc_submission *submission) {
+    farcall_error *cause = NULL;
+    fc_error_set(&cause, FARCALL_CANCELLED, FC_CANCELLED_TEXT);
+    end_job(&remote->backend, submission, cause);
+    farcall_error_free(cause);
+}
+
+static void give_up_on_cancelled(uv_timer_t *timer) {
+    struct remote *remote = FC_CONTAINER_OF(timer, struct remote, cancel_timer);
+    for (size_t slot = 0; slot < remote->slot_count; slot++)
+        if (remote->slots[slot].submission && remote->slots[slot].is_cancelled)
+            end_as_cancelled(remote, remote->slots[slot].submission);
+}
+
+/* Only the pool knows whether a command is running, so it says when that has ended. */
+static void cancel_job(struct fc_backend *backend, struct fc_submission *submission) {
+    struct remote *remote = remote_of(backend);
+    bool is_held = fc_list_is_linked(&submission->job.in_pool);
+    if (is_held || !submission->job.plan.command_key) {
+        end_as_cancelled(remote, submission);
+        return;
+    }
+    remote->slots[submission->slot].is_cancelled = true;
+    send_message(remote, (struct fc_message){FC_CANCEL, {submission->slot}, NULL});
+    double now = fc_now(), patience = submission->job.plan.kill_after + CANCEL_PATIENCE_SECONDS;
+    remote->cancel_deadline = fmax(remote->cancel_deadline, now + patience);
+    uv_timer_start(&remote->cancel_timer, give_up_on_cancelled,
+                   (uint64_t)fc_milliseconds_until(remote->cancel_deadline), 0);
 }
 
 static void note_start(struct fc_submission *submission, uint64_t nanoseconds_ago) {
@@ -190,7 +226,7 @@ static void take_result(struct remote *remote, struct fc_submission *submission,
                         const struct fc_ranges *units, const farcall_value *result) {
     farcall_error *cause = NULL;
     if (!submission->calls->take_result(submission, units, result, &cause))
-        cancel_job(&remote->backend, submission, cause);
+        end_job(&remote->backend, submission, cause);
     farcall_error_free(cause);
 }
 
@@ -327,6 +363,7 @@ static bool begin_remote(struct fc_backend *backend, uv_loop_t *loop, farcall_er
     static const struct fc_net_handlers handlers = {on_message, on_lost};
     struct remote *remote = remote_of(backend);
     fc_net_init(&backend->net, loop, &handlers);
+    uv_timer_init(loop, &remote->cancel_timer);
     if (!fc_trace_open(&backend->trace, remote->options, error))
         return false;
     remote->connection =
@@ -347,6 +384,7 @@ static void close_remote(struct fc_backend *backend, bool hands_over) {
     (void)hands_over; /* the workers are not this process's */
     fc_error_set(&remote_of(backend)->failure, FARCALL_CANCELLED, "the pool was closed");
     shut_down(remote_of(backend));
+    uv_close((uv_handle_t *)&remote_of(backend)->cancel_timer, NULL);
 }
 
 static void free_remote(struct fc_backend *backend) {
@@ -365,9 +403,9 @@ static void free_remote(struct fc_backend *backend) {
 
 struct fc_backend *fc_remote_new(const struct fc_record *record, struct fc_line *line,
                                  const farcall_options *options, farcall_error **error) {
-    static const struct fc_backend_calls calls = {begin_remote, submit_job,   extend_job,
-                                                  stop_job,     cancel_job,   flush_remote,
-                                                  NULL,         close_remote, free_remote};
+    static const struct fc_backend_calls calls = {begin_remote, submit_job, extend_job,   stop_job,
+                                                  cancel_job,   end_job,    flush_remote, NULL,
+                                                  close_remote, free_remote};
     struct remote *remote = calloc(1, sizeof *remote);
     if (!remote) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");

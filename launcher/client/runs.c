@@ -65,7 +65,7 @@ void fc_run_settle(farcall_future *future, const farcall_error *cause) {
 void fc_run_end(farcall_future *future, const farcall_error *cause) {
     struct fc_backend *backend = future->pool->backend;
     if (future->stage == FC_WITH_BACKEND)
-        backend->calls->cancel(backend, &future->submission, cause);
+        backend->calls->end(backend, &future->submission, cause);
     else if (future->stage < FC_WITH_BACKEND)
         fc_run_settle(future, cause);
 }
@@ -155,8 +155,15 @@ static void make_reply(farcall_future *future) {
     future->run.output = reply;
 }
 
-static void end_run(struct fc_submission *submission, struct fc_outcome outcome) {
-    farcall_future *future = future_of(submission);
+/* The caller frees it. */
+static farcall_error *explain_cancel(const farcall_future *future) {
+    farcall_error *cause = NULL;
+    fc_error_set(&cause, FARCALL_CANCELLED, "%s",
+                 future->job->stream ? FC_TASK_CANCELLED_TEXT : FC_CANCELLED_TEXT);
+    return cause;
+}
+
+static void conclude_run(farcall_future *future, struct fc_outcome outcome) {
     const struct fc_job_kind *kind = future->job->kind;
     if (outcome.cause || !kind->finish) {
         future->run.output = outcome.output;
@@ -175,6 +182,16 @@ static void end_run(struct fc_submission *submission, struct fc_outcome outcome)
     if (outcome.cause)
         fc_replay_explain(future->job, outcome.cause, &future->error);
     fc_run_settle(future, outcome.cause);
+}
+
+/* Whatever befalls a command or its pool while it is stopping, it has been cancelled. */
+static void end_run(struct fc_submission *submission, struct fc_outcome outcome) {
+    farcall_future *future = future_of(submission);
+    farcall_error *cancel = NULL;
+    if (outcome.cause && future->was_cancelled)
+        outcome.cause = cancel = explain_cancel(future);
+    conclude_run(future, outcome);
+    farcall_error_free(cancel);
 }
 
 static void hand_to_backend(farcall_future *future, const struct fc_submission_calls *calls) {
@@ -293,6 +310,12 @@ static void give_up_after_failure(farcall_future *future) {
     fc_run_settle(future, cause);
 }
 
+static void settle_as_cancelled(farcall_future *future) {
+    farcall_error *cause = explain_cancel(future);
+    fc_run_settle(future, cause);
+    farcall_error_free(cause);
+}
+
 static void advance_future(farcall_future *future) {
     const farcall_error *failure = future->pool->backend->failure;
     bool is_new = future->stage == FC_SUBMITTED;
@@ -301,10 +324,12 @@ static void advance_future(farcall_future *future) {
     enum fc_verdict verdict = fc_node_verdict(&future->node);
     if (failure)
         fc_run_settle(future, failure);
-    else if (verdict == FC_GIVE_UP)
-        give_up_after_failure(future);
     else if (verdict == FC_KEEP_WAITING)
         block_future(future);
+    else if (verdict == FC_GIVE_UP && future->was_cancelled)
+        settle_as_cancelled(future);
+    else if (verdict == FC_GIVE_UP)
+        give_up_after_failure(future);
     else if (fc_future_is_for_all(future) && is_new)
         ask_for_workers(future);
     else if (fc_future_is_for_all(future))
@@ -321,13 +346,30 @@ void fc_runs_advance(farcall_pool *pool) {
         advance_future(fc_future_at(link));
 }
 
-static void cancel_future(farcall_future *future) {
-    farcall_error *cause = NULL;
-    fc_error_set(&cause, FARCALL_CANCELLED, "the job was cancelled");
-    for (size_t i = 0; fc_future_is_for_all(future) && i < future->node.need_count; i++)
-        fc_run_end(fc_future_of(future->node.needs[i].needed), cause);
+static void cancel_run(farcall_future *future, enum fc_ending ending) {
+    struct fc_backend *backend = future->pool->backend;
+    future->was_cancelled = true;
+    if (future->stage == FC_WITH_BACKEND && ending == FC_END_BY_CANCEL) {
+        backend->calls->cancel(backend, &future->submission);
+        return;
+    }
+    farcall_error *cause = explain_cancel(future);
     fc_run_end(future, cause);
     farcall_error_free(cause);
+}
+
+/* A job for all workers stays for as long as any of its commands is stopping. */
+static void cancel_future(farcall_future *future, enum fc_ending ending) {
+    bool awaits_part = false;
+    for (size_t i = 0; fc_future_is_for_all(future) && i < future->node.need_count; i++) {
+        farcall_future *part = fc_future_of(future->node.needs[i].needed);
+        cancel_run(part, ending);
+        awaits_part |= part->stage == FC_WITH_BACKEND;
+    }
+    if (awaits_part)
+        future->was_cancelled = true;
+    else
+        cancel_run(future, ending);
 }
 
 /* One that has not reached the backend is stopped on its way there. */
@@ -343,16 +385,16 @@ bool fc_runs_take_requests(farcall_pool *pool) {
         fc_list_take_all(&pool->moving, &pool->submitted);
         struct fc_list *link = fc_list_pop_front(&pool->cancelled);
         farcall_future *future = link ? FC_CONTAINER_OF(link, farcall_future, in_cancelled) : NULL;
-        bool is_cancelled = future && future->is_cancelled;
+        enum fc_ending ending = future ? future->ending : FC_END_BY_STOP;
         bool is_closing = pool->close_asked;
         pool->has_other_jobs = pool->unfinished > pool->unfinished_streamed || !pool->only_stream;
         pool->wake_sent = false;
         pthread_mutex_unlock(&pool->lock);
         if (!future)
             return is_closing;
-        if (is_cancelled)
-            cancel_future(future);
-        else
+        if (ending == FC_END_BY_STOP)
             stop_future(future);
+        else
+            cancel_future(future, ending);
     }
 }

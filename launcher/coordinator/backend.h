@@ -60,12 +60,14 @@ struct fc_backend_calls {
     /* Whether or not this succeeds, `close` follows. */
     bool (*begin)(struct fc_backend *backend, uv_loop_t *loop, farcall_error **error);
 
-    /* Each of these may end the job before it returns. `extend` and `stop` are the scheduler's. */
+    /* Each of these may end the job before it returns. `extend`, `stop` and `cancel` are the
+     * scheduler's, so the last may wait for a command. `end` always ends it at once. */
     void (*submit)(struct fc_backend *backend, struct fc_submission *submission);
     void (*extend)(struct fc_backend *backend, struct fc_submission *submission, uint64_t units);
     void (*stop)(struct fc_backend *backend, struct fc_submission *submission);
-    void (*cancel)(struct fc_backend *backend, struct fc_submission *submission,
-                   const farcall_error *cause);
+    void (*cancel)(struct fc_backend *backend, struct fc_submission *submission);
+    void (*end)(struct fc_backend *backend, struct fc_submission *submission,
+                const farcall_error *cause);
 
     /* Just before the loop sleeps: acts on all that has happened, and writes. */
     void (*flush)(struct fc_backend *backend);

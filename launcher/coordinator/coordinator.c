@@ -146,8 +146,12 @@ static void stop_job(struct fc_backend *backend, struct fc_submission *submissio
     fc_core_stop_job(&coordinator_of(backend)->core, &submission->job);
 }
 
-static void cancel_job(struct fc_backend *backend, struct fc_submission *submission,
-                       const farcall_error *cause) {
+static void cancel_job(struct fc_backend *backend, struct fc_submission *submission) {
+    fc_core_cancel_job(&coordinator_of(backend)->core, &submission->job);
+}
+
+static void end_job(struct fc_backend *backend, struct fc_submission *submission,
+                    const farcall_error *cause) {
     fc_core_end_job(&coordinator_of(backend)->core, &submission->job, cause);
 }
 
@@ -251,15 +255,10 @@ static bool prepare_coordinator(struct fc_coordinator *coordinator, const farcal
 }
 
 struct fc_backend *fc_coordinator_new(const farcall_options *options, farcall_error **error) {
-    static const struct fc_backend_calls calls = {begin_coordinator,
-                                                  submit_job,
-                                                  extend_job,
-                                                  stop_job,
-                                                  cancel_job,
-                                                  flush_coordinator,
-                                                  wind_down_coordinator,
-                                                  close_coordinator,
-                                                  free_coordinator};
+    static const struct fc_backend_calls calls = {
+        begin_coordinator, submit_job,      extend_job,        stop_job,
+        cancel_job,        end_job,         flush_coordinator, wind_down_coordinator,
+        close_coordinator, free_coordinator};
     struct fc_coordinator *coordinator = calloc(1, sizeof *coordinator);
     if (!coordinator) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");

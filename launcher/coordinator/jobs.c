@@ -80,8 +80,8 @@ static void prefetch_later_job(const struct fc_worker *worker) {
         __builtin_prefetch((const char *)later->job + offset);
 }
 
-static void keep_output(struct fc_task *task, const farcall_value *output) {
-    struct fc_submission *submission = fc_submission_of(task->job);
+static void keep_output(struct fc_job *job, const farcall_value *output) {
+    struct fc_submission *submission = fc_submission_of(job);
     farcall_value_free(submission->output); /* of an earlier try */
     submission->output = fc_value_share(output);
 }
@@ -92,7 +92,7 @@ static void take_failure(const struct fc_worker *worker, struct fc_task *task,
     if (farcall_value_type(answer->body) == FARCALL_LIST) {
         cause = farcall_value_at(answer->body, 0);
         if (task->job)
-            keep_output(task, farcall_value_at(answer->body, 1));
+            keep_output(task->job, farcall_value_at(answer->body, 1));
     }
     task->could_not_start = answer->fields[2];
     fc_worker_blame(worker, failure, (farcall_status)answer->fields[1], fc_text_of(cause));
@@ -127,7 +127,7 @@ static void take_result(const struct fc_worker *worker, struct fc_task *task,
     struct fc_submission *submission = fc_submission_of(task->job);
     farcall_error *cause = NULL;
     if (!task->is_split) {
-        keep_output(task, result);
+        keep_output(task->job, result);
         return;
     }
     if (pass_on_result(submission, task, result, &cause))
@@ -167,11 +167,12 @@ void fc_jobs_take_answer(struct fc_peer *peer, const struct fc_message *answer) 
 
 void fc_jobs_take_output(struct fc_peer *peer, const struct fc_message *piece) {
     struct fc_task *task = fc_scheduler_find_task(&peer->worker, piece->fields[0]);
-    if (!task || !task->job)
+    if (!task || (!task->job && !task->cancelled_job))
         return;
-    struct fc_submission *submission = fc_submission_of(task->job);
+    struct fc_job *job = task->job ? task->job : task->cancelled_job;
+    struct fc_submission *submission = fc_submission_of(job);
     if (piece->fields[2] == 0)
-        keep_output(task, NULL); /* what an earlier try left no longer counts */
+        keep_output(job, NULL); /* what an earlier try left no longer counts */
     submission->calls->take_output(submission, piece->fields[1], piece->fields[2], piece->body);
 }
 

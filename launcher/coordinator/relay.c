@@ -205,7 +205,6 @@ bool fc_relay_hear(struct fc_client *client, const struct fc_message *message) {
     struct fc_core *core = &client->coordinator->core;
     uint64_t slot = message->fields[0];
     struct fc_submission *submission = slot < client->slots ? client->submissions[slot] : NULL;
-    farcall_error *cause = NULL;
     switch (message->type) {
     case FC_KEEP:
         return slot < FC_ASSET_SLOTS && are_assets(message->body) &&
@@ -225,10 +224,8 @@ bool fc_relay_hear(struct fc_client *client, const struct fc_message *message) {
             fc_core_stop_job(core, &submission->job);
         return true;
     case FC_CANCEL:
-        fc_error_set(&cause, FARCALL_CANCELLED, "the job was cancelled");
         if (submission)
-            fc_core_end_job(core, &submission->job, cause);
-        farcall_error_free(cause);
+            fc_core_cancel_job(core, &submission->job);
         return true;
     default:
         return false;

@@ -31,11 +31,9 @@ static void begin_closing(struct fc_core *core) {
 static void tell_of_wait(struct fc_core *core, double longest) {
     core->has_told_of_closing = true;
     if (isinf(longest))
-        fc_core_notice(core, FARCALL_NOTE,
-                       "waiting for the commands to end; interrupt again to kill them now");
+        fc_core_notice(core, FARCALL_NOTE, "waiting for the commands to end");
     else
-        fc_core_notice(core, FARCALL_NOTE,
-                       "the commands have %g s to end; interrupt again to kill them now", longest);
+        fc_core_notice(core, FARCALL_NOTE, "the commands have %g s to end", longest);
 }
 
 bool fc_core_wind_down(struct fc_core *core) {

@@ -77,6 +77,14 @@ static void watch_command(struct fc_core *core, struct fc_worker *worker, double
         warn_task(core, worker, task);
 }
 
+static bool has_work(const struct fc_core *core) {
+    const struct fc_list *jobs = &core->scheduler.all_jobs;
+    for (const struct fc_list *at = jobs->next; at != jobs; at = at->next)
+        if (!FC_CONTAINER_OF(at, struct fc_job, in_pool)->tasks_stopping)
+            return true;
+    return false;
+}
+
 /* That is at the deadline, or once all the work that is left waits for the next allocation. */
 static void consider_renewal(struct fc_core *core, struct fc_allocation *allocation, double now) {
     bool is_busy = false, has_declined = false;
@@ -86,8 +94,7 @@ static void consider_renewal(struct fc_core *core, struct fc_allocation *allocat
         has_declined |= worker->has_declined;
     }
     confirm_deadline(core, allocation, allocation->deadline, now);
-    bool has_work = !fc_list_is_empty(&core->scheduler.all_jobs);
-    if (has_work && (now >= allocation->deadline || (has_declined && !is_busy)))
+    if (has_work(core) && (now >= allocation->deadline || (has_declined && !is_busy)))
         core->wants_renewal = true;
 }
 

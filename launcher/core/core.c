@@ -36,6 +36,17 @@ void fc_core_end_job(struct fc_core *core, struct fc_job *job, const farcall_err
     core->actions->tasks.settle(&core->scheduler, job, cause);
 }
 
+void fc_core_cancel_job(struct fc_core *core, struct fc_job *job) {
+    if (job->is_scheduled) {
+        fc_scheduler_cancel_job(&core->scheduler, job);
+        return;
+    }
+    farcall_error *cause = NULL;
+    fc_error_set(&cause, FARCALL_CANCELLED, FC_CANCELLED_TEXT);
+    fc_core_end_job(core, job, cause);
+    farcall_error_free(cause);
+}
+
 void fc_core_stop_job(struct fc_core *core, struct fc_job *job) {
     if (job->is_scheduled)
         fc_scheduler_stop_job(&core->scheduler, job);

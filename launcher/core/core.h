@@ -155,7 +155,8 @@ void fc_core_release(struct fc_core *core);
  * action `settle`. */
 void fc_core_submit(struct fc_core *core, struct fc_job *job);
 void fc_core_end_job(struct fc_core *core, struct fc_job *job, const farcall_error *cause);
-void fc_core_stop_job(struct fc_core *core, struct fc_job *job); /* as fc_scheduler_stop_job */
+void fc_core_cancel_job(struct fc_core *core, struct fc_job *job); /* as fc_scheduler_cancel_job */
+void fc_core_stop_job(struct fc_core *core, struct fc_job *job);   /* as fc_scheduler_stop_job */
 
 /* Workers: workers.c and leases.c */
 

@@ -98,6 +98,7 @@ static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worke
     for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
         if (fc_task_at(at)->job == job) {
             fc_task_at(at)->job = NULL;
+            fc_task_at(at)->cancelled_job = job->tasks_stopping ? job : NULL;
             fc_task_at(at)->holding = NULL;
             job->tasks_out--;
             scheduler->stopping_commands += fc_task_at(at)->command_key != 0;
@@ -107,15 +108,31 @@ static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worke
         fc_worker_take_back(scheduler, worker);
 }
 
-void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
-                          const farcall_error *error) {
+static void withdraw_tasks(struct fc_scheduler *scheduler, struct fc_job *job) {
     struct fc_list *workers = &scheduler->workers;
-    fc_list_remove(&job->in_pool);
     fc_list_remove(&job->in_queue);
     for (struct fc_list *link; (link = fc_list_pop_front(&job->returned));)
         free(fc_task_at(link));
     for (struct fc_list *at = workers->next; job->tasks_out && at != workers; at = at->next)
         disown_tasks(scheduler, fc_worker_at(at), job);
+}
+
+static void forget_stopping_tasks(struct fc_scheduler *scheduler, struct fc_job *job) {
+    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
+        struct fc_list *tasks = &fc_worker_at(at)->tasks;
+        for (struct fc_list *link = tasks->next; link != tasks; link = link->next)
+            if (fc_task_at(link)->cancelled_job == job)
+                fc_task_at(link)->cancelled_job = NULL;
+    }
+    job->tasks_stopping = 0;
+}
+
+void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
+                          const farcall_error *error) {
+    fc_list_remove(&job->in_pool);
+    if (job->tasks_stopping)
+        forget_stopping_tasks(scheduler, job);
+    withdraw_tasks(scheduler, job);
     if (job->holding_count)
         fc_holdings_drop(scheduler, job);
     if (job->only)
@@ -128,6 +145,31 @@ void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
     fc_ranges_release(&job->skipped);
     scheduler->actions->settle(scheduler, job, error);
     free(shares);
+}
+
+static void end_as_cancelled(struct fc_scheduler *scheduler, struct fc_job *job) {
+    farcall_error *cause = NULL;
+    fc_error_set(&cause, FARCALL_CANCELLED, FC_CANCELLED_TEXT);
+    fc_scheduler_end_job(scheduler, job, cause);
+    farcall_error_free(cause);
+}
+
+void fc_scheduler_cancel_job(struct fc_scheduler *scheduler, struct fc_job *job) {
+    if (job->tasks_stopping)
+        return;
+    job->tasks_stopping = job->plan.command_key ? job->tasks_out : 0;
+    if (job->tasks_stopping)
+        withdraw_tasks(scheduler, job);
+    else
+        end_as_cancelled(scheduler, job);
+}
+
+/* The task is certain not to be running, so a cancelled job need wait for it no longer. */
+static void take_off_worker(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                            struct fc_task *task) {
+    fc_worker_remove_task(scheduler, worker, task);
+    if (task->cancelled_job && --task->cancelled_job->tasks_stopping == 0)
+        end_as_cancelled(scheduler, task->cancelled_job);
 }
 
 /* Sends the task again, or ends its job if it has had all its tries. */
@@ -218,7 +260,7 @@ void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worke
     fc_holdings_lose_all(scheduler, worker);
     while (worker->task_count) {
         struct fc_task *task = fc_task_at(worker->tasks.previous);
-        fc_worker_remove_task(scheduler, worker, task);
+        take_off_worker(scheduler, worker, task);
         bool has_work = task->job && !fc_task_is_collection(task);
         /* Unless the supervisor has named the running task, any may have started. */
         task->attempts += !blamed || task->number <= blamed;
@@ -364,7 +406,7 @@ void fc_scheduler_task_ended(struct fc_scheduler *scheduler, struct fc_worker *w
     worker->answers++;
     farcall_error_free(worker->too_long); /* the command has ended by itself after all */
     worker->too_long = NULL;
-    fc_worker_remove_task(scheduler, worker, task);
+    take_off_worker(scheduler, worker, task);
     fc_worker_begin_first_task(worker, now);
     fc_worker_changed(scheduler, worker);
     if (!job)
@@ -399,7 +441,7 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *w
         struct fc_task *task = fc_task_at(at);
         at = at->previous;
         if (task->number > last_started && task->number <= last_dropped) {
-            fc_worker_remove_task(scheduler, worker, task);
+            take_off_worker(scheduler, worker, task);
             fc_task_send_again(scheduler, task);
         }
     }

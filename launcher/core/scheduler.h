@@ -50,6 +50,8 @@ struct fc_plan {
     uint32_t awaits_every_worker;            /* to have started or failed to, before it begins */
 };
 
+#define FC_CANCELLED_TEXT "the job was cancelled"
+
 /* The `stop_seconds` of a job that is to stop as soon as it has begun. */
 #define FC_AT_ONCE 1e-9
 
@@ -102,6 +104,7 @@ struct fc_job {
     struct fc_list returned; /* tasks to send again */
     uint64_t uncut;          /* the first unit that is in no task yet */
     size_t tasks_out;
+    size_t tasks_stopping; /* of a command that is cancelled, which settles when they have ended */
 
     /* Ranges that were done before it was added and that cutting has not passed yet. */
     struct fc_ranges skipped;
@@ -112,8 +115,9 @@ struct fc_job {
 
 struct fc_task {
     struct fc_list link;
-    struct fc_job *job; /* NULL once the job has ended */
-    uint64_t number;    /* among its worker's tasks, from 1 */
+    struct fc_job *job;           /* NULL once the job has ended or is cancelled */
+    struct fc_job *cancelled_job; /* that waits for this task's end; or NULL */
+    uint64_t number;              /* among its worker's tasks, from 1 */
     uint64_t first, count;
     struct fc_holding *holding; /* that its result joins, or that it collects; or NULL */
     double estimate;            /* seconds; negative when unknown */
@@ -205,9 +209,13 @@ void fc_scheduler_extend_job(struct fc_scheduler *scheduler, struct fc_job *job,
  * least one. It grows no more, and settles once those are done, which may be at once. */
 void fc_scheduler_stop_job(struct fc_scheduler *scheduler, struct fc_job *job);
 
-/* Settles the job with this error and stops its tasks. */
+/* Settles the job at once with this error, and stops its tasks. */
 void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
                           const farcall_error *error);
+
+/* Stops the job's tasks, and settles it as cancelled. That is at once, except for a command that
+ * may be running, which stays until it has left its worker so that its last output has a home. */
+void fc_scheduler_cancel_job(struct fc_scheduler *scheduler, struct fc_job *job);
 
 /* A submitter that is paused is sent no tasks. One that is removed has no jobs left. */
 void fc_scheduler_pause_submitter(struct fc_scheduler *scheduler, struct fc_submitter *submitter,

@@ -427,7 +427,9 @@ FARCALL_API void *farcall_future_context(const farcall_future *future);
  * samples a second in "rate". Never waits. NULL for NULL, or when out of memory. */
 FARCALL_API farcall_value *farcall_future_progress(farcall_future *future);
 
-/* Makes the future finish soon with FARCALL_CANCELLED, unless it finishes first. */
+/* Makes the future finish soon with FARCALL_CANCELLED, unless it finishes first. A command that is
+ * running gets SIGTERM, and its future finishes once it has ended, by SIGKILL after "kill-after".
+ */
 FARCALL_API void farcall_future_cancel(farcall_future *future);
 
 /* Makes a reduction finish soon with the result of the samples that have been handed out, and at
@@ -506,12 +508,17 @@ FARCALL_API farcall_value *farcall_tasks_progress(const farcall_tasks *tasks);
  * with any "input", and with its "status" if it has finished. */
 FARCALL_API farcall_value *farcall_tasks_list(const farcall_tasks *tasks);
 
-/* Makes the task with this id, written as text, finish soon as cancelled. Those that follow it are
- * skipped, and the others go on. False if no such task has been submitted and is unfinished. */
+/* Makes the task with this id, written as text, end as farcall_future_cancel does. Those that
+ * follow it are skipped, and the others go on. False if no such task has been submitted and is
+ * unfinished. */
 FARCALL_API bool farcall_tasks_cancel_one(farcall_tasks *tasks, const char *id);
 
-/* Takes no more input, cancels what is unfinished and waits for that. farcall_tasks_next then gives
- * the result of each task that is left. The pool may have been closed. Freeing cancels too. */
+/* What Ctrl-C does: takes no more input, and ends each task as farcall_future_cancel does. It never
+ * waits. farcall_tasks_next goes on until it has given the result of each task that is left. */
+FARCALL_API void farcall_tasks_interrupt(farcall_tasks *tasks);
+
+/* The same, but each result is ready when it returns. It does not wait for commands to end, so what
+ * they print from now on is not kept. The pool may have been closed. Freeing cancels too. */
 FARCALL_API void farcall_tasks_cancel(farcall_tasks *tasks);
 FARCALL_API void farcall_tasks_free(farcall_tasks *tasks);
 
@@ -562,9 +569,11 @@ FARCALL_API farcall_value *farcall_detached_tasks(uint64_t id, const farcall_opt
 FARCALL_API farcall_value *farcall_detached_output(uint64_t id, const char *task,
                                                    uint64_t *position, farcall_error **error);
 
-/* Ends one task unless it has ended, and describes it as that list does. FARCALL_BAD_INPUT if the
- * job has not read such a task, and FARCALL_UNREACHABLE if it has not ended within a minute. */
+/* Cancels one task unless it has ended, waits for its end, and describes it as that list does.
+ * FARCALL_BAD_INPUT if the job has not read such a task, and FARCALL_UNREACHABLE if the job has not
+ * taken the request within a minute. `options` give only their notice callback. */
 FARCALL_API farcall_value *farcall_detached_cancel_task(uint64_t id, const char *task,
+                                                        const farcall_options *options,
                                                         farcall_error **error);
 
 #ifdef __cplusplus

@@ -69,7 +69,9 @@ def test_a_cancelled_command_is_not_run_again_until_it_has_stopped(farcall, pool
     pools.up("-j2")
     first = start(farcall, tmp_path, "--kill-after=1h")
     first.send_signal(signal.SIGINT)
-    assert first.wait(30) == 130
+    await_text(first.stderr, "interrupt again")
+    first.send_signal(signal.SIGINT)
+    assert first.wait(30) == -signal.SIGINT
     wait_until(lambda: "1 SIGTERM" in events(tmp_path))
     second = farcall.popen("exec", "--", *SAVER, cwd=tmp_path)
     wait_until(lambda: farcall.json("status")["jobs"])

@@ -275,7 +275,7 @@ static void one_task_of_a_detached_job_is_read_and_cancelled(void **state) {
     }
     farcall_value *tasks = farcall_detached_tasks(id, NULL, NULL);
     assert_string_equal(text_at(farcall_value_at(tasks, 0), "state"), "running");
-    farcall_value *task = farcall_detached_cancel_task(id, "1", NULL);
+    farcall_value *task = farcall_detached_cancel_task(id, "1", NULL, NULL);
     assert_string_equal(text_at(task, "state"), "cancelled");
     farcall_value_free(farcall_detached_wait(id, -1, NULL));
     assert_true(farcall_detached_mark_fetched(id, NULL));

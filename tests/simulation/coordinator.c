@@ -71,8 +71,11 @@ static void expire_task(struct fc_worker *worker, uint64_t task) {
 static void settle_job(struct fc_scheduler *scheduler, struct fc_job *job,
                        const farcall_error *error) {
     (void)scheduler;
-    if (!world.is_restarting)
-        job_settle(job_of(job), farcall_error_status(error));
+    if (world.is_restarting)
+        return;
+    if (job_of(job)->awaits_its_command && job->is_scheduled && job->plan.command_key)
+        expect(!job_of(job)->copies_of_its_own, "a cancelled command settles once it has ended");
+    job_settle(job_of(job), farcall_error_status(error));
 }
 
 static bool admit_job(struct fc_core *core, struct fc_job *job) {

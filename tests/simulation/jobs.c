@@ -143,7 +143,10 @@ void job_cancel(struct job *job) {
     fc_error_set(&cause, FARCALL_CANCELLED, "it was cancelled");
     mishaps[CANCEL]++;
     job->is_cancelled = true;
-    if (job->is_with_core)
+    job->awaits_its_command = job->is_with_core && (job - world.jobs) % 4 != 0;
+    if (job->awaits_its_command)
+        fc_core_cancel_job(&world.core, &job->core);
+    else if (job->is_with_core)
         fc_core_end_job(&world.core, &job->core, cause);
     else
         job_settle(job, FARCALL_CANCELLED);
@@ -162,6 +165,10 @@ void jobs_resume(void) {
     for (struct job *job = world.jobs; job < world.jobs + world.job_count; job++) {
         if (!job->is_with_core)
             continue;
+        if (job->is_cancelled) {
+            job_settle(job, FARCALL_CANCELLED);
+            continue;
+        }
         job->is_with_core = false;
         copy_progress(&job->progress, &job->journalled);
         mishaps[RESUMED_JOB] += job->progress.ranges.units > 0;

@@ -63,6 +63,7 @@ static void flush_answers(struct node *node) {
 static void end_task(struct node *node) {
     if (node->running) {
         node->running->job->original->copies_running--;
+        node->running->job->copies_of_its_own--;
         node->running->job->seconds_saved += world.now - node->began;
     }
     free(node->running);
@@ -103,6 +104,7 @@ static void begin_task(struct node *node, struct message *task) {
     node->running = task;
     node->began = world.now;
     job->original->copies_running++;
+    job->copies_of_its_own++;
     expect(job->original->copies_running == 1 || !job->plan.has_effects,
            "a task never runs twice at once");
     if (task->may_stop && chance() < 0.5) {

@@ -14,6 +14,7 @@ BROKEN_PROMISES = {
     "dependencies.failed": "a job starts only after those that it needs have succeeded",
     "scaling.busy": "a worker finishes its tasks before it is given back",
     "scheduler.overlap": "a result has each unit once",
+    "scheduler.cancel": "a cancelled command settles once it has ended",
     "scheduler.forgetful": "a result has each unit once",
     "scheduler.gaps": "each job settles once",
     "dispatch.copy": "a task never runs twice at once",

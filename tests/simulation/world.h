@@ -139,8 +139,8 @@ struct job {
     uint64_t last_attempt;
     struct job *original; /* itself, or a cancelled one of which it is a new submission */
     bool was_resubmitted;
-    unsigned settled, copies_running;
-    bool is_with_core, is_cancelled, is_stopped;
+    unsigned settled, copies_running, copies_of_its_own;
+    bool is_with_core, is_cancelled, awaits_its_command, is_stopped;
     farcall_status status;
 };
 

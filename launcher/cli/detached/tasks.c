@@ -76,7 +76,8 @@ int cli_cancel_task(const struct cli_call *call, const char *text) {
     farcall_error *error = NULL;
     if (!id)
         return 2;
-    farcall_value *task = farcall_detached_cancel_task(id, strchr(text, '.') + 1, &error);
+    farcall_value *task =
+        farcall_detached_cancel_task(id, strchr(text, '.') + 1, call->options, &error);
     if (!task)
         return cli_fail(call, error);
     if (call->json)

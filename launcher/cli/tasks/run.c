@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -14,12 +13,11 @@ struct run {
     farcall_output *output;
     farcall_error *failure;
     struct cli_report report;
-    int signal; /* that ended the run, or 0 */
+    int signal;          /* that cancelled the tasks, or 0 */
+    double explain_time; /* of the wait for their commands; or 0 */
 };
 
-enum {
-    CLOSING_POLL_MILLISECONDS = 20
-};
+#define SILENT_WAIT_SECONDS 1.5
 
 /* The pool opens with the first good task, so that bad or empty input launches nothing. Returns
  * whether any task is unfinished. */
@@ -45,7 +43,15 @@ static void print_output(struct run *run) {
     farcall_value_free(pieces);
 }
 
-/* Returns 0, or the signal that came first. */
+static void explain_wait_if_due(struct run *run) {
+    if (!run->explain_time || fc_now() < run->explain_time)
+        return;
+    run->explain_time = 0;
+    cli_note(FARCALL_NOTE, "waiting for the commands to end%s",
+             cli_is_detached() ? "" : "; interrupt again to give up on them");
+}
+
+/* Returns 0 once all have come, or the signal that came first. */
 static int print_results(struct run *run) {
     struct pollfd watched[] = {{.fd = run->report.signals, .events = POLLIN},
                                {.fd = farcall_tasks_descriptor(run->tasks), .events = POLLIN},
@@ -58,12 +64,25 @@ static int print_results(struct run *run) {
         is_over = !results || run->failure || run->report.write_failure;
         if (is_over || farcall_value_length(results))
             patience = 0;
+        else
+            explain_wait_if_due(run);
         farcall_value_free(results);
         watched[2].fd = farcall_output_descriptor(run->output);
         if (poll(watched, 3, patience) > 0 && watched[0].revents)
             return cli_take_signal(watched[0].fd);
     }
     return 0;
+}
+
+/* After a signal the commands have time to save, and their output is read as ever. Returns 0, or a
+ * second signal. */
+static int follow_tasks(struct run *run) {
+    run->signal = print_results(run);
+    if (!run->signal || run->failure || run->report.write_failure)
+        return 0;
+    farcall_tasks_interrupt(run->tasks);
+    run->explain_time = fc_now() + SILENT_WAIT_SECONDS;
+    return print_results(run);
 }
 
 /* After an early end: every task that was taken gets its line, unless the pool never worked. */
@@ -77,47 +96,19 @@ static void print_the_rest(struct run *run) {
     }
 }
 
-static void *close_pool(void *context) {
-    struct run *run = context;
-    cli_close_pool(run->pool, run->signal);
-    return NULL;
-}
-
 static void stop_watching_signals(struct run *run) {
     cli_stop_watching_signals(run->report.signals);
     run->report.signals = -1;
 }
 
-/* Workers kill their commands when this process has gone. */
+/* Closing the pool would wait for the commands. Its workers kill them when this process has gone.
+ */
 static void report_and_die(struct run *run, int signal) {
-    stop_watching_signals(run);
     print_the_rest(run);
     cli_report_close(&run->report);
     fflush(NULL);
     raise(signal);
     _exit(128 + signal);
-}
-
-/* After a signal the commands have time to save. Their output is read meanwhile, or a handler that
- * prints much would be held up until it is killed. */
-static void close_while_printing(struct run *run) {
-    pthread_t closer;
-    if (!run->signal || !run->pool || pthread_create(&closer, NULL, close_pool, run) != 0) {
-        stop_watching_signals(run);
-        close_pool(run);
-        return;
-    }
-    struct pollfd watched[] = {{.fd = run->report.signals, .events = POLLIN},
-                               {.fd = farcall_output_descriptor(run->output), .events = POLLIN}};
-    while (pthread_tryjoin_np(closer, NULL) == EBUSY) {
-        print_output(run);
-        if (poll(watched, 2, CLOSING_POLL_MILLISECONDS) > 0 && watched[0].revents) {
-            int signal = cli_take_signal(watched[0].fd);
-            if (signal)
-                report_and_die(run, signal);
-        }
-    }
-    stop_watching_signals(run);
 }
 
 static int choose_exit_code(struct run *run, int signal) {
@@ -146,8 +137,11 @@ static int run_tasks(struct run *run, const char *path) {
     run->report.has_journal = cli_option(run->call->options, FC_OPT_JOURNAL) != NULL;
     run->report.is_typed = path && strcmp(path, "-") == 0 && isatty(STDIN_FILENO);
     cli_report_open(&run->report, cli_watch_signals());
-    run->signal = print_results(run);
-    close_while_printing(run);
+    int second_signal = follow_tasks(run);
+    stop_watching_signals(run);
+    if (second_signal)
+        report_and_die(run, second_signal);
+    cli_close_pool(run->pool, run->signal);
     print_the_rest(run);
     cli_report_close(&run->report);
     farcall_output_free(run->output);

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #define CANCEL_PATIENCE_SECONDS 60.0
+#define CANCEL_SILENT_SECONDS 2.0
 #define LONGEST_PAUSE_SECONDS 0.5
 
 struct listing {
@@ -166,12 +167,15 @@ farcall_value *farcall_detached_tasks(uint64_t id, const farcall_options *option
 }
 
 /* For the caller to free; or NULL. */
-static farcall_value *find_task(struct fc_detached *record, const char *name) {
+static farcall_value *find_task(struct fc_detached *record, const char *name, bool *has_work_left) {
     char number[FC_TASK_NUMBER_BYTES];
     farcall_value *tasks = list_tasks(record, false), *found = NULL;
-    FC_EACH (task, tasks)
+    *has_work_left = false;
+    FC_EACH (task, tasks) {
+        *has_work_left |= !has_ended(task);
         if (!found && strcmp(fc_task_name(number, farcall_value_get(task, "id")), name) == 0)
             found = fc_value_share(task);
+    }
     farcall_value_free(tasks);
     return found;
 }
@@ -187,33 +191,63 @@ static bool write_request(char path[PATH_MAX], const struct fc_detached *record,
                    strerror(errno));
 }
 
+static void pause_since(double began) {
+    usleep((useconds_t)(1e6 * fmin(0.02 + (fc_now() - began) / 8, LONGEST_PAUSE_SECONDS)));
+}
+
+static bool await_request_taken(struct fc_detached *record, const char *request) {
+    for (double began = fc_now(); access(request, F_OK) == 0; pause_since(began)) {
+        if (fc_detached_poll(record) != FC_DETACHED_RUNNING) {
+            unlink(request);
+            return true;
+        }
+        if (fc_now() - began > CANCEL_PATIENCE_SECONDS)
+            return false;
+    }
+    return true;
+}
+
+/* NULL if there is no such task. A job that ends with this task is waited for too, so that it can
+ * be resumed at once. */
+static farcall_value *await_task(struct fc_detached *record, const char *name,
+                                 const farcall_options *options) {
+    bool has_told = false;
+    for (double began = fc_now();; pause_since(began)) {
+        bool is_running = fc_detached_poll(record) == FC_DETACHED_RUNNING, has_work_left;
+        farcall_value *task = find_task(record, name, &has_work_left);
+        if (!task || (has_ended(task) && (has_work_left || !is_running)))
+            return task;
+        if (!has_told && !has_ended(task) && fc_now() - began > CANCEL_SILENT_SECONDS) {
+            has_told = true;
+            fc_options_notify(options, FARCALL_NOTE,
+                              "task %llu.%.100s was told to end, and has its --kill-after to do so",
+                              record->id, name);
+        }
+        farcall_value_free(task);
+    }
+}
+
 static farcall_value *cancel_task(struct fc_detached *record, const char *name,
-                                  farcall_error **error) {
+                                  const farcall_options *options, farcall_error **error) {
     char request[PATH_MAX];
     if (!write_request(request, record, name, error))
         return NULL;
-    for (double began = fc_now(); fc_now() - began < CANCEL_PATIENCE_SECONDS;) {
-        if (fc_detached_poll(record) != FC_DETACHED_RUNNING)
-            unlink(request);
-        bool is_taken = access(request, F_OK) != 0;
-        farcall_value *task = find_task(record, name);
-        if (task && has_ended(task))
-            return task;
-        if (!task && is_taken) {
-            fc_error_set(error, FARCALL_BAD_INPUT,
-                         "job %llu has no task '%.100s' so far; `farcall tasks %llu` lists them",
-                         record->id, name, record->id);
-            return NULL;
-        }
-        farcall_value_free(task);
-        usleep((useconds_t)(1e6 * fmin(0.02 + (fc_now() - began) / 8, LONGEST_PAUSE_SECONDS)));
+    if (!await_request_taken(record, request)) {
+        fc_error_set(error, FARCALL_UNREACHABLE,
+                     "task %llu.%.100s was told to end, and its job has not answered", record->id,
+                     name);
+        return NULL;
     }
-    fc_error_set(error, FARCALL_UNREACHABLE, "task %llu.%.100s was told to end, and has not yet",
-                 record->id, name);
-    return NULL;
+    farcall_value *task = await_task(record, name, options);
+    if (!task)
+        fc_error_set(error, FARCALL_BAD_INPUT,
+                     "job %llu has no task '%.100s' so far; `farcall tasks %llu` lists them",
+                     record->id, name, record->id);
+    return task;
 }
 
-farcall_value *farcall_detached_cancel_task(uint64_t id, const char *task, farcall_error **error) {
+farcall_value *farcall_detached_cancel_task(uint64_t id, const char *task,
+                                            const farcall_options *options, farcall_error **error) {
     struct fc_detached record;
     farcall_value *ended = NULL;
     if (!task || (error && *error)) {
@@ -221,7 +255,7 @@ farcall_value *farcall_detached_cancel_task(uint64_t id, const char *task, farca
         return NULL;
     }
     if (fc_detached_open(&record, id, error))
-        ended = cancel_task(&record, task, error);
+        ended = cancel_task(&record, task, options, error);
     fc_detached_close(&record);
     return ended;
 }

@@ -282,7 +282,8 @@ static void collect_ended(struct fc_task_queue *queue) {
 }
 
 static struct fc_queued_task *find_due(struct fc_task_queue *queue) {
-    if (!queue->keeps_order && !queue->is_cancelled) {
+    bool is_all_due = fc_queue_has_stopped(queue);
+    if (!queue->keeps_order && !is_all_due) {
         struct fc_list *link = fc_list_pop_front(&queue->finished);
         return link ? FC_CONTAINER_OF(link, struct fc_queued_task, link) : NULL;
     }
@@ -291,11 +292,11 @@ static struct fc_queued_task *find_due(struct fc_task_queue *queue) {
         if (!fc_is_marked(&queue->marks, queue->next_in_order, IS_TASK))
             continue;
         struct fc_queued_task *task = *find_place(queue, queue->next_in_order);
-        if (task && (task->has_finished || queue->is_cancelled)) {
+        if (task && (task->has_finished || is_all_due)) {
             queue->next_in_order++;
             return task;
         }
-        if (!queue->is_cancelled)
+        if (!is_all_due)
             break;
     }
     return NULL;
@@ -365,14 +366,49 @@ void fc_queue_take_results(struct fc_task_queue *queue, farcall_value *results) 
         hold_result(queue, FC_CONTAINER_OF(queue->finished.next, struct fc_queued_task, link));
 }
 
-void fc_queue_cancel(struct fc_task_queue *queue) {
-    queue->is_cancelled = true;
-    queue->pool = NULL;
-    queue->pending_count = 0;
+static bool ask_task_to_end(struct fc_queued_task *task, enum fc_ending ending) {
+    bool is_asked = false;
+    for (size_t point = 0; point < task->points && task->futures[point]; point++)
+        is_asked |= fc_future_ask_to_end(task->futures[point], ending);
+    return is_asked;
+}
+
+/* A pool that has been closed lasts only as long as its futures. NULL if the queue holds none. */
+static farcall_pool *find_pool_in_use(const struct fc_task_queue *queue) {
     for (size_t i = 0; queue->running && i < FC_TASK_BUCKETS; i++)
+        for (const struct fc_queued_task *at = queue->buckets[i]; at; at = at->next_in_bucket)
+            if (at->points && at->futures[0])
+                return at->futures[0]->pool;
+    return NULL;
+}
+
+/* All are asked at once, or the first to end would let another start or be skipped. */
+static void ask_all_to_end(struct fc_task_queue *queue, enum fc_ending ending) {
+    farcall_pool *pool = find_pool_in_use(queue);
+    bool is_asked = false;
+    queue->is_cancelled = true;
+    queue->pending_count = 0;
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    for (size_t i = 0; i < FC_TASK_BUCKETS; i++)
         for (struct fc_queued_task *task = queue->buckets[i]; task; task = task->next_in_bucket)
-            for (size_t point = 0; point < task->points; point++)
-                farcall_future_cancel(task->futures[point]);
+            is_asked |= ask_task_to_end(task, ending);
+    if (is_asked)
+        fc_pool_unlock_and_wake(pool);
+    else
+        pthread_mutex_unlock(&pool->lock);
+}
+
+void fc_queue_interrupt(struct fc_task_queue *queue) {
+    if (!queue->is_cancelled)
+        ask_all_to_end(queue, FC_END_BY_CANCEL);
+    eventfd_write(queue->wake, 1);
+}
+
+void fc_queue_cancel(struct fc_task_queue *queue) {
+    ask_all_to_end(queue, FC_END_AT_ONCE);
+    queue->pool = NULL;
     while (queue->running) {
         poll(&(struct pollfd){.fd = queue->wake, .events = POLLIN}, 1, -1);
         collect_ended(queue);

@@ -93,8 +93,16 @@ void fc_queue_submit(struct fc_task_queue *queue);
  */
 void fc_queue_take_results(struct fc_task_queue *queue, farcall_value *results);
 
-/* Waits for all futures to end. Every task's result is then due. */
+/* Both cancel all tasks. The first never waits, and lets commands end in their own time. The second
+ * waits for all futures, but those do not wait for their commands. */
+void fc_queue_interrupt(struct fc_task_queue *queue);
 void fc_queue_cancel(struct fc_task_queue *queue);
+
+/* Every task's result is then due. */
+static inline bool fc_queue_has_stopped(const struct fc_task_queue *queue) {
+    return queue->is_cancelled && !queue->running;
+}
+
 void fc_queue_release(struct fc_task_queue *queue); /* which cancels too */
 
 /* deferring.c. The first returns whether it has deferred the task. The second follows any task's

@@ -70,7 +70,7 @@ static bool is_written_as(const farcall_value *id, const char *wanted) {
 }
 
 static void cancel_deferred(struct fc_task_queue *queue, struct fc_queued_task *task) {
-    fc_error_set(&task->input.refusal, FARCALL_CANCELLED, "the job was cancelled");
+    fc_error_set(&task->input.refusal, FARCALL_CANCELLED, FC_TASK_CANCELLED_TEXT);
     fc_queue_wake_early(queue, task);
     eventfd_write(queue->wake, 1);
 }

@@ -166,7 +166,8 @@ void farcall_tasks_start(farcall_tasks *tasks, farcall_pool *pool) {
 }
 
 bool farcall_tasks_add(farcall_tasks *tasks, const farcall_value *task, farcall_error **error) {
-    if (!tasks || tasks->source != FROM_PROGRAM || !tasks->queue.pool || (error && *error))
+    if (!tasks || tasks->source != FROM_PROGRAM || !tasks->queue.pool ||
+        tasks->queue.is_cancelled || (error && *error))
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "farcall_tasks_add needs tasks that have no file, and are started");
     if (is_inherited(tasks))
@@ -222,15 +223,16 @@ static void stop_if_too_many_failed(farcall_tasks *tasks) {
         queue->is_cancelled)
         return;
     fc_options_notify(tasks->options, FARCALL_WARNING,
-                      "--max-failures %" PRIu64 " is reached, so the other tasks are cancelled",
+                      "--max-failures %" PRIu64 " is reached, so the other tasks are cancelled, "
+                      "and their commands have --kill-after to end",
                       tasks->most_failures);
-    fc_queue_cancel(queue);
+    fc_queue_interrupt(queue);
 }
 
 static bool is_over(const farcall_tasks *tasks, farcall_error **error) {
     const struct fc_task_queue *queue = &tasks->queue;
     if (queue->is_cancelled)
-        return true;
+        return fc_queue_has_stopped(queue);
     if (queue->failure) {
         fc_error_copy(error, queue->failure);
         return true;
@@ -285,6 +287,11 @@ farcall_value *farcall_tasks_progress(const farcall_tasks *tasks) {
     FC_ADD(progress, "failed", farcall_value_uint(tasks->queue.failed));
     FC_ADD(progress, "total", farcall_value_uint(tasks->total));
     return progress;
+}
+
+void farcall_tasks_interrupt(farcall_tasks *tasks) {
+    if (tasks && !is_inherited(tasks))
+        fc_queue_interrupt(&tasks->queue);
 }
 
 void farcall_tasks_cancel(farcall_tasks *tasks) {
