@@ -109,26 +109,40 @@ static farcall_job *make_job(const struct fc_commands *commands, struct values v
     return job;
 }
 
-bool fc_commands_use(const struct fc_commands *commands, size_t column) {
-    struct fc_buffer mark = {0};
-    bool is_found = false;
-    fc_buffer_printf(&mark, "{%s}", fc_grid_name(&commands->grid, column));
-    for (size_t i = 0; i < commands->words.count; i++)
-        is_found |= strstr(commands->words.items[i], fc_buffer_text(&mark)) != NULL;
-    for (size_t i = 0; i < commands->options->count; i++)
-        if (commands->options->settings[i]->option->id == FC_OPT_ENV)
-            is_found |= strstr(commands->options->settings[i]->text, fc_buffer_text(&mark)) != NULL;
-    fc_buffer_release(&mark);
-    return is_found;
+static bool names_column(const struct fc_grid *grid, const char *text, size_t column) {
+    for (const char *at = text; (at = strchr(at, '{')); at++)
+        if (fc_grid_find_mark(grid, at) == (int)column)
+            return true;
+    return false;
 }
 
-/* The columns that the command uses, and the index or line: a sheet's notes may be edited freely.
- */
+static bool is_in_option(const struct fc_commands *commands, size_t column, enum fc_option_id id) {
+    for (size_t i = 0; i < commands->options->count; i++) {
+        const struct fc_setting *setting = commands->options->settings[i];
+        if (setting->option->id == id && names_column(&commands->grid, setting->text, column))
+            return true;
+    }
+    return false;
+}
+
+static bool reaches_command(const struct fc_commands *commands, size_t column) {
+    for (size_t i = 0; i < commands->words.count; i++)
+        if (names_column(&commands->grid, commands->words.items[i], column))
+            return true;
+    return is_in_option(commands, column, FC_OPT_ENV);
+}
+
+bool fc_commands_use(const struct fc_commands *commands, size_t column) {
+    return reaches_command(commands, column) || is_in_option(commands, column, FC_OPT_LOG);
+}
+
+/* Each --param, the columns that reach the command, and the index or line. A sheet's notes may be
+ * edited freely, even if they name its logs. */
 static bool take_place(struct fc_commands *commands, struct values values, struct fc_key *place) {
     struct fc_buffer text = {0};
     for (size_t column = 0; column < fc_grid_width(&commands->grid); column++) {
         const char *value = fc_grid_value(&commands->grid, values.point, column);
-        if (fc_commands_use(commands, column))
+        if (column >= commands->grid.sheet.names.count || reaches_command(commands, column))
             fc_buffer_add(&text, value, strlen(value) + 1);
     }
     fc_buffer_add_text(&text, values.input ? values.input : "");

@@ -242,8 +242,10 @@ bool fc_sheet_read(struct fc_sheet *sheet, const char *path, farcall_error **err
         fc_error_set(error, FARCALL_BAD_INPUT, "cannot read %s: %s", path, strerror(failure));
     else
         recode_if_western(&text);
+    const char *name = is_input ? "stdin" : path;
     bool is_read = !failure && !text.failed &&
-                   fc_sheet_parse(sheet, fc_buffer_text(&text), is_input ? "stdin" : path, error);
+                   fc_sheet_parse(sheet, fc_buffer_text(&text), name, error) &&
+                   fc_sheet_check_rows(sheet, name, error);
     fc_buffer_release(&text);
     return is_read || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }

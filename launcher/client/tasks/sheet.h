@@ -18,6 +18,9 @@ bool fc_sheet_read(struct fc_sheet *sheet, const char *path, farcall_error **err
 bool fc_sheet_parse(struct fc_sheet *sheet, const char *text, const char *name,
                     farcall_error **error);
 
+/* sheet_check.c. Reading a file does this too: it refuses a row that is like units or totals. */
+bool fc_sheet_check_rows(const struct fc_sheet *sheet, const char *name, farcall_error **error);
+
 void fc_sheet_release(struct fc_sheet *sheet);
 
 #endif
