@@ -11,6 +11,8 @@
 #include "proto/asset.h"
 #include "proto/support/words.h"
 
+#include <math.h>
+
 enum {
     FC_COMMAND_ENVIRONMENT, /* its hash */
     FC_COMMAND_DIRECTORY,
@@ -18,6 +20,7 @@ enum {
     FC_COMMAND_VARIABLES, /* to set last, packed likewise */
     FC_COMMAND_TIMEOUT,
     FC_COMMAND_KILL_AFTER, /* seconds from SIGTERM to SIGKILL */
+    FC_COMMAND_HAS_CWD,    /* true if the user has named the directory; otherwise it is left out */
 };
 
 enum fc_stream_number {
@@ -26,9 +29,10 @@ enum fc_stream_number {
     FC_STREAMS
 };
 
-/* Pieces of output that are of no stream. Their offset is 0. */
+/* Pieces of output that are of no stream. The first has the attempt's number as its offset, and the
+ * coordinator gives it the body {worker, host}. */
 enum {
-    FC_ATTEMPT_BEGINS = FC_STREAMS, /* always the first, with {attempt, worker, host} */
+    FC_ATTEMPT_BEGINS = FC_STREAMS, /* always the first */
     FC_ATTEMPT_FAILED               /* by the command's own doing, so it was not cut short */
 };
 
@@ -37,6 +41,11 @@ enum {
 
 static inline const char *fc_stream_name(enum fc_stream_number stream) {
     return stream == FC_STDOUT ? "stdout" : "stderr";
+}
+
+/* As a command's result gives them. */
+static inline double fc_round_seconds(double seconds) {
+    return round(1000 * seconds) / 1000;
 }
 
 /* Bytes in which each word ends with a NUL. NULL when out of memory. */

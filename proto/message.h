@@ -10,8 +10,8 @@
 
 /* Both ends of a connection have to be of one build. The revision counts changes to what they say
  * to each other between two versions. */
-#define FC_ATTACH_REVISION 5
-#define FC_BUILD FC_VERSION "/5"
+#define FC_ATTACH_REVISION 6
+#define FC_BUILD FC_VERSION "/6"
 
 #define FC_MESSAGE_FIELDS 5
 

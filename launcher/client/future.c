@@ -49,6 +49,7 @@ void fc_future_release(farcall_future *future) {
         return;
     farcall_job_free(future->job);
     farcall_value_free(future->run.output);
+    farcall_value_free(future->run.last_attempt);
     farcall_error_free(future->error);
     fc_pool_release(future->pool);
     free(future);

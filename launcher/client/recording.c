@@ -139,6 +139,8 @@ bool fc_recording_recall(farcall_future *future) {
         look_up(future);
     if (future->error || recording->is_recalled)
         return true;
+    if (future->job->kind->task == FC_TASK_EXEC)
+        future->submission.first_unit = fc_claim_read_attempts(&recording->claim);
     fc_claim_begin(&recording->claim);
     return false;
 }
@@ -178,6 +180,10 @@ static void save_progress(struct fc_recording *recording) {
     const struct fc_job *job = &future->submission.job;
     int data_file = -1;
     fc_list_remove(&recording->in_unsaved);
+    if (recording->attempts) {
+        fc_claim_write_attempts(&recording->claim, recording->attempts);
+        return;
+    }
     if (future->run.stopped || recording->done.units >= future->run.units)
         return;
     farcall_value *progress =
@@ -207,18 +213,27 @@ static void on_timer(uv_timer_t *timer) {
         uv_timer_stop(timer);
 }
 
+static void save_soon(struct fc_recording *recording) {
+    struct fc_recorder *recorder = &recording->future->pool->recorder;
+    if (!fc_list_is_linked(&recording->in_unsaved))
+        fc_list_push_back(&recorder->unsaved, &recording->in_unsaved);
+    if (!uv_is_active((uv_handle_t *)&recorder->timer))
+        uv_timer_start(&recorder->timer, on_timer, SAVE_MILLISECONDS, SAVE_MILLISECONDS);
+}
+
+void fc_recording_note_attempt(farcall_future *future, uint64_t number) {
+    future->recording->attempts = number;
+    save_soon(future->recording);
+}
+
 void fc_recording_note_done(farcall_future *future, const struct fc_ranges *units) {
     struct fc_recording *recording = future->recording;
-    struct fc_recorder *recorder = &future->pool->recorder;
     if (!future->job->kind->save)
         return;
     if (!future->pass)
         future->result_time = 0; /* which was that of an earlier stop */
     recording->has_lost_track |= !fc_ranges_add_all(&recording->done, units->items, units->count);
-    if (!fc_list_is_linked(&recording->in_unsaved))
-        fc_list_push_back(&recorder->unsaved, &recording->in_unsaved);
-    if (!uv_is_active((uv_handle_t *)&recorder->timer))
-        uv_timer_start(&recorder->timer, on_timer, SAVE_MILLISECONDS, SAVE_MILLISECONDS);
+    save_soon(recording);
 }
 
 /* A job that was stopped has no result in its journal, so that the next run can take it further.

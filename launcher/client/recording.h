@@ -24,6 +24,7 @@ struct fc_recording {
     struct fc_list in_unsaved;
     struct fc_ranges done;
     farcall_value *first_pass; /* its progress at its end, from which a larger count can go on */
+    uint64_t attempts;         /* of a command, in all runs; 0 until it has begun in this one */
     unsigned rounds_writing, rounds_to_rest;
     bool was_looked_up, is_recalled;
     bool has_lost_track; /* for want of memory, so that only its result can be saved */
@@ -50,6 +51,7 @@ bool fc_recording_recall(farcall_future *future);
  * run. */
 bool fc_recording_resume(farcall_future *future);
 
+void fc_recording_note_attempt(farcall_future *future, uint64_t number); /* as it begins */
 void fc_recording_note_done(farcall_future *future, const struct fc_ranges *units);
 void fc_recording_end_first_pass(farcall_future *future); /* while its units are as planned */
 void fc_recording_begin_pass(farcall_future *future);     /* any but the first */

@@ -7,6 +7,7 @@
 #include "launcher/jobs/attempts.h"
 #include "launcher/jobs/replay.h"
 #include "launcher/jobs/sweep_file.h"
+#include "proto/command.h"
 
 #include <assert.h>
 #include <math.h>
@@ -117,6 +118,8 @@ static void take_output(struct fc_submission *submission, uint64_t stream, uint6
     if (!submission->task || !future->job->kind->take_output)
         return;
     future->job->kind->take_output(&future->run, stream, offset, bytes);
+    if (stream == FC_ATTEMPT_BEGINS && offset && future->recording)
+        fc_recording_note_attempt(future, offset);
     fc_output_give_to_reader(future, stream, offset, bytes);
     char *news = fc_attempts_take_news(&future->run);
     if (news)

@@ -44,7 +44,7 @@ struct fc_submission {
     struct fc_job job;
     const struct fc_submission_calls *calls;
     uint32_t task, question; /* one of them is 0 */
-    uint64_t first_unit;     /* added to the scheduler's, which count from 0 */
+    uint64_t first_unit;     /* added to the scheduler's; of a command, its earlier attempts */
     farcall_value *spec, *assets;
     const char *title;
     double earlier_seconds; /* that a journal has of it */

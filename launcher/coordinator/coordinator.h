@@ -23,8 +23,9 @@ struct fc_peer {
     struct fc_connection *supervisor, *executor;
     uint64_t joins; /* as its supervisor counts them */
     bool is_direct; /* no proxy stands between, so what TCP tells is true of the supervisor */
-    farcall_value *place, *device;                /* as it described them; NULL until then */
-    struct fc_store assets;                       /* those that its executor holds */
+    farcall_value *place, *device; /* as it described them; NULL until then */
+    farcall_value *origin;  /* {worker, host}, for its commands' attempts; NULL until the first */
+    struct fc_store assets; /* those that its executor holds */
     farcall_value *usual_shares[FC_USUAL_SHARES]; /* see roster.c */
     struct fc_message prints_seen; /* all zero unless its supervisor is still to be sent this */
     struct fc_meter meter;

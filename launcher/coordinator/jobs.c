@@ -1,6 +1,7 @@
 /* Submissions on their way through the core: their tasks going out, and the answers coming back. */
 #include "launcher/coordinator/server.h"
 
+#include "proto/command.h"
 #include "proto/support/clock.h"
 
 #include <assert.h>
@@ -165,15 +166,30 @@ void fc_jobs_take_answer(struct fc_peer *peer, const struct fc_message *answer) 
     farcall_error_free(failure);
 }
 
+static const farcall_value *origin_of(struct fc_peer *peer) {
+    if (!peer->origin) {
+        peer->origin = farcall_value_map();
+        fc_put_count(peer->origin, "worker", peer->worker.id);
+        fc_put_text(peer->origin, "host", fc_worker_host(&peer->worker));
+    }
+    return peer->origin;
+}
+
 void fc_jobs_take_output(struct fc_peer *peer, const struct fc_message *piece) {
     struct fc_task *task = fc_scheduler_find_task(&peer->worker, piece->fields[0]);
     if (!task || (!task->job && !task->cancelled_job))
         return;
     struct fc_job *job = task->job ? task->job : task->cancelled_job;
     struct fc_submission *submission = fc_submission_of(job);
-    if (piece->fields[2] == 0)
+    uint64_t stream = piece->fields[1];
+    const farcall_value *body = piece->body;
+    if (stream == FC_ATTEMPT_FAILED && task->may_continue)
+        return; /* it has only heeded its warning */
+    if (stream == FC_ATTEMPT_BEGINS) {
         keep_output(job, NULL); /* what an earlier try left no longer counts */
-    submission->calls->take_output(submission, piece->fields[1], piece->fields[2], piece->body);
+        body = origin_of(peer);
+    }
+    submission->calls->take_output(submission, stream, piece->fields[2], body);
 }
 
 void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job,

@@ -20,6 +20,7 @@ struct fc_worker *fc_peer_new(struct fc_core *core) {
 void fc_peer_free(struct fc_worker *worker) {
     struct fc_peer *peer = fc_peer_of(worker);
     farcall_value_free(peer->place);
+    farcall_value_free(peer->origin);
     fc_store_release(&peer->assets);
     farcall_value_free(peer->device);
     fc_roster_forget_shares(peer);

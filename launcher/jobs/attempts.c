@@ -2,6 +2,7 @@
 
 #include "launcher/jobs/log_file.h"
 #include "launcher/jobs/long_output.h"
+#include "proto/support/clock.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -9,6 +10,8 @@
 
 struct attempts {
     uint64_t latest;
+    farcall_value *origin; /* its worker and host */
+    double began;
     bool has_failed; /* the latest, by its own doing */
     struct fc_long_output outputs[FC_STREAMS];
     struct fc_log log;
@@ -39,23 +42,43 @@ static struct attempts *attempts_of(struct fc_run *run) {
     return attempts;
 }
 
+static const char *find_log(const struct attempts *attempts, enum fc_stream_number stream) {
+    return attempts->log.failure ? NULL : attempts->log.files[stream].path;
+}
+
+static bool has_one_log(const struct attempts *attempts) {
+    const char *first = find_log(attempts, FC_STDOUT), *second = find_log(attempts, FC_STDERR);
+    return first && second && strcmp(first, second) == 0;
+}
+
+static void begin_telling(struct fc_buffer *left, const struct fc_run *run, const char *what) {
+    fc_buffer_printf(left, "%sthe %s of `%s` so far ", left->size ? "; " : "", what,
+                     run->job->title);
+}
+
 /* Keeps what the latest attempt has written, and says where. Its log is enough, if it has one. */
 static void keep_parts(struct fc_run *run, struct fc_buffer *left, farcall_value *files) {
     struct attempts *attempts = run->state;
+    bool is_shared = has_one_log(attempts), has_told = false;
     for (enum fc_stream_number stream = 0; stream < FC_STREAMS; stream++) {
         struct fc_long_output *output = &attempts->outputs[stream];
         if (!output->size)
             continue;
-        const char *path = attempts->log.failure ? NULL : attempts->log.files[stream].path;
+        const char *path = find_log(attempts, stream);
         if (path)
             fc_long_output_discard(output);
         else
             path = fc_long_output_keep_part(output);
-        fc_buffer_printf(left, "%sthe %s of `%s` so far %s %s", left->size ? "; " : "",
-                         output->name, run->job->title, path ? "is in" : "could not be kept:",
-                         path ? path : strerror(output->failure));
         if (path && files)
             fc_put_text(files, stream == FC_STDOUT ? "stdout_file" : "stderr_file", path);
+        if (is_shared && has_told)
+            continue;
+        has_told = true;
+        begin_telling(left, run, is_shared ? "output" : output->name);
+        if (path)
+            fc_buffer_printf(left, "is in %s", path);
+        else
+            fc_buffer_printf(left, "could not be kept: %s", strerror(output->failure));
     }
 }
 
@@ -72,7 +95,7 @@ static void keep_earlier(struct fc_run *run) {
         fc_long_output_release(&attempts->outputs[stream]);
 }
 
-static void begin_attempt(struct fc_run *run, uint64_t number) {
+static void begin_attempt(struct fc_run *run, uint64_t number, const farcall_value *origin) {
     struct attempts *attempts = run->state;
     const char *pattern = fc_command_detail(run->job)->log;
     bool has_written = attempts->outputs[FC_STDOUT].size || attempts->outputs[FC_STDERR].size;
@@ -83,11 +106,16 @@ static void begin_attempt(struct fc_run *run, uint64_t number) {
         fc_long_output_discard(&attempts->outputs[stream]);
     fc_log_close(&attempts->log);
     attempts->latest = number;
+    attempts->began = fc_now();
+    farcall_value_free(attempts->origin);
+    attempts->origin = fc_value_share(origin);
     attempts->has_failed = false;
     if (!*pattern)
         return;
     farcall_value *id = fc_command_id(run->job);
-    fc_log_open(&attempts->log, &(struct fc_log_name){pattern, directory_of(run), id, number});
+    struct fc_log_name name = {pattern, directory_of(run), id, number,
+                               fc_get_count(origin, "worker")};
+    fc_log_open(&attempts->log, &name);
     farcall_value_free(id);
 }
 
@@ -97,7 +125,7 @@ void fc_attempts_take_output(struct fc_run *run, uint64_t stream, uint64_t offse
     if (!attempts)
         return;
     if (stream == FC_ATTEMPT_BEGINS) {
-        begin_attempt(run, fc_get_count(body, "attempt"));
+        begin_attempt(run, offset, body);
     } else if (stream == FC_ATTEMPT_FAILED) {
         attempts->has_failed = true;
     } else if (stream < FC_STREAMS && farcall_value_type(body) == FARCALL_BYTES) {
@@ -142,6 +170,15 @@ static void complete_result(struct fc_run *run, bool must_last, farcall_error **
     farcall_value_free(answer);
 }
 
+static farcall_value *describe_unfinished(const struct attempts *attempts) {
+    farcall_value *map = farcall_value_map();
+    fc_put_count(map, "attempt", attempts->latest);
+    fc_put_text(map, "host", fc_get_text(attempts->origin, "host"));
+    fc_put_real(map, "seconds", fc_round_seconds(fc_now() - attempts->began));
+    FC_ADD(map, "last_line", fc_long_output_last_line(&attempts->outputs[FC_STDOUT]));
+    return map;
+}
+
 void fc_attempts_complete(struct fc_run *run, bool must_last, struct fc_buffer *left,
                           farcall_error **error) {
     struct attempts *attempts = run->state;
@@ -151,8 +188,10 @@ void fc_attempts_complete(struct fc_run *run, bool must_last, struct fc_buffer *
         complete_result(run, must_last, error);
     if (!attempts)
         return;
-    if (!answer)
+    if (!answer) {
+        run->last_attempt = describe_unfinished(attempts);
         keep_parts(run, left, NULL);
+    }
     fc_log_close(&attempts->log);
     if (answer && attempts->log.failure)
         fc_error_copy(error, attempts->log.failure);
@@ -165,6 +204,7 @@ void fc_attempts_release(struct fc_run *run) {
     fc_log_close(&attempts->log);
     farcall_error_free(attempts->log.failure);
     farcall_value_free(attempts->earlier);
+    farcall_value_free(attempts->origin);
     fc_buffer_release(&attempts->news);
     free(attempts);
 }

@@ -170,6 +170,8 @@ static farcall_job *make_command_in(const char *folder, size_t count, const char
     farcall_value_append(spec, pack_variables(options));
     farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_TIMEOUT)));
     farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_KILL_AFTER)));
+    if (*folder)
+        farcall_value_append(spec, farcall_value_bool(true));
     farcall_job *job = make_job(&kind, options, spec, error);
     if (!job) {
         farcall_value_free(environment);
@@ -195,10 +197,10 @@ static farcall_job *make_command(const farcall_value *task, const farcall_option
                                  farcall_error **error) {
     const farcall_value *list = farcall_value_get(task, "exec");
     const farcall_value *cwd = farcall_value_get(task, "cwd");
-    const char *folder = fc_text_of(cwd);
+    const char *folder = fc_plain_text_of(cwd);
     struct fc_words words = {0};
     farcall_job *job = NULL;
-    if (farcall_value_type(cwd) != FARCALL_NIL && (!*folder || strlen(folder) != cwd->size)) {
+    if (farcall_value_type(cwd) != FARCALL_NIL && (!folder || !*folder)) {
         fc_error_set(error, FARCALL_BAD_INPUT, "its \"cwd\" must be the name of a folder");
         return NULL;
     }
@@ -217,8 +219,8 @@ static farcall_job *make_command(const farcall_value *task, const farcall_option
     else if (words.failed)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     else
-        job =
-            make_command_in(folder, words.count, (const char *const *)words.items, options, error);
+        job = make_command_in(folder ? folder : "", words.count, (const char *const *)words.items,
+                              options, error);
     fc_words_release(&words);
     return job;
 }

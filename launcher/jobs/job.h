@@ -12,8 +12,9 @@
 /* One submission of a job. */
 struct fc_run {
     const farcall_job *job;
-    void *state;           /* the kind's own */
-    farcall_value *output; /* the result; a kind may leave one here even when it fails */
+    void *state;                 /* the kind's own */
+    farcall_value *output;       /* the result; a kind may leave one here even when it fails */
+    farcall_value *last_attempt; /* what is known of a command that has left no result; or NULL */
 
     /* The pool keeps these. */
     farcall_value *spec; /* of this pass, which in the first is the job's own */

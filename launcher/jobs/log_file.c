@@ -75,6 +75,8 @@ static char *make_path(const struct fc_log_name *name, enum fc_stream_number str
             add_id(&path, name->id);
         else if (skip_word(&at, "{attempt}"))
             fc_buffer_printf(&path, "%" PRIu64, name->attempt);
+        else if (skip_word(&at, "{worker}"))
+            fc_buffer_printf(&path, "%" PRIu64, name->worker);
         else if (skip_word(&at, "{stream}"))
             fc_buffer_add_text(&path, fc_stream_name(stream));
         else

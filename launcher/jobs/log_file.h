@@ -1,6 +1,6 @@
-/* The files of --log. Their name is a pattern in which {id}, {attempt} and {stream} are replaced,
- * and other braces stay text. They are only ever added to, so attempts, tasks and runs that share a
- * name lose nothing. */
+/* The files of --log. Their name is a pattern in which {id}, {attempt}, {worker} and {stream} are
+ * replaced, and other braces stay text. They are only ever added to, so attempts, tasks and runs
+ * that share a name lose nothing. */
 #ifndef FC_JOBS_LOG_FILE_H
 #define FC_JOBS_LOG_FILE_H
 
@@ -20,7 +20,7 @@ struct fc_log {
 struct fc_log_name {
     const char *pattern, *directory;
     const farcall_value *id;
-    uint64_t attempt;
+    uint64_t attempt, worker;
 };
 
 /* Fails if the folder that the pattern begins with can be neither written to nor made. */

@@ -12,6 +12,7 @@
 #include <sodium.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -19,6 +20,7 @@
 
 enum {
     MOST_WITHOUT_FILE = 64 << 20,
+    LONGEST_LAST_LINE = 16 << 10,
     PART_KEPT_SECONDS = 30 * 86400
 };
 
@@ -166,4 +168,16 @@ const char *fc_long_output_keep_part(struct fc_long_output *output) {
     move_to_file(output, folder ? folder : output->directory);
     free(folder);
     return output->path;
+}
+
+farcall_value *fc_long_output_last_line(const struct fc_long_output *output) {
+    char tail[LONGEST_LAST_LINE];
+    size_t size = output->has_gap ? 0 : MIN(output->size, sizeof tail);
+    uint64_t offset = output->size - size;
+    if (!output->path)
+        memcpy(tail, size ? output->text.data + offset : "", size);
+    else if (pread(output->file, tail, size, (off_t)offset) != (ssize_t)size)
+        size = 0;
+    const char *end = tail + size, *line = fc_find_last_line(tail, &end);
+    return fc_value_blob(FARCALL_STRING, line, (size_t)(end - line));
 }

@@ -33,6 +33,9 @@ bool fc_long_output_report(struct fc_long_output *output, const farcall_value *a
  * `failure` set. Short output gets one in the state folder, where it stays for 30 days. */
 const char *fc_long_output_keep_part(struct fc_long_output *output);
 
+/* The last that is not blank, as a progress bar has left it. Of a very long one, only the end. */
+farcall_value *fc_long_output_last_line(const struct fc_long_output *output);
+
 /* Both leave it empty. The first removes any file. */
 void fc_long_output_discard(struct fc_long_output *output);
 void fc_long_output_release(struct fc_long_output *output);

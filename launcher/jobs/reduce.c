@@ -74,7 +74,7 @@ bool fc_task_operations(struct fc_buffer *operations, const farcall_value *task,
 static farcall_job *make_reduction(const farcall_value *task, const farcall_options *options,
                                    farcall_error **error) {
     const farcall_value *given = farcall_value_get(task, "reduce");
-    if (given->type == FARCALL_STRING && strlen(given->data) == given->size)
+    if (fc_plain_text_of(given))
         return farcall_job_reduce(given->data, options, error);
     struct fc_buffer operations = {0};
     farcall_job *job = fc_task_operations(&operations, task, error)

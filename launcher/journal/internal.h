@@ -19,6 +19,9 @@
 /* The part of a key that is a count of equal jobs, and not the caller's own. */
 #define FC_UNNUMBERED (UINT64_C(1) << 63)
 
+/* The part of a key under which a command's attempts are counted. */
+#define FC_ATTEMPTS_PART UINT64_MAX
+
 /* The last record about a subject. Entries stay until the file is closed. */
 struct fc_entry {
     struct fc_hash_link link; /* first, so that a link that was found is its entry */

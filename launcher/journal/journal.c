@@ -128,7 +128,7 @@ bool fc_journal_take_summary(struct fc_journal *journal, struct fc_buffer *text)
     pthread_mutex_lock(&journal->lock);
     for (const struct fc_entry *entry = file->has_told ? NULL : file->index.newest; entry;
          entry = entry->older)
-        counts[entry->kind]++;
+        counts[entry->kind] += entry->subject.key.part != FC_ATTEMPTS_PART;
     file->has_told = true;
     pthread_mutex_unlock(&journal->lock);
     size_t finished = counts[FC_RECORD_RESULT], begun = counts[FC_RECORD_PROGRESS];

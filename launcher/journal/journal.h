@@ -100,6 +100,10 @@ void fc_claim_release(struct fc_claim *claim, bool has_succeeded);
 
 farcall_value *fc_claim_read(const struct fc_claim *claim, farcall_error **error);
 
+/* How often a command has been started, in all runs; 0 if the journal does not say. */
+uint64_t fc_claim_read_attempts(const struct fc_claim *claim);
+void fc_claim_write_attempts(struct fc_claim *claim, uint64_t attempts);
+
 /* The job has work to do, so the journal is about to be written. */
 void fc_claim_begin(struct fc_claim *claim);
 

@@ -190,6 +190,13 @@ static void reset_file(struct fc_journal_file *file) {
     memset(file, 0, sizeof *file);
 }
 
+static bool has_work_done(const struct fc_index *index) {
+    for (const struct fc_entry *entry = index->newest; entry; entry = entry->older)
+        if (entry->kind >= FC_RECORD_PROGRESS && entry->subject.key.part != FC_ATTEMPTS_PART)
+            return true;
+    return false;
+}
+
 bool fc_journal_open_file(struct fc_journal *journal, const farcall_options *options,
                           farcall_error **error) {
     struct opening opening = {journal, options, error, FC_LOCK_BUSY, NULL};
@@ -209,8 +216,8 @@ bool fc_journal_open_file(struct fc_journal *journal, const farcall_options *opt
         return false;
     }
     /* A run that ended with nothing done, as after a typing mistake, does not bind the next. */
-    file->has_past =
-        file->index.by_key.count || (was_killed && file->index.singles[FC_RECORD_FIRST_JOB]->kind);
+    file->has_past = has_work_done(&file->index) ||
+                     (was_killed && file->index.singles[FC_RECORD_FIRST_JOB]->kind);
     return true;
 }
 

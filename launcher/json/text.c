@@ -3,6 +3,11 @@
 #include <farcall.h>
 #include <stdlib.h>
 
+const char *fc_plain_text_of(const farcall_value *value) {
+    const char *text = farcall_value_as_string(value);
+    return text && strlen(text) == value->size ? text : NULL;
+}
+
 bool fc_add_scalar_text(struct fc_buffer *text, const farcall_value *value) {
     farcall_type type = farcall_value_type(value);
     if (type == FARCALL_STRING || type == FARCALL_BYTES) {

@@ -4,6 +4,7 @@
 #include "proto/support/files.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -223,4 +224,13 @@ void fc_lines_close(struct fc_lines *lines) {
     free(lines->all);
     fc_buffer_release(&lines->text);
     free(lines);
+}
+
+const char *fc_find_last_line(const char *text, const char **end) {
+    while (*end > text && isspace((unsigned char)(*end)[-1]))
+        --*end;
+    const char *line = *end;
+    while (line > text && line[-1] != '\n' && line[-1] != '\r')
+        line--;
+    return line;
 }

@@ -67,4 +67,8 @@ static inline const char *fc_line_text(const struct fc_lines *lines,
     return lines->text.data + line->start;
 }
 
+/* The start of the last line that is not blank, and its end in `*end`. A progress bar may have left
+ * its text before a carriage return. */
+const char *fc_find_last_line(const char *text, const char **end);
+
 #endif

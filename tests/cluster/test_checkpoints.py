@@ -1,6 +1,7 @@
 """Slurm's signals reach a command with time to act, and a command can outlast its allocation."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -158,3 +159,11 @@ def test_a_batch_job_requeues_itself_until_its_work_is_done(cluster, tmp_path, k
 def test_a_batch_job_cannot_continue_without_a_journal(cluster):
     done = cluster.farcall("sbatch", "--", "exec", "--continue=1", "--", "true")
     assert (done.returncode, "--journal" in done.stderr) == (2, True), done.stderr
+
+
+def test_an_attempt_that_goes_on_after_its_warning_is_kept_with_retries_too(cluster, tmp_path):
+    options = ("-t1", "--signal=USR1@54s", "--continue=1", "--retries=1")
+    output, errors = start(cluster, tmp_path, *options, last_attempt=2).communicate(timeout=90)
+    (kept,) = json_lines(output)[0]["result"].get("cut_short", [{}])
+    assert kept.get("attempt") == 1, errors
+    assert lines(Path(kept["stdout_file"])) == ["training", "saved"]

@@ -262,3 +262,58 @@ def test_a_second_ctrl_c_keeps_the_table_and_the_output(farcall, tmp_path):
     assert ",cancelled," in process.stdout.read()
     kept = re.search(r"so far is in (\S+)", process.stderr.read())[1]
     assert (Path(kept).read_text(), process.wait()) == ("start\n", -signal.SIGINT)
+
+
+def test_a_log_of_both_streams_is_named_once(farcall, tmp_path):
+    script = "echo out; echo err >&2; exec sleep 100"
+    process = farcall.popen("exec", "--log=log", "--", "sh", "-c", script, cwd=tmp_path)
+    wait_until(lambda: (tmp_path / "log").exists() and (tmp_path / "log").stat().st_size == 8)
+    process.send_signal(signal.SIGINT)
+    errors = process.communicate(timeout=60)[1]
+    assert re.findall(r"the (\w+) of .*? so far is in ([^;\s]+)", errors) == [
+        ("output", str(tmp_path / "log"))
+    ]
+
+
+def test_a_command_on_all_workers_has_a_log_for_each(farcall, pools, tmp_path):
+    pools.up("-j2")
+    command = ("--", "sh", "-c", "echo $FARCALL_WORKER_ID")
+    refused = farcall("@all", "exec", "--log=logs/{id}", *command, cwd=tmp_path)
+    assert (refused.returncode, "{worker}" in refused.stderr) == (2, True)
+    assert farcall("@all", "exec", "--log=logs/{worker}", *command, cwd=tmp_path).returncode == 0
+    assert contents(tmp_path / "logs") == {"0": "0\n", "1": "1\n"}
+
+
+@pytest.mark.sanitized
+def test_attempts_are_counted_on_when_a_journal_is_resumed(anywhere, tmp_path):
+    script = "echo $FARCALL_ATTEMPT; [ $FARCALL_ATTEMPT = 5 ]"
+    job = ("--journal=journal", "--retries=1", "--log=logs/{attempt}", "--", "sh", "-c", script)
+    runs = [anywhere("exec", *job, cwd=tmp_path) for _ in range(3)]
+    assert [done.returncode for done in runs] == [1, 1, 0]
+    assert contents(tmp_path / "logs") == {number: f"{number}\n" for number in "12345"}
+    assert "partly done" not in runs[2].stderr
+
+
+def test_an_attempt_counts_though_its_coordinator_is_killed(farcall, tmp_path):
+    script = "echo $FARCALL_ATTEMPT; [ -e go ] || exec sleep 100"
+    job = ("exec", "--journal=journal", "--", "sh", "-c", script)
+    process = farcall.popen(*job, cwd=tmp_path)
+    journal = tmp_path / "journal"
+    wait_until(lambda: journal.exists() and b"attempts" in journal.read_bytes())
+    process.kill()
+    process.wait()
+    (tmp_path / "go").touch()
+    assert farcall(*job, cwd=tmp_path).stdout == "2\n"
+
+
+def test_a_task_that_has_failed_may_be_mended_and_then_counts_from_1(farcall, tmp_path):
+    for status in (1, 0):
+        mended = {"exec": ["sh", "-c", f"echo $FARCALL_ATTEMPT; exit {status}"]}
+        (tmp_path / "tasks").write_text(task_lines({"exec": ["true"]}, mended))
+        done = farcall("run", "tasks", "--journal=journal", cwd=tmp_path)
+        assert (done.returncode, done.stdout) == (status, "1\n"), done.stderr
+
+
+def test_a_missing_cwd_gets_advice_that_fits(farcall, tmp_path):
+    done = farcall("run", "-", input=task_lines({"exec": ["true"], "cwd": "gone"}), cwd=tmp_path)
+    assert ('"cwd"' in done.stderr, "Submit from" in done.stderr) == (True, False), done.stderr

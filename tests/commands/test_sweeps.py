@@ -3,10 +3,12 @@
 import csv
 import io
 import shutil
+import signal
+import socket
 
 import pytest
 
-from support import ROOT
+from support import ROOT, wait_until
 from support.tasks import results
 
 ECHO = ["sh", "-c", 'printf "%s|" "$@"; echo', "sh"]
@@ -47,6 +49,50 @@ def test_a_name_that_is_not_known_gets_a_warning(farcall):
 def test_a_sheet_may_have_one_column(printed, tmp_path, sheet):
     (tmp_path / "runs.csv").write_text(sheet)
     assert printed("--each-row=runs.csv", "--", "echo", "{lr}") == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["auto,x", "1,x", "2,x"],
+        ["none,base", "1,2", "3,base"],
+        ["total,1", "sum,2"],
+        ["total,1"],
+        ["(a),1", "(b),2", "(c),3"],
+    ],
+)
+def test_a_row_that_is_only_a_little_like_units_or_totals_runs(printed, tmp_path, rows):
+    (tmp_path / "runs.csv").write_text("\n".join(["a,b", *rows]))
+    assert printed("--each-row=runs.csv", "--", "echo", "{a},{b}") == rows
+
+
+def test_a_value_may_be_used_only_in_the_name_of_the_log(printed, tmp_path):
+    job = ("--journal=journal", "--log={run}.log", "--", "echo", "hello")
+    assert printed("--param=run=b", *job) == ["hello"]
+    assert printed("--param=run=a,b", *job) == ["hello", "hello"]
+    assert [(tmp_path / f"{run}.log").read_text() for run in "ab"] == ["hello\n", "hello\n"]
+
+
+def test_naming_logs_by_a_column_of_notes_reruns_nothing(printed, tmp_path):
+    (tmp_path / "runs.csv").write_text("lr,name\n1,a\n")
+    for log in ((), ("--log={name}.log",)):
+        printed("--each-row=runs.csv", "--journal=journal", *log, "--", *NOTE_RUN, "{lr}")
+    assert (tmp_path / "ran").read_text() == "1\n"
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("lines", [1, 100000], ids=["short", "long"])
+def test_the_table_says_how_far_a_cancelled_command_came(farcall, tmp_path, lines):
+    script = f"""trap 'seq {lines}; echo {{\\"epoch\\":7}}; exit' TERM
+        touch began; while :; do sleep 0.02 & wait; done"""
+    flags = ("--array=1-2", "-j1", "--csv", "--kill-after=100s")
+    process = farcall.popen("exec", *flags, "--", "sh", "-c", script)
+    wait_until((tmp_path / "began").exists)
+    process.send_signal(signal.SIGINT)
+    ran, waited = csv.DictReader(io.StringIO(process.communicate(timeout=60)[0]))
+    assert (ran["status"], ran["host"], ran["epoch"]) == ("cancelled", socket.gethostname(), "7")
+    assert (float(ran["seconds"]) >= 0, ran["exit"]) == (True, "")
+    assert list(waited.values()) == ["2", "cancelled", "", "", "", ""]
 
 
 def test_values_stay_text(printed, tmp_path):
@@ -101,6 +147,10 @@ def test_a_sheet_is_read_as_it_was_saved(printed, tmp_path, sheet):
         ('lr,n\n"1"x,2\n', "runs.csv:2: text follows a closing quote"),
         ("lr,lr\n1,2\n", "two columns are called 'lr'"),
         ("0.1,5\n0.2,6\n", "no column of --each-row is used"),
+        ("lr,n\n1,2\n3,4\nTotal,6\n", "its last row begins with 'Total'"),
+        ("x,lr\na,1\nb,2\n,\nGrand total:,3\n", "its last row begins with 'Grand total:'"),
+        ("x,lr,n\n,-,ms\na,1,2\nb,3,4\n", "under the names has '-' in the column 'lr'"),
+        ("lr\n[1/s]\n1\n2\n", "under the names has '[1/s]'"),
         ("\n", "is empty"),
         ("PK\3\4\0\0\0", "is not text"),
     ],

@@ -71,7 +71,7 @@ def test_a_run_that_achieved_nothing_does_not_bind_the_next(farcall):
 def test_one_in_use(farcall, tmp_path):
     job = ("exec", "--journal=j", "--", "sh", "-c", "until [ -e go ]; do sleep 0.05; done")
     process = farcall.popen(*job)
-    await_records(tmp_path / "j", WRITER)
+    await_records(tmp_path / "j", PROGRESS)  # the count of its attempts, which is written last
     before = (tmp_path / "j").read_bytes()
     second = farcall(*job)
     assert second.returncode == 2

@@ -117,11 +117,17 @@ static void explain_not_found(const struct attempt *attempt, farcall_error **err
                  *attempt->search_path ? "it is not on PATH" : "there is no such file", hint);
 }
 
+static const char *advise_on_directory(const struct fc_command *command) {
+    if (farcall_value_as_bool(farcall_value_at(command->spec, FC_COMMAND_HAS_CWD)))
+        return "A task's \"cwd\" is not made for it; make it first, where the nodes see it";
+    return "Submit from one that the nodes share";
+}
+
 static int explain_failure(const struct attempt *attempt, farcall_error **error) {
     if (!attempt->has_entered) {
-        fc_error_set(error, FARCALL_TASK_FAILED,
-                     "cannot enter the directory %s: %s. Submit from one that the nodes share",
-                     attempt->command->directory, strerror(attempt->failure));
+        fc_error_set(error, FARCALL_TASK_FAILED, "cannot enter the directory %s: %s. %s",
+                     attempt->command->directory, strerror(attempt->failure),
+                     advise_on_directory(attempt->command));
         return 126;
     }
     if (!attempt->has_program) {

@@ -1,12 +1,10 @@
 #include "proto/command.h"
 #include "proto/support/clock.h"
-#include "proto/support/system.h"
 #include "worker/command/command.h"
 #include "worker/cuda/backend.h"
 #include "worker/executor/task.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,13 +73,9 @@ static bool free_gpu_for_command(struct fc_gpu *gpu, farcall_error **error) {
            fc_fail(error, FARCALL_CANCELLED, "it gave a GPU in exclusive mode up to a command");
 }
 
-static farcall_value *describe_attempt(const struct fc_work *work, const char *host) {
-    const struct fc_surroundings *worker = &work->hardware->surroundings;
-    farcall_value *attempt = farcall_value_map();
-    fc_put_count(attempt, "attempt", work->attempt);
-    fc_put_count(attempt, "worker", worker->id);
-    fc_put_text(attempt, "host", host);
-    return attempt;
+/* A command has one unit, so the task's first is free to count the attempts of earlier runs. */
+static uint64_t attempt_of(const struct fc_work *work) {
+    return work->first + work->attempt;
 }
 
 static bool is_own_failure(const farcall_error *error) {
@@ -92,13 +86,11 @@ static bool is_own_failure(const farcall_error *error) {
 static farcall_value *run_command(struct fc_work *work, const struct fc_command *command,
                                   farcall_error **error) {
     static struct fc_sender sender;
-    char host[HOST_NAME_MAX + 1];
-    fc_host_name(host);
-    fc_sender_begin(&sender, work->replies, work->number, describe_attempt(work, host));
+    fc_sender_begin(&sender, work->replies, work->number, attempt_of(work));
     farcall_value *result = fc_command_run(command, &sender, &work->could_not_start, error);
     if (result) {
-        fc_put_text(result, "host", host);
-        fc_put_real(result, "seconds", round(1000 * (fc_now() - work->started)) / 1000);
+        FC_ADD(result, "host", farcall_value_string(work->hardware->surroundings.place->host));
+        FC_ADD(result, "seconds", farcall_value_float(fc_round_seconds(fc_now() - work->started)));
     }
     if (is_own_failure(*error))
         fc_sender_add(&sender, FC_ATTEMPT_FAILED, 0, "", 0);
@@ -126,7 +118,7 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
     work->started = fc_now();
     fc_words_add_all(&environment, base->merged.items);
     char attempt[32];
-    snprintf(attempt, sizeof attempt, "%" PRIu64, work->attempt);
+    snprintf(attempt, sizeof attempt, "%" PRIu64, attempt_of(work));
     fc_words_set_variable(&environment, "FARCALL_ATTEMPT", attempt);
     set_own_variables(&environment, base, spec);
     fc_unpack_words(&arguments, farcall_value_at(spec, FC_COMMAND_ARGUMENTS));

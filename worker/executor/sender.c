@@ -15,7 +15,7 @@ enum {
 
 struct piece {
     struct fc_list link;
-    struct fc_message message; /* its body is NULL while `bytes` may grow */
+    struct fc_message message; /* which gets `bytes` as its body when it is sent */
     struct fc_buffer bytes;
     size_t weight;
 };
@@ -29,7 +29,7 @@ static struct piece *take_piece(struct fc_sender *sender) {
 static void send_piece(struct fc_sender *sender, struct piece *piece, bool must_flush) {
     sender->is_sending = true;
     pthread_mutex_unlock(&sender->lock);
-    if (!piece->message.body)
+    if (piece->bytes.size)
         piece->message.body = farcall_value_bytes(fc_buffer_text(&piece->bytes), piece->bytes.size);
     fc_replies_add(sender->replies, piece->message, NULL);
     if (must_flush || piece->bytes.size >= FULL_PIECE)
@@ -42,17 +42,25 @@ static void send_piece(struct fc_sender *sender, struct piece *piece, bool must_
     free(piece);
 }
 
+/* A command that ends meanwhile sends its own pieces, and the next one's get their full wait. */
+static void await_company(struct fc_sender *sender) {
+    uint64_t task;
+    do {
+        task = sender->task;
+        pthread_mutex_unlock(&sender->lock);
+        poll(NULL, 0, WAIT_MILLISECONDS);
+        pthread_mutex_lock(&sender->lock);
+    } while (sender->task != task && sender->backlog < FULL_PIECE);
+}
+
 static void *send_pieces(void *context) {
     struct fc_sender *sender = context;
     pthread_mutex_lock(&sender->lock);
     for (;;) {
         while (fc_list_is_empty(&sender->pieces))
             pthread_cond_wait(&sender->has_pieces, &sender->lock);
-        if (sender->backlog < FULL_PIECE) {
-            pthread_mutex_unlock(&sender->lock);
-            poll(NULL, 0, WAIT_MILLISECONDS);
-            pthread_mutex_lock(&sender->lock);
-        }
+        if (sender->backlog < FULL_PIECE)
+            await_company(sender);
         for (struct piece *piece; (piece = take_piece(sender));)
             send_piece(sender, piece, true);
     }
@@ -83,7 +91,7 @@ static struct piece *add_piece(struct fc_sender *sender, unsigned stream, uint64
 }
 
 void fc_sender_begin(struct fc_sender *sender, struct fc_replies *replies, uint64_t task,
-                     farcall_value *attempt) {
+                     uint64_t attempt) {
     if (!sender->replies) {
         pthread_mutex_init(&sender->lock, NULL);
         pthread_cond_init(&sender->has_pieces, NULL);
@@ -96,11 +104,7 @@ void fc_sender_begin(struct fc_sender *sender, struct fc_replies *replies, uint6
     pthread_mutex_lock(&sender->lock);
     assert(sender->replies == replies && !sender->backlog);
     sender->task = task;
-    struct piece *piece = add_piece(sender, FC_ATTEMPT_BEGINS, 0);
-    if (piece)
-        piece->message.body = attempt;
-    else
-        farcall_value_free(attempt);
+    add_piece(sender, FC_ATTEMPT_BEGINS, attempt);
     pthread_mutex_unlock(&sender->lock);
 }
 

@@ -21,9 +21,9 @@ struct fc_sender {
     bool is_sending; /* the thread holds a piece */
 };
 
-/* Begins an attempt, and takes over the map that describes it. */
+/* Begins the attempt of this number. */
 void fc_sender_begin(struct fc_sender *sender, struct fc_replies *replies, uint64_t task,
-                     farcall_value *attempt);
+                     uint64_t attempt);
 
 /* Copies the data, and waits while the backlog is full. A piece that there is no memory for is left
  * out, which the submitter sees from the next one's offset. */

@@ -94,6 +94,10 @@ static int run_on_all(const struct cli_call *call) {
     if (cli_option(call->options, FC_OPT_TRACE) || cli_option(call->options, FC_OPT_OUTPUT) ||
         cli_option(call->options, FC_OPT_JOURNAL))
         return cli_refuse(call, "@all would write the same file once for each worker");
+    const char *log = cli_option(call->options, FC_OPT_LOG);
+    if (log && !strstr(log, "{worker}"))
+        return cli_refuse(call, "with @all, the name of --log needs {worker} in it, as in "
+                                "'logs/{worker}.log'");
     const char *name = cli_pool_named(call, false);
     if (!name)
         return 2;

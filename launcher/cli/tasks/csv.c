@@ -1,8 +1,8 @@
 #include "launcher/cli/tasks/csv.h"
 
 #include "proto/support/array.h"
+#include "proto/support/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -87,17 +87,12 @@ static farcall_value *parse_line(const char *line, const char *end) {
     return value;
 }
 
-/* A progress bar may have left its text before a carriage return. */
 static void add_last_line(struct cli_csv *csv, farcall_value *cells, const farcall_value *output) {
     const char *text = farcall_value_data(output);
     if (!text)
         return;
     const char *end = text + farcall_value_length(output);
-    while (end > text && isspace((unsigned char)end[-1]))
-        end--;
-    const char *line = end;
-    while (line > text && line[-1] != '\n' && line[-1] != '\r')
-        line--;
+    const char *line = fc_find_last_line(text, &end);
     farcall_value *last = parse_line(line, end);
     for (size_t i = 0; farcall_value_key(last, i); i++)
         add_value(csv, cells, "result.", farcall_value_key(last, i), farcall_value_at(last, i));
@@ -127,14 +122,15 @@ static void add_inputs(struct cli_csv *csv, farcall_value *cells, const farcall_
 
 void cli_csv_add(struct cli_csv *csv, const farcall_value *task) {
     const farcall_value *result = farcall_value_get(task, "result");
+    const farcall_value *attempt = result ? result : farcall_value_get(task, "last_attempt");
     farcall_value *cells = cli_allocated(farcall_value_map());
     add_value(csv, cells, "", "id", farcall_value_get(task, "id"));
     add_inputs(csv, cells, task);
     add_value(csv, cells, "", "status", farcall_value_get(task, "status"));
     add_value(csv, cells, "", "exit", farcall_value_get(result, "exit"));
-    add_value(csv, cells, "", "seconds", farcall_value_get(result, "seconds"));
-    add_value(csv, cells, "", "host", farcall_value_get(result, "host"));
-    add_last_line(csv, cells, farcall_value_get(result, "stdout"));
+    add_value(csv, cells, "", "seconds", farcall_value_get(attempt, "seconds"));
+    add_value(csv, cells, "", "host", farcall_value_get(attempt, "host"));
+    add_last_line(csv, cells, farcall_value_get(attempt, result ? "stdout" : "last_line"));
     csv->rows =
         cli_allocated(fc_grow(csv->rows, &csv->capacity, csv->count + 1, sizeof *csv->rows));
     csv->rows[csv->count++] = (struct row){cli_count(task, "id"), cells};

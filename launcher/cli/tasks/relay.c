@@ -41,15 +41,18 @@ struct stream {
     const char *name;
     const farcall_value *text; /* only its end, if there is a file */
     const char *path;          /* or "" */
-    unsigned long long size;
+    unsigned long long size;   /* of the file */
 };
 
-static struct stream read_stream(const farcall_value *result, const char *name) {
-    char file_key[16], size_key[16];
-    snprintf(file_key, sizeof file_key, "%s_file", name);
-    snprintf(size_key, sizeof size_key, "%s_bytes", name);
-    return (struct stream){name, farcall_value_get(result, name), cli_text(result, file_key),
-                           cli_count(result, size_key)};
+static const struct stream_keys {
+    const char *text, *file, *size;
+} stdout_keys = {"stdout", "stdout_file", "stdout_bytes"},
+  stderr_keys = {"stderr", "stderr_file", "stderr_bytes"};
+
+static struct stream read_stream(const farcall_value *result, const struct stream_keys *keys) {
+    const char *path = cli_text(result, keys->file);
+    return (struct stream){keys->text, farcall_value_get(result, keys->text), path,
+                           *path ? cli_count(result, keys->size) : 0};
 }
 
 static bool is_file_whole(struct stream stream) {
@@ -109,19 +112,20 @@ static void relay_stream(struct cli_report *report, struct stream stream, FILE *
 }
 
 void cli_relay_output(struct cli_report *report, const farcall_value *result, bool has_failed) {
-    relay_stream(report, read_stream(result, "stdout"), report->out, report->is_labelled);
+    relay_stream(report, read_stream(result, &stdout_keys), report->out, report->is_labelled);
     if (!farcall_value_length(farcall_value_get(result, "stderr")))
         return;
     fflush(report->out);
     flockfile(stderr);
     cli_show_status("");
-    relay_stream(report, read_stream(result, "stderr"), stderr, has_failed || report->noun);
+    relay_stream(report, read_stream(result, &stderr_keys), stderr, has_failed || report->noun);
     report->has_loss |= ferror(stderr) != 0;
     funlockfile(stderr);
 }
 
 void cli_settle_streamed(struct cli_report *report, const farcall_value *result) {
-    struct stream streams[] = {read_stream(result, "stdout"), read_stream(result, "stderr")};
+    struct stream streams[] = {read_stream(result, &stdout_keys),
+                               read_stream(result, &stderr_keys)};
     bool is_printed = !fflush(report->out) && !report->write_failure && !ferror(stderr);
     for (size_t i = 0; i < 2; i++)
         if (*streams[i].path && is_file_whole(streams[i]))
@@ -130,7 +134,8 @@ void cli_settle_streamed(struct cli_report *report, const farcall_value *result)
 }
 
 void cli_name_unreported_files(struct cli_report *report, const farcall_value *result) {
-    struct stream streams[] = {read_stream(result, "stdout"), read_stream(result, "stderr")};
+    struct stream streams[] = {read_stream(result, &stdout_keys),
+                               read_stream(result, &stderr_keys)};
     for (size_t i = 0; i < 2; i++) {
         if (!*streams[i].path)
             continue;
@@ -156,8 +161,8 @@ static void tell_if_file_is_lost(struct cli_report *report, struct stream stream
 void cli_tell_losses(struct cli_report *report, const farcall_value *result,
                      const char *task_name) {
     const farcall_value *killed = farcall_value_get(result, "killed");
-    tell_if_file_is_lost(report, read_stream(result, "stdout"), task_name);
-    tell_if_file_is_lost(report, read_stream(result, "stderr"), task_name);
+    tell_if_file_is_lost(report, read_stream(result, &stdout_keys), task_name);
+    tell_if_file_is_lost(report, read_stream(result, &stderr_keys), task_name);
     if (!killed)
         return;
     char *names = cli_allocated(farcall_value_to_json(killed));

@@ -14,8 +14,8 @@ struct array {
 };
 
 static farcall_value *fill_in_word(const farcall_value *word, const char *index) {
-    const char *rest = farcall_value_as_string(word);
-    if (!rest || strlen(rest) != word->size)
+    const char *rest = fc_plain_text_of(word);
+    if (!rest)
         return fc_value_share(word);
     struct fc_buffer text = {0};
     for (const char *mark; (mark = strstr(rest, "{}")); rest = mark + strlen("{}"))

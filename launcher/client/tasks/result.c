@@ -73,6 +73,8 @@ static void add_output(farcall_value *result, const struct fc_queued_task *task)
             fc_map_add(result, output->items[i], fc_value_share(output->items[i + 1]));
     else if (output)
         FC_ADD(result, "result", fc_value_share(output));
+    else if (task->futures[0] && task->futures[0]->run.last_attempt)
+        FC_ADD(result, "last_attempt", fc_value_share(task->futures[0]->run.last_attempt));
     if (task->input.kind == FC_ARRAY_LINE)
         FC_ADD(result, "ids", gather_ids(task));
     if (task->sweep_replies && task->sweep_replies->is_saved)

@@ -1,6 +1,7 @@
 /* The lines of a task file or stream, with their ids and what they follow. */
 #include "launcher/client/tasks/sources.h"
 
+#include "launcher/json/text.h"
 #include "proto/support/array.h"
 
 #include <inttypes.h>
@@ -44,13 +45,13 @@ static const farcall_value *find_key(const farcall_value *task, const char *key)
 
 /* 7 and "7" are one id. NULL for a value that cannot be an id. */
 static const char *spell_id(char number[24], const farcall_value *id) {
-    const char *text = farcall_value_as_string(id);
+    const char *text = fc_plain_text_of(id);
     if (id->type == FARCALL_INT)
         snprintf(number, 24, "%" PRId64, (int64_t)id->bits);
     else if (id->type == FARCALL_UINT)
         snprintf(number, 24, "%" PRIu64, id->bits);
     else
-        return text && *text && strlen(text) == id->size ? text : NULL;
+        return text && *text ? text : NULL;
     return number;
 }
 
