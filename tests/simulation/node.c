@@ -90,6 +90,7 @@ static void flush_answers(struct node *node) {
 static void end_task(struct node *node) {
     if (node->running) {
         node->running->job->original->copies_running--;
+        node->running->job->copies_of_its_own--;
         node->running->job->seconds_saved += node->running->rank ? 0 : world.now - node->began;
     }
     free(node->running);
@@ -129,6 +130,7 @@ static void begin_task(struct node *node, struct message *task) {
     node->claimed = task->task;
     node->running = task;
     node->began = world.now;
+    job->copies_of_its_own++;
     uint64_t attempt =
         task->coordinator << 48 | (uint64_t)(job - world.jobs) << 32 | task->ranks_started;
     bool is_fellow_rank = job->plan.needs.ranks && job->original->running_attempt == attempt;

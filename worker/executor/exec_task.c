@@ -1,11 +1,9 @@
 #include "proto/command.h"
 #include "proto/support/clock.h"
-#include "proto/support/system.h"
 #include "worker/command/command.h"
 #include "worker/executor/submitter.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,13 +21,9 @@ static void set_own_variables(struct fc_words *environment, const farcall_value 
     fc_words_release(&own);
 }
 
-static farcall_value *describe_attempt(const struct fc_work *work, const char *host) {
-    const struct fc_surroundings *worker = &work->hardware->surroundings;
-    farcall_value *attempt = farcall_value_map();
-    fc_put_count(attempt, "attempt", work->attempt);
-    fc_put_count(attempt, "worker", worker->id);
-    fc_put_text(attempt, "host", host);
-    return attempt;
+/* A command has one unit, so the task's first is free to count the attempts of earlier runs. */
+static uint64_t attempt_of(const struct fc_work *work) {
+    return work->first + work->attempt;
 }
 
 static bool is_own_failure(const farcall_error *error) {
@@ -40,13 +34,11 @@ static bool is_own_failure(const farcall_error *error) {
 static farcall_value *run_command(struct fc_work *work, const struct fc_command *command,
                                   farcall_error **error) {
     static struct fc_sender sender;
-    char host[HOST_NAME_MAX + 1];
-    fc_host_name(host);
-    fc_sender_begin(&sender, work->replies, work->number, describe_attempt(work, host));
+    fc_sender_begin(&sender, work->replies, work->number, attempt_of(work));
     farcall_value *result = fc_command_run(command, &sender, &work->could_not_start, error);
     if (result) {
-        fc_put_text(result, "host", host);
-        fc_put_real(result, "seconds", round(1000 * (fc_now() - work->started)) / 1000);
+        FC_ADD(result, "host", farcall_value_string(work->hardware->surroundings.place->host));
+        FC_ADD(result, "seconds", farcall_value_float(fc_round_seconds(fc_now() - work->started)));
     }
     if (is_own_failure(*error))
         fc_sender_add(&sender, FC_ATTEMPT_FAILED, 0, "", 0);
@@ -70,7 +62,7 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
     work->started = fc_now();
     fc_words_add_all(&environment, base->merged.items);
     char attempt[32];
-    snprintf(attempt, sizeof attempt, "%" PRIu64, work->attempt);
+    snprintf(attempt, sizeof attempt, "%" PRIu64, attempt_of(work));
     fc_words_set_variable(&environment, "FARCALL_ATTEMPT", attempt);
     fc_submitter_tell_place(base, directory, &environment);
     set_own_variables(&environment, spec);
