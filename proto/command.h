@@ -48,6 +48,23 @@ static inline double fc_round_seconds(double seconds) {
     return round(1000 * seconds) / 1000;
 }
 
+/* Whether this key of a command's result tells of one of its streams. */
+static inline bool fc_is_key_of_stream(const char *key) {
+    return strncmp(key, "std", strlen("std")) == 0;
+}
+
+/* What an answer keeps of a stream. All zero is empty. */
+struct fc_stream_end {
+    struct fc_buffer text;
+    uint64_t size; /* of the whole stream */
+};
+
+void fc_stream_end_add(struct fc_stream_end *end, const char *data, size_t size);
+
+/* Puts NAME into the result, and NAME_bytes for long output. */
+void fc_stream_end_report(const struct fc_stream_end *end, enum fc_stream_number stream,
+                          farcall_value *result);
+
 /* Bytes in which each word ends with a NUL. NULL when out of memory. */
 farcall_value *fc_pack_words(const char *const *words, size_t count);
 void fc_unpack_words(struct fc_words *words, const farcall_value *packed);

@@ -10,15 +10,15 @@
 
 /* Both ends of a connection have to be of one build. The revision counts changes to what they say
  * to each other between two versions. */
-#define FC_ATTACH_REVISION 6
-#define FC_BUILD FC_VERSION "/6"
+#define FC_ATTACH_REVISION 7
+#define FC_BUILD FC_VERSION "/7"
 
 #define FC_MESSAGE_FIELDS 5
 
 /* Comments give the numbers and then, after a semicolon, the body. */
 enum fc_message_type {
     /* supervisor to coordinator */
-    FC_JOIN = 1,   /* worker id, its count of joins, its port; a map with host, node and pid */
+    FC_JOIN = 1,   /* worker id, its count of joins, its port, slot; a map: host, node, pid */
     FC_HEARTBEAT,  /* a number, which the coordinator sends back in one of its own */
     FC_TAKEN_BACK, /* the last task started, the last task dropped */
     FC_DIED,       /* the task that was running or 0, status; the cause */
@@ -36,9 +36,10 @@ enum fc_message_type {
     FC_LOCATE,     /* a task: find the samples that it is stuck in */
     FC_SIGNAL,     /* a task, a signal: send it to that task's command, if that is running */
     FC_TIME_IS_UP, /* a task: stop it, and leave the killing of a command to the batch system */
+    FC_START_SLOT, /* its number, from 1: start a worker that joins as that slot of this one */
 
     /* executor to coordinator */
-    FC_READY = 32, /* worker id, samples in work at once, whether it batches tasks; its device */
+    FC_READY = 32, /* worker id, samples at once, whether it batches, slot, port; its device */
     FC_DONE,       /* task, nanoseconds, units that it left undone; the result */
     FC_FAILED,     /* task, status, whether it could not start; the cause, or [cause, output] */
     FC_OUTPUT,     /* task, stream, offset; a piece of a command's output (command.h) */
@@ -53,6 +54,7 @@ enum fc_message_type {
     FC_ASSET,        /* ; what later tasks will name by its hash (proto/asset.h) */
     FC_FORGET,       /* an asset's type; its hash */
     FC_DROP_HOLDING, /* its place */
+    FC_GRANT,        /* to a slot, before each task; see proto/grant.h */
 
     /* An attached process to its pool. The first four begin a connection, and stay as they are in
      * all versions, so that any version can list and end any pool. */

@@ -2,6 +2,7 @@
 #include "worker/command/command.h"
 #include "worker/janitor/janitor.h"
 #include "worker/kernel/service.h"
+#include "worker/providers/mpi_task.h"
 #include "worker/providers/place.h"
 #include "worker/supervisor/supervisor.h"
 
@@ -65,6 +66,10 @@ int main(int argc, char **argv) {
         return fc_janitor_call(argc - 2, argv + 2, true);
     if (argc > 1 && strcmp(argv[1], "--guard-jobs") == 0)
         return fc_janitor_hold(argc - 2, argv + 2);
+    if (argc > 2 && strcmp(argv[1], "--mpi-node") == 0 && sodium_init() >= 0)
+        return fc_mpi_task_run_node(argv + 2);
+    if (argc > 2 && strcmp(argv[1], "--mpi-rank") == 0)
+        return fc_mpi_task_run_rank(argv + 2);
     if (argc > 1 && strcmp(argv[1], "--compile") == 0 && sodium_init() >= 0)
         return fc_compile_service(argc - 2, argv + 2);
     if ((argc == 3 || argc == 5) && strcmp(argv[1], "--join") == 0 && sodium_init() >= 0)

@@ -68,6 +68,7 @@ struct farcall_future {
     bool abandoned;
     atomic_bool finished;        /* set under the lock, and never cleared */
     atomic_bool can_report;      /* then the run's state changes only under the lock */
+    atomic_bool follows_others;  /* and is waiting for them, for a listing to show */
     unsigned pass;               /* from 0 */
     _Atomic uint64_t units_done; /* in this pass */
     _Atomic uint64_t units_run;  /* with those that workers hold, when one last held any */

@@ -73,6 +73,7 @@ void fc_run_end(farcall_future *future, const farcall_error *cause) {
 
 static void block_future(farcall_future *future) {
     future->stage = FC_BLOCKED;
+    future->follows_others = true;
     fc_list_remove(&future->link);
     fc_list_push_back(&future->pool->backend->blocked, &future->submission.job.in_pool);
 }
@@ -327,6 +328,8 @@ static void advance_future(farcall_future *future) {
     if (is_new)
         fc_node_start_waiting(&future->node);
     enum fc_verdict verdict = fc_node_verdict(&future->node);
+    if (!is_new && verdict != FC_KEEP_WAITING)
+        future->follows_others = false;
     if (failure)
         fc_run_settle(future, failure);
     else if (verdict == FC_KEEP_WAITING)

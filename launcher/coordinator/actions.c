@@ -13,6 +13,11 @@ static bool request_workers(struct fc_core *core, unsigned count, farcall_error 
     return provider_of(core)->submit(&coordinator_of(core)->fleet, count, error);
 }
 
+static bool request_for_needs(struct fc_core *core, const struct fc_needs *needs, unsigned workers,
+                              farcall_error **error) {
+    return provider_of(core)->submit_for(&coordinator_of(core)->fleet, needs, workers, error);
+}
+
 static void give_back(struct fc_core *core, struct fc_allocation *allocation) {
     if (provider_of(core)->give_back)
         provider_of(core)->give_back(&coordinator_of(core)->fleet, allocation);
@@ -55,6 +60,8 @@ const struct fc_actions fc_coordinator_actions = {
     .signal_task = fc_peer_signal_task,
     .expire_task = fc_peer_expire_task,
     .request_workers = request_workers,
+    .request_for_needs = request_for_needs,
+    .start_slot = fc_peer_start_slot,
     .give_back = give_back,
     .explain_silence = explain_silence,
     .explain_failure = explain_failure,

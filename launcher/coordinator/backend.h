@@ -51,7 +51,8 @@ struct fc_submission {
 
     /* The backend's. */
     farcall_value *output;
-    size_t slot; /* by which an attached process and its pool know it */
+    struct fc_gathering *gathering; /* see gathering.h; or NULL */
+    size_t slot;                    /* by which an attached process and its pool know it */
 };
 
 struct fc_backend;

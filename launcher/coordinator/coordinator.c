@@ -102,6 +102,8 @@ static void on_tick(uv_timer_t *timer) {
     struct fc_coordinator *coordinator = timer->data;
     struct fc_core *core = &coordinator->core;
     fc_net_expire_strangers(&coordinator->backend.net, fc_now());
+    for (size_t i = 0; i < core->worker_count; i++)
+        fc_meter_tick(core->workers[i], core->policy.tick_seconds);
     fc_core_tick(core, fc_now());
     if (core->opening.has_started && !core->failure && provider_of(coordinator)->poll)
         provider_of(coordinator)->poll(&coordinator->fleet);
@@ -227,6 +229,7 @@ static void free_coordinator(struct fc_backend *backend) {
     fc_core_release(&coordinator->core);
     fc_server_free(coordinator->server);
     farcall_value_free(coordinator->init);
+    fc_buffer_release(&coordinator->grant_text);
     fc_request_release(&fleet->request);
     sodium_memzero(&fleet->ticket, sizeof fleet->ticket);
     free(coordinator);

@@ -3,6 +3,7 @@
  * policy of its own. From the bottom up:
  *
  *     roster.c, meter.c, status.c   workers and jobs as plain data
+ *     grants.c, gathering.c         what goes to the ranks of a task, and what comes from them
  *     questions.c, jobs.c           submissions, and their tasks
  *     pacing.c, peers.c, compiling.c   workers' connections
  *     server.h                      attached processes
@@ -13,6 +14,7 @@
 #include "launcher/coordinator/backend.h"
 #include "launcher/coordinator/meter.h"
 #include "launcher/store/store.h"
+#include "proto/grant.h"
 
 #define FC_USUAL_SHARES 2
 
@@ -29,6 +31,10 @@ struct fc_peer {
     farcall_value *usual_shares[FC_USUAL_SHARES]; /* see roster.c */
     struct fc_message prints_seen; /* all zero unless its supervisor is still to be sent this */
     struct fc_meter meter;
+
+    /* Of a slot, for the tasks whose rank 0 it has. */
+    unsigned master_port;
+    uint8_t mpi_key[FC_MPI_KEY_BYTES];
 };
 
 struct fc_coordinator {
@@ -45,6 +51,7 @@ struct fc_coordinator {
     struct fc_child *compiler;
     struct fc_server *server;        /* NULL unless the pool has a name */
     const struct fc_worker *speaker; /* whose prints are being passed on */
+    struct fc_buffer grant_text;     /* kept for its memory */
     struct fc_backend backend;
 };
 
@@ -66,6 +73,11 @@ void fc_roster_count_workers(const struct fc_core *core, farcall_value *map);
 /* status.c */
 farcall_value *fc_describe_status(struct fc_coordinator *coordinator);
 
+/* shaped_status.c */
+farcall_value *fc_describe_ranks_on(const struct fc_worker *worker, double now);
+farcall_value *fc_describe_waiting_shapes(const struct fc_core *core);
+void fc_put_waiting_for(farcall_value *map, const struct fc_core *core, const struct fc_job *job);
+
 /* questions.c: answers those whose time has come. */
 void fc_questions_answer(struct fc_coordinator *coordinator);
 
@@ -76,6 +88,9 @@ void fc_jobs_take_output(struct fc_peer *peer, const struct fc_message *piece);
 bool fc_jobs_admit(struct fc_core *core, struct fc_job *job);
 void fc_jobs_send_task(struct fc_worker *worker, const struct fc_task *task);
 void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job, const farcall_error *cause);
+
+/* grants.c: just before the slot's task. */
+void fc_grants_send(struct fc_peer *slot, const struct fc_needs *needs);
 
 /* pacing.c: the first is for a worker that has just spoken, and the second for each turn. */
 void fc_pacing_review(struct fc_peer *peer);
@@ -92,6 +107,7 @@ void fc_peer_locate(struct fc_worker *worker, uint64_t task);
 void fc_peer_signal_task(struct fc_worker *worker, uint64_t task, int signal);
 void fc_peer_expire_task(struct fc_worker *worker, uint64_t task);
 void fc_peer_start_executor(struct fc_worker *worker);
+void fc_peer_start_slot(struct fc_worker *slot);
 void fc_peer_close_executor(struct fc_worker *worker);
 void fc_peer_dismiss_supervisor(struct fc_worker *worker);
 void fc_peer_close_supervisor(struct fc_worker *worker);

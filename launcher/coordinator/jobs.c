@@ -1,6 +1,7 @@
 /* Submissions on their way through the core: their tasks going out, and the answers coming back. */
 #include "launcher/coordinator/server.h"
 
+#include "launcher/coordinator/gathering.h"
 #include "proto/command.h"
 #include "proto/support/clock.h"
 
@@ -51,8 +52,12 @@ static void send_to_executor(void *connection, const struct fc_message *message)
 }
 
 void fc_jobs_send_task(struct fc_worker *worker, const struct fc_task *task) {
-    const struct fc_submission *submission = fc_submission_of(task->job);
+    struct fc_submission *submission = fc_submission_of(task->job);
     struct fc_peer *peer = fc_peer_of(worker);
+    if (worker->parent)
+        fc_grants_send(peer, &task->job->plan.needs);
+    if (worker->parent && !task->rank && fc_job_is_gathered(task->job))
+        fc_gathering_begin(submission, worker);
     fc_meter_task_sent(worker);
     if (submission->assets)
         fc_store_provide(&peer->assets, submission->assets->items, submission->assets->count,
@@ -87,14 +92,22 @@ static void keep_output(struct fc_job *job, const farcall_value *output) {
     submission->output = fc_value_share(output);
 }
 
+static void keep_answer(const struct fc_task *task, bool has_failed, const farcall_value *output) {
+    if (fc_job_is_gathered(task->job))
+        fc_gathering_take_answer(fc_submission_of(task->job), task->rank, has_failed, output);
+    else if (output || !has_failed)
+        keep_output(task->job, output);
+}
+
 static void take_failure(const struct fc_worker *worker, struct fc_task *task,
                          const struct fc_message *answer, farcall_error **failure) {
-    const farcall_value *cause = answer->body;
+    const farcall_value *cause = answer->body, *output = NULL;
     if (farcall_value_type(answer->body) == FARCALL_LIST) {
         cause = farcall_value_at(answer->body, 0);
-        if (task->job)
-            keep_output(task->job, farcall_value_at(answer->body, 1));
+        output = farcall_value_at(answer->body, 1);
     }
+    if (task->job)
+        keep_answer(task, true, output);
     task->could_not_start = answer->fields[2];
     fc_worker_blame(worker, failure, (farcall_status)answer->fields[1], fc_text_of(cause));
 }
@@ -128,7 +141,7 @@ static void take_result(const struct fc_worker *worker, struct fc_task *task,
     struct fc_submission *submission = fc_submission_of(task->job);
     farcall_error *cause = NULL;
     if (!task->is_split) {
-        keep_output(task->job, result);
+        keep_answer(task, false, result);
         return;
     }
     if (pass_on_result(submission, task, result, &cause))
@@ -189,7 +202,10 @@ void fc_jobs_take_output(struct fc_peer *peer, const struct fc_message *piece) {
         keep_output(job, NULL); /* what an earlier try left no longer counts */
         body = origin_of(peer);
     }
-    submission->calls->take_output(submission, stream, piece->fields[2], body);
+    if (fc_job_is_gathered(job))
+        fc_gathering_take_output(submission, task->rank, stream, piece->fields[2], body);
+    else
+        submission->calls->take_output(submission, stream, piece->fields[2], body);
 }
 
 void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job,
@@ -197,6 +213,8 @@ void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job,
     struct fc_submission *submission = fc_submission_of(job);
     struct fc_outcome outcome = {cause, submission->output, 0, job->retries};
     submission->output = NULL;
+    if (fc_job_is_gathered(job))
+        outcome.output = fc_gathering_finish(submission, cause);
     if (!cause && job->plan.first_chunk) {
         farcall_value_free(outcome.output);
         outcome.output =

@@ -1,5 +1,6 @@
 #include "launcher/coordinator/server.h"
 
+#include "launcher/core/inventory.h"
 #include "proto/support/clock.h"
 
 #include <math.h>
@@ -48,6 +49,7 @@ static void trace_task(struct fc_worker *worker, const struct fc_task *task,
     double latest = seconds > 0 ? now - seconds : 0;
     bool has_company = task->is_short && worker->task_count > 1;
     struct fc_trace_event event = {.worker = worker->id,
+                                   .slot = worker->parent ? worker->slot_number + 1 : 0,
                                    .outcome = task->job ? outcome : FC_TRACE_CANCELLED,
                                    .title = "cancelled",
                                    .on_gpu = worker->facts.gpu_uuid != NULL};
@@ -77,6 +79,8 @@ void fc_meter_task_ended(struct fc_worker *worker, const struct fc_task *task, b
     count_until(meter, now);
     meter->is_busy = worker->state == FC_WORKING && worker->task_count > 1;
     meter->tasks += succeeded && !fc_task_is_collection(task);
+    if (worker->parent)
+        fc_peer_of(worker->parent)->meter.tasks += succeeded;
     meter->window_tasks++;
     if (now - meter->window_start >= WINDOW_SECONDS) {
         meter->task_rate = fc_meter_task_rate(meter, now);
@@ -99,6 +103,19 @@ void fc_meter_state_changed(struct fc_worker *worker) {
         meter->left = now;
     else if (meter->joined == 0)
         meter->joined = meter->window_start = now;
+}
+
+/* Ranks come and go on a worker's share without its knowing, so that is sampled. Of a worker that
+ * has a GPU, only the GPU counts. */
+void fc_meter_tick(struct fc_worker *worker, double seconds) {
+    if (!worker->is_lent || worker->state != FC_WORKING)
+        return;
+    struct fc_resources unused = worker->share;
+    fc_resources_subtract(&unused, &worker->inventory->granted);
+    bool is_used = worker->share.gpu_parts ? unused.gpu_parts < worker->share.gpu_parts
+                                           : unused.core_count < worker->share.core_count;
+    if (is_used)
+        fc_peer_of(worker)->meter.busy_seconds += seconds;
 }
 
 double fc_meter_busy_seconds(const struct fc_worker *worker, double now) {

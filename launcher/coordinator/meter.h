@@ -26,6 +26,8 @@ void fc_meter_task_ended(struct fc_worker *worker, const struct fc_task *task, b
 /* After the worker's state has changed, and before the scheduler hears of it. */
 void fc_meter_state_changed(struct fc_worker *worker);
 
+void fc_meter_tick(struct fc_worker *worker, double seconds);
+
 double fc_meter_busy_seconds(const struct fc_worker *worker, double now);
 double fc_meter_task_rate(const struct fc_meter *meter, double now);
 

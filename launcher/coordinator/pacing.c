@@ -50,7 +50,9 @@ void fc_pacing_review_all(struct fc_coordinator *coordinator) {
     if (!coordinator->holds_workers)
         return;
     coordinator->holds_workers = false;
-    for (size_t i = 0; i < coordinator->core.worker_count; i++)
-        if (coordinator->core.workers[i]->is_held)
-            fc_pacing_review(fc_peer_of(coordinator->core.workers[i]));
+    for (size_t i = 0; i < fc_core_count_with_slots(&coordinator->core); i++) {
+        const struct fc_worker *worker = fc_core_worker_or_slot(&coordinator->core, i);
+        if (worker->is_held)
+            fc_pacing_review(fc_peer_of(worker));
+    }
 }

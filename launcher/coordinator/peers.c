@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static const struct fc_message dismissal = {.type = FC_DISMISS};
 
@@ -60,9 +61,10 @@ void fc_peer_expire_task(struct fc_worker *worker, uint64_t task) {
 void fc_peer_start_executor(struct fc_worker *worker) {
     const struct fc_peer *peer = fc_peer_of(worker);
     const struct fc_policy *policy = &peer->coordinator->core.policy;
-    const struct fc_request *request = &peer->coordinator->fleet.request;
+    const struct fc_request *request = fc_request_of(&peer->coordinator->fleet, worker->allocation);
     const char *ticket_file = worker->allocation ? worker->allocation->ticket_file : NULL;
-    farcall_value *settings = fc_request_settings(request, worker->why_cpu);
+    farcall_value *settings = fc_request_settings(
+        request, worker->parent ? "it has only what its tasks need" : worker->why_cpu);
     fc_put_count(settings, "examine", worker->quarantine.fault != NULL);
     if (peer->coordinator->init)
         farcall_value_put(settings, "init", fc_value_share(peer->coordinator->init));
@@ -78,6 +80,11 @@ void fc_peer_start_executor(struct fc_worker *worker) {
     fc_connection_post(peer->supervisor,
                        &(struct fc_message){FC_START, {worker->last_number}, settings});
     farcall_value_free(settings);
+}
+
+void fc_peer_start_slot(struct fc_worker *slot) {
+    fc_connection_post(fc_peer_of(slot->parent)->supervisor,
+                       &(struct fc_message){FC_START_SLOT, {slot->slot_number + 1}, NULL});
 }
 
 void fc_peer_close_executor(struct fc_worker *worker) {
@@ -96,7 +103,7 @@ void fc_peer_close_supervisor(struct fc_worker *worker) {
 
 static void tell_provider(struct fc_peer *peer) {
     struct fc_fleet *fleet = &peer->coordinator->fleet;
-    if (fleet->request.provider->calls->hear)
+    if (fleet->request.provider->calls->hear && !peer->worker.parent)
         fleet->request.provider->calls->hear(fleet, &peer->worker);
 }
 
@@ -157,6 +164,19 @@ static void greet_gpu(struct fc_peer *peer) {
         core->actions->request_workers(core, (unsigned)wanted - 1, &core->failure);
 }
 
+static void read_share(struct fc_worker_facts *facts, const farcall_value *device) {
+    const farcall_value *share = farcall_value_get(device, "share");
+    const farcall_value *ids = farcall_value_get(share, "core_ids");
+    bool has_ids = farcall_value_type(ids) == FARCALL_ARRAY && ids->dtype == FARCALL_U16;
+    facts->own_gpus = fc_get_text(share, "own_gpus");
+    facts->visible_gpus = fc_get_text(share, "visible_gpus");
+    facts->core_ids = has_ids ? farcall_value_data(ids) : NULL;
+    facts->core_id_count = has_ids ? ids->size / sizeof *facts->core_ids : 0;
+    facts->threads = (uint32_t)MIN(fc_get_count(device, "threads"), FC_MOST_NODE_CORES);
+    facts->node_cores = (uint32_t)fc_get_count(share, "node_cores");
+    facts->node_memory = fc_get_count(share, "node_memory");
+}
+
 static void take_executor(struct fc_peer *peer, struct fc_connection *connection,
                           const struct fc_message *ready) {
     struct fc_worker *worker = &peer->worker;
@@ -172,6 +192,8 @@ static void take_executor(struct fc_peer *peer, struct fc_connection *connection
     worker->facts.gpu_uuid =
         farcall_value_type(gpu) == FARCALL_MAP ? fc_get_text(gpu, "uuid") : NULL;
     worker->facts.joins = ready->fields[2];
+    read_share(&worker->facts, peer->device);
+    peer->master_port = (uint16_t)ready->fields[4];
     fc_core_executor_ready(&peer->coordinator->core, worker, ready->fields[1], fc_now());
     if (is_first)
         tell_provider(peer);
@@ -184,9 +206,10 @@ static bool hear_stranger(struct fc_connection *connection, const struct fc_mess
     const struct fc_core *core = &fc_coordinator_of(connection)->core;
     if (message->type == FC_COMPILE)
         return fc_compiling_take_request(connection, message);
-    if (message->fields[0] >= core->worker_count)
+    uint64_t id = message->fields[0], slot = message->fields[3];
+    if (id >= core->worker_count || slot > core->slot_count)
         return false;
-    struct fc_peer *peer = fc_peer_of(core->workers[message->fields[0]]);
+    struct fc_peer *peer = fc_peer_of(slot ? core->slots[slot - 1] : core->workers[id]);
     if (message->type == FC_JOIN)
         take_supervisor(peer, connection, message);
     else if (message->type == FC_READY && fc_worker_awaits_executor(&peer->worker))
@@ -270,7 +293,10 @@ static void on_lost(struct fc_connection *connection, const char *why) {
     } else if (connection == peer->supervisor) {
         /* Anything on the way can reset a connection, and the supervisor need not have heard. */
         bool has_left = connection->was_closed_by_peer && peer->is_direct;
-        fc_core_supervisor_lost(&peer->coordinator->core, &peer->worker, has_left, why);
+        if (has_left && peer->worker.parent)
+            fc_core_slot_closed(&peer->coordinator->core, &peer->worker);
+        else
+            fc_core_supervisor_lost(&peer->coordinator->core, &peer->worker, has_left, why);
     } else {
         fc_core_executor_closed(&peer->coordinator->core, &peer->worker);
     }

@@ -118,6 +118,10 @@ static bool is_proper_header(const farcall_value *bytes) {
         return false;
     if (plan->crash_retries > MOST_RETRIES || plan->failure_retries > MOST_RETRIES)
         return false;
+    bool may_have_needs =
+        is_task && plan->units == 1 && !plan->first_chunk && plan->has_effects && !plan->may_grow;
+    if (!fc_needs_are_proper(&plan->needs) || (plan->needs.ranks && !may_have_needs))
+        return false;
     const double times[] = {plan->task_seconds, plan->timeout,        plan->timed_seconds,
                             plan->hold_seconds, plan->stop_seconds,   header->earlier_seconds,
                             plan->kill_after,   plan->warning_seconds};

@@ -12,8 +12,9 @@ static farcall_value *describe_living(const struct fc_peer *peer) {
     farcall_value *map = identify_worker(&peer->worker);
     bool was_optional = peer->coordinator->fleet.request.device == FC_GPU_IF_WORKING;
     for (size_t i = 0; farcall_value_key(peer->device, i); i++)
-        farcall_value_put(map, farcall_value_key(peer->device, i),
-                          fc_value_share(farcall_value_at(peer->device, i)));
+        if (strcmp(farcall_value_key(peer->device, i), "share") != 0) /* which is for the core */
+            farcall_value_put(map, farcall_value_key(peer->device, i),
+                              fc_value_share(farcall_value_at(peer->device, i)));
     if (peer->worker.why_cpu)
         fc_put_text(map, "gpu_failed", was_optional ? "optional" : "required");
     fc_put_count(map, "pid", fc_get_count(peer->place, "pid"));

@@ -65,7 +65,7 @@ static bool has_worked(struct fc_coordinator *coordinator) {
                                         !fc_list_is_empty(&coordinator->core.scheduler.all_jobs);
     for (size_t i = 0; i < coordinator->core.worker_count; i++) {
         answers += coordinator->core.workers[i]->answers;
-        is_busy |= coordinator->core.workers[i]->task_count > 0;
+        is_busy |= fc_worker_is_busy(coordinator->core.workers[i]);
     }
     coordinator->server->last_answers = answers;
     return answers != before || is_busy || is_queueing || !coordinator->core.opening.is_open;

@@ -10,6 +10,8 @@
 #include "launcher/coordinator/coordinator.h"
 #include "launcher/state/record.h"
 
+#include <unistd.h>
+
 struct fc_client {
     struct fc_list link;
     struct fc_coordinator *coordinator;
@@ -58,6 +60,12 @@ static inline struct fc_client *fc_client_at(struct fc_list *link) {
 /* NULL for a job of the coordinator's own process. */
 static inline struct fc_client *fc_client_of(const struct fc_job *job) {
     return job->submitter ? FC_CONTAINER_OF(job->submitter, struct fc_client, submitter) : NULL;
+}
+
+/* The id of the process that has submitted it. */
+static inline uint64_t fc_process_of(const struct fc_job *job) {
+    const struct fc_client *client = fc_client_of(job);
+    return client ? fc_get_count(client->about, "pid") : (uint64_t)getpid();
 }
 
 /* So much waits to be sent to it that the workers which run its tasks are held. */

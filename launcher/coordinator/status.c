@@ -11,14 +11,14 @@ enum {
     MOST_JOBS = 100 /* of the pool's own that are described; there may be thousands */
 };
 
-static const char *state_of(const struct fc_worker *worker) {
+static const char *state_of(const struct fc_worker *worker, bool has_ranks) {
     if (worker->is_leaving && worker->state != FC_GONE)
         return "leaving";
     switch (worker->state) {
     case FC_EXPECTED:
         return "waiting";
     case FC_WORKING:
-        if (worker->task_count)
+        if (worker->task_count || has_ranks)
             return "busy";
         return worker->is_set_aside ? "aside" : "idle";
     case FC_ABSENT:
@@ -28,11 +28,6 @@ static const char *state_of(const struct fc_worker *worker) {
     default:
         return worker->has_worked ? "restarting" : "starting";
     }
-}
-
-static uint64_t process_of(const struct fc_job *job) {
-    const struct fc_client *client = fc_client_of(job);
-    return client ? fc_get_count(client->about, "pid") : (uint64_t)getpid();
 }
 
 static double seconds_held(const struct fc_worker *worker, double now) {
@@ -53,7 +48,7 @@ static farcall_value *describe_task(const struct fc_worker *worker, double now) 
     if (!task || !task->job)
         return farcall_value_nil();
     farcall_value *map = farcall_value_map();
-    fc_put_count(map, "pid", process_of(task->job));
+    fc_put_count(map, "pid", fc_process_of(task->job));
     fc_put_text(map, "title", fc_submission_of(task->job)->title);
     fc_put_real(map, "seconds", now - worker->busy_since);
     fc_put_real(map, "rate", rate_of(worker, task, now));
@@ -67,14 +62,17 @@ static farcall_value *describe_worker(const struct fc_worker *worker, double now
     farcall_value *map = farcall_value_map();
     fc_put_count(map, "id", worker->id);
     fc_put_text(map, "host", worker->facts.host);
-    fc_put_text(map, "state", state_of(worker));
+    farcall_value *ranks = fc_describe_ranks_on(worker, now);
+    fc_put_text(map, "state", state_of(worker, farcall_value_length(ranks) > 0));
     fc_put_text(map, "device", peer->device ? fc_get_text(peer->device, "device") : NULL);
     farcall_value_put(map, "gpu", gpu ? fc_value_share(gpu) : farcall_value_nil());
     fc_put_count(map, "threads", fc_get_count(peer->device, "threads"));
     farcall_value_put(map, "task", describe_task(worker, now));
+    farcall_value_put(map, "ranks", ranks);
     fc_put_count(map, "tasks", peer->meter.tasks);
     fc_put_real(map, "seconds", seconds_held(worker, now));
-    fc_put_real(map, "busy_seconds", fc_meter_busy_seconds(worker, now));
+    fc_put_real(map, "busy_seconds",
+                fmin(fc_meter_busy_seconds(worker, now), seconds_held(worker, now)));
     if (worker->state == FC_GONE)
         fc_put_text(map, "message", farcall_error_message(worker->cause));
     return map;
@@ -118,7 +116,7 @@ static farcall_value *describe_job(const struct fc_submission *submission) {
     const struct fc_job *job = &submission->job;
     double seconds = has_started(job) ? fc_now() - job->started : 0;
     farcall_value *map = farcall_value_map();
-    fc_put_count(map, "pid", process_of(job));
+    fc_put_count(map, "pid", fc_process_of(job));
     fc_put_text(map, "title", submission->title);
     fc_put_text(map, "state", has_started(job) ? "running" : "waiting");
     fc_put_count(map, "done", job->done + job->held);
@@ -147,6 +145,17 @@ static farcall_value *describe_client(const struct fc_client *client) {
     return map;
 }
 
+static farcall_value *describe_own_job(const struct fc_coordinator *coordinator,
+                                       const struct fc_submission *submission,
+                                       const struct fc_list *list) {
+    farcall_value *map = describe_job(submission);
+    if (list == &coordinator->backend.blocked)
+        fc_put_text(map, "waiting_for", "the jobs that it follows");
+    else
+        fc_put_waiting_for(map, &coordinator->core, &submission->job);
+    return map;
+}
+
 static void put_jobs(farcall_value *map, const struct fc_coordinator *coordinator) {
     farcall_value *jobs = farcall_value_list();
     if (coordinator->server) {
@@ -164,7 +173,7 @@ static void put_jobs(farcall_value *map, const struct fc_coordinator *coordinato
         for (struct fc_list *at = lists[i]->next; at != lists[i]; at = at->next) {
             const struct fc_submission *submission = fc_submission_at(at);
             if (!submission->job.submitter && submission->task && count++ < MOST_JOBS)
-                farcall_value_append(jobs, describe_job(submission));
+                farcall_value_append(jobs, describe_own_job(coordinator, submission, lists[i]));
         }
     }
     farcall_value_put(map, "jobs", jobs);
@@ -192,6 +201,7 @@ farcall_value *fc_describe_status(struct fc_coordinator *coordinator) {
     farcall_value_put(map, "workers", describe_workers(coordinator, now));
     farcall_value_put(map, "allocations", describe_allocations(coordinator));
     put_jobs(map, coordinator);
+    farcall_value_put(map, "waiting", fc_describe_waiting_shapes(&coordinator->core));
     farcall_value_put(map, "gpu_hours", describe_hours(coordinator, true, now));
     farcall_value_put(map, "cpu_worker_hours", describe_hours(coordinator, false, now));
     return map;

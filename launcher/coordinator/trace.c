@@ -64,6 +64,11 @@ static void write_text(FILE *file, const char *text, size_t size) {
     }
 }
 
+/* Those of slots come after those of all workers. */
+static uint64_t row_of(const struct fc_trace_event *event) {
+    return event->slot ? FC_MOST_WORKERS + event->slot : event->worker;
+}
+
 static bool is_new_row(struct fc_trace *trace, uint64_t worker) {
     if (worker >= trace->named_count) {
         uint8_t *named = worker < MOST_EVENTS
@@ -83,9 +88,9 @@ static void name_row(FILE *file, const struct fc_trace_event *event) {
     fprintf(file,
             ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":1,\"tid\":%" PRIu64
             ",\"args\":{\"name\":\"worker %" PRIu64 " on ",
-            event->worker + 1, event->worker);
+            row_of(event) + 1, event->worker);
     write_text(file, event->host, sizeof event->host);
-    fprintf(file, " (%s)\"}}", event->on_gpu ? "GPU" : "CPU");
+    fprintf(file, " (%s)\"}}", event->slot ? "slot" : event->on_gpu ? "GPU" : "CPU");
 }
 
 /* Printed from integers, since a decimal point would follow the host program's locale. */
@@ -108,13 +113,13 @@ void fc_trace_add(struct fc_trace *trace, const struct fc_trace_event *event) {
         fc_trace_close(trace);
         return;
     }
-    if (is_new_row(trace, event->worker))
+    if (is_new_row(trace, row_of(event)))
         name_row(file, event);
     uint64_t start = nanoseconds_at(trace, event->start);
     uint64_t end = nanoseconds_at(trace, event->end);
     fputs_unlocked(",\n{\"ph\":\"X\",\"name\":\"", file);
     write_text(file, event->title, sizeof event->title);
-    fprintf(file, "\",\"pid\":1,\"tid\":%" PRIu64, event->worker + 1);
+    fprintf(file, "\",\"pid\":1,\"tid\":%" PRIu64, row_of(event) + 1);
     write_microseconds(file, "ts", start);
     write_microseconds(file, "dur", end > start ? end - start : 0);
     fprintf(file, ",\"args\":{\"job\":%" PRIu64 ",\"status\":\"%s\"", event->job,

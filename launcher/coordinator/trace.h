@@ -19,6 +19,7 @@ struct fc_trace_event {
     double start, end;              /* on the coordinator's clock */
     uint64_t worker, job;           /* their numbers */
     uint64_t first_sample, samples; /* 0 for a job that is not split */
+    uint64_t slot;                  /* of that worker, numbered from 1 in the pool; or 0 */
     uint32_t outcome, on_gpu;
     char title[56], host[64]; /* which need not end with a NUL */
 };
@@ -29,7 +30,7 @@ struct fc_trace {
     const farcall_options *options;
     double origin; /* the time that is shown as 0 */
     uint64_t events;
-    uint8_t *named; /* by worker: whether its row has been */
+    uint8_t *named; /* by row: whether it has been */
     size_t named_count;
 };
 

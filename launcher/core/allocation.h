@@ -36,6 +36,7 @@ struct fc_allocation {
     enum fc_allocation_stage stage;
     enum fc_allocation_news news;
     const char *id, *queue_reason; /* empty until they are known */
+    struct fc_request *request;    /* if it is not the usual one; the core does not read it */
     char *ticket_file;             /* where its workers find the next coordinator; or NULL */
     bool has_started;              /* its workers should now come within the start time-out */
     bool is_inherited;             /* from an earlier coordinator */

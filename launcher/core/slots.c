@@ -41,33 +41,58 @@ static void clear_slot(struct fc_core *core, struct fc_worker *slot) {
         fc_scheduler_pause_worker(&core->scheduler, slot);
         core->actions->tasks.abort(slot, 0, 0);
     }
-    slot->kept_gpus = slot->kept_parts = 0;
+    slot->kept_gpus = slot->kept_for = slot->kept_parts = 0;
 }
 
-/* From 0, for one that will not do. */
-static int rate_slot(const struct fc_worker *slot, uint64_t gpus, uint32_t parts) {
-    if (slot->rank || slot->is_ending || !fc_worker_may_have_slots(slot->parent))
+/* An interpreter stays warm only while its variables stay the same. */
+static uint64_t key_of_call(const struct fc_rank *rank) {
+    const struct fc_placement *placement = rank->placement;
+    if (placement->job->plan.command_key)
         return 0;
+    uint64_t place = (uint64_t)placement->rank_count * FC_MOST_RANKS + fc_rank_number(rank);
+    return place * (FC_MOST_NODE_CORES + 1) + rank->resources.core_count;
+}
+
+enum rating {
+    UNUSABLE,
+    STARTING,
+    KEPT_FOR_ANOTHER,
+    CLEAN,
+    KEPT_FOR_THESE_GPUS,
+    KEPT_FOR_THIS
+};
+
+static enum rating rate_slot(const struct fc_worker *slot, const struct fc_rank *rank,
+                             uint64_t gpus) {
+    if (slot->rank || slot->is_ending || !fc_worker_may_have_slots(slot->parent))
+        return UNUSABLE;
+    bool has_same_gpus = slot->kept_gpus == gpus && slot->kept_parts == rank->resources.gpu_parts;
+    if (slot->kept_gpus && !has_same_gpus)
+        return UNUSABLE;
+    if (!slot->ready)
+        return STARTING;
+    if (has_same_gpus && slot->kept_for == key_of_call(rank))
+        return KEPT_FOR_THIS;
     if (slot->kept_gpus)
-        return slot->kept_gpus == gpus && slot->kept_parts == parts ? 3 : 0;
-    return slot->ready ? 2 : 1;
+        return KEPT_FOR_THESE_GPUS;
+    return slot->kept_for ? KEPT_FOR_ANOTHER : CLEAN;
 }
 
 struct fc_worker *fc_slots_choose(struct fc_core *core, const struct fc_rank *rank) {
     const struct fc_list *workers = &rank->inventory->workers;
     uint64_t gpus = gpu_bits(&rank->resources);
-    uint32_t parts = rank->resources.gpu_parts;
     struct fc_worker *best = NULL;
-    int best_rating = 0;
+    enum rating best_rating = UNUSABLE;
     for (struct fc_list *link = workers->next; link != workers; link = link->next) {
         struct fc_list *slots = &fc_inventory_worker_at(link)->slots;
         for (struct fc_list *at = slots->next; at != slots; at = at->next) {
             struct fc_worker *slot = fc_slot_at(at);
-            if (!slot->rank && slot->kept_gpus & gpus && !rate_slot(slot, gpus, parts))
+            if (!slot->rank && slot->kept_gpus & gpus && rate_slot(slot, rank, gpus) == UNUSABLE)
                 clear_slot(core, slot);
-            if (rate_slot(slot, gpus, parts) > best_rating) {
+            enum rating rating = rate_slot(slot, rank, gpus);
+            if (rating > best_rating) {
                 best = slot;
-                best_rating = rate_slot(slot, gpus, parts);
+                best_rating = rating;
             }
         }
     }
@@ -79,6 +104,7 @@ void fc_slots_note_use(struct fc_worker *slot, const struct fc_plan *plan) {
         return;
     slot->kept_gpus = gpu_bits(&slot->rank->resources);
     slot->kept_parts = slot->rank->resources.gpu_parts;
+    slot->kept_for = key_of_call(slot->rank);
 }
 
 static bool is_in_plain_use(const struct fc_inventory *inventory, uint64_t gpus) {

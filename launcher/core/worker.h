@@ -154,6 +154,7 @@ struct fc_worker {
     struct fc_rank *rank; /* that it is in use for; or NULL */
     uint64_t kept_gpus;   /* a bit for each GPU on which its executor may keep state */
     uint32_t kept_parts;  /* of them, that it was granted for that */
+    uint64_t kept_for;    /* stands for all else that its last call was granted; or 0 */
 };
 
 static inline struct fc_worker *fc_slot_at(const struct fc_list *link) {

@@ -99,7 +99,7 @@ void fc_core_retire_worker(struct fc_core *core, struct fc_worker *worker, farca
 
 void fc_worker_start_executor(struct fc_core *core, struct fc_worker *worker) {
     assert(!worker->has_executor);
-    worker->kept_gpus = worker->kept_parts = 0;
+    worker->kept_gpus = worker->kept_for = worker->kept_parts = 0;
     core->actions->start_executor(worker);
     set_cause(worker, NULL);
     enter_state(core, worker, FC_STARTING);

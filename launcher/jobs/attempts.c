@@ -151,16 +151,12 @@ uint64_t fc_attempts_latest(const struct fc_run *run) {
     return attempts ? attempts->latest : 0;
 }
 
-static bool is_key_of_stream(const char *key) {
-    return strncmp(key, "std", strlen("std")) == 0;
-}
-
 static void complete_result(struct fc_run *run, bool must_last, farcall_error **error) {
     farcall_value *answer = run->output;
     struct attempts *attempts = attempts_of(run);
     run->output = attempts ? farcall_value_map() : NULL;
     for (size_t i = 0; farcall_value_key(answer, i); i++)
-        if (!is_key_of_stream(farcall_value_key(answer, i)))
+        if (!fc_is_key_of_stream(farcall_value_key(answer, i)))
             farcall_value_put(run->output, farcall_value_key(answer, i),
                               fc_value_share(farcall_value_at(answer, i)));
     for (size_t stream = 0; attempts && run->output && stream < FC_STREAMS; stream++)

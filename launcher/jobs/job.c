@@ -1,6 +1,8 @@
 #include "launcher/jobs/job.h"
 
+#include "launcher/jobs/needs.h"
 #include "launcher/jobs/signals.h"
+#include "launcher/options/needs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +13,7 @@ enum {
 
 static struct fc_plan plan_of(const farcall_options *options) {
     struct fc_plan plan = {.units = 1,
+                           .priority = fc_options_priority(options),
                            .timeout = fc_option_real(options, FC_OPT_TIMEOUT),
                            .crash_retries = DEFAULT_CRASH_RETRIES};
     if (fc_option_has(options, FC_OPT_RETRIES))
@@ -28,6 +31,8 @@ farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *o
     struct fc_plan plan = plan_of(options);
     if (has_parts && kind->task == FC_TASK_EXEC)
         has_parts = fc_plan_signals(&plan, spec, options, error);
+    if (has_parts && kind->has_effects)
+        has_parts = fc_plan_needs(&plan, options, error);
     farcall_job *job = has_parts ? malloc(sizeof *job + detail_size) : NULL;
     if (!job) {
         farcall_value_free(spec);
@@ -91,8 +96,18 @@ farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number, uint3
     return NULL;
 }
 
+/* The number of ranks decides a result, and what each of them needs does not. */
+static void identify_with_ranks(const farcall_job *job, farcall_value *identity) {
+    job->kind->identify(job, identity);
+    farcall_value_append(
+        identity, farcall_value_string(job->plan.needs.grouping == FC_AS_MPI ? "mpi" : "ranks"));
+    farcall_value_append(identity, farcall_value_uint(job->plan.needs.ranks));
+}
+
 struct fc_journal_job fc_job_for_journal(const farcall_job *job) {
-    return (struct fc_journal_job){job->known_as ? job->known_as : job, job->kind->identify,
+    bool has_ranks = job->plan.needs.grouping != FC_ALONE && job->kind->identify;
+    return (struct fc_journal_job){job->known_as ? job->known_as : job,
+                                   has_ranks ? identify_with_ranks : job->kind->identify,
                                    job->count, job->is_numbered, job->key};
 }
 

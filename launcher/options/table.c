@@ -4,6 +4,7 @@
 
 #include "launcher/options/forms.h"
 #include "launcher/options/nearest.h"
+#include "launcher/options/needs.h"
 #include "launcher/options/statistics.h"
 #include "proto/value.h"
 
@@ -22,10 +23,11 @@ static const struct {
 } commands[] = {
     {"reduce", FC_GROUP_SAMPLES | FC_GROUP_REDUCE | FC_GROUPS_OF_WORK},
     {"compile", FC_GROUP_COMPILE | FC_GROUP_OUTPUT},
-    {"call", FC_GROUP_SAMPLE_FILE | FC_GROUPS_OF_WORK},
+    {"call", FC_GROUP_NEEDS | FC_GROUP_SAMPLE_FILE | FC_GROUPS_OF_WORK},
     {"sample", FC_GROUP_SAMPLES | FC_GROUP_SAMPLE_FILE | FC_GROUPS_OF_WORK},
-    {"exec", FC_GROUP_INPUTS | FC_GROUP_ORDER | FC_GROUP_COMMAND | FC_GROUPS_OF_WORK},
-    {"run", FC_GROUP_ORDER | FC_GROUP_COMMAND | FC_GROUPS_OF_WORK},
+    {"exec",
+     FC_GROUP_NEEDS | FC_GROUP_INPUTS | FC_GROUP_ORDER | FC_GROUP_COMMAND | FC_GROUPS_OF_WORK},
+    {"run", FC_GROUP_NEEDS | FC_GROUP_ORDER | FC_GROUP_COMMAND | FC_GROUPS_OF_WORK},
     {"sbatch", FC_GROUP_BATCH | FC_GROUPS_OF_LAUNCH},
     {"devices", FC_GROUPS_OF_POOL},
     {"doctor", FC_GROUPS_OF_LAUNCH},
@@ -57,6 +59,7 @@ static const char *group_title(enum fc_option_group group) {
     case FC_GROUP_INPUTS:
     case FC_GROUP_ORDER:
     case FC_GROUP_COMMAND:
+    case FC_GROUP_NEEDS:
         return "Tasks";
     case FC_GROUP_TRACE:
     case FC_GROUP_JOB:

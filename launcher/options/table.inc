@@ -105,6 +105,16 @@ FC_OPTION(CONTINUE, "continue", 0, FC_GROUP_COMMAND, FC_WHOLE, "N",
     .help = "let a command that the time limit cuts off go on in up to N new allocations",
     .most = 1000)
 
+FC_OPTION(NEEDS, "needs", 0, FC_GROUP_NEEDS, FC_FORM, "NAME=V,...",
+    .help = "what each task needs of a node, as in gpus=2,cpus=4,mem=8G,time=2h; gpus may be a "
+            "fraction or 0. Default one worker", .check = fc_check_needs, .repeats = true)
+FC_OPTION(RANKS, "ranks", 0, FC_GROUP_NEEDS, FC_WHOLE, "N",
+    .help = "start N copies together, each with those needs and with RANK, WORLD_SIZE and the "
+            "rest as torchrun sets them", .least = 1, .most = FC_MOST_WORKERS)
+FC_OPTION(MPI, "mpi", 0, FC_GROUP_COMMAND, FC_SWITCH, .help = "with --ranks, they are one Open MPI program")
+FC_OPTION(PRIORITY, "priority", 0, FC_GROUP_JOB, FC_FORM, "N",
+    .help = "of waiting tasks, the higher goes first; default 0", .check = fc_check_priority)
+
 FC_OPTION(ON, "on", 0, FC_GROUP_JOB, FC_WHOLE, "WORKER",
     .help = "run only on this worker, counted from 0", .most = INT32_MAX)
 FC_OPTION(TIMEOUT, "timeout", 0, FC_GROUP_JOB, FC_DURATION, "DURATION",

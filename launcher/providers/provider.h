@@ -37,6 +37,12 @@ struct fc_fleet {
     void *state;             /* the provider's own, which begins as zeros */
 };
 
+/* By which this allocation was asked for. It may be NULL. */
+static inline const struct fc_request *fc_request_of(const struct fc_fleet *fleet,
+                                                     const struct fc_allocation *allocation) {
+    return allocation && allocation->request ? allocation->request : &fleet->request;
+}
+
 typedef void fc_ports_callback(struct fc_fleet *fleet, struct fc_port_range ports);
 
 /* In the order of a pool's life. All but `submit` and `close` may be NULL, though a provider
@@ -52,6 +58,11 @@ struct fc_provider_calls {
 
     /* Adds so many workers to the core, with their allocations, and sets about starting them. */
     bool (*submit)(struct fc_fleet *fleet, unsigned workers, farcall_error **error);
+
+    /* Likewise, for one allocation whose workers between them hold a task of these needs. Only a
+     * provider that grows by allocations has this. */
+    bool (*submit_for)(struct fc_fleet *fleet, const struct fc_needs *needs, unsigned workers,
+                       farcall_error **error);
 
     /* Once a tick: brings the allocations up to date, and explains those that are lost. */
     void (*poll)(struct fc_fleet *fleet);

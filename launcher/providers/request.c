@@ -268,6 +268,8 @@ farcall_value *fc_request_settings(const struct fc_request *request, const char 
     fc_put_text(settings, "reason", why_cpu ? why_cpu : request->why_cpu);
     fc_put_count(settings, "workers_per_gpu", request->workers_per_gpu);
     fc_put_count(settings, "own_gpu", request->own_gpu || request->has_gpu_parts);
+    fc_put_count(settings, "gpus_per_worker", fc_slurm_gpus_per_task(request));
+    fc_put_count(settings, "deals_gpus", request->provider->is_slurms);
     fc_put_count(settings, "threads", fc_option_whole(request->options, FC_OPT_THREADS));
     if (request->on_login_node && request->provider == &fc_local_provider)
         fc_put_count(settings, "thread_cap", request->workers == 1 ? LOGIN_NODE_THREADS : 1);

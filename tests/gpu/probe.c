@@ -85,7 +85,7 @@ static bool take_step(const char *name, farcall_error **error) {
 int main(int argc, char **argv) {
     if (argc < 4)
         return 2;
-    request = (struct fc_gpu_request){strtoul(argv[1], NULL, 10), *argv[2] ? argv[2] : NULL};
+    request = (struct fc_gpu_request){.slot = strtoul(argv[1], NULL, 10), .cuda_home = *argv[2] ? argv[2] : NULL};
     farcall_error *error = NULL;
     for (int i = 3; i < argc && !error; i++)
         take_step(argv[i], &error);

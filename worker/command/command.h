@@ -16,7 +16,8 @@ struct fc_surroundings {
     const struct fc_place *place;
     uint32_t id;
     unsigned threads;
-    bool has_gpu;
+    unsigned gpu_count;
+    const char *gpus;      /* all that its commands get, if it has several; else NULL */
     const char *cuda_home; /* as the user pinned it, or NULL */
 
     bool is_on_node;   /* of a batch system */
@@ -25,7 +26,7 @@ struct fc_surroundings {
     struct fc_words variables, launch_variables;
 };
 
-/* Given the first five fields, fills in the rest, and gives this process the variables of a task.
+/* Given the first six fields, fills in the rest, and gives this process the variables of a task.
  * It is called once, when the GPU has been chosen. False when out of memory. */
 bool fc_surroundings_take(struct fc_surroundings *worker, const farcall_value *launch_variables);
 
@@ -103,8 +104,7 @@ struct fc_capture {
     enum fc_stream_number stream;
     struct fc_sender *sender;
     int pipe; /* the end to read, which does not block; -1 after the stream's end */
-    struct fc_buffer text;
-    uint64_t size;       /* of the whole stream */
+    struct fc_stream_end end;
     double seconds_held; /* for which the command had to wait for the coordinator */
 };
 

@@ -33,7 +33,7 @@ void fc_surroundings_tell_share(const struct fc_surroundings *worker,
     const char *pool = fc_words_variable(&worker->launch_variables, "FARCALL_LAUNCH");
     fc_words_set_variable(environment, FC_TASK_POOL, pool ? pool : "");
     limit_threads(environment, worker->threads);
-    fc_place_confine(worker->place, worker->has_gpu, environment);
+    fc_place_confine(worker->place, worker->gpu_count, environment);
 }
 
 struct fc_environments fc_surroundings_sources(const struct fc_surroundings *worker,
@@ -42,7 +42,7 @@ struct fc_environments fc_surroundings_sources(const struct fc_surroundings *wor
     return (struct fc_environments){.submitter = *submitter,
                                     .launch = worker->launch_variables,
                                     .worker = worker->variables,
-                                    .has_gpu = worker->has_gpu,
+                                    .has_gpu = worker->gpu_count > 0,
                                     .cuda_home = worker->cuda_home,
                                     .is_on_node = worker->is_on_node,
                                     .is_far = strcmp(submitters_host, worker->own.host) != 0};

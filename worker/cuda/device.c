@@ -160,12 +160,16 @@ static bool open_unlisted(struct fc_device *device, unsigned slot, farcall_error
            fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
-bool fc_device_open(struct fc_device *device, unsigned slot, farcall_error **error) {
+bool fc_device_open(struct fc_device *device, const struct fc_gpu_request *request,
+                    farcall_error **error) {
+    unsigned slot = request->slot;
     *device = (struct fc_device){.info = {.name = device->name, .uuid = device->uuid}};
     if (!fc_driver_load(&device->driver, error))
         return false;
     device->info.driver_path = device->driver.path;
     device->info.driver_version = device->driver.version;
+    if (request->keeps_all_visible)
+        return fc_driver_start(&device->driver, error) && describe_device(device, error);
     const char *list = getenv(VISIBLE);
     return list ? open_listed(device, list, slot, error) : open_unlisted(device, slot, error);
 }

@@ -16,8 +16,9 @@ struct fc_device {
     char name[256], uuid[48];
 };
 
-/* Leaves CUDA_VISIBLE_DEVICES naming this GPU alone, or as it was on failure. */
-bool fc_device_open(struct fc_device *device, unsigned slot, farcall_error **error);
+/* Leaves CUDA_VISIBLE_DEVICES naming this GPU alone, unless the request keeps all or it fails. */
+bool fc_device_open(struct fc_device *device, const struct fc_gpu_request *request,
+                    farcall_error **error);
 
 /* Makes the context if there is none, and makes it this thread's. */
 bool fc_device_enter(struct fc_device *device, farcall_error **error);

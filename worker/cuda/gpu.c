@@ -43,7 +43,7 @@ struct fc_gpu *fc_gpu_open(const struct fc_gpu_request *request, farcall_error *
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
         return NULL;
     }
-    if (!fc_device_open(&gpu->device, request->slot, error)) {
+    if (!fc_device_open(&gpu->device, request, error)) {
         free(gpu);
         return NULL;
     }

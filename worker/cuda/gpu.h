@@ -9,8 +9,9 @@
 struct fc_gpu;
 
 struct fc_gpu_request {
-    unsigned slot;         /* which of the visible GPUs, from 0 */
-    const char *cuda_home; /* the toolkit that the user named, or NULL to search */
+    unsigned slot;          /* which of the visible GPUs, from 0 */
+    const char *cuda_home;  /* the toolkit that the user named, or NULL to search */
+    bool keeps_all_visible; /* for a task that was granted them all */
 };
 
 /* Plain facts. Texts live as long as the back end. */

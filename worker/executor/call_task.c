@@ -121,6 +121,10 @@ static bool run_init(struct fc_work *work, const struct fc_caller *caller,
 static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
     static farcall_value *empty;
     const struct fc_hardware *hardware = work->hardware;
+    work->could_not_start =
+        work->grant && !fc_hardware_take_grant(work->hardware, work->grant, error);
+    if (work->could_not_start)
+        return NULL;
     struct fc_caller caller = {hardware->gpu ? fc_gpu_device(hardware->gpu) : NULL,
                                hardware->worker, hardware->threads, hardware->has_restarted};
     if (!empty && !(empty = farcall_value_list()))

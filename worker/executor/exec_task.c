@@ -2,6 +2,7 @@
 #include "proto/support/clock.h"
 #include "worker/command/command.h"
 #include "worker/executor/submitter.h"
+#include "worker/providers/mpi_task.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -65,7 +66,10 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
     snprintf(attempt, sizeof attempt, "%" PRIu64, attempt_of(work));
     fc_words_set_variable(&environment, "FARCALL_ATTEMPT", attempt);
     fc_submitter_tell_place(base, directory, &environment);
+    fc_task_grant_tell(work->grant, &work->hardware->surroundings, &environment);
     set_own_variables(&environment, spec);
+    if (work->grant && work->grant->is_mpi)
+        fc_mpi_task_begin_command(&arguments);
     fc_unpack_words(&arguments, farcall_value_at(spec, FC_COMMAND_ARGUMENTS));
     struct fc_command command = {
         arguments.items, &environment,

@@ -4,6 +4,7 @@
 #include "proto/support/clock.h"
 #include "worker/cache/remote.h"
 #include "worker/command/signals.h"
+#include "worker/executor/master_port.h"
 #include "worker/executor/replies.h"
 #include "worker/executor/task.h"
 #include "worker/kernel/guard.h"
@@ -25,6 +26,7 @@ struct executor {
     struct fc_hardware hardware;
     struct fc_shared *shared;
     const struct fc_task_handler *last_handler; /* NULL before the first task */
+    struct fc_task_grant grant;                 /* in a slot, of the last task that has come */
 
     /* Successive tasks that wait for more to run with, such as the points of a sweep. */
     struct fc_message batch[FC_MAX_POINTS];
@@ -75,6 +77,7 @@ static void report_failure(struct executor *executor, uint64_t task, farcall_err
 static struct fc_work describe_work(struct executor *executor, const struct fc_message *task) {
     return (struct fc_work){.hardware = &executor->hardware,
                             .replies = &executor->replies,
+                            .grant = executor->grant.threads ? &executor->grant : NULL,
                             .number = task->fields[0],
                             .attempt = 1 + (task->fields[4] >> FC_ATTEMPT_SHIFT),
                             .spec = task->body,
@@ -251,6 +254,8 @@ static bool handle_message(void *context, const struct fc_message *message) {
         return true;
     case FC_ASSET:
         return take_asset(message->body);
+    case FC_GRANT:
+        return fc_task_grant_take(&executor->grant, message);
     case FC_FORGET:
         run_batch(executor); /* whose tasks came first, and may need it */
         fc_held_asset_remove(fc_asset_key(message->fields[0], message->body));
@@ -300,8 +305,12 @@ void fc_executor_run(struct fc_ticket *ticket, const struct fc_place *place,
     const struct fc_gpu *gpu = executor.hardware.gpu;
     uint64_t samples_at_once =
         gpu ? fc_gpu_describe(gpu)->resident_threads : executor.hardware.threads;
-    struct fc_message ready = {
-        FC_READY, {id, samples_at_once, gpu != NULL}, fc_hardware_describe(&executor.hardware)};
+    unsigned port = place->slot ? fc_choose_master_port() : 0;
+    struct fc_message ready = {FC_READY,
+                               {id, samples_at_once, gpu != NULL, place->slot, port},
+                               fc_hardware_describe(&executor.hardware)};
+    farcall_value_put(ready.body, "share",
+                      fc_share_describe(&executor.hardware.gpu_share, settings, place));
     if (fc_link_send(&executor.link, ready))
         serve_tasks(&executor, &error);
     fc_task_handlers_finish();

@@ -40,6 +40,22 @@ static bool examine_gpu(struct fc_hardware *hardware, farcall_error **error) {
     return !is_broken;
 }
 
+static bool open_gpu(struct fc_hardware *hardware, const farcall_value *settings,
+                     const struct fc_place *place, farcall_error **error) {
+    struct fc_gpu_request request = {.slot = choose_slot(settings, place),
+                                     .cuda_home = hardware->cuda_home};
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    char *list = visible ? strdup(visible) : NULL; /* as opening narrows it */
+    if (visible && !list)
+        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    hardware->gpu = fc_gpu_open(&request, error);
+    if (hardware->gpu)
+        fc_gpu_share_find(&hardware->gpu_share, settings, place, list,
+                          fc_gpu_describe(hardware->gpu)->visible_gpus, request.slot);
+    free(list);
+    return hardware->gpu != NULL;
+}
+
 bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *settings,
                       const struct fc_place *place, farcall_error **error) {
     const char *policy = fc_get_text(settings, "device");
@@ -56,23 +72,37 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
         return false;
     if (strcmp(policy, "cpu") == 0 || (strcmp(policy, "granted") == 0 && !place->has_granted_gpus))
         return true;
-    struct fc_gpu_request request = {.slot = choose_slot(settings, place),
-                                     .cuda_home = hardware->cuda_home};
-    hardware->gpu = fc_gpu_open(&request, error);
-    return hardware->gpu && (!fc_get_count(settings, "examine") || examine_gpu(hardware, error));
+    return open_gpu(hardware, settings, place, error) &&
+           (!fc_get_count(settings, "examine") || examine_gpu(hardware, error));
 }
 
 bool fc_hardware_settle(struct fc_hardware *hardware, const farcall_value *settings,
                         const struct fc_place *place, uint32_t worker, farcall_error **error) {
+    const struct fc_gpu_share *gpus = &hardware->gpu_share;
     hardware->worker = worker;
-    hardware->surroundings = (struct fc_surroundings){.place = place,
-                                                      .id = worker,
-                                                      .threads = hardware->threads,
-                                                      .has_gpu = hardware->gpu != NULL,
-                                                      .cuda_home = hardware->cuda_home};
+    hardware->surroundings =
+        (struct fc_surroundings){.place = place,
+                                 .id = worker,
+                                 .threads = hardware->threads,
+                                 .gpu_count = gpus->own_count,
+                                 .gpus = gpus->own_count > 1 ? fc_buffer_text(&gpus->own) : NULL,
+                                 .cuda_home = hardware->cuda_home};
     return fc_surroundings_take(&hardware->surroundings,
                                 farcall_value_get(settings, "environment")) ||
            fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+}
+
+bool fc_hardware_take_grant(struct fc_hardware *hardware, const struct fc_task_grant *grant,
+                            farcall_error **error) {
+    struct fc_gpu_request request = {.cuda_home = hardware->cuda_home, .keeps_all_visible = true};
+    farcall_error *cause = NULL;
+    hardware->threads = grant->threads;
+    fc_task_grant_export(grant);
+    if (!grant->gpu_count || hardware->gpu || (hardware->gpu = fc_gpu_open(&request, &cause)))
+        return true;
+    fc_error_set(error, FARCALL_TASK_FAILED, "%s", farcall_error_message(cause));
+    farcall_error_free(cause);
+    return false;
 }
 
 static farcall_value *describe_library(const char *path, int version) {

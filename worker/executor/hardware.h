@@ -6,7 +6,8 @@
 #include "worker/command/command.h"
 #include "worker/cpu/cpu.h"
 #include "worker/cuda/gpu.h"
-#include "worker/providers/place.h"
+#include "worker/executor/grant.h"
+#include "worker/executor/share.h"
 
 struct fc_hardware {
     struct fc_cpu *cpu;
@@ -16,6 +17,7 @@ struct fc_hardware {
     unsigned threads;
     const char *simd, *cuda_home; /* as the user pinned them, or NULL */
     const char *why_no_gpu;
+    struct fc_gpu_share gpu_share;
     struct fc_surroundings surroundings;
     uint32_t worker;
     const farcall_value *init; /* the function of --init until it has succeeded; else NULL */
@@ -32,6 +34,11 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
 /* Once it is open, and before any task runs. */
 bool fc_hardware_settle(struct fc_hardware *hardware, const farcall_value *settings,
                         const struct fc_place *place, uint32_t worker, farcall_error **error);
+
+/* In a slot, before a task that runs within the executor. The GPU is opened once, since the
+ * coordinator gives such an executor no others. */
+bool fc_hardware_take_grant(struct fc_hardware *hardware, const struct fc_task_grant *grant,
+                            farcall_error **error);
 
 /* Plain data for the coordinator: the keys that `farcall devices` prints. */
 farcall_value *fc_hardware_describe(const struct fc_hardware *hardware);

@@ -42,8 +42,9 @@ static bool has_exclusive_gpu(const struct fc_hardware *hardware) {
 
 /* As for a plug-in, a directory that this node lacks is no error. */
 static bool start_process(struct fc_process *process, const struct fc_words *words,
-                          const struct fc_submitter_environment *base, struct fc_gpu *gpu,
+                          const struct fc_submitter_environment *base, const struct fc_work *work,
                           farcall_error **error) {
+    const struct fc_gpu *gpu = work->hardware->gpu;
     const char *wanted = words->items[FC_INTERPRETER_DIRECTORY];
     struct fc_words environment = {0};
     struct fc_command command = {.arguments = words->items + FC_INTERPRETER_COMMAND,
@@ -53,6 +54,7 @@ static bool start_process(struct fc_process *process, const struct fc_words *wor
     fc_words_add_all(&environment, base->merged.items);
     fc_submitter_tell_place(base, command.directory, &environment);
     fc_words_set_variable(&environment, FC_TASK_GPU, gpu ? fc_gpu_describe(gpu)->name : "");
+    fc_task_grant_tell(work->grant, &work->hardware->surroundings, &environment);
     bool has_started = !environment.failed && fc_process_start(process, command, error);
     fc_words_release(&environment);
     return has_started;
@@ -71,8 +73,7 @@ static bool start_interpreter(struct fc_warm *interpreter, struct fc_work *work,
         return false;
     if (has_exclusive_gpu(hardware))
         fc_warm_end_all();
-    work->could_not_start =
-        !start_process(&interpreter->process, words, base, hardware->gpu, error);
+    work->could_not_start = !start_process(&interpreter->process, words, base, work, error);
     work->started = fc_now();
     return !work->could_not_start;
 }
@@ -113,6 +114,17 @@ static farcall_value *await_answer(struct fc_warm *interpreter, struct fc_work *
     return result;
 }
 
+/* An interpreter keeps the variables that it was started with, but can be moved to other cores. */
+static void follow_grant(const struct fc_task_grant *grant) {
+    static uint64_t variables_version, cores_version;
+    if (grant->variables_version != variables_version)
+        fc_warm_end_all();
+    else if (grant->cores_version != cores_version)
+        fc_warm_bind_all(grant);
+    variables_version = grant->variables_version;
+    cores_version = grant->cores_version;
+}
+
 static farcall_value *run_request(struct fc_work *work, farcall_error **error) {
     if (!is_complete(work->spec)) {
         fc_error_set(error, FARCALL_PROTOCOL, "a task came before what it needs");
@@ -120,6 +132,8 @@ static farcall_value *run_request(struct fc_work *work, farcall_error **error) {
     }
     if (work->hardware->gpu)
         fc_gpu_make_room(work->hardware->gpu);
+    if (work->grant)
+        follow_grant(work->grant);
     struct fc_hash_key key = key_of(work->spec, FC_REQUEST_INTERPRETER, FC_ASSET_INTERPRETER);
     struct fc_warm *interpreter = fc_warm_find(key);
     if (interpreter->process.id) {

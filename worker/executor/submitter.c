@@ -31,6 +31,8 @@ static void merge_environment(struct fc_submitter_environment *environment,
     fc_words_release(&environment->merged);
     fc_environment_merge(&environment->merged, &sources);
     fc_surroundings_tell_share(worker, &environment->merged);
+    if (worker->gpus)
+        fc_words_set_variable(&environment->merged, "CUDA_VISIBLE_DEVICES", worker->gpus);
 }
 
 const struct fc_submitter_environment *

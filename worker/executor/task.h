@@ -11,6 +11,7 @@
 struct fc_work {
     struct fc_hardware *hardware;
     struct fc_replies *replies;
+    const struct fc_task_grant *grant; /* NULL unless the task has needs or ranks */
     uint64_t number;
     uint64_t attempt;          /* from 1 */
     const farcall_value *spec; /* as it came from the wire */

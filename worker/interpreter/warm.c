@@ -42,6 +42,12 @@ void fc_warm_end_all(void) {
         fc_process_end(&interpreters[i].process, deadline, NULL);
 }
 
+void fc_warm_bind_all(const struct fc_task_grant *grant) {
+    for (size_t i = 0; i < FC_MOST_INTERPRETERS; i++)
+        if (interpreters[i].process.id)
+            fc_task_grant_bind(grant, interpreters[i].process.id);
+}
+
 /* The executor keeps its copy too, for an interpreter that starts later. */
 struct blob {
     farcall_value *asset;

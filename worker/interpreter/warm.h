@@ -3,6 +3,7 @@
 #ifndef FC_INTERPRETER_WARM_H
 #define FC_INTERPRETER_WARM_H
 
+#include "worker/executor/grant.h"
 #include "worker/interpreter/process.h"
 
 #define FC_MOST_INTERPRETERS 4
@@ -20,6 +21,9 @@ struct fc_warm *fc_warm_find(struct fc_hash_key key);
 
 /* Gives all of them a moment to exit in good order. */
 void fc_warm_end_all(void);
+
+/* Moves all of them to the grant's cores. */
+void fc_warm_bind_all(const struct fc_task_grant *grant);
 
 /* These two are the handler of the asset. */
 void *fc_blob_receive(const farcall_value *asset);

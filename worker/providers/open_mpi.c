@@ -26,11 +26,11 @@ static const char *const rank_variables[] = {
 
 /* The mpirun of each task would bind its first rank to the same core, unaware of the others. Each
  * version ignores the other's variable. */
-static void confine_mpirun(const struct fc_place *place, bool has_gpu,
+static void confine_mpirun(const struct fc_place *place, unsigned gpus,
                            struct fc_words *environment) {
     static const char *const policies[] = {"OMPI_MCA_hwloc_base_binding_policy",
                                            "PRTE_MCA_hwloc_default_binding_policy"};
-    (void)has_gpu;
+    (void)gpus;
     for (size_t i = 0; place->local_size > 1 && i < sizeof policies / sizeof *policies; i++)
         if (!fc_words_variable(environment, policies[i]))
             fc_words_set_variable(environment, policies[i], "none");

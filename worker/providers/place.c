@@ -1,6 +1,7 @@
 #include "worker/providers/place.h"
 
 #include "proto/support/system.h"
+#include "worker/providers/memory.h"
 
 #include <fnmatch.h>
 #include <sched.h>
@@ -58,6 +59,8 @@ static bool read_ranks(struct fc_place *place, const struct fc_place_provider *p
         place->cpus = at_most(usable, place->granted_cpus) / place->local_size;
     }
     place->cpus = place->cpus ? at_most(place->cpus, usable) : 1;
+    place->node_cpus = place->granted_cpus ? place->granted_cpus : usable;
+    place->node_memory = place->granted_memory ? place->granted_memory : fc_guess_memory(place->granted_cpus);
     return true;
 }
 
@@ -156,10 +159,10 @@ bool fc_is_rank_variable(const char *variable) {
     return false;
 }
 
-void fc_place_confine(const struct fc_place *place, bool has_gpu, struct fc_words *environment) {
+void fc_place_confine(const struct fc_place *place, unsigned gpus, struct fc_words *environment) {
     for (size_t i = 0; providers[i]; i++)
         if (providers[i]->confine)
-            providers[i]->confine(place, has_gpu, environment);
+            providers[i]->confine(place, gpus, environment);
 }
 
 void fc_place_name_submitter(const struct fc_submitter_place *submitter,

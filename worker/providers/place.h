@@ -6,16 +6,21 @@
 #include "proto/error.h"
 #include "proto/support/words.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 
 struct fc_place {
     unsigned rank, local_rank, local_size;
     unsigned cpus; /* its share of the node's */
     char host[256];
+    unsigned node_cpus;   /* that the workers of this node have between them */
+    uint64_t node_memory; /* likewise, in bytes */
+    unsigned slot;        /* from 1, if this is a slot of the worker that stands here; else 0 */
 
     /* From the allocation that it is in, whichever provider started it. All zero outside one. */
     const char *node; /* the batch system's name for the host */
     unsigned granted_cpus;
+    uint64_t granted_memory;
     bool has_granted_gpus;
     unsigned claimed_gpu; /* among those that it sees, one that the fewest neighbours have taken */
 };
@@ -37,7 +42,7 @@ bool fc_is_rank_variable(const char *variable);
 
 /* Changes a task's variables so that the launchers that it starts keep within this worker's share.
  */
-void fc_place_confine(const struct fc_place *place, bool has_gpu, struct fc_words *environment);
+void fc_place_confine(const struct fc_place *place, unsigned gpus, struct fc_words *environment);
 
 /* A provider's variables may say where the work was submitted. For a command, that is not where its
  * pool was started. */
@@ -69,7 +74,7 @@ struct fc_place_provider {
      * patterns, and end with NULL. */
     void (*read_allocation)(struct fc_place *place);
     const char *const *node_variables, *const *rank_variables;
-    void (*confine)(const struct fc_place *place, bool has_gpu, struct fc_words *environment);
+    void (*confine)(const struct fc_place *place, unsigned gpus, struct fc_words *environment);
     void (*name_submitter)(const struct fc_submitter_place *submitter,
                            struct fc_words *environment);
     void (*run_tool)(char **argv);

@@ -105,12 +105,24 @@ static unsigned claim_gpu(void) {
     return local_rank % count;
 }
 
+/* Slurm sets the one of these variables by which the job has asked, in MiB. */
+static uint64_t read_memory(unsigned cpus, unsigned gpus) {
+    unsigned each = 0;
+    if (fc_place_read_number("SLURM_MEM_PER_NODE", &each))
+        return (uint64_t)each << 20;
+    if (fc_place_read_number("SLURM_MEM_PER_CPU", &each))
+        return (uint64_t)each * cpus << 20;
+    fc_place_read_number("SLURM_MEM_PER_GPU", &each);
+    return (uint64_t)each * gpus << 20;
+}
+
 static void read_allocation(struct fc_place *place) {
     unsigned gpus = 0;
     fc_place_read_number("SLURM_CPUS_ON_NODE", &place->granted_cpus);
     fc_place_read_number("SLURM_GPUS_ON_NODE", &gpus);
     if (gpus || fc_variable("SLURM_STEP_GPUS") || fc_variable("SLURM_JOB_GPUS"))
         place->has_granted_gpus = true;
+    place->granted_memory = read_memory(place->granted_cpus, gpus);
     place->claimed_gpu = claim_gpu();
     if (getenv("SLURMD_NODENAME"))
         place->node = getenv("SLURMD_NODENAME");

@@ -25,9 +25,13 @@ static void narrow_to_node(struct fc_words *environment, const struct fc_place *
     replace_if_set(environment, "SLURM_TASKS_PER_NODE", cpus); /* which are mpirun's slots */
 }
 
-static void narrow_to_gpu(struct fc_words *environment, bool has_gpu) {
-    if (has_gpu) {
-        replace_if_set(environment, "SLURM_GPUS_ON_NODE", "1");
+static void narrow_to_gpus(struct fc_words *environment, const struct fc_place *place,
+                           unsigned gpus) {
+    char count[16];
+    snprintf(count, sizeof count, "%u", gpus);
+    if (gpus) {
+        if (place->has_granted_gpus)
+            fc_words_set_variable(environment, "SLURM_GPUS_ON_NODE", count);
         return;
     }
     fc_words_drop(environment, "SLURM_GPUS_ON_NODE=*");
@@ -35,13 +39,13 @@ static void narrow_to_gpu(struct fc_words *environment, bool has_gpu) {
 }
 
 /* A local worker in salloc's shell is on no node of the job, and has no share of it. */
-void fc_slurm_confine(const struct fc_place *place, bool has_gpu, struct fc_words *environment) {
+void fc_slurm_confine(const struct fc_place *place, unsigned gpus, struct fc_words *environment) {
     const char *job = fc_words_variable(environment, "SLURM_JOB_ID");
     if (!job || !place->node)
         return;
     fc_words_set_variable(environment, FC_TASK_JOB, job);
     narrow_to_node(environment, place);
-    narrow_to_gpu(environment, has_gpu);
+    narrow_to_gpus(environment, place, gpus);
     fc_place_put_tools_on_path(environment);
     fc_words_set_variable(environment, FC_SRUN_STOPPER, FC_SRUN_STOPPER_TEXT);
 }

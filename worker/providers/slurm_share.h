@@ -4,7 +4,7 @@
 
 #include "worker/providers/place.h"
 
-void fc_slurm_confine(const struct fc_place *place, bool has_gpu, struct fc_words *environment);
+void fc_slurm_confine(const struct fc_place *place, unsigned gpus, struct fc_words *environment);
 void fc_slurm_name_submitter(const struct fc_submitter_place *submitter,
                              struct fc_words *environment);
 

@@ -109,7 +109,10 @@ static bool has_gpus(struct fc_srun_request *request, const char *count) {
     if (end == last || *end)
         wanted = 1;
     request->wants_no_gpu = wanted == 0;
-    return wanted == 0 || (wanted == 1 && fc_variable("CUDA_VISIBLE_DEVICES"));
+    unsigned long visible = 0;
+    for (const char *at = fc_variable("CUDA_VISIBLE_DEVICES"); at; at = strchr(at + 1, ','))
+        visible++;
+    return wanted <= visible;
 }
 
 static bool has_gres(struct fc_srun_request *request, const char *gres) {

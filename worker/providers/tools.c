@@ -1,6 +1,8 @@
 /* The folder of links to the worker program that stand in for launchers within a task. */
 #include "worker/providers/place.h"
 
+#include "proto/support/text.h"
+
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,7 +28,7 @@ void fc_place_put_tools_on_path(struct fc_words *environment) {
     const char *path = fc_words_variable(environment, "PATH");
     struct fc_buffer list = {0};
     char folder[PATH_MAX];
-    if (!find_tools(folder))
+    if (!find_tools(folder) || (path && fc_starts_with(path, folder)))
         return;
     fc_buffer_printf(&list, "%s:%s", folder, path ? path : "/usr/bin:/bin");
     fc_words_set_variable(environment, "PATH", fc_buffer_text(&list));

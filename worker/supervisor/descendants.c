@@ -65,16 +65,31 @@ static bool is_others_child(pid_t process, const struct other_parent *other) {
     return read_parent(process) == other->id && *other->lease_end == other->lapsed;
 }
 
+struct spared {
+    bool is_session; /* all in this process's own */
+    const pid_t *children;
+    size_t count;
+};
+
+static bool is_among(pid_t process, struct spared spared) {
+    for (size_t i = 0; i < spared.count; i++)
+        if (spared.children[i] == process)
+            return true;
+    return false;
+}
+
 /* Those of this process, unless there is an `other`. Returns whether there was any to kill. */
-static bool kill_children(const struct other_parent *other, bool spares_session) {
+static bool kill_children(const struct other_parent *other, struct spared spared) {
     DIR *processes = opendir("/proc");
     bool found = false;
     if (!processes)
         return false;
     for (struct dirent *entry; (entry = readdir(processes));) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process > 0 && (other ? is_others_child(process, other) : is_own_child(process)))
-            found |= kill_child(process, spares_session);
+        if (process <= 0 || is_among(process, spared))
+            continue;
+        if (other ? is_others_child(process, other) : is_own_child(process))
+            found |= kill_child(process, spared.is_session);
     }
     closedir(processes);
     return found;
@@ -89,16 +104,20 @@ static bool children_remain(void) {
 }
 
 /* Each round orphans the next generation, which then become children. */
-static void end_generations(bool spares_session) {
+static void end_generations(struct spared spared) {
+    bool spares_any = spared.is_session || spared.count;
     double deadline = fc_now() + PATIENCE_SECONDS;
-    while (children_remain() && fc_now() < deadline &&
-           (kill_children(NULL, spares_session) || !spares_session))
+    while (children_remain() && fc_now() < deadline && (kill_children(NULL, spared) || !spares_any))
         for (int waits = 0; waits < 40 && children_remain(); waits++)
             nanosleep(&(struct timespec){0, 200000}, NULL);
 }
 
 void fc_end_descendants(void) {
-    end_generations(false);
+    end_generations((struct spared){0});
+}
+
+void fc_end_descendants_except(const pid_t *spared, size_t count) {
+    end_generations((struct spared){.children = spared, .count = count});
 }
 
 void fc_end_descendants_of(pid_t subreaper, const _Atomic double *lease_end, double lapsed) {
@@ -106,13 +125,13 @@ void fc_end_descendants_of(pid_t subreaper, const _Atomic double *lease_end, dou
     double deadline = fc_now() + PATIENCE_SECONDS;
     /* A round may pass an orphan just before its parent ends, so one quiet round is not enough. */
     for (int quiet = 0; quiet < QUIET_ROUNDS && fc_now() < deadline;) {
-        quiet = kill_children(&other, false) ? 0 : quiet + 1;
+        quiet = kill_children(&other, (struct spared){0}) ? 0 : quiet + 1;
         nanosleep(&(struct timespec){0, 2000000}, NULL);
     }
 }
 
 void fc_end_detached_descendants(void) {
-    end_generations(true);
+    end_generations((struct spared){.is_session = true});
 }
 
 static void add_name(struct fc_words *names, pid_t process) {

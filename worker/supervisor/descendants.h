@@ -10,6 +10,9 @@
 /* Kills and reaps all of them. */
 void fc_end_descendants(void);
 
+/* The same, but for some children and all that is below those. */
+void fc_end_descendants_except(const pid_t *spared, size_t count);
+
 /* Kills those of another process, which is frozen and so reaps none. Should it wake and take a new
  * lease in place of the `lapsed` one, what it then starts is spared. */
 void fc_end_descendants_of(pid_t subreaper, const _Atomic double *lease_end, double lapsed);

@@ -8,6 +8,7 @@
 #include "worker/supervisor/lease.h"
 #include "worker/supervisor/prints.h"
 #include "worker/supervisor/search.h"
+#include "worker/supervisor/slots.h"
 #include "worker/supervisor/watchdog.h"
 
 #include <assert.h>
@@ -39,11 +40,13 @@ struct supervisor {
     struct fc_lease lease;
     uint64_t joins;
     bool has_terms;  /* on this connection */
-    bool is_leaving; /* once its command, if it has one, has ended */
+    bool is_leaving; /* once its command and its slots, if it has any, have ended */
+    bool awaits_command;
     pid_t parent;
     int signals, watchdog;
     struct fc_prints prints;
     struct fc_search search;
+    struct fc_slots slots;
 
     pid_t executor; /* 0 when there is none */
     bool aborted;
@@ -67,6 +70,14 @@ static sigset_t handle_stop_signals(void (*handler)(int)) {
     return set;
 }
 
+static void close_own_files(const struct supervisor *supervisor) {
+    close(supervisor->prints.pipe[0]);
+    close(supervisor->prints.pipe[1]);
+    close(supervisor->signals);
+    close(supervisor->watchdog);
+    close(supervisor->link.socket);
+}
+
 static void become_executor(struct supervisor *supervisor, const farcall_value *settings,
                             pid_t parent) {
     sigset_t none;
@@ -78,12 +89,25 @@ static void become_executor(struct supervisor *supervisor, const farcall_value *
         _exit(1);
     dup2(supervisor->prints.pipe[1], STDOUT_FILENO);
     dup2(supervisor->prints.pipe[1], STDERR_FILENO);
-    close(supervisor->prints.pipe[0]);
-    close(supervisor->prints.pipe[1]);
-    close(supervisor->signals);
-    close(supervisor->watchdog);
-    close(supervisor->link.socket);
+    close_own_files(supervisor);
     fc_executor_run(supervisor->ticket, supervisor->place, settings, supervisor->shared);
+}
+
+/* The coordinator notices a slot that does not come. */
+static void start_slot(struct supervisor *supervisor, unsigned number) {
+    struct fc_place place = *supervisor->place;
+    farcall_error *error = NULL;
+    pid_t child = fc_slots_fork(&supervisor->slots);
+    if (child < 0)
+        fprintf(stderr, "farcall-worker on %s: cannot start a process for a task: %s\n", place.host,
+                fc_explain_errno(errno));
+    if (child)
+        return;
+    close_own_files(supervisor);
+    place.slot = number;
+    if (!fc_supervisor_run(supervisor->ticket, &place, &error))
+        fprintf(stderr, "farcall-worker on %s: %s\n", place.host, farcall_error_message(error));
+    _exit(error != NULL);
 }
 
 static bool report_death(struct supervisor *supervisor, farcall_status status, const char *cause) {
@@ -186,7 +210,10 @@ static bool begin_leaving(struct supervisor *supervisor, int number) {
         return false;
     if (was_leaving)
         return true;
-    return stop_command(supervisor, &supervisor->shared->command.to_relay, number, is_on_node) &&
+    fc_slots_signal(&supervisor->slots, number);
+    supervisor->awaits_command =
+        stop_command(supervisor, &supervisor->shared->command.to_relay, number, is_on_node);
+    return (supervisor->awaits_command || fc_slots_remain(&supervisor->slots)) &&
            fc_link_send(&supervisor->link, (struct fc_message){.type = FC_ENDING});
 }
 
@@ -201,18 +228,7 @@ static void abort_task(struct supervisor *supervisor, uint64_t task, bool is_pat
     supervisor->aborted = true;
 }
 
-static bool handle_signal(struct supervisor *supervisor) {
-    struct signalfd_siginfo signal;
-    if (read(supervisor->signals, &signal, sizeof signal) != sizeof signal)
-        return true;
-    if (signal.ssi_signo == FC_MARK_SIGNAL)
-        return fc_prints_mark(&supervisor->prints);
-    if (signal.ssi_signo == SIGUSR1 || signal.ssi_signo == SIGUSR2) {
-        signal_command(supervisor, &supervisor->shared->command.to_relay, (int)signal.ssi_signo);
-        return true;
-    }
-    if (signal.ssi_signo != SIGCHLD)
-        return begin_leaving(supervisor, (int)signal.ssi_signo);
+static bool reap_children(struct supervisor *supervisor) {
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
         if (child != supervisor->executor)
@@ -222,11 +238,32 @@ static bool handle_signal(struct supervisor *supervisor) {
             continue;
         supervisor->executor = 0;
         supervisor->abort_time = supervisor->kill_time = INFINITY;
-        fc_end_descendants();
-        return fc_prints_forward(&supervisor->prints, true) && !supervisor->is_leaving &&
-               explain_death(supervisor, status);
+        supervisor->awaits_command = false;
+        fc_slots_remain(&supervisor->slots);
+        fc_end_descendants_except(supervisor->slots.processes, supervisor->slots.count);
+        return fc_prints_forward(&supervisor->prints, true) &&
+               (supervisor->is_leaving || explain_death(supervisor, status));
     }
     return true;
+}
+
+static bool handle_signal(struct supervisor *supervisor) {
+    struct signalfd_siginfo signal;
+    if (read(supervisor->signals, &signal, sizeof signal) != sizeof signal)
+        return true;
+    if (signal.ssi_signo == FC_MARK_SIGNAL)
+        return fc_prints_mark(&supervisor->prints);
+    if (signal.ssi_signo == SIGUSR1 || signal.ssi_signo == SIGUSR2) {
+        signal_command(supervisor, &supervisor->shared->command.to_relay, (int)signal.ssi_signo);
+        fc_slots_signal(&supervisor->slots, (int)signal.ssi_signo);
+        return true;
+    }
+    if (signal.ssi_signo != SIGCHLD)
+        return begin_leaving(supervisor, (int)signal.ssi_signo);
+    if (!reap_children(supervisor))
+        return false;
+    return !supervisor->is_leaving || supervisor->awaits_command ||
+           fc_slots_remain(&supervisor->slots);
 }
 
 static bool handle_message(void *context, const struct fc_message *message) {
@@ -262,6 +299,10 @@ static bool handle_message(void *context, const struct fc_message *message) {
     case FC_SIGNAL:
         if (fields[0] == supervisor->shared->command.task && fields[1] < SIGSYS)
             signal_command(supervisor, &supervisor->shared->command.to_send, (int)fields[1]);
+        return true;
+    case FC_START_SLOT:
+        if (!supervisor->is_leaving)
+            start_slot(supervisor, (unsigned)fields[0]);
         return true;
     case FC_TIME_IS_UP:
         abort_task(supervisor, fields[0], true);
@@ -340,10 +381,11 @@ static bool send_join(struct supervisor *supervisor) {
     supervisor->has_terms = false;
     supervisor->prints.sent = supervisor->prints.confirmed = 0;
     fc_lease_begin(&supervisor->lease);
-    return fc_link_send(
-        &supervisor->link,
-        (struct fc_message){
-            FC_JOIN, {id, ++supervisor->joins, fc_link_port(&supervisor->link)}, place});
+    return fc_link_send(&supervisor->link, (struct fc_message){FC_JOIN,
+                                                               {id, ++supervisor->joins,
+                                                                fc_link_port(&supervisor->link),
+                                                                supervisor->place->slot},
+                                                               place});
 }
 
 static bool has_ended(pid_t child) {
@@ -371,11 +413,16 @@ static void end_executor(pid_t executor, const struct fc_shared *shared) {
         await_child();
 }
 
+/* Slots hear of an end in good order by themselves, and get the same moment as the executor. */
 static void end_tasks(struct supervisor *supervisor) {
-    if (supervisor->executor && (supervisor->is_leaving || supervisor->link.was_closed))
+    bool is_in_good_order = supervisor->is_leaving || supervisor->link.was_closed;
+    double deadline = fc_now() + FINISH_SECONDS;
+    if (supervisor->executor && is_in_good_order)
         end_executor(supervisor->executor, supervisor->shared);
     else if (supervisor->executor)
         kill(supervisor->executor, SIGKILL);
+    while (is_in_good_order && fc_slots_remain(&supervisor->slots) && fc_now() < deadline)
+        await_child();
     fc_end_descendants();
     supervisor->executor = 0;
     supervisor->abort_time = supervisor->frozen_since = supervisor->search.due = INFINITY;
@@ -428,8 +475,10 @@ bool fc_supervisor_run(struct fc_ticket *ticket, const struct fc_place *place,
         for (bool going = send_join(&supervisor); going;)
             going = serve_once(&supervisor);
         end_tasks(&supervisor);
+        supervisor.is_leaving |= place->slot != 0; /* as a new one is soon started */
         close_link(&supervisor);
     }
     fc_buffer_release(&supervisor.prints.unfinished_line);
+    free(supervisor.slots.processes);
     return !*error;
 }

@@ -39,8 +39,22 @@ static void add_row(struct cli_table *table, const farcall_value *task) {
     add_text(table, cli_text(task, "input"));
 }
 
+static struct cli_table make_table(const farcall_value *tasks) {
+    const char *titles[] = {"TASK", "STATE", "ATTEMPT", "HOST", "EXIT", "INPUT", NULL, NULL};
+    const char **of_reasons = &titles[sizeof titles / sizeof *titles - 2];
+    FC_EACH (task, tasks)
+        if (farcall_value_get(task, "waiting_for"))
+            *of_reasons = "WAITING FOR";
+    struct cli_table table = cli_table_titled(titles);
+    FC_EACH (task, tasks) {
+        add_row(&table, task);
+        if (*of_reasons)
+            add_text(&table, cli_text(task, "waiting_for"));
+    }
+    return table;
+}
+
 static int run_tasks(const struct cli_call *call) {
-    static const char *const titles[] = {"TASK", "STATE", "ATTEMPT", "HOST", "EXIT", "INPUT", NULL};
     farcall_error *error = NULL;
     if (farcall_value_length(call->operands) != 1)
         return cli_refuse(call, "name one job, as in `farcall tasks 3`; `farcall jobs` lists them");
@@ -50,9 +64,7 @@ static int run_tasks(const struct cli_call *call) {
     farcall_value *tasks = farcall_detached_tasks(id, call->options, &error);
     if (!tasks)
         return cli_fail(call, error);
-    struct cli_table table = cli_table_titled(titles);
-    FC_EACH (task, tasks)
-        add_row(&table, task);
+    struct cli_table table = make_table(tasks);
     return cli_print_list(call, tasks, &table,
                           cli_option(call->options, FC_OPT_FAILED)
                               ? "no task has failed"

@@ -118,6 +118,13 @@ static void add_job(struct cli_table *table, const farcall_value *job) {
     cli_table_add(table, "%s", as_typed(tame(text, cli_text(job, "title"))));
 }
 
+static void add_waiting(struct cli_table *table, const farcall_value *shape) {
+    char text[WIDEST_TEXT + 1];
+    cli_table_add(table, "%llu", cli_count(shape, "pid"));
+    cli_table_add(table, "%5llu", cli_count(shape, "tasks"));
+    cli_table_add(table, "%s", tame(text, cli_text(shape, "waiting_for")));
+}
+
 static void write_section(FILE *stream, const char *const *titles, const farcall_value *rows,
                           size_t count, size_t most,
                           void (*add)(struct cli_table *, const farcall_value *)) {
@@ -138,6 +145,8 @@ void cli_write_overview(FILE *stream, const farcall_value *status, size_t most_r
     static const char *const of_allocations[] = {"SLURM JOB", "STATE",  "WORKERS",
                                                  "TIME",      "REASON", NULL};
     static const char *const of_jobs[] = {"PID", "PROGRESS", "  TIME", "  LEFT", "JOB", NULL};
+    static const char *const of_waiting[] = {"PID", "TASKS", "WAITING FOR", NULL};
+    const farcall_value *waiting = farcall_value_get(status, "waiting");
     const farcall_value *allocations = farcall_value_get(status, "allocations");
     write_heading(stream, status);
     write_hours(stream, "GPU-hours", farcall_value_get(status, "gpu_hours"));
@@ -146,6 +155,8 @@ void cli_write_overview(FILE *stream, const farcall_value *status, size_t most_r
                   add_allocation);
     write_section(stream, of_jobs, farcall_value_get(status, "jobs"),
                   cli_count(status, "job_count"), most_rows, add_job);
+    write_section(stream, of_waiting, waiting, farcall_value_length(waiting), most_rows,
+                  add_waiting);
 }
 
 static void add_device(struct cli_table *table, const farcall_value *worker) {
@@ -165,7 +176,15 @@ static void add_device(struct cli_table *table, const farcall_value *worker) {
 
 static void add_task(struct cli_table *table, const farcall_value *worker) {
     const farcall_value *task = farcall_value_get(worker, "task");
-    char state[WIDEST_TEXT + 1], text[WIDEST_TEXT + 1], time[32];
+    const farcall_value *ranks = farcall_value_get(worker, "ranks");
+    char state[WIDEST_TEXT + 1], text[WIDEST_TEXT + 1], time[32], others[32] = "";
+    size_t more = farcall_value_length(ranks);
+    if (more && !*cli_text(task, "title")) {
+        task = farcall_value_at(ranks, 0);
+        more--;
+    }
+    if (more)
+        snprintf(others, sizeof others, "(+%zu) ", more);
     tame(state, cli_text(worker, "state"));
     add_rate(table, cli_number(task, "rate"));
     if (*tame(text, cli_text(worker, "message")))
@@ -173,9 +192,10 @@ static void add_task(struct cli_table *table, const farcall_value *worker) {
     else if (!*tame(text, cli_text(task, "title")))
         cli_table_add(table, "%s", state);
     else if (cli_number(task, "seconds") >= 1)
-        cli_table_add(table, "[%s] %s", cli_duration(time, cli_number(task, "seconds")), text);
+        cli_table_add(table, "%s[%s] %s", others, cli_duration(time, cli_number(task, "seconds")),
+                      text);
     else
-        cli_table_add(table, "%s", text);
+        cli_table_add(table, "%s%s", others, text);
 }
 
 static void add_worker(struct cli_table *table, const farcall_value *worker,

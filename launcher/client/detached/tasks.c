@@ -57,6 +57,7 @@ static void read_unfinished(struct listing *listing, const struct fc_detached *r
         else if (strcmp(fc_get_text(item, "kind"), "exec") != 0)
             fc_put_text(task, "state", "submitted");
         copy_key(task, item, "input");
+        copy_key(task, item, "waiting_for");
     }
     farcall_value_free(list);
 }
@@ -124,6 +125,18 @@ static void read_results(struct listing *listing, const struct fc_detached *reco
     free(line);
 }
 
+/* Takes over the task. The list of those that are unfinished does not know which have begun. */
+static farcall_value *drop_stale_reason(farcall_value *task) {
+    if (!farcall_value_get(task, "waiting_for") || !strcmp(fc_get_text(task, "state"), "waiting"))
+        return task;
+    farcall_value *copy = farcall_value_map();
+    for (size_t i = 0; farcall_value_key(task, i); i++)
+        if (strcmp(farcall_value_key(task, i), "waiting_for") != 0)
+            copy_key(copy, task, farcall_value_key(task, i));
+    farcall_value_free(task);
+    return copy;
+}
+
 static int compare_places(const void *one, const void *other) {
     return compare_ids(*(farcall_value *const *)one, *(farcall_value *const *)other);
 }
@@ -144,7 +157,7 @@ static farcall_value *list_tasks(struct fc_detached *record, bool only_failed) {
         if (only_failed && strcmp(fc_get_text(task, "state"), "failed") != 0)
             farcall_value_free(task);
         else
-            listing.has_failed |= !fc_value_push(tasks, task);
+            listing.has_failed |= !fc_value_push(tasks, drop_stale_reason(task));
     }
     if (!tasks || listing.has_failed) {
         farcall_value_free(tasks);

@@ -31,12 +31,28 @@ static size_t count_indices(const struct fc_queued_task *task) {
     return count;
 }
 
-static farcall_value *describe_index(farcall_future *future) {
+/* What it lacks for as long as it has not begun, which only its output can tell. The future is NULL
+ * until it has been submitted. */
+static void put_waiting_for(farcall_value *map, const struct fc_queued_task *task,
+                            const farcall_future *future) {
+    struct fc_buffer text = {0};
+    if (task->deferred_after || (future && future->follows_others))
+        fc_buffer_add_text(&text, "the tasks that it follows");
+    else if (future && future->job->plan.needs.ranks)
+        fc_needs_describe(&future->job->plan.needs, &text);
+    if (text.size)
+        FC_ADD(map, "waiting_for", farcall_value_string(fc_buffer_text(&text)));
+    fc_buffer_release(&text);
+}
+
+static farcall_value *describe_index(const struct fc_queued_task *task, farcall_future *future) {
     farcall_value *map = farcall_value_map();
     FC_ADD(map, "id", fc_value_share(future->job->task_id));
     FC_ADD(map, "kind", fc_task_name_kind(FC_EXEC_LINE));
     if (farcall_future_wait(future, 0))
         FC_ADD(map, "status", fc_task_name_status(farcall_future_status(future)));
+    else
+        put_waiting_for(map, task, future);
     return map;
 }
 
@@ -49,9 +65,11 @@ static void add_task(farcall_value *list, const struct fc_queued_task *task) {
     if (task->has_finished)
         FC_ADD(map, "status",
                fc_task_name_status(task->is_held ? task->held_status : fc_task_status(task)));
+    else
+        put_waiting_for(map, task, task->points ? task->futures[0] : NULL);
     farcall_value_append(list, map);
     for (size_t point = 0, count = count_indices(task); point < count; point++)
-        farcall_value_append(list, describe_index(task->futures[point]));
+        farcall_value_append(list, describe_index(task, task->futures[point]));
 }
 
 farcall_value *fc_queue_list(const struct fc_task_queue *queue) {

@@ -1,6 +1,7 @@
 /* A pool's Slurm jobs as allocations: Slurm's states in the core's terms, and its ends in words. */
 #include "launcher/providers/slurm/state.h"
 
+#include "launcher/providers/slurm/shape.h"
 #include "proto/support/clock.h"
 
 #include <math.h>
@@ -23,6 +24,29 @@ struct fc_slurm_allocation *fc_slurm_add_allocation(struct fc_fleet *fleet, unsi
     allocation->base.id = allocation->job.id;
     allocation->base.queue_reason = allocation->job.reason;
     fc_core_add_allocation(fleet->core, &allocation->base, first_worker);
+    return allocation;
+}
+
+struct fc_slurm_allocation *fc_slurm_add_shaped_allocation(struct fc_fleet *fleet,
+                                                           const struct fc_needs *needs,
+                                                           unsigned workers,
+                                                           enum fc_allocation_stage stage,
+                                                           farcall_error **error) {
+    unsigned first = (unsigned)fleet->core->worker_count;
+    struct fc_request *request = fc_shape_request(&fleet->request, needs, workers, error);
+    if (!request)
+        return NULL;
+    struct fc_slurm_allocation *allocation = fc_core_add_workers(fleet->core, workers)
+                                                 ? fc_slurm_add_allocation(fleet, first, stage)
+                                                 : NULL;
+    if (!allocation) {
+        fc_error_set(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_copy(error, fleet->core->failure);
+        fc_shape_request_free(request);
+        return NULL;
+    }
+    allocation->base.request = request;
+    allocation->base.made_for = *needs;
     return allocation;
 }
 
@@ -161,6 +185,7 @@ void fc_slurm_release(struct fc_fleet *fleet) {
         struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(link);
         free(allocation->sbatch_words);
         free(allocation->base.ticket_file);
+        fc_shape_request_free(allocation->base.request);
         free(allocation);
     }
     fc_buffer_release(&fc_slurm_of(fleet)->batch.said);

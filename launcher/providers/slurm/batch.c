@@ -77,6 +77,12 @@ static bool plan_jobs(struct fc_fleet *fleet, unsigned workers, farcall_error **
     return true;
 }
 
+/* It is submitted at the next poll, so that a refusal cannot come within this call. */
+static bool plan_shaped_job(struct fc_fleet *fleet, const struct fc_needs *needs, unsigned workers,
+                            farcall_error **error) {
+    return fc_slurm_add_shaped_allocation(fleet, needs, workers, FC_ALLOCATION_PLANNED, error);
+}
+
 /* Slurm chose among several clusters. Later calls must name that one, the janitor's too. */
 static void keep_cluster(struct fc_fleet *fleet, const char *cluster) {
     char line[sizeof fleet->request.cluster + 16];
@@ -102,6 +108,17 @@ static void show_new_lines(struct fc_fleet *fleet, const char *output, const cha
     }
 }
 
+static void drop_planned_like(struct fc_fleet *fleet, const struct fc_allocation *refused) {
+    struct fc_list *all = &fleet->core->allocations;
+    for (struct fc_list *at = all->next; at != all; at = at->next) {
+        struct fc_allocation *planned = fc_allocation_at(at);
+        if (planned->stage == FC_ALLOCATION_PLANNED &&
+            fc_needs_are_same(&planned->made_for, &refused->made_for))
+            fc_core_end_allocation(fleet->core, planned, FARCALL_LAUNCH_FAILED,
+                                   "its job was not submitted");
+    }
+}
+
 static void note_refusal(struct fc_fleet *fleet, struct fc_slurm_allocation *allocation,
                          const char *output, int status) {
     struct fc_buffer text = {0};
@@ -117,9 +134,7 @@ static void note_refusal(struct fc_fleet *fleet, struct fc_slurm_allocation *all
         fleet->core->elastic.seconds_to_wait = SECONDS_WHILE_AWAY;
         fc_fleet_report_wait(fleet, "Slurm takes no jobs at the moment; still trying");
     } else {
-        for (struct fc_slurm_allocation *next; (next = first_in(fleet, FC_ALLOCATION_PLANNED));)
-            fc_core_end_allocation(fleet->core, &next->base, FARCALL_LAUNCH_FAILED,
-                                   "its job was not submitted");
+        drop_planned_like(fleet, &allocation->base);
         fc_core_fail_allocation(fleet->core, &allocation->base, FARCALL_LAUNCH_FAILED,
                                 fc_buffer_text(&text));
     }
@@ -152,7 +167,9 @@ static bool start_sbatch(struct fc_fleet *fleet, struct fc_slurm_allocation *all
                          farcall_error **error) {
     struct fc_launch_plan plan = {0};
     struct fc_words command = {0};
-    if (fc_launch_plan_init(&plan, &fleet->request, allocation->base.first_worker,
+    struct fc_request request = *fc_request_of(fleet, &allocation->base);
+    memcpy(request.cluster, fleet->request.cluster, sizeof request.cluster); /* see keep_cluster */
+    if (fc_launch_plan_init(&plan, &request, allocation->base.first_worker,
                             allocation->base.workers, error)) {
         fc_words_add_all(
             &command,
@@ -241,6 +258,7 @@ const struct fc_provider_calls fc_batch_calls = {.state_size = sizeof(struct fc_
                                                  .find_ports = fc_slurm_find_ports,
                                                  .begin = begin_batch,
                                                  .submit = plan_jobs,
+                                                 .submit_for = plan_shaped_job,
                                                  .poll = poll_batch,
                                                  .hear = show_log,
                                                  .review_workers = fc_slurm_review_workers,

@@ -19,7 +19,7 @@ static const char *short_form(const char *name) {
     static const char *const forms[][2] = {
         {"clusters", "-M"}, {"constraint", "-C"}, {"cpus-per-task", "-c"}, {"error", "-e"},
         {"exclude", "-x"},  {"gpus", "-G"},       {"nodelist", "-w"},      {"nodes", "-N"},
-        {"output", "-o"},   {"relative", "-r"},
+        {"output", "-o"},   {"relative", "-r"},   {"time", "-t"},
     };
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++)
         if (strcmp(forms[i][0], name) == 0)

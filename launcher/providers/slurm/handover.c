@@ -51,6 +51,10 @@ void fc_handover_note_jobs(struct fc_fleet *fleet) {
         fc_put_text(job, "id", allocation->job.id);
         fc_put_count(job, "files", allocation->files);
         fc_put_count(job, "workers", allocation->base.workers);
+        if (allocation->base.made_for.ranks)
+            farcall_value_put(
+                job, "needs",
+                farcall_value_bytes(&allocation->base.made_for, sizeof(struct fc_needs)));
         farcall_value_append(jobs, job);
     }
     farcall_value_put(record, "folder",
@@ -186,6 +190,23 @@ farcall_value *fc_handover_accept(struct fc_fleet *fleet) {
     return record;
 }
 
+/* The record's bytes are of this very build, which is part of its shape. */
+static struct fc_slurm_allocation *add_allocation_of(struct fc_fleet *fleet,
+                                                     const farcall_value *job, unsigned workers,
+                                                     farcall_error **error) {
+    const farcall_value *bytes = farcall_value_get(job, "needs");
+    unsigned first = (unsigned)fleet->core->worker_count;
+    struct fc_needs needs = {0};
+    if (farcall_value_type(bytes) == FARCALL_BYTES && bytes->size == sizeof needs)
+        memcpy(&needs, bytes->data, sizeof needs);
+    if (needs.ranks && fc_needs_are_proper(&needs))
+        return fc_slurm_add_shaped_allocation(fleet, &needs, workers, FC_ALLOCATION_SUBMITTED,
+                                              error);
+    if (!fc_core_add_workers(fleet->core, workers))
+        return NULL;
+    return fc_slurm_add_allocation(fleet, first, FC_ALLOCATION_SUBMITTED);
+}
+
 /* One that is not taken back is cancelled when the queue shows it. */
 static bool take_back(struct fc_fleet *fleet, const farcall_value *job, double lease,
                       farcall_error **error) {
@@ -197,9 +218,7 @@ static bool take_back(struct fc_fleet *fleet, const farcall_value *job, double l
         return true;
     }
     struct fc_slurm_allocation *allocation =
-        fc_core_add_workers(fleet->core, (unsigned)workers)
-            ? fc_slurm_add_allocation(fleet, first, FC_ALLOCATION_SUBMITTED)
-            : NULL;
+        add_allocation_of(fleet, job, (unsigned)workers, error);
     if (!allocation)
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     allocation->files = files;

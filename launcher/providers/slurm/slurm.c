@@ -33,6 +33,11 @@ static bool asks_for_gpus_per_task(const struct fc_request *request) {
            fc_count_gpus(flag(request, "tres-per-task"), true);
 }
 
+unsigned fc_slurm_gpus_per_task(const struct fc_request *request) {
+    return fc_count_gpus(flag(request, "gpus-per-task"), false) +
+           fc_count_gpus(flag(request, "tres-per-task"), true);
+}
+
 /* In any way but by their total. */
 static bool asks_for_gpus_in_places(const struct fc_request *request) {
     return gpus_per_node_asked(request) || asks_for_gpus_per_task(request) ||

@@ -30,6 +30,9 @@ unsigned fc_slurm_workers_per_job(const struct fc_request *request);
 /* Whether Slurm is asked to choose the GPUs that each task sees. */
 bool fc_slurm_binds_gpus(const struct fc_request *request);
 
+/* How many the user asks for each task; 0 if they are asked for in another way. */
+unsigned fc_slurm_gpus_per_task(const struct fc_request *request);
+
 /* The tasks that hold this many workers, and the workers that each of them starts. */
 unsigned fc_slurm_tasks(const struct fc_request *request, unsigned workers);
 unsigned fc_slurm_siblings(const struct fc_request *request);

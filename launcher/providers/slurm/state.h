@@ -68,6 +68,13 @@ static inline struct fc_slurm_allocation *fc_slurm_allocation_at(struct fc_list 
 struct fc_slurm_allocation *fc_slurm_add_allocation(struct fc_fleet *fleet, unsigned first_worker,
                                                     enum fc_allocation_stage stage);
 
+/* Adds workers and an allocation for them that holds a task of these needs. */
+struct fc_slurm_allocation *fc_slurm_add_shaped_allocation(struct fc_fleet *fleet,
+                                                           const struct fc_needs *needs,
+                                                           unsigned workers,
+                                                           enum fc_allocation_stage stage,
+                                                           farcall_error **error);
+
 /* Takes Slurm's last word on it, and passes that on to the core. */
 void fc_slurm_update_allocation(struct fc_slurm_allocation *allocation,
                                 const struct fc_slurm_job *job);
