@@ -12,6 +12,7 @@ from support.cluster import SCRIPT, Cluster
 from support.commands import Farcall, Machine, clean_environment
 from support.jobs import simd_paths
 from support.pools import Pools
+from support.scripts import Scripts
 
 pytest_plugins = ["support.sanitizers"]
 
@@ -68,6 +69,11 @@ def machine(private_folders):
 @pytest.fixture
 def farcall(machine):
     return Farcall(machine)
+
+
+@pytest.fixture
+def scripts(machine, tmp_path):
+    return Scripts(machine, tmp_path)
 
 
 @pytest.fixture

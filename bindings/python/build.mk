@@ -21,3 +21,16 @@ $(PACKAGE)/%: bindings/python/farcall/%
 .PHONY: python
 python: all $(PACKAGE)/_library.abi3.so $(addprefix $(PACKAGE)/native/,bin lib libexec include) \
         $(patsubst bindings/python/%,$(BUILD)/python/%,$(wildcard bindings/python/farcall/*.*))
+
+# What a wheel holds, which has no links.
+.PHONY: install-python
+install-python: export TARGET = $(DESTDIR)$(PREFIX)/farcall
+install-python: python
+	install -D -m 644 -t "$$TARGET" bindings/python/farcall/*.*
+	install -m 755 -t "$$TARGET" $(PACKAGE)/_library.abi3.so
+	install -D -m 755 -t "$$TARGET/native/bin" $(BUILD)/bin/farcall*
+	install -D -m 755 -t "$$TARGET/native/lib" $(BUILD)/lib/libfarcall.so.0
+	install -D -m 755 -t "$$TARGET/native/libexec/farcall" $(TASK_TOOLS)
+	install -D -m 644 -t "$$TARGET/native/include" $(BUILD)/include/farcall.h
+	install -D -m 644 -t "$$TARGET/native/include/farcall" $(BUILD)/include/farcall/*.h
+	install -D -m 644 -t "$$TARGET/native/licenses" docs/licenses/*

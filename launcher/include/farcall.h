@@ -91,8 +91,9 @@ FARCALL_API bool farcall_options_set_data(farcall_options *options, const char *
                                           const farcall_value *array, farcall_error **error);
 
 /* Sets an option as a task file's key does: from text, a number or a bool; from a list, for one
- * that may be repeated or takes commas; or from a map, for NAME=VALUE. An array in the map of
- * "data" is set as above, and nil sets nothing. The items before one that is refused stay set. */
+ * that may be repeated or takes commas; or from a map, for NAME=VALUE. A number for a duration is
+ * in seconds, an array in the map of "data" is set as above, and nil sets nothing. The items before
+ * one that is refused stay set. */
 FARCALL_API bool farcall_options_set_value(farcall_options *options, const char *name,
                                            const farcall_value *value, farcall_error **error);
 

@@ -21,13 +21,10 @@ void fc_blame_key(const char *key, farcall_error *cause, farcall_error **error) 
     farcall_error_free(cause);
 }
 
-typedef bool add_text(farcall_options *options, const struct fc_option *option, const char *text,
-                      farcall_error **error);
-
 struct target {
     farcall_options *options;
     const struct fc_option *option;
-    add_text *add;
+    bool is_users; /* a program's own setting, and no task file's */
 };
 
 static void set_from_text(struct target target, const char *name, const farcall_value *value,
@@ -35,7 +32,11 @@ static void set_from_text(struct target target, const char *name, const farcall_
     struct fc_buffer text = {0};
     if (name)
         fc_buffer_printf(&text, "%s=", name);
-    if (!fc_add_value_text(&text, value))
+    bool has_text = fc_add_value_text(&text, value);
+    bool is_number = value->type >= FARCALL_INT && value->type <= FARCALL_FLOAT;
+    if (target.is_users && target.option->type == FC_DURATION && is_number)
+        fc_buffer_add_text(&text, "s");
+    if (!has_text)
         fc_error_set(cause, FARCALL_BAD_INPUT, "it must be %s",
                      target.option->type == FC_SWITCH ? "true or false" : "text or a number");
     else if (text.failed)
@@ -44,8 +45,10 @@ static void set_from_text(struct target target, const char *name, const farcall_
         fc_error_set(cause, FARCALL_BAD_INPUT,
                      "a number this long is rounded when it has a point or an exponent; write "
                      "only its digits");
+    else if (target.is_users)
+        farcall_options_set(target.options, target.option->name, fc_buffer_text(&text), cause);
     else
-        target.add(target.options, target.option, fc_buffer_text(&text), cause);
+        fc_options_add(target.options, target.option, fc_buffer_text(&text), cause);
     fc_buffer_release(&text);
 }
 
@@ -55,7 +58,7 @@ static bool set_once(struct target target, const char *name, const farcall_value
     const struct fc_option *option = target.option;
     farcall_error *cause = NULL;
     bool is_whole = value->type == FARCALL_INT && value->bits <= INT64_MAX;
-    if (option->type == FC_WHOLE && is_whole && target.add == fc_options_add)
+    if (option->type == FC_WHOLE && is_whole && !target.is_users)
         fc_options_add_whole(target.options, option, value->bits, &cause);
     else if (option->id == FC_OPT_DATA && value->type == FARCALL_ARRAY && name)
         farcall_options_set_data(target.options, name, value, &cause);
@@ -80,12 +83,7 @@ static bool set_all(struct target target, const farcall_value *value, farcall_er
 
 bool fc_options_add_value(farcall_options *options, const struct fc_option *option,
                           const farcall_value *value, farcall_error **error) {
-    return set_all((struct target){options, option, fc_options_add}, value, error);
-}
-
-static bool add_as_user(farcall_options *options, const struct fc_option *option, const char *text,
-                        farcall_error **error) {
-    return farcall_options_set(options, option->name, text, error);
+    return set_all((struct target){options, option, false}, value, error);
 }
 
 bool farcall_options_set_value(farcall_options *options, const char *name,
@@ -95,5 +93,5 @@ bool farcall_options_set_value(farcall_options *options, const char *name,
                        "farcall_options_set_value needs options, a name and a value");
     const struct fc_option *option = fc_option_find(name, strlen(name), ~0u, error);
     return option && fc_value_check(value, name, error) &&
-           set_all((struct target){options, option, add_as_user}, value, error);
+           set_all((struct target){options, option, true}, value, error);
 }

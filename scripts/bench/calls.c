@@ -2,6 +2,7 @@
  *
  *     calls PLUGIN WORKERS race CALLS    the first answer, the round trip, and calls a second
  *     calls PLUGIN WORKERS array BYTES   large results, one at a time
+ *     calls PLUGIN WORKERS echo BYTES    a large array there and back, one at a time
  *     calls PLUGIN WORKERS crowd CALLS   starting many workers, their memory here, calls a second
  */
 #include "scripts/bench/figures.h"
@@ -95,11 +96,32 @@ static double seconds_for_array(size_t count) {
     return seconds;
 }
 
+/* From the program's own memory. */
+static double seconds_for_echo(size_t count) {
+    uint32_t *elements = malloc(count * sizeof *elements);
+    require(elements, "out of memory");
+    for (size_t i = 0; i < count; i++)
+        elements[i] = (uint32_t)i;
+    double started = fc_now();
+    farcall_value *arguments = farcall_value_list();
+    farcall_value_append(arguments, farcall_value_array(FARCALL_U32, 1, &count, elements));
+    farcall_future *future = submit("echo", arguments);
+    farcall_value_free(arguments);
+    const farcall_value *array = result_of(future);
+    double seconds = fc_now() - started;
+    require(farcall_value_length(array) == count &&
+                memcmp(farcall_value_data(array), elements, count * sizeof *elements) == 0,
+            "another array came back");
+    farcall_future_free(future);
+    free(elements);
+    return seconds;
+}
+
 /* Several, as a virtual machine is slow to give memory for the first time. */
-static void measure_array(size_t bytes) {
+static void measure_array(size_t bytes, double (*seconds_for)(size_t count)) {
     double rates[ARRAYS];
     for (size_t i = 0; i < ARRAYS; i++)
-        rates[i] = (double)bytes / seconds_for_array(bytes / sizeof(uint32_t));
+        rates[i] = (double)bytes / seconds_for(bytes / sizeof(uint32_t));
     report("bytes", median_of(rates, ARRAYS));
 }
 
@@ -115,7 +137,7 @@ static double resident_bytes(void) {
 }
 
 int main(int argc, char **argv) {
-    require(argc == 5, "usage: calls PLUGIN WORKERS race|array|crowd SIZE");
+    require(argc == 5, "usage: calls PLUGIN WORKERS race|array|echo|crowd SIZE");
     plugin = argv[1];
     size_t workers = strtoul(argv[2], NULL, 10), size = strtoul(argv[4], NULL, 10);
     double resident = resident_bytes(), started = fc_now();
@@ -127,7 +149,9 @@ int main(int argc, char **argv) {
     if (strcmp(argv[3], "race") == 0) {
         race(workers, size);
     } else if (strcmp(argv[3], "array") == 0) {
-        measure_array(size);
+        measure_array(size, seconds_for_array);
+    } else if (strcmp(argv[3], "echo") == 0) {
+        measure_array(size, seconds_for_echo);
     } else {
         reach_all(workers);
         report("ready", fc_now() - started);

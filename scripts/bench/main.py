@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import compute
+import functions
 import sass
 import small
 import tasks
@@ -31,6 +32,8 @@ ROWS = {
     "slurm": pools.slurm,
     "warm": pools.warm,
     "exec": tasks.commands,
+    "python": functions.calls,
+    "numpy": functions.array,
     "small": small.small_jobs,
     "array": compute.array,
     "sample": compute.sample,
@@ -50,7 +53,7 @@ ROWS = {
 def read_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH_ARGS=", description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    peers = [*tasks.NAMES, "numba"]
+    peers = [*tasks.NAMES, "numba", "loky"]
     parser.add_argument("--peers", nargs="+", choices=[*peers, "none"], default=peers)
     parser.add_argument("--rounds", type=int, choices=range(1, 100), default=3, metavar="N")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that all works")
@@ -103,7 +106,9 @@ def describe_machine(settings: Settings) -> str:
         *PEERS.parent.glob("conda-meta/*.json"),
         *PEERS.parent.glob("lib/python3.??/site-packages/hyperqueue-*"),
     ]
-    pattern = re.compile(r"(distributed|ray-core|julia|hyperqueue|parallel|numba|numpy)-([\d.]*\d)")
+    pattern = re.compile(
+        r"(distributed|ray-core|julia|hyperqueue|parallel|numba|numpy|loky)-([\d.]*\d)"
+    )
     found = filter(None, (pattern.match(package.name) for package in packages))
     versions = ", ".join(sorted(" ".join(match.groups()) for match in found))
     text += f"\nPeers: {versions}." if settings.peers else ""

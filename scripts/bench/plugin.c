@@ -13,6 +13,10 @@ FARCALL_FUNCTION(successor) {
     return fc->unpack(args, "i", &number) ? fc->int64(number + 1) : NULL;
 }
 
+FARCALL_FUNCTION(echo) {
+    return (farcall_value *)fc->at(args, 0);
+}
+
 /* The array 0, 1, 2 and so on, and the time at which it was full. */
 FARCALL_FUNCTION(counting) {
     uint64_t count;

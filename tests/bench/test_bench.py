@@ -10,6 +10,7 @@ from support import BUILD, ROOT, require
 SCRIPTS = ROOT / "scripts/bench"
 MEASURES = {
     "library run trip start": ["library", "`farcall run`", "round trip", "first answer, local"],
+    "python numpy": ["Python calls", "call's round trip", "Python's start", "NumPy array"],
     "journal": ["`run --journal`"],
     "small sample": ["Reductions of one sample", "Points of a sweep", "`sample` of"],
     "photons bootstrap": ["Photons into", "Resamples of"],

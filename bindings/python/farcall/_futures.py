@@ -30,7 +30,7 @@ class Reader(NamedTuple):
 
 
 class Future(concurrent.futures.Future[T]):
-    """A standard future that can also be cancelled while it runs."""
+    """A standard future that can be cancelled until it is done, and so is never `running`."""
 
     _handle: _library.Handle | None = None  # the library's future, until this one has its outcome
 
@@ -57,10 +57,6 @@ class Future(concurrent.futures.Future[T]):
         if handle is not None:
             _library.cancel(handle)
         return super().cancel()
-
-    def running(self) -> bool:
-        """Whether the task has started. A named pool does not tell."""
-        return not self.done() and self.progress().get("seconds", 0) > 0
 
     def progress(self) -> dict[str, Any]:
         """`done`, `total` and `seconds`, and a reduction's `estimate`. Empty once it is done."""

@@ -7,14 +7,14 @@ import collections
 import functools
 import pickle
 import sys
+import weakref
 from collections.abc import Callable, Iterator
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-import cloudpickle
-
-from farcall._code import look_up, read_facts
+from farcall._code import read_facts
 from farcall._errors import DeviceHandleError
+from farcall._main_classes import reduce_class, reduce_instance
 from farcall._packing import PLAIN_TYPES, PROTOCOL, Packer, Parts
 
 GPU_LIBRARIES = frozenset(
@@ -130,28 +130,22 @@ def _rule_for(kind: type) -> Rule | None:
     return _refuse_foreign_array if is_array else None
 
 
+def _class_of(value: object) -> type:
+    """Numba hands its devices and contexts out behind weak proxies."""
+    return value.__class__ if type(value) in weakref.ProxyTypes else type(value)
+
+
 def _drop_pinning(array: Any) -> Any:
     return sys.modules["numpy"].array(array)
-
-
-def _prefer_callers_class(name: str, packed: bytes) -> Any:
-    """A copy of a script's class would be another class, and would replace the methods of the
-    first. So the caller's own is taken, if it has one of that name."""
-    own = look_up("__main__", name)
-    return own if isinstance(own, type) else pickle.loads(packed)
-
-
-@functools.lru_cache(maxsize=256)
-def _reduce_callers_class(kind: type) -> tuple[Any, ...]:
-    return _prefer_callers_class, (kind.__qualname__, cloudpickle.dumps(kind))
 
 
 class _ResultPacker(Packer):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type) and value.__module__ == "__main__":
-            return _reduce_callers_class(value)
-        kind: type = type(value)
-        rule = _rule_for(kind)
+            return reduce_class(value)
+        rule = _rule_for(_class_of(value))
+        if rule is None and type(value).__module__ == "__main__" and not isinstance(value, type):
+            return reduce_instance(value)
         copy = rule(value) if rule else value
         return super().reducer_override(value) if copy is value else copy.__reduce_ex__(PROTOCOL)
 
@@ -199,7 +193,7 @@ def _find_place(result: object, culprit: object) -> str:
 
 
 def _explain(result: object, culprit: object) -> str:
-    kind = type(culprit)
+    kind = _class_of(culprit)
     try:
         place = _find_place(result, culprit)
     except Exception:  # from some object's own code

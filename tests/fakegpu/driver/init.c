@@ -125,6 +125,14 @@ CUresult cuGetExportTable(const void **table, const CUuuid *name) {
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
+/* Numba will not load a driver that lacks this one. */
+CUresult cuIpcOpenMemHandle(CUdeviceptr *pointer, CUipcMemHandle handle, unsigned flags) {
+    (void)handle, (void)flags;
+    if (pointer)
+        *pointer = 0;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 void fg_unlock(const CUresult *status) {
     (void)status;
     pthread_mutex_unlock(&lock);
