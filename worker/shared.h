@@ -33,6 +33,10 @@ struct fc_shared {
     _Atomic uint64_t joined;  /* how many of the tasks after that one run together with it */
     _Atomic double lease_end; /* see supervisor/lease.h */
 
+    /* An interpreter may start tasks that are not claimed yet; see interpreter/ahead.h. Each side
+     * sets its flag before it reads the other's, so no task is taken back meanwhile. */
+    atomic_bool is_running_ahead, is_take_back_due;
+
     atomic_bool needs_finishing; /* tasks have left state to destroy when the connection closes */
 
     /* See executor/replies.h. */

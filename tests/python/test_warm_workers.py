@@ -165,3 +165,40 @@ def test_interpreters_end_with_a_script_that_is_killed(scripts):
     assert interpreter.name.isdigit()
     process.kill()
     wait_until(lambda: not interpreter.exists())
+
+
+@script
+def test_short_tasks_behind_a_long_one_move_to_another_worker_and_each_runs_once():
+    def step(k):
+        with open("ran", "a") as log:
+            log.write(f"{k}\n")
+        while k % 1000 == 900 and not os.path.exists(f"go{k}"):
+            time.sleep(0.001)
+        if k % 97 == 0:
+            time.sleep(0.003)  # past a window's end
+        return k
+
+    Path("ran").touch()
+    with farcall.Pool(2) as pool:
+        for first in range(0, 5000, 1000):
+            futures = {k: pool.submit(step, k) for k in range(first, first + 1000)}
+            blocked = futures.pop(first + 900)
+            assert all(future.result(60) == k for k, future in futures.items())
+            Path(f"go{first + 900}").touch()
+            assert blocked.result() == first + 900
+    assert sorted(map(int, Path("ran").read_text().split())) == list(range(5000))
+
+
+@script
+def test_a_crash_among_short_tasks_is_blamed_on_its_own():
+    def step(k):
+        return os._exit(1) if k % 500 == 499 else k
+
+    with farcall.Pool(retries=0) as pool:
+        futures = [pool.submit(step, k) for k in range(2000)]
+        assert [k for k, future in enumerate(futures) if future.exception()] == [
+            499,
+            999,
+            1499,
+            1999,
+        ]

@@ -29,6 +29,7 @@ struct executor {
     /* Successive tasks that wait for more to run with, such as the points of a sweep. */
     struct fc_message batch[FC_MAX_POINTS];
     unsigned batch_size;
+    unsigned following_count; /* of those, behind the one that a handler which looks ahead runs */
 
     struct holding holdings[FC_MOST_HOLDINGS];
 };
@@ -81,6 +82,8 @@ static struct fc_work describe_work(struct executor *executor, const struct fc_m
                             .first = task->fields[2],
                             .count = task->fields[3],
                             .started = fc_now(),
+                            .following = task + 1,
+                            .following_count = executor->following_count,
                             .may_stop = task->fields[4] & FC_TASK_MAY_STOP,
                             .may_hold = task->fields[4] & FC_TASK_HOLDS};
 }
@@ -206,8 +209,15 @@ static void run_tasks(struct executor *executor, const struct fc_task_handler *h
 static void run_batch(struct executor *executor) {
     if (!executor->batch_size)
         return;
-    run_tasks(executor, fc_task_handler_of(executor->batch->fields[1]), executor->batch,
-              executor->batch_size);
+    const struct fc_task_handler *handler = fc_task_handler_of(executor->batch->fields[1]);
+    if (handler->looks_ahead) {
+        for (unsigned k = 0; k < executor->batch_size; k++) {
+            executor->following_count = executor->batch_size - 1 - k;
+            run_tasks(executor, handler, &executor->batch[k], 1);
+        }
+    } else {
+        run_tasks(executor, handler, executor->batch, executor->batch_size);
+    }
     for (unsigned k = 0; k < executor->batch_size; k++)
         farcall_value_free(executor->batch[k].body);
     executor->batch_size = 0;
@@ -217,21 +227,25 @@ static void run_batch(struct executor *executor) {
 static bool can_batch(const struct fc_task_handler *handler, const struct fc_message *first,
                       const struct fc_message *task) {
     return memcmp(&first->fields[1], &task->fields[1], 4 * sizeof *task->fields) == 0 &&
-           handler->can_batch(first->body, task->body);
+           (handler->looks_ahead || handler->can_batch(first->body, task->body));
 }
 
 static void take_task(struct executor *executor, const struct fc_message *task) {
     const struct fc_task_handler *handler = fc_task_handler_of(task->fields[1]);
     if (executor->batch_size && !can_batch(handler, executor->batch, task))
         run_batch(executor);
-    if (!(task->fields[4] & FC_TASK_MAY_JOIN) || !handler->run_batch) {
+    bool may_join = handler->run_batch && task->fields[4] & FC_TASK_MAY_JOIN;
+    bool may_follow = handler->looks_ahead && task->fields[4] & FC_TASK_IS_SHORT;
+    if (!may_join && !may_follow) {
         run_tasks(executor, handler, task, 1);
         return;
     }
     assert(executor->batch_size < FC_MAX_POINTS);
     executor->batch[executor->batch_size++] = *task;
     fc_value_share(task->body);
-    if (executor->batch_size >= handler->batch_limit(&executor->hardware, task->body))
+    unsigned limit =
+        may_join ? handler->batch_limit(&executor->hardware, task->body) : FC_MAX_POINTS;
+    if (executor->batch_size >= limit)
         run_batch(executor);
 }
 

@@ -1,4 +1,5 @@
 /* A task that the executor hands to an interpreter, without reading it. */
+#include "kernels/user/limits.h"
 #include "proto/interpreter.h"
 #include "proto/support/clock.h"
 #include "proto/task_variables.h"
@@ -6,6 +7,7 @@
 #include "worker/executor/submitter.h"
 #include "worker/interpreter/warm.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -77,13 +79,46 @@ static bool start_interpreter(struct fc_warm *interpreter, struct fc_work *work,
     return !work->could_not_start;
 }
 
-static bool send_request(struct fc_warm *interpreter, const farcall_value *spec) {
+static bool is_json(const farcall_value *spec) {
+    return farcall_value_as_bool(farcall_value_at(spec, FC_REQUEST_IS_JSON));
+}
+
+static bool may_go_ahead(const struct fc_warm *interpreter, const farcall_value *spec) {
+    if (!is_complete(spec) || is_json(spec))
+        return false;
+    struct fc_hash_key key = key_of(spec, FC_REQUEST_INTERPRETER, FC_ASSET_INTERPRETER);
+    for (size_t place = FC_REQUEST_FIRST_BLOB; place < count_assets(spec); place++)
+        if (!fc_blob_is_given(fc_held_asset_find(key_of(spec, place, FC_ASSET_BLOB)), interpreter))
+            return false;
+    return memcmp(&key, &interpreter->key, sizeof key) == 0;
+}
+
+static void send_following(struct fc_warm *interpreter, const struct fc_work *work) {
+    const farcall_value *requests[FC_MAX_POINTS];
+    unsigned count = 0;
+    assert(work->following_count <= FC_MAX_POINTS);
+    for (; count < work->following_count; count++) {
+        const farcall_value *spec = work->following[count].body;
+        if (!may_go_ahead(interpreter, spec))
+            break;
+        requests[count] = farcall_value_at(spec, FC_REQUEST_BYTES);
+    }
+    fc_ahead_send(&interpreter->ahead, &interpreter->process, work->replies->shared, work->number,
+                  requests, count);
+}
+
+static bool send_request(struct fc_warm *interpreter, const struct fc_work *work) {
+    const farcall_value *spec = work->spec;
+    if (fc_ahead_take(&interpreter->ahead))
+        return true;
     for (size_t place = FC_REQUEST_FIRST_BLOB; place < count_assets(spec); place++)
         if (!fc_blob_give(fc_held_asset_find(key_of(spec, place, FC_ASSET_BLOB)), interpreter))
             return false;
-    bool is_json = farcall_value_as_bool(farcall_value_at(spec, FC_REQUEST_IS_JSON));
-    return fc_process_send(&interpreter->process, is_json ? FC_FRAME_CALL : FC_FRAME_REQUEST, NULL,
-                           farcall_value_at(spec, FC_REQUEST_BYTES));
+    if (!fc_process_send(&interpreter->process, is_json(spec) ? FC_FRAME_CALL : FC_FRAME_REQUEST,
+                         NULL, farcall_value_at(spec, FC_REQUEST_BYTES)))
+        return false;
+    send_following(interpreter, work);
+    return true;
 }
 
 /* A crash ends the executor too, so that the supervisor clears away all that the task has started
@@ -99,7 +134,8 @@ static farcall_value *await_answer(struct fc_warm *interpreter, struct fc_work *
                                    farcall_error **error) {
     struct fc_frame frame;
     farcall_value *result = NULL;
-    if (!fc_process_receive(&interpreter->process, &frame, error)) {
+    const farcall_value *request = farcall_value_at(work->spec, FC_REQUEST_BYTES);
+    if (!fc_ahead_receive(&interpreter->ahead, &interpreter->process, request, &frame, error)) {
         report_end(interpreter, error);
     } else if (frame.type == FC_FRAME_RESULT) {
         result = fc_value_share(frame.body);
@@ -123,7 +159,7 @@ static farcall_value *run_request(struct fc_work *work, farcall_error **error) {
     struct fc_hash_key key = key_of(work->spec, FC_REQUEST_INTERPRETER, FC_ASSET_INTERPRETER);
     struct fc_warm *interpreter = fc_warm_find(key);
     if (interpreter->process.id) {
-        if (send_request(interpreter, work->spec))
+        if (send_request(interpreter, work))
             return await_answer(interpreter, work, error);
         /* It ended before it had the task, which is therefore not to blame. */
         fc_process_end(&interpreter->process, 0, NULL);
@@ -131,7 +167,7 @@ static farcall_value *run_request(struct fc_work *work, farcall_error **error) {
     }
     if (!start_interpreter(interpreter, work, error))
         return NULL;
-    if (send_request(interpreter, work->spec))
+    if (send_request(interpreter, work))
         return await_answer(interpreter, work, error);
     report_end(interpreter, error);
     return NULL;
@@ -155,7 +191,9 @@ static void forget_interpreter(void *words) {
     free(words);
 }
 
-const struct fc_task_handler fc_interpret_handler = {
-    .run = run_request, .give_way = give_up_exclusive_gpu, .finish = fc_warm_end_all};
+const struct fc_task_handler fc_interpret_handler = {.run = run_request,
+                                                     .looks_ahead = true,
+                                                     .give_way = give_up_exclusive_gpu,
+                                                     .finish = fc_warm_end_all};
 const struct fc_asset_handler fc_interpreter_handler = {receive_interpreter, forget_interpreter};
 const struct fc_asset_handler fc_blob_handler = {fc_blob_receive, fc_blob_forget};

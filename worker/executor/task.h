@@ -20,6 +20,11 @@ struct fc_work {
     farcall_value *output; /* a task that fails may leave one, which the executor takes over */
     bool could_not_start;  /* it has failed before any of the user's code ran */
 
+    /* For a handler that looks ahead: short tasks of its kind that are next, unless they are taken
+     * back. */
+    const struct fc_message *following;
+    unsigned following_count;
+
     /* For a job whose results are large, and else NULL. `*held` is what the handler kept of the
      * job's earlier tasks, or NULL. It adds this task's units to that, of which there may be none.
      * With `may_hold` it keeps the sum there and returns nil. Without, it returns the result of
@@ -42,6 +47,8 @@ struct fc_task_handler {
     bool (*can_batch)(const farcall_value *first_spec, const farcall_value *spec);
     bool (*run_batch)(struct fc_work *work, const farcall_value *const *specs, unsigned count,
                       farcall_value **results, farcall_error **error);
+
+    bool looks_ahead; /* its work is to have `following` */
 
     /* For a kind that holds results: frees one that is no longer wanted. */
     void (*drop_held)(void *held);

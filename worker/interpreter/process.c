@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -17,17 +18,11 @@ enum {
      * that has waited for this long looks whether it lives. */
     LOOK_MICROSECONDS = 200000,
     LONGEST_LABEL = 64 << 10,
-    FIRST_READ_BYTES = 4096,
     SOCKET_BUFFER_BYTES = 1 << 20
 };
 
 /* For one that has closed its socket, and so is about to exit. */
 #define EXIT_SECONDS 1.0
-
-struct header {
-    uint32_t type, label_size;
-    uint64_t body_size;
-};
 
 enum life {
     RUNS,
@@ -48,59 +43,83 @@ static bool should_try_again(const struct fc_process *process) {
     return errno == EINTR || (errno == EAGAIN && look_at(process, &end) == RUNS);
 }
 
-bool fc_process_send(struct fc_process *process, enum fc_frame_type type,
-                     const uint8_t key[FC_HASH_BYTES], const farcall_value *body) {
+static bool send_parts(struct fc_process *process, struct iovec *parts, size_t count) {
     assert(process->id > 0);
-    struct header header = {type, key ? FC_HASH_BYTES : 0, body ? body->size : 0};
-    struct iovec parts[] = {{&header, sizeof header},
-                            {(void *)key, header.label_size},
-                            {body ? body->data : NULL, header.body_size}};
-    struct msghdr message = {.msg_iov = parts, .msg_iovlen = sizeof parts / sizeof *parts};
-    for (size_t left = sizeof header + header.label_size + header.body_size; left;) {
+    while (count) {
+        struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
         ssize_t sent = sendmsg(process->socket, &message, MSG_NOSIGNAL);
-        if (sent < 0 && !should_try_again(process))
+        if (sent < 0 && should_try_again(process))
+            continue;
+        if (sent < 0)
             return false;
-        for (struct iovec *part = parts; sent > 0; part++) {
-            size_t taken = (size_t)sent < part->iov_len ? (size_t)sent : part->iov_len;
-            if (taken)
-                *part = (struct iovec){(char *)part->iov_base + taken, part->iov_len - taken};
-            sent -= (ssize_t)taken;
-            left -= taken;
-        }
+        for (; count && (size_t)sent >= parts->iov_len; parts++, count--)
+            sent -= (ssize_t)parts->iov_len;
+        if (count)
+            *parts = (struct iovec){(char *)parts->iov_base + sent, parts->iov_len - (size_t)sent};
     }
     return true;
 }
 
-/* Reads from `least` to `most` bytes. Returns their number, or 0 if the interpreter has ended. */
-static size_t read_bytes(struct fc_process *process, char *into, size_t least, size_t most) {
-    size_t size = 0;
-    while (size < least) {
-        ssize_t got = recv(process->socket, into + size, most - size, 0);
-        if (got > 0)
-            size += (size_t)got;
-        else if (got == 0 || !should_try_again(process))
-            return 0;
+bool fc_process_send(struct fc_process *process, enum fc_frame_type type,
+                     const uint8_t key[FC_HASH_BYTES], const farcall_value *body) {
+    struct fc_frame_header header = {type, key ? FC_HASH_BYTES : 0, body ? body->size : 0};
+    struct iovec parts[] = {{&header, sizeof header},
+                            {(void *)key, header.label_size},
+                            {body ? body->data : NULL, header.body_size}};
+    return send_parts(process, parts, sizeof parts / sizeof *parts);
+}
+
+bool fc_process_send_frames(struct fc_process *process, const struct fc_buffer *frames) {
+    return send_parts(process, &(struct iovec){frames->data, frames->size}, 1);
+}
+
+/* The clock is read first, so that "no" holds for a moment after the deadline. */
+bool fc_process_await(const struct fc_process *process, double deadline) {
+    struct pollfd input = {.fd = process->socket, .events = POLLIN};
+    if (fc_process_has_read_ahead(process))
+        return true;
+    for (bool is_late = false; !is_late;) {
+        is_late = fc_now() > deadline;
+        if (poll(&input, 1, is_late ? 0 : fc_milliseconds_until(deadline)) > 0)
+            return true;
     }
-    return size;
+    return false;
 }
 
-/* What came with the header. Most frames come whole that way, in one system call. */
-struct read_ahead {
-    const char *data;
-    size_t size;
-};
-
-static bool fill_value(struct fc_process *process, farcall_value *value, struct read_ahead *ahead) {
-    size_t taken = value->size < ahead->size ? value->size : ahead->size;
-    size_t rest = value->size - taken;
-    memcpy(value->data, ahead->data, taken);
-    *ahead = (struct read_ahead){ahead->data + taken, ahead->size - taken};
-    return read_bytes(process, value->data + taken, rest, rest) == rest;
+/* Returns how many bytes came, or 0 if the interpreter has ended. */
+static size_t read_some(struct fc_process *process, char *into, size_t room) {
+    ssize_t size;
+    while ((size = recv(process->socket, into, room, 0)) < 0)
+        if (!should_try_again(process))
+            return 0;
+    return (size_t)size;
 }
 
-static bool check_header(const struct header *header, size_t size_read, farcall_error **error) {
-    if (header->type < FC_FRAME_READY || header->type > FC_FRAME_GPU_FAULT ||
-        header->label_size > LONGEST_LABEL || size_read > header->label_size + header->body_size)
+static bool read_exactly(struct fc_process *process, char *into, size_t size) {
+    while (size) {
+        size_t got;
+        if (!fc_process_has_read_ahead(process) && size >= sizeof process->input) {
+            got = read_some(process, into, size);
+        } else {
+            if (!fc_process_has_read_ahead(process)) {
+                process->input_start = 0;
+                process->input_end = read_some(process, process->input, sizeof process->input);
+            }
+            got = MIN(size, process->input_end - process->input_start);
+            memcpy(into, process->input + process->input_start, got);
+            process->input_start += got;
+        }
+        if (!got)
+            return false;
+        into += got;
+        size -= got;
+    }
+    return true;
+}
+
+static bool check_header(const struct fc_frame_header *header, farcall_error **error) {
+    if (header->type < FC_FRAME_READY || header->type > FC_FRAME_TOO_LATE ||
+        header->label_size > LONGEST_LABEL)
         return fc_fail(error, FARCALL_TASK_FAILED,
                        "the interpreter has sent something that is no answer. A task must not "
                        "write to descriptor %d",
@@ -113,21 +132,16 @@ static bool check_header(const struct header *header, size_t size_read, farcall_
 
 bool fc_process_receive(struct fc_process *process, struct fc_frame *frame, farcall_error **error) {
     assert(process->id > 0);
-    char first[FIRST_READ_BYTES];
-    struct header header;
+    struct fc_frame_header header;
     *frame = (struct fc_frame){0};
-    size_t size = read_bytes(process, first, sizeof header, sizeof first);
-    if (!size)
-        return false;
-    memcpy(&header, first, sizeof header);
-    struct read_ahead ahead = {first + sizeof header, size - sizeof header};
-    if (!check_header(&header, ahead.size, error))
+    if (!read_exactly(process, (char *)&header, sizeof header) || !check_header(&header, error))
         return false;
     *frame = (struct fc_frame){header.type, fc_value_blob(FARCALL_STRING, NULL, header.label_size),
                                fc_value_blob(FARCALL_BYTES, NULL, header.body_size)};
     if (!frame->label || !frame->body)
         fc_error_set(error, FARCALL_NO_MEMORY, "there is no memory for the interpreter's answer");
-    else if (fill_value(process, frame->label, &ahead) && fill_value(process, frame->body, &ahead))
+    else if (read_exactly(process, frame->label->data, frame->label->size) &&
+             read_exactly(process, frame->body->data, frame->body->size))
         return true;
     fc_frame_release(frame);
     return false;
@@ -180,6 +194,7 @@ static bool await_readiness(struct fc_process *process, const char *program,
     bool has_answered = fc_process_receive(process, &frame, error);
     bool is_ready = has_answered && frame.type == FC_FRAME_READY;
     struct fc_buffer how = {0};
+    process->can_run_ahead = is_ready && strcmp(frame.label->data, "ahead") == 0;
     if (!is_ready) {
         fc_process_end(process, fc_now() + EXIT_SECONDS, &how);
         if (has_answered)
@@ -220,6 +235,6 @@ bool fc_process_start(struct fc_process *process, struct fc_command command,
         close(ends[0]);
         return false;
     }
-    *process = (struct fc_process){id, ends[0]};
+    *process = (struct fc_process){.id = id, .socket = ends[0]};
     return await_readiness(process, command.arguments[0], error);
 }

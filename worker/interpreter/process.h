@@ -12,12 +12,14 @@ enum fc_frame_type {
     FC_FRAME_FORGET,
     FC_FRAME_REQUEST,
     FC_FRAME_CALL,
+    FC_FRAME_REQUEST_AHEAD,
 
     /* from it */
     FC_FRAME_READY = 16,
     FC_FRAME_RESULT,
     FC_FRAME_FAILURE,
-    FC_FRAME_GPU_FAULT
+    FC_FRAME_GPU_FAULT,
+    FC_FRAME_TOO_LATE
 };
 
 /* A frame from the interpreter. Both values are the receiver's to free. */
@@ -30,6 +32,16 @@ struct fc_frame {
 struct fc_process {
     pid_t id; /* 0 when there is none */
     int socket;
+    bool can_run_ahead;
+
+    /* What has been read and not yet taken. Small frames come many to a system call. */
+    char input[16 << 10];
+    size_t input_start, input_end;
+};
+
+struct fc_frame_header {
+    uint32_t type, label_size;
+    uint64_t body_size;
 };
 
 /* Returns once it is ready. It fails with FARCALL_TASK_FAILED, and then leaves no process. */
@@ -40,6 +52,16 @@ bool fc_process_start(struct fc_process *process, struct fc_command command, far
 bool fc_process_send(struct fc_process *process, enum fc_frame_type type,
                      const uint8_t key[FC_HASH_BYTES], const farcall_value *body);
 bool fc_process_receive(struct fc_process *process, struct fc_frame *frame, farcall_error **error);
+
+/* Sends frames that the caller has laid out. */
+bool fc_process_send_frames(struct fc_process *process, const struct fc_buffer *frames);
+
+static inline bool fc_process_has_read_ahead(const struct fc_process *process) {
+    return process->input_start < process->input_end;
+}
+
+/* Whether a frame has begun to come by then, or the socket has closed. */
+bool fc_process_await(const struct fc_process *process, double deadline);
 
 void fc_frame_release(struct fc_frame *frame);
 

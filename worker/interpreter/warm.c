@@ -72,12 +72,16 @@ void fc_blob_forget(void *held) {
     free(blob);
 }
 
+bool fc_blob_is_given(const void *held, const struct fc_warm *interpreter) {
+    const struct blob *blob = held;
+    return blob->given_to[interpreter - interpreters] == interpreter->number;
+}
+
 bool fc_blob_give(void *held, struct fc_warm *interpreter) {
     struct blob *blob = held;
-    uint64_t *given_to = &blob->given_to[interpreter - interpreters];
-    if (*given_to == interpreter->number)
+    if (fc_blob_is_given(blob, interpreter))
         return true;
-    *given_to = interpreter->number;
+    blob->given_to[interpreter - interpreters] = interpreter->number;
     return fc_process_send(&interpreter->process, FC_FRAME_KEEP, hash_of(blob),
                            farcall_value_at(blob->asset, FC_ASSET_CONTENTS));
 }

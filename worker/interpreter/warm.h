@@ -3,12 +3,13 @@
 #ifndef FC_INTERPRETER_WARM_H
 #define FC_INTERPRETER_WARM_H
 
-#include "worker/interpreter/process.h"
+#include "worker/interpreter/ahead.h"
 
 #define FC_MOST_INTERPRETERS 4
 
 struct fc_warm {
     struct fc_process process;
+    struct fc_ahead ahead;
     struct fc_hash_key key; /* of its asset */
     uint64_t number;        /* among all of this executor's, from 1 */
     uint64_t last_use;
@@ -24,6 +25,8 @@ void fc_warm_end_all(void);
 /* These two are the handler of the asset. */
 void *fc_blob_receive(const farcall_value *asset);
 void fc_blob_forget(void *blob);
+
+bool fc_blob_is_given(const void *blob, const struct fc_warm *interpreter);
 
 /* Sends it unless this interpreter has it. False if the interpreter has ended. */
 bool fc_blob_give(void *blob, struct fc_warm *interpreter);

@@ -31,6 +31,9 @@
 /* For an executor to kill a command whose time to stop is over, and to send its last output. */
 #define STOP_MARGIN_SECONDS 1.5
 
+/* Between looks at an executor that is running ahead. */
+#define TAKE_BACK_RETRY_SECONDS 0.001
+
 struct supervisor {
     struct fc_link link;
     struct fc_ticket *ticket;
@@ -45,7 +48,8 @@ struct supervisor {
     struct fc_prints prints;
     struct fc_search search;
 
-    pid_t executor; /* 0 when there is none */
+    pid_t executor;        /* 0 when there is none */
+    uint64_t to_take_back; /* the last task of a request that has to wait */
     bool aborted;
     uint64_t abort_task;
     double abort_time;
@@ -111,6 +115,7 @@ static bool start_executor(struct supervisor *supervisor, const farcall_value *s
     supervisor->shared->exit_status = FARCALL_OK;
     atomic_store(&supervisor->shared->running, 0);
     atomic_store(&supervisor->shared->joined, 0);
+    supervisor->shared->is_running_ahead = supervisor->shared->is_take_back_due = false;
     supervisor->shared->command.task = 0;
     supervisor->shared->command.task_to_stop = 0;
     supervisor->shared->command.is_patient = false;
@@ -229,6 +234,16 @@ static bool handle_signal(struct supervisor *supervisor) {
     return true;
 }
 
+static bool take_back_if_due(struct supervisor *supervisor) {
+    struct fc_shared *shared = supervisor->shared;
+    if (!shared->is_take_back_due || (supervisor->executor && shared->is_running_ahead))
+        return true;
+    uint64_t last = supervisor->to_take_back, last_started = fc_shared_claim(shared, last);
+    shared->is_take_back_due = false;
+    return fc_link_send(&supervisor->link,
+                        (struct fc_message){FC_TAKEN_BACK, {last_started, last}, NULL});
+}
+
 static bool handle_message(void *context, const struct fc_message *message) {
     struct supervisor *supervisor = context;
     const uint64_t *fields = message->fields;
@@ -244,10 +259,9 @@ static bool handle_message(void *context, const struct fc_message *message) {
         supervisor->is_leaving = true;
         return false;
     case FC_TAKE_BACK:
-        return fc_link_send(
-            &supervisor->link,
-            (struct fc_message){
-                FC_TAKEN_BACK, {fc_shared_claim(supervisor->shared, fields[0]), fields[0]}, NULL});
+        supervisor->to_take_back = fields[0];
+        supervisor->shared->is_take_back_due = true;
+        return take_back_if_due(supervisor);
     case FC_MARK_SEEN:
         fc_prints_confirm(&supervisor->prints, message);
         return true;
@@ -287,7 +301,8 @@ static bool handle_time(struct supervisor *supervisor) {
         supervisor->frozen_since = INFINITY;
         supervisor->was_frozen = kill(supervisor->executor, SIGKILL) == 0;
     }
-    return fc_search_continue(&supervisor->search, supervisor->executor, &supervisor->link) &&
+    return take_back_if_due(supervisor) &&
+           fc_search_continue(&supervisor->search, supervisor->executor, &supervisor->link) &&
            fc_lease_maintain(&supervisor->lease, &supervisor->link);
 }
 
@@ -297,6 +312,8 @@ static bool serve_once(struct supervisor *supervisor) {
                                {.fd = fc_prints_awaited(&supervisor->prints), .events = POLLIN},
                                {.fd = supervisor->signals, .events = POLLIN}};
     double due = fmin(fmin(supervisor->abort_time, supervisor->kill_time), supervisor->search.due);
+    if (supervisor->shared->is_take_back_due)
+        due = fmin(due, fc_now() + TAKE_BACK_RETRY_SECONDS);
     poll(watched, 3, fc_milliseconds_until(fmin(due, fc_lease_due(&supervisor->lease))));
     if (watched[0].revents && !fc_link_receive(&supervisor->link, handle_message, supervisor, NULL))
         return false;
@@ -337,7 +354,7 @@ static bool send_join(struct supervisor *supervisor) {
     fc_put_text(place, "node", supervisor->place->node);
     fc_put_count(place, "pid", (uint64_t)getpid());
     uint64_t id = (uint64_t)supervisor->ticket->first_worker + supervisor->place->rank;
-    supervisor->has_terms = false;
+    supervisor->has_terms = supervisor->shared->is_take_back_due = false;
     supervisor->prints.sent = supervisor->prints.confirmed = 0;
     fc_lease_begin(&supervisor->lease);
     return fc_link_send(

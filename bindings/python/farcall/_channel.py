@@ -8,8 +8,8 @@ from typing import Any
 
 from farcall._packing import LARGE_BYTES, Parts
 
-KEEP, FORGET, REQUEST, CALL = range(1, 5)
-READY, RESULT, FAILURE, GPU_FAULT = range(16, 20)
+KEEP, FORGET, REQUEST, CALL, REQUEST_AHEAD = range(1, 6)
+READY, RESULT, FAILURE, GPU_FAULT, TOO_LATE = range(16, 21)
 
 _DESCRIPTOR = 3
 _HEADER = struct.Struct("<IIQ")

@@ -1,5 +1,6 @@
 """Futures, and the thread that completes them."""
 
+import _thread
 import atexit
 import concurrent.futures
 import contextlib
@@ -20,6 +21,10 @@ T = TypeVar("T")
 # Python handles Ctrl-C only between waits.
 _WAIT_SECONDS = 0.1
 
+# A caller that makes one short call after another completes its own futures, and the collector
+# would only get in its way. So that rests for this long after finding such a future.
+_REST_SECONDS = 0.001
+
 
 class Reader(NamedTuple):
     """How a kind of job's outcome becomes Python's."""
@@ -29,13 +34,33 @@ class Reader(NamedTuple):
     is_packed: bool = False
 
 
+class _Guard(_thread.RLock):  # type: ignore[misc]
+    """Takes the place of a future's Condition, which is most of the cost of a short task. Nobody
+    waits on it, since `result` waits in the library."""
+
+    __slots__ = ()
+
+    def notify_all(self) -> None:
+        pass
+
+    def wait(self, timeout: float) -> None:
+        pass
+
+
 class Future(concurrent.futures.Future[T]):
     """A standard future that can be cancelled until it is done, and so is never `running`."""
 
     _handle: _library.Handle | None = None  # the library's future, until this one has its outcome
+    _is_awaited = False
 
     def __init__(self, collector: "Collector", reader: Reader) -> None:
-        super().__init__()
+        # What the standard __init__ sets. concurrent.futures.wait and as_completed rely on these.
+        self._condition = _Guard()  # type: ignore[assignment]
+        self._state = "PENDING"
+        self._result = self._exception = None
+        self._waiters = []
+        self._done_callbacks: list[object] = []
+
         self._collector = collector
         self._reader = reader
 
@@ -71,6 +96,7 @@ class Future(concurrent.futures.Future[T]):
     def _wait(self, timeout: float | None) -> bool:
         """It completes the future itself: being woken by the collector would double the time of a
         short call, and would never happen within a callback."""
+        self._is_awaited = True
         deadline = None if timeout is None else time.monotonic() + timeout
         while (handle := self._handle) is not None and not self.cancelled():
             left = _WAIT_SECONDS if deadline is None else max(deadline - time.monotonic(), 0)
@@ -186,7 +212,8 @@ class Collector:
             while self.pending or not self._is_closing:
                 if (self._wake_up, select.POLLIN) in events.poll():
                     os.eventfd_read(self._wake_up)
-                self._complete_finished()
+                if not self._complete_finished():
+                    time.sleep(_REST_SECONDS)
         finally:
             self._is_closing = True
             _library.close_pool(self._pool)
@@ -194,13 +221,14 @@ class Collector:
             atexit.unregister(self._close_at_exit)
             self._has_closed.set()
 
-    def _complete_finished(self) -> None:
+    def _complete_finished(self) -> bool:
+        """Returns whether any future needed that."""
         # Held before anything else runs: a future that is freed leaves its id to a new one.
-        finished = list(map(self.pending.get, _library.take_finished(self._pool)))
+        finished = list(filter(None, map(self.pending.get, _library.take_finished(self._pool))))
         self.console.pass_on()
         for future in finished:
-            if future is not None:
-                future._complete()
+            future._complete()
+        return not all(future._is_awaited for future in finished)
 
     def _close_at_exit(self) -> None:
         """A script that ends in good order waits for its tasks, as with any executor."""

@@ -38,6 +38,8 @@ def reduce_instance(instance: Any) -> Any:
     if isinstance(reduced, str) or hasattr(instance, "__setstate__"):
         return reduced
     make, arguments, state, items, entries, setter = (*reduced, None, None, None, None)[:6]
+    if type(state) is tuple and len(state) == 2:
+        state = (state[0] or {}) | state[1]
     if type(state) is dict and setter is None:
         return make, arguments, state, items, entries, _set_state
     return reduced

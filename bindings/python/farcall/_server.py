@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -124,30 +125,35 @@ class Server:
 
     def serve(self) -> None:
         with contextlib.suppress(EOFError, ConnectionError):
-            self._channel.send(_channel.READY, [])
+            self._channel.send(_channel.READY, [], "ahead")
             while True:
                 self._handle(*self._channel.receive())
 
-    def _handle(self, kind: int, key: bytes, body: Any) -> None:
+    def _handle(self, kind: int, label: bytes, body: Any) -> None:
         if kind == _channel.KEEP:
-            self._runner.keep(key, body)
+            self._runner.keep(label, body)
         elif kind == _channel.FORGET:
-            self._runner.forget(key)
+            self._runner.forget(label)
+        elif kind == _channel.REQUEST_AHEAD and time.monotonic_ns() > int.from_bytes(
+            label, "little"
+        ):
+            self._channel.send(_channel.TOO_LATE, [])
         else:
-            answer, parts, label = self._answer(kind, body)
-            if self._find_fault and (fault := self._find_fault()):
-                after = f", after {label}" if label else ""
-                answer, parts, label = _channel.GPU_FAULT, [], f"the function left {fault}{after}"
+            answer, parts, failure = self._answer(kind == _channel.CALL, body)
             _flush_prints()
-            self._channel.send(answer, parts, label)
+            if self._find_fault and (fault := self._find_fault()):
+                after = f", after {failure}" if failure else ""
+                self._channel.send(_channel.GPU_FAULT, [], f"the function left {fault}{after}")
+                os._exit(1)  # CUDA's exit handlers can hang now
+            self._channel.send(answer, parts, failure)
 
-    def _answer(self, kind: int, body: Any) -> tuple[int, Parts, str]:
+    def _answer(self, is_script: bool, body: Any) -> tuple[int, Parts, str]:
         try:
-            if kind == _channel.REQUEST:
-                return _channel.RESULT, pack_result(self._runner.run(body)), ""
-            return _channel.RESULT, [self._call_script(body)], ""
+            if is_script:
+                return _channel.RESULT, [self._call_script(body)], ""
+            return _channel.RESULT, pack_result(self._runner.run(body)), ""
         except BaseException as exception:
-            if kind == _channel.REQUEST:
+            if not is_script:
                 return _channel.FAILURE, [report_exception(exception)], summarise(exception)
             print(format_traceback(exception), end="", file=sys.stderr)
             return _channel.FAILURE, [], summarise(exception)
