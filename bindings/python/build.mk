@@ -3,7 +3,7 @@
 PYTHON_PROGRAM ?= python3
 PACKAGE := $(BUILD)/python/farcall
 EXTENSION_OBJECTS := $(call objects,$(wildcard bindings/python/extension/*.c))
-PYTHON_HEADERS = $(shell $(PYTHON_PROGRAM) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+PYTHON_HEADERS = $(shell '$(PYTHON_PROGRAM)' -c 'import sysconfig; print(sysconfig.get_path("include"))')
 
 $(EXTENSION_OBJECTS): FILE_FLAGS = -isystem '$(PYTHON_HEADERS)'
 
