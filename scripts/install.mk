@@ -14,7 +14,17 @@ $(BUILD)/include/farcall/kernel.h: scripts/join-headers $(filter kernels/%,$(EMB
 	@mkdir -p $(@D)
 	scripts/join-headers kernels/user/installed.h >$@
 
-all: $(BUILD)/lib/pkgconfig/farcall.pc $(BUILD)/include/farcall/kernel.h
+$(BUILD)/lib/cmake/farcall/%.cmake: scripts/installed/%.cmake Makefile
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+$(BUILD)/share/modulefiles/farcall/$(VERSION): scripts/installed/modulefile
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+CMAKE_FILES := $(addprefix $(BUILD)/lib/cmake/farcall/farcall-config,.cmake -version.cmake)
+MODULE_FILE := $(BUILD)/share/modulefiles/farcall/$(VERSION)
+all: $(BUILD)/lib/pkgconfig/farcall.pc $(BUILD)/include/farcall/kernel.h $(CMAKE_FILES) $(MODULE_FILE)
 
 .PHONY: install
 install: export TARGET = $(DESTDIR)$(PREFIX)
@@ -26,6 +36,8 @@ install: all
 	ln -sf libfarcall.so.0 "$$TARGET/lib/libfarcall.so"
 	install -m 644 -t "$$TARGET/lib" $(BUILD)/lib/libfarcall.a
 	install -D -m 644 -t "$$TARGET/lib/pkgconfig" $(BUILD)/lib/pkgconfig/farcall.pc
+	install -D -m 644 -t "$$TARGET/lib/cmake/farcall" $(CMAKE_FILES)
+	install -D -m 644 -t "$$TARGET/share/modulefiles/farcall" $(MODULE_FILE)
 	install -D -m 644 -t "$$TARGET/include" $(BUILD)/include/farcall.h
 	install -D -m 644 -t "$$TARGET/include/farcall" $(BUILD)/include/farcall/*.h
 	install -D -m 644 -t "$$TARGET/share/doc/farcall" README.md docs/*.md
@@ -41,6 +53,8 @@ install-help:
 	install -d "$$TARGET/share/man/man1" "$$TARGET/share/bash-completion/completions"
 	umask 022 && $(BUILD)/bin/farcall help --man "$$TARGET/share/man/man1"
 	umask 022 && $(BUILD)/bin/farcall help --bash >"$$TARGET/share/bash-completion/completions/farcall"
+	install -d "$$TARGET/share/zsh/site-functions"
+	umask 022 && $(BUILD)/bin/farcall help --zsh >"$$TARGET/share/zsh/site-functions/_farcall"
 
 .PHONY: dist
 dist:

@@ -2,11 +2,11 @@
 PYTHON := $(BUILD)/venv/bin/python
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 # Where Debian keeps Slurm's daemons and Fedora keeps mpirun.
-test chaos lint format: export PATH := $(PATH):/usr/sbin:/sbin:/usr/lib64/openmpi/bin
+test test-long chaos lint format: export PATH := $(PATH):/usr/sbin:/sbin:/usr/lib64/openmpi/bin
 # More than two cores' worth, as many tests wait for Slurm.
 TEST_JOBS ?= 4
 
-.PHONY: demo test test-gpu lint format
+.PHONY: demo test test-long test-gpu lint format
 demo:
 	@scripts/setup build
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
@@ -16,7 +16,13 @@ demo:
 test:
 	@scripts/setup test
 	@$(MAKE) $(SUBMAKE_FLAGS) test-programs sanitized
-	$(PYTHON) -m pytest -q -n $(TEST_JOBS) $(PYTEST_ARGS)
+	$(PYTHON) -m pytest -q -n $(TEST_JOBS) -m 'not long' $(PYTEST_ARGS)
+
+test-long:
+	@scripts/setup test
+	@scripts/setup frameworks
+	@$(MAKE) $(SUBMAKE_FLAGS) test-programs sanitized
+	$(PYTHON) -m pytest -q -n $(TEST_JOBS) -m long $(PYTEST_ARGS)
 
 test-gpu:
 	tests/gpu/run

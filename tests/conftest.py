@@ -1,5 +1,6 @@
 """The fixtures of the whole suite, and its closing line. docs/testing.md describes them."""
 
+import importlib.util
 import shutil
 import signal
 import subprocess
@@ -113,6 +114,12 @@ def cluster_left_empty(request, private_folders):
     cluster.environment |= private_folders()
     yield
     cluster.reset()
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        [module] = mark.args
+        require(importlib.util.find_spec(module), f"needs {module}; run scripts/setup frameworks")
 
 
 def pytest_configure():

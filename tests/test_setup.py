@@ -9,7 +9,7 @@ from support import ROOT
 
 PLAIN_TOOLS = "bash sh env make dirname realpath cat touch rm find grep nproc mktemp tee tail"
 PRESENT = "cc c++ clang mpirun slurmctld slurmd srun munged ip nft setpriv hostname"
-PRESENT += " tmux groff"
+PRESENT += " tmux groff cmake zsh modulecmd"
 
 
 class StubbedMachine:
@@ -64,6 +64,7 @@ def host(machine, tmp_path):
     return StubbedMachine(machine, tmp_path)
 
 
+TWO = "echo '2 passed, 0 failed'"
 APT_INSTALL = "apt-get install -y -qq --no-install-recommends"
 
 
@@ -222,15 +223,16 @@ def test_only_missing_python_packages_are_installed(host):
 
 
 @pytest.mark.parametrize(
-    ("lint", "test", "last_line", "status"),
+    ("lint", "test", "long", "last_line", "status"),
     [
-        ("true", "echo '5 passed, 0 failed, 1 skipped'", "5 passed, 0 failed, 1 skipped", 0),
-        ("true", "echo '3 passed, 2 failed'; echo Error; false", "3 passed, 2 failed", 1),
-        ("false", "echo '5 passed, 0 failed'", "5 passed, 1 failed", 1),
-        ("true", "false", "0 passed, 1 failed", 1),
+        ("true", "echo '5 passed, 0 failed, 1 skipped'", TWO, "7 passed, 0 failed, 1 skipped", 0),
+        ("true", "echo '3 passed, 2 failed'; echo Error; false", TWO, "5 passed, 2 failed", 1),
+        ("false", TWO, TWO, "4 passed, 1 failed", 1),
+        ("true", "false", TWO, "2 passed, 1 failed", 1),
+        ("true", TWO, "false", "2 passed, 1 failed", 1),
     ],
 )
-def test_ci_ends_with_the_count_and_fails_with_any_step(host, lint, test, last_line, status):
-    host.stub("make", f"case $1 in lint) {lint};; test) {test};; esac")
+def test_ci_ends_with_the_count_and_fails_with_any_step(host, lint, test, long, last_line, status):
+    host.stub("make", f"case $1 in lint) {lint};; test) {test};; test-long) {long};; esac")
     result = host.run(".ci/run")
     assert (result.stdout.splitlines()[-1], result.returncode) == (last_line, status)

@@ -73,6 +73,7 @@ int cli_run_on_workers(int argc, char **argv);
 /* help/manual.c */
 int cli_write_man_pages(const char *folder); /* returns the exit code */
 void cli_print_bash_completion(void);
+void cli_print_zsh_completion(void);
 void cli_print_completions(const char *line);
 
 /* help/help.c */

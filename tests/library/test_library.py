@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from support import BUILD, ROOT
+from support import BUILD, ROOT, require
 from support.sanitizers import sanitized_program
 
 
@@ -131,6 +131,26 @@ def test_the_examples_run_on_the_cluster_from_an_installed_copy(installed, clust
     found = int(cluster.output([installed("library/search.c"), pool]).split()[-1])
     assert reduce("max", "--dist=normal", "--count", found) <= 4.9
     assert reduce("max", "--dist=normal", "--count", found + 1) > 4.9
+
+
+def test_cmake_finds_the_copy_that_its_module_file_names(installed, machine, tmp_path):
+    require(shutil.which("cmake") and shutil.which("modulecmd"), "needs cmake and modulecmd")
+    project = f"""
+        cmake_minimum_required(VERSION 3.16)
+        project(example C)
+        find_package(farcall 99 QUIET)
+        if(farcall_FOUND)
+          message(FATAL_ERROR "it claims to be a later version")
+        endif()
+        find_package(farcall 0.1 REQUIRED)
+        add_executable(reduce {ROOT}/examples/library/reduce.c)
+        target_link_libraries(reduce farcall::farcall)"""
+    (tmp_path / "CMakeLists.txt").write_text(project)
+    build = 'eval "$(modulecmd sh load farcall)" && cmake -B out >&2 && cmake --build out >&2'
+    env = {"MODULEPATH": installed.prefix / "share/modulefiles"}
+    found = machine.output(["sh", "-c", f"{build} && command -v farcall"], env=env, cwd=tmp_path)
+    assert found == f"{installed.prefix}/bin/farcall\n"
+    assert abs(float(machine.output([tmp_path / "out/reduce"])) - 0.5) < 1e-3
 
 
 def test_an_example_reports_errors_and_links_statically(installed, machine):

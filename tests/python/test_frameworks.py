@@ -8,6 +8,7 @@ import farcall
 from support.scripts import needs
 
 
+@needs("dask")
 def test_dask_takes_a_pool_as_its_scheduler(scripts):
     def compute():
         import dask
@@ -21,10 +22,10 @@ def test_dask_takes_a_pool_as_its_scheduler(scripts):
             with pytest.raises(ZeroDivisionError):
                 dask.delayed(divmod)(1, 0).compute(scheduler=pool)
 
-    needs("dask")
     scripts.run(compute)
 
 
+@needs("sklearn")
 def test_scikit_learn_searches_on_a_pool(scripts):
     def search():
         import joblib
@@ -41,10 +42,10 @@ def test_scikit_learn_searches_on_a_pool(scripts):
         scores = "mean_test_score"
         assert there.cv_results_[scores].tolist() == here.cv_results_[scores].tolist()
 
-    needs("sklearn")
     scripts.run(search)
 
 
+@needs("joblib")
 def test_joblib_may_be_imported_first_and_hears_of_failures(scripts, tmp_path):
     def fail():
         import threading
@@ -59,6 +60,5 @@ def test_joblib_may_be_imported_first_and_hears_of_failures(scripts, tmp_path):
                 joblib.Parallel()(joblib.delayed(str)(k) for k in [*range(50), threading.Lock()])
             assert joblib.Parallel()(joblib.delayed(abs)(-k) for k in range(99)) == list(range(99))
 
-    needs("joblib")
     (tmp_path / "sitecustomize.py").write_text("import joblib\n")
     scripts.run(fail, env={"PYTHONPATH": f"{scripts.variables['PYTHONPATH']}:{tmp_path}"})

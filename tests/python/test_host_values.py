@@ -12,6 +12,7 @@ from support import ROOT
 from support.scripts import needs, script
 
 
+@needs("numba")
 def test_device_arrays_are_copied_wherever_they_are(scripts, standin):
     def fetch():
         import dataclasses
@@ -39,10 +40,10 @@ def test_device_arrays_are_copied_wherever_they_are(scripts, standin):
         with open("/proc/self/maps") as maps:
             assert "libcuda" not in maps.read()
 
-    needs("numba")
     scripts.run(fetch, env=standin)
 
 
+@needs("numba")
 def test_handles_are_refused_with_their_place_and_what_to_return(scripts, standin):
     def fetch():
         import types
@@ -68,7 +69,6 @@ def test_handles_are_refused_with_their_place_and_what_to_return(scripts, standi
                 assert isinstance(caught.value, farcall.Error)
                 assert caught.value.code == "device_handle"
 
-    needs("numba")
     scripts.run(fetch, env=standin)
 
 
@@ -128,6 +128,7 @@ def test_cupys_types_are_known_by_their_modules(scripts, tmp_path):
     scripts.run(fetch)
 
 
+@needs("torch")
 def test_pytorch(scripts):
     def fetch():
         import torch
@@ -169,10 +170,10 @@ def test_pytorch(scripts):
             for make in (lambda: torch.Stream(device="cpu"), lambda: torch.Event(device="cpu")):
                 assert type(pool.submit(make).exception()) is farcall.DeviceHandleError
 
-    needs("torch")
     scripts.run(fetch)
 
 
+@needs("jax")
 def test_jax(scripts):
     def fetch():
         import numpy
@@ -197,7 +198,6 @@ def test_jax(scripts):
                     pool.submit(evaluate, source).result()
         assert "jax" not in sys.modules
 
-    needs("jax")
     scripts.run(fetch)
 
 
@@ -252,8 +252,8 @@ def test_functions_and_reductions_take_turns_on_an_exclusive_gpu(scripts, standi
     scripts.run(alternate, env=standin | {"FAKEGPU_EXCLUSIVE": tmp_path})
 
 
+@needs("numba")
 def test_the_check_for_real_gpus_runs_on_the_stand_in(scripts, machine, standin):
-    needs("numba")
     check = [sys.executable, ROOT / "tests/gpu/objects.py", "numba", "ctypes"]
     lines = machine.output(check, env=scripts.variables | standin).splitlines()
     assert [line.partition(":")[0] for line in lines] == ["ok"] * 4

@@ -13,7 +13,6 @@ from support.scripts import Scripts, needs, text_of
 
 @pytest.fixture
 def on_login(cluster, tmp_path):
-    needs("numba")
     return Scripts(cluster, tmp_path)
 
 
@@ -55,6 +54,7 @@ def work_through_a_killed_worker():
         ctypes.CDLL("libcuda.so.1")
 
 
+@needs("numba")
 def test_a_script(on_login):
     assert "going on without worker" in on_login.run(work_through_a_killed_worker).stderr
 
@@ -95,8 +95,9 @@ def drive_notebook():
         manager.shutdown_kernel()  # with the pool still open
 
 
+@needs("numba")
+@needs("ipykernel")
 def test_a_jupyter_kernel(on_login, tmp_path):
-    needs("ipykernel")
     (tmp_path / "cell.txt").write_text(text_of(work_through_a_killed_worker))
     private = {"JUPYTER_RUNTIME_DIR": tmp_path, "IPYTHONDIR": tmp_path / "ipython"}
     on_login.run(drive_notebook, env=private)

@@ -2,21 +2,26 @@
 is. A script is the body of a function, after the imports and constants of the function's file."""
 
 import ast
-import importlib.util
 import inspect
 import re
 import sys
 import textwrap
 
-from support import BUILD, ROOT, require
+import pytest
+
+from support import BUILD, ROOT
 
 PACKAGE = BUILD / "python"
 sys.path.append(str(PACKAGE))  # for the imports that the tests' files pass on to their scripts
 
 
-def needs(*modules):
-    for module in modules:
-        require(importlib.util.find_spec(module), f"needs {module}; run scripts/setup frameworks")
+def needs(module):
+    """Marks a test that needs one of the large packages, which `make test-long` installs."""
+
+    def mark(test):
+        return pytest.mark.long(pytest.mark.needs(module)(test))
+
+    return mark
 
 
 def readme_example():

@@ -1,4 +1,4 @@
-"""Man pages and bash's completion say what --help says."""
+"""Man pages and the shells' completion say what --help says."""
 
 import re
 import shutil
@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support import require
+from support.terminal import Terminal
 
 # Asks as bash does when Tab is pressed. compopt works only then, so a function stands in for it.
 COMPLETE = """
@@ -95,3 +96,19 @@ def test_values_are_completed(farcall, machine, complete, tmp_path):
     assert ",".join([*reply["result"]["x"], *matrices]) == operations
     known = farcall("reduce", "nonsense", "--count=1").stderr.split("There are ")[1]
     assert known.strip().replace(" and", ",").replace(" ", "") == operations
+
+
+@pytest.mark.parametrize("way", ["sourced", "installed"])
+def test_zsh_completes_at_a_tab(farcall, machine, tmp_path, way):
+    require(shutil.which("zsh"), "needs zsh")
+    (tmp_path / "script").write_text(farcall("help", "--zsh").stdout)
+    if way == "installed":
+        (tmp_path / "script").rename(tmp_path / "_farcall")
+    start = f"PS1='> '; fpath+=({tmp_path}); path=({farcall.path.parent} $path)\n"
+    start += "autoload -U compinit; compinit -u -D; [[ ! -e script ]] || source ./script\n"
+    (tmp_path / ".zshrc").write_text(start)
+    (tmp_path / "photons.c").touch()
+    terminal = Terminal(machine, tmp_path, ["zsh", "-d"], columns=120, env={"ZDOTDIR": tmp_path})
+    terminal.expect(r"^>")
+    terminal.type("farcall red\tmean,stde\t--dev\tg\t--dist=l\t--kernel pho\t")
+    terminal.expect(r"farcall reduce mean,stderr --device gpu --dist=lognormal --kernel photons\.c")

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import os
 import re
 import sys
 import threading
@@ -99,10 +100,11 @@ class Progress:
         self._line = ""
         self._notebook = _find_notebook_display()
         self._cell_output: Any = None
-        self.is_wanted = bool(self._notebook or (sys.stderr and sys.stderr.isatty()))
+        is_watched = bool(self._notebook or (sys.stderr and sys.stderr.isatty()))
+        self._is_wanted = is_watched and not os.environ.get("FARCALL_NO_PROGRESS")
 
     def is_due(self) -> bool:
-        return self.is_wanted and time.monotonic() >= self._due
+        return self._is_wanted and time.monotonic() >= self._due
 
     def update(self, done: int, total: int) -> None:
         now = time.monotonic()

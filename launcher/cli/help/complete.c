@@ -1,4 +1,4 @@
-/* What may come next on a line, for the shell and for bash. Flags and their choices come from the
+/* What may come next on a line, for the shell, bash and zsh. Flags and their choices come from the
  * table of options. */
 #include "launcher/cli/syntax.h"
 #include "proto/support/files.h"

@@ -25,7 +25,7 @@ void cli_print_overview(FILE *stream) {
     fprintf(stream,
             "\nExamples:\n%s\n`farcall COMMAND --help` lists a command's options. For completion "
             "in bash:\n"
-            "  source <(farcall help --bash)\n\n%s",
+            "  source <(farcall help --bash)     # or --zsh\n\n%s",
             cli_first_examples, cli_exit_codes);
 }
 
@@ -73,9 +73,11 @@ int cli_run_help(int argc, char **argv) {
         cli_print_completions(argv[1]);
     else if (argc == 1 && strcmp(argv[0], "--bash") == 0)
         cli_print_bash_completion();
+    else if (argc == 1 && strcmp(argv[0], "--zsh") == 0)
+        cli_print_zsh_completion();
     else if (argc && *argv[0] == '-')
         return cli_refuse(&(struct cli_call){0},
-                          "`farcall help` takes a command, --bash, or --man FOLDER");
+                          "`farcall help` takes a command, --bash, --zsh, or --man FOLDER");
     else if (argc)
         return cli_run_command(2, (char *[]){argv[0], "--help", NULL});
     else

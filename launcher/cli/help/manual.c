@@ -147,6 +147,26 @@ void cli_print_bash_completion(void) {
          "complete -F _farcall farcall");
 }
 
+/* It works both when it is sourced and as the file _farcall in a folder of fpath. */
+void cli_print_zsh_completion(void) {
+    puts("#compdef farcall\n"
+         "_farcall() {\n"
+         "    local program=${(Q)words[1]/#\\~/$HOME} line=\"${words[2,CURRENT-1]} $PREFIX\"\n"
+         "    local -a choices=(${(f)\"$(\"$program\" help --complete \"$line\" 2>/dev/null)\"})\n"
+         "    compset -P 1 '--[^=]#='\n"
+         "    if [[ ${choices[1]} == / ]]; then\n"
+         "        _files\n"
+         "    else\n"
+         "        compadd -a choices\n"
+         "    fi\n"
+         "}\n"
+         "if [[ ${funcstack[1]} == _farcall ]]; then\n"
+         "    _farcall \"$@\"\n"
+         "else\n"
+         "    compdef _farcall farcall\n"
+         "fi");
+}
+
 /* A lone slash stands for the names of files. */
 void cli_print_completions(const char *line) {
     struct cli_completion completion = cli_complete(cli_all_commands, line, NULL);
