@@ -186,3 +186,35 @@ def test_every_nan_is_written_with_the_same_bits(farcall, tmp_path):
     path = tmp_path / "nans.npy"
     farcall.json("sample", "-o", path, "--count=2", "--expr=i ? -NAN : NAN", "--device=cpu")
     assert path.read_bytes()[-16:] == (0x7FF8 << 48).to_bytes(8, "little") * 2
+
+
+OWN_NAMES = """
+static double NAME_exponential(farcall_rng *rng, double rate);
+static double NAME_exponential(farcall_rng *rng, double rate) {
+    return -log(farcall_uniform(rng)) / rate;
+}
+static double NAME_gamma(double x) { return tgamma(x); }
+static double NAME_normcdf(double x) { return erfc(-x) / 2; }
+static const double NAME_beta[] = {2, 3};
+#define NAME_add(a, b) ((a) + (b))
+"""
+USES_OWN_NAMES = """
+double wait = NAME_exponential(rng, NAME_beta[1]);
+out->x = NAME_add(NAME_gamma(1 + wait) / NAME_gamma(2.5), NAME_normcdf(wait));
+"""
+
+
+def test_a_kernel_may_define_names_that_the_first_release_left_free(everywhere, kernel):
+    def total(prefix):
+        path = kernel(*(text.replace("NAME", prefix) for text in (USES_OWN_NAMES, OWN_NAMES)))
+        return everywhere("sum", "--count=1000", "--seed=7", "--kernel", path)
+
+    assert total("farcall") == total("mine")
+
+
+def test_a_helper_or_macro_that_only_uses_a_draw_gets_farcalls(everywhere, kernel):
+    def total(body, before=""):
+        return everywhere("sum", "--count=1000", "--seed=7", "--kernel", kernel(body, before))
+
+    helpers = "#define WAIT farcall_exponential(rng)\ndouble f(farcall_rng *rng) { return WAIT; }"
+    assert total("out->x = f(rng);", helpers) == total("out->x = farcall_exponential(rng);")

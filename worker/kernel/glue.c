@@ -1,6 +1,7 @@
 #include "worker/kernel/glue.h"
 
 #include "kernels/gpu/measuring_layout.h"
+#include "worker/kernel/own_names.h"
 #include "worker/kernel/unit.h"
 
 #include <stdio.h>
@@ -114,6 +115,7 @@ static void add_binding_function(struct fc_buffer *unit, const struct fc_signatu
 void fc_glue_add_source(struct fc_buffer *unit, const char *source,
                         const struct fc_signature *signature) {
     allow_empty_lists(unit, signature);
+    fc_own_names_set_apart(unit, source);
     fc_buffer_printf(unit, "\n%s\n\n#line 1 \"" FC_UNIT_OWN_FILE "\"\n", source);
     add_sample_function(unit, signature);
     add_binding_function(unit, signature);

@@ -1,6 +1,7 @@
 #include "worker/kernel/lint.h"
 
 #include "proto/tokens.h"
+#include "worker/kernel/own_names.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -22,7 +23,8 @@ struct lint {
     struct fc_lexer lexer;
     struct draw_source *sources;
     size_t source_count;
-    bool learned; /* of a new one, in this pass */
+    const char *own_names; /* which are not Farcall's draws */
+    bool learned;          /* of a new one, in this pass */
     bool failed;
     farcall_error **error;
 };
@@ -40,7 +42,8 @@ static const struct draw_source *find_draw_source(const struct lint *lint, struc
     for (size_t k = 0; k < lint->source_count; k++)
         if (fc_span_equal(lint->sources[k].name, name))
             return &lint->sources[k];
-    return fc_span_is_among(name, DRAWS) ? &built_in : NULL;
+    bool is_built_in = fc_span_is_among(name, DRAWS) && !fc_span_is_among(name, lint->own_names);
+    return is_built_in ? &built_in : NULL;
 }
 
 static void add_draw_source(struct lint *lint, struct fc_span name, bool is_called) {
@@ -146,13 +149,16 @@ static bool read_group(struct lint *lint, bool is_arguments, int depth) {
 
 /* A function may be called before its body is seen, so passes go on until one learns nothing. */
 bool fc_lint(const char *source, farcall_error **error) {
-    struct lint lint = {.error = error};
+    struct fc_buffer own_names = {0};
+    fc_own_names_list(&own_names, source);
+    struct lint lint = {.own_names = fc_buffer_text(&own_names), .error = error};
     do {
         lint.lexer = fc_lexer_start(source);
         lint.learned = false;
         read_group(&lint, false, 0);
     } while (lint.learned && !lint.failed);
     free(lint.sources);
+    fc_buffer_release(&own_names);
     return !lint.failed;
 }
 
