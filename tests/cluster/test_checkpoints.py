@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import wait_until
+from support import BUILD, wait_until
 from support.checkpoints import TRAINER, column, events
 from support.slurm import SBATCH, await_text, jobs_in, json_lines, limit_to, lines
 from support.tasks import task_lines
@@ -152,6 +152,7 @@ def test_a_batch_job_requeues_itself_until_its_work_is_done(cluster, tmp_path, k
     code = process.wait(60)
     (output,) = (path.read_text() for path in tmp_path.glob("farcall-*.out"))
     assert (code, "requeued to go on (1 of 1)" in output) == (0, True), output
+    assert "2 began" in events(tmp_path)
     assert (len(lines(tmp_path / "first")), len(lines(tmp_path / "jobs"))) == (1, 2)
     assert_each_step_ran_once(tmp_path)
 
@@ -167,3 +168,11 @@ def test_an_attempt_that_goes_on_after_its_warning_is_kept_with_retries_too(clus
     (kept,) = json_lines(output)[0]["result"].get("cut_short", [{}])
     assert kept.get("attempt") == 1, errors
     assert lines(Path(kept["stdout_file"])) == ["training", "saved"]
+
+
+def test_a_programs_command_is_warned_and_goes_on(cluster, tmp_path):
+    flags = (shlex.join([*SBATCH, "-t1"]), "--signal USR1@54s --continue 1")
+    program = BUILD / "tests/library/one_command"
+    (result,) = json_lines(cluster.output([program, *flags, *TRAINER, "2"], cwd=tmp_path))
+    assert (result["exit"], events(tmp_path)) == (0, [*attempt(1, "SIGUSR1"), "2 began"])
+    assert len(set(column(tmp_path / "jobs"))) == 2

@@ -18,9 +18,11 @@ $(BUILD)/tests/library/libfunctions.so: $(BUILD)/obj/tests/library/functions.o
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) -shared $^ -o $@
 TEST_PROGRAMS += $(BUILD)/tests/library/libfunctions.so
 
-# This one links the shared library, and so finds the command and the worker as a user's program does.
-$(BUILD)/tests/library/commands: $(BUILD)/obj/tests/library/commands.o $(BUILD)/lib/libfarcall.so.0
+# These link the shared library, and so find the command and the worker as a user's program does.
+LINKING_PROGRAMS := $(addprefix $(BUILD)/tests/library/,commands one_command)
+$(LINKING_PROGRAMS): $(BUILD)/tests/library/%: $(BUILD)/obj/tests/library/%.o \
+                     $(BUILD)/lib/libfarcall.so.0
 	@mkdir -p $(@D)
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN/../../lib' \
 	    $(call pkg_config,--libs cmocka) -o $@
-TEST_PROGRAMS += $(BUILD)/tests/library/commands
+TEST_PROGRAMS += $(LINKING_PROGRAMS)

@@ -284,6 +284,137 @@ static void one_task_of_a_detached_job_is_read_and_cancelled(void **state) {
     farcall_value_free(job);
 }
 
+/* It prints, and after SIGTERM takes until the file "go" exists to save. */
+#define SAVER                                                                                      \
+    "trap 'touch saving; until [ -e go ]; do sleep 0.02; done; echo saved; exit' TERM; "           \
+    "echo up; touch began; while :; do sleep 0.02 & wait; done"
+
+static void await_file(const char *path) {
+    while (access(path, F_OK) != 0)
+        usleep(10000);
+}
+
+static void remove_savers_files(void) {
+    unlink("began");
+    unlink("saving");
+    unlink("go");
+    unlink("log");
+}
+
+static void expect_file(const char *path, const char *expected) {
+    char text[64] = "";
+    FILE *file = fopen(path, "re");
+    assert_true(file && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+    assert_string_equal(text, expected);
+}
+
+static farcall_future *submit_saver(farcall_pool *pool, const char *flags, bool is_for_all) {
+    farcall_options *options = farcall_options_parse(flags, NULL);
+    farcall_job *job = farcall_job_exec(WORDS("sh", "-c", SAVER), options, NULL);
+    remove_savers_files();
+    farcall_future *future =
+        is_for_all ? farcall_submit_on_all(pool, job, NULL) : farcall_submit(pool, job, NULL);
+    assert_non_null(future);
+    await_file("began");
+    farcall_job_free(job);
+    farcall_options_free(options);
+    return future;
+}
+
+static void a_cancelled_future_finishes_once_its_command_has_saved(void **state) {
+    (void)state;
+    farcall_pool *pool = open_pool("-j 1");
+    for (int is_for_all = 0; is_for_all < 2; is_for_all++) {
+        farcall_future *future = submit_saver(pool, "--kill-after 100s --log log", is_for_all);
+        farcall_future_cancel(future);
+        await_file("saving");
+        farcall_future_cancel(future);
+        assert_false(farcall_future_wait(future, 0));
+        write_file("go", "");
+        assert_int_equal(take_status(future), FARCALL_CANCELLED);
+        expect_file("log", "up\nsaved\n");
+    }
+    farcall_pool_close(pool);
+}
+
+static void a_cancelled_command_that_does_not_end_is_killed(void **state) {
+    (void)state;
+    farcall_pool *pool = open_pool("-j 1");
+    farcall_future *future = submit_saver(pool, "--kill-after 0.1s --log log", false);
+    farcall_future_cancel(future);
+    assert_int_equal(take_status(future), FARCALL_CANCELLED);
+    expect_file("log", "up\n");
+    farcall_pool_close(pool);
+}
+
+static void closing_a_pool_lets_its_commands_save(void **state) {
+    (void)state;
+    farcall_pool *pool = open_pool("-j 1");
+    farcall_future *future = submit_saver(pool, "--kill-after 100s --log log", false);
+    write_file("go", "");
+    farcall_pool_close(pool);
+    assert_int_equal(take_status(future), FARCALL_CANCELLED);
+    expect_file("log", "up\nsaved\n");
+}
+
+static farcall_tasks *interrupt_savers(farcall_pool *pool) {
+    farcall_options *options =
+        farcall_options_parse("--array 1-2 --kill-after 100s --log log", NULL);
+    farcall_tasks *tasks = farcall_tasks_exec(WORDS("sh", "-c", SAVER), options, NULL);
+    remove_savers_files();
+    farcall_tasks_start(tasks, pool);
+    farcall_value_free(farcall_tasks_next(tasks, 0, NULL));
+    await_file("began");
+    farcall_tasks_interrupt(tasks);
+    await_file("saving");
+    farcall_options_free(options);
+    return tasks;
+}
+
+static void interrupted_tasks_end_with_their_commands_and_cancelled_ones_at_once(void **state) {
+    (void)state;
+    farcall_pool *pool = open_pool("-j 1");
+    farcall_tasks *tasks = interrupt_savers(pool);
+    write_file("go", "");
+    expect_results(tasks, "cancelled:(none) cancelled:(none) ");
+    expect_file("log", "up\nsaved\n");
+
+    tasks = interrupt_savers(pool);
+    farcall_tasks_cancel(tasks);
+    expect_results(tasks, "cancelled:(none) cancelled:(none) ");
+    write_file("go", "");
+    farcall_pool_close(pool);
+    expect_file("log", "up\n");
+}
+
+static void keep_notice(void *context, farcall_level level, const char *text) {
+    (void)level;
+    if (strstr(text, "--signal"))
+        snprintf(context, 128, "%s", text);
+}
+
+static void the_options_of_a_warning_are_checked_and_reach_the_pool(void **state) {
+    (void)state;
+    char notice[128] = "";
+    farcall_error *error = NULL;
+    farcall_options *options = farcall_options_parse("--signal KILL@1m", NULL);
+    assert_null(farcall_job_exec(WORDS("true"), options, &error));
+    expect_error(&error, FARCALL_BAD_INPUT, "not one of USR1");
+    farcall_options_free(options);
+
+    options = farcall_options_parse("--device cpu -j 1", NULL);
+    farcall_options_on_notice(options, keep_notice, notice);
+    farcall_pool *pool = farcall_pool_open(options, NULL);
+    farcall_options_free(options);
+    options = farcall_options_parse("--signal USR1@1m --continue 2", NULL);
+    farcall_job *job = farcall_job_exec(WORDS("true"), options, NULL);
+    assert_int_equal(take_status(farcall_submit(pool, job, NULL)), FARCALL_OK);
+    farcall_pool_close(pool);
+    assert_non_null(strstr(notice, "no time limit"));
+    farcall_job_free(job);
+    farcall_options_free(options);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_array_runs_a_command_for_each_index),
@@ -295,6 +426,11 @@ int main(void) {
         cmocka_unit_test(the_doctor_gives_its_findings_as_a_value),
         cmocka_unit_test(a_command_is_read_while_it_runs),
         cmocka_unit_test(one_task_of_a_detached_job_is_read_and_cancelled),
+        cmocka_unit_test(a_cancelled_future_finishes_once_its_command_has_saved),
+        cmocka_unit_test(a_cancelled_command_that_does_not_end_is_killed),
+        cmocka_unit_test(closing_a_pool_lets_its_commands_save),
+        cmocka_unit_test(interrupted_tasks_end_with_their_commands_and_cancelled_ones_at_once),
+        cmocka_unit_test(the_options_of_a_warning_are_checked_and_reach_the_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
