@@ -131,3 +131,14 @@ def test_a_detached_job_does_not_ask_for_another_interrupt(farcall, pools, tmp_p
     wait_until(lambda: "commands" in pools.output("logs", job))
     let_it_save(tmp_path, cancel)
     assert (cancel.wait(30), "interrupt" in pools.output("logs", job)) == (0, False)
+
+
+def test_a_shell_that_is_told_to_end_waits_for_its_jobs_commands(farcall, tmp_path):
+    (tmp_path / "saver").write_text(SCRIPT)
+    (tmp_path / "lines").write_text("exec --kill-after=100s --log=log -- sh saver &\n")
+    shell = farcall.popen("shell", "lines", cwd=tmp_path)
+    await_log(tmp_path, "start\n")
+    shell.terminate()
+    await_text(shell.stderr, "commands")
+    let_it_save(tmp_path, shell)
+    assert (shell.wait(30), (tmp_path / "log").read_text()) == (143, ALL_OUTPUT)

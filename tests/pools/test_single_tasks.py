@@ -1,5 +1,7 @@
 """Single tasks of a detached job: tasks, logs ID.TASK and cancel ID.TASK."""
 
+import socket
+
 import pytest
 
 from support import BUILD, wait_until
@@ -67,6 +69,13 @@ def test_a_log_has_every_attempt_of_every_try(farcall, pools, tmp_path):
     assert pools.output("logs", f"{job}.1") == "1\n2\n3\n"
     lines = results(pools.output("logs", f"{job}.1", "--json"))
     assert lines[1] == {"id": 1, "attempt": 2, "stream": "stdout", "line": "2"}
+
+
+def test_a_task_that_an_earlier_try_has_done_is_listed_with_its_host(farcall, pools):
+    job = pools.detach("exec", "--array=0-1", "--", "sh", "-c", "exit {}")
+    assert [farcall("wait", *flags, job).returncode for flags in ((), ("--resume",))] == [1, 1]
+    listed = results(pools.output("tasks", job, "--json"))
+    assert [task.get("host") for task in listed] == [socket.gethostname()] * 2
 
 
 def test_a_long_log_is_cut_off_and_says_so(farcall, pools, tmp_path):

@@ -36,7 +36,8 @@ static unsigned count_jobs(const struct shell *shell) {
     return count;
 }
 
-int shell_run_in_background(struct shell *shell, char *const *arguments, const char *line) {
+int shell_run_in_background(struct shell *shell, char *const *arguments, const char *line,
+                            bool runs_commands) {
     while (count_jobs(shell) == MOST_JOBS && !shell->interruption) {
         shell_pump(shell, -1, shell_jobs_have_news(shell) ? 0 : -1);
         shell_tell_news(shell);
@@ -51,6 +52,7 @@ int shell_run_in_background(struct shell *shell, char *const *arguments, const c
     size_t length = (size_t)(strrchr(line, '&') - line);
     while (length && line[length - 1] == ' ')
         length--;
+    started.runs_commands = runs_commands;
     started.line = cli_allocated(strndup(line, length));
     started.place = cli_allocated(strdup(shell->place));
     *(*end = cli_allocated(malloc(sizeof started))) = started;
@@ -172,12 +174,33 @@ int shell_await_jobs(struct shell *shell, struct shell_job *only) {
     return shell->interruption ? 128 + shell->interruption : 0;
 }
 
+static void cancel_all_jobs(struct shell *shell) {
+    for (struct shell_job *job = shell->jobs; job; job = job->next)
+        shell_cancel_job(job, SIGTERM);
+}
+
+/* It spares those that wait for their commands to save, which --kill-after bounds. */
+static void kill_stuck_jobs(struct shell *shell) {
+    bool has_spared = false;
+    for (struct shell_job *job = shell->jobs; job; job = job->next) {
+        has_spared |= job->runs_commands;
+        if (!job->runs_commands)
+            shell_cancel_job(job, SIGKILL);
+    }
+    if (has_spared)
+        cli_note(FARCALL_NOTE,
+                 "waiting for the jobs' commands to end; interrupt to give up on them");
+}
+
 void shell_end_jobs(struct shell *shell) {
-    for (int look = 0; shell->jobs; look++) {
-        for (struct shell_job *job = shell->jobs; job; job = job->next)
-            if (look == 0 || look == LOOKS_BEFORE_KILLING)
-                shell_cancel_job(job, SIGTERM);
-        usleep(1000 * LOOK_MILLISECONDS);
+    shell->interruption = 0;
+    cancel_all_jobs(shell);
+    for (int look = 1; shell->jobs; look++) {
+        if (shell->interruption && look >= LOOKS_BEFORE_KILLING)
+            cancel_all_jobs(shell); /* which now kills them */
+        else if (look == LOOKS_BEFORE_KILLING)
+            kill_stuck_jobs(shell);
+        shell_pump(shell, -1, LOOK_MILLISECONDS);
         shell_tell_jobs_news(shell);
     }
 }

@@ -86,7 +86,8 @@ int shell_run_command(struct shell *shell, const struct cli_sentence *sentence, 
     add_defaults(&words, shell, typed[first], need);
     fc_words_add_all(&words, typed + first + 1);
     if (sentence->is_in_background) {
-        code = shell_run_in_background(shell, cli_argv(&words), line);
+        bool runs_commands = strcmp(typed[first], "exec") == 0 || strcmp(typed[first], "run") == 0;
+        code = shell_run_in_background(shell, cli_argv(&words), line, runs_commands);
     } else {
         shell_count_listener(shell, need != NO_POOL);
         code = shell_run_in_foreground(shell, cli_argv(&words));

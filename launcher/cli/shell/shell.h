@@ -13,7 +13,7 @@ struct shell_job {
     struct cli_child child;
     unsigned number;
     char *line, *place; /* where it stands in a script, or "" */
-    bool was_cancelled;
+    bool runs_commands, was_cancelled;
 };
 
 struct shell_pool {
@@ -81,7 +81,8 @@ void shell_tell_pool_news(struct shell *shell);
 
 /* jobs.c */
 int shell_run_in_foreground(struct shell *shell, char *const *arguments);
-int shell_run_in_background(struct shell *shell, char *const *arguments, const char *line);
+int shell_run_in_background(struct shell *shell, char *const *arguments, const char *line,
+                            bool runs_commands);
 struct shell_job *shell_find_job(const struct shell *shell, const char *number); /* or NULL */
 void shell_cancel_job(struct shell_job *job, int signal); /* SIGKILL the second time */
 void shell_list_jobs(struct shell *shell);

@@ -90,6 +90,7 @@ static void take_index(struct listing *listing, const farcall_value *id,
     else if (!has_ended(task))
         fc_put_text(task, "state", "cancelled");
     copy_key(task, output, "exit");
+    copy_key(task, output, "host");
 }
 
 static void take_result(struct listing *listing, const farcall_value *result) {
@@ -100,8 +101,10 @@ static void take_result(struct listing *listing, const farcall_value *result) {
     const farcall_value *output = farcall_value_get(result, "result");
     fc_put_text(task, "state", fc_get_text(result, "status"));
     copy_key(task, result, "input");
-    if (farcall_value_get(output, "stdout"))
+    if (farcall_value_get(output, "stdout")) {
         copy_key(task, output, "exit");
+        copy_key(task, output, "host");
+    }
     copy_key(task, result, "error");
     const farcall_value *ids = farcall_value_get(result, "ids");
     for (size_t i = 0; i < farcall_value_length(ids); i++)
