@@ -26,6 +26,7 @@ enum fc_message_type {
     FC_LEAVING,    /* it was told to end, and its tasks are dead */
     FC_LOCATED,    /* task, the first of the samples that it is stuck in, their number or 0 */
     FC_ENDING,     /* it was told to end, and will once its command has */
+    FC_GAUGED,     /* ; a list with a map for each of its GPUs: used_memory, load */
 
     /* coordinator to supervisor */
     FC_START = 16, /* the last task sent before; an executor's settings and the lease's terms */
@@ -37,6 +38,7 @@ enum fc_message_type {
     FC_SIGNAL,     /* a task, a signal: send it to that task's command, if that is running */
     FC_TIME_IS_UP, /* a task: stop it, and leave the killing of a command to the batch system */
     FC_START_SLOT, /* its number, from 1: start a worker that joins as that slot of this one */
+    FC_GAUGE,      /* ; a map of its first GPU's uuid and the names of all: read their use */
 
     /* executor to coordinator */
     FC_READY = 32, /* worker id, samples at once, whether it batches, slot, port; its device */
@@ -105,7 +107,8 @@ enum fc_question {
     FC_ASK_LISTENING, /* these three are answered once it has happened */
     FC_ASK_READY,
     FC_ASK_ENDED,
-    FC_ASK_SCALE /* to the number of workers that is its spec */
+    FC_ASK_SCALE, /* to the number of workers that is its spec */
+    FC_ASK_GROW   /* by workers with the flags that are its spec */
 };
 
 enum fc_task_flags {

@@ -4,6 +4,7 @@
 #ifndef FC_WORKER_SHARED_H
 #define FC_WORKER_SHARED_H
 
+#include "worker/cuda/nvml.h"
 #include "worker/positions.h"
 
 #include <farcall/error.h>
@@ -49,6 +50,7 @@ struct fc_shared {
 
     struct fc_command_control command;
     struct fc_positions positions;
+    struct fc_gpu_readings readings; /* see supervisor/gauge.h */
 };
 
 /* Claims the tasks up to `task` and returns the last that was claimed before. */

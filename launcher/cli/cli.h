@@ -44,7 +44,7 @@ extern const struct cli_command cli_compile, cli_doctor;
 extern const struct cli_command cli_exec, cli_run;
 extern const struct cli_command cli_status, cli_top, cli_shell;
 extern const struct cli_command cli_sbatch;
-extern const struct cli_command cli_up, cli_down, cli_scale, cli_pools;
+extern const struct cli_command cli_up, cli_down, cli_scale, cli_grow, cli_pools;
 extern const struct cli_command cli_jobs_command, cli_wait_command, cli_cancel_command, cli_logs;
 extern const struct cli_command cli_tasks_command;
 

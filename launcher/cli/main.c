@@ -10,7 +10,7 @@
 
 cli_commands cli_all_commands[] = {
     &cli_reduce,       &cli_sample,         &cli_compile, &cli_call_command, &cli_exec,
-    &cli_run,          &cli_shell,          &cli_up,      &cli_down,         &cli_scale,
+    &cli_run,          &cli_shell,          &cli_up,      &cli_down,         &cli_scale, &cli_grow,
     &cli_pools,        &cli_status,         &cli_top,     &cli_jobs_command, &cli_tasks_command,
     &cli_wait_command, &cli_cancel_command, &cli_logs,    &cli_sbatch,       &cli_devices,
     &cli_doctor,       &cli_bench,          NULL,

@@ -101,8 +101,8 @@ farcall_future *farcall_submit_after(farcall_pool *pool, const farcall_job *job,
 }
 
 static farcall_future *ask_coordinator(farcall_pool *pool, const struct fc_job_kind *kind,
-                                       uint64_t number, farcall_error **error) {
-    farcall_job *job = fc_job_new(kind, NULL, farcall_value_uint(number), NULL, 0, error);
+                                       farcall_value *spec, farcall_error **error) {
+    farcall_job *job = fc_job_new(kind, NULL, spec, NULL, 0, error);
     farcall_future *future = farcall_submit(pool, job, error);
     farcall_job_free(job);
     return future;
@@ -114,12 +114,33 @@ farcall_future *farcall_pool_when(farcall_pool *pool, farcall_event event, farca
         [FARCALL_POOL_READY] = {.question = FC_ASK_READY},
         [FARCALL_POOL_ENDED] = {.question = FC_ASK_ENDED}};
     if ((size_t)event < sizeof kinds / sizeof *kinds)
-        return ask_coordinator(pool, &kinds[event], 0, error);
+        return ask_coordinator(pool, &kinds[event], farcall_value_uint(0), error);
     fc_error_set(error, FARCALL_BAD_INPUT, "%d is not a farcall_event", (int)event);
     return NULL;
 }
 
 farcall_future *farcall_pool_scale(farcall_pool *pool, size_t workers, farcall_error **error) {
     static const struct fc_job_kind kind = {.question = FC_ASK_SCALE};
-    return ask_coordinator(pool, &kind, workers, error);
+    return ask_coordinator(pool, &kind, farcall_value_uint(workers), error);
+}
+
+/* A preset's flags are among the settings already. */
+farcall_future *farcall_pool_grow(farcall_pool *pool, const farcall_options *options,
+                                  farcall_error **error) {
+    static const struct fc_job_kind kind = {.question = FC_ASK_GROW};
+    struct fc_words flags = {0};
+    struct fc_buffer text = {0};
+    for (size_t i = 0; options && i < options->count; i++) {
+        const struct fc_setting *setting = options->settings[i];
+        if (setting->option->group & (FC_GROUP_GROW | FC_GROUP_SLURM) &&
+            setting->option->id != FC_OPT_PRESET)
+            fc_words_printf(&flags, "--%s=%s", setting->option->name, setting->text);
+    }
+    if (flags.count)
+        fc_quote_words(&text, flags.items);
+    farcall_value *spec =
+        flags.failed || text.failed ? NULL : farcall_value_string(fc_buffer_text(&text));
+    fc_words_release(&flags);
+    fc_buffer_release(&text);
+    return ask_coordinator(pool, &kind, spec, error);
 }

@@ -13,9 +13,8 @@ static bool request_workers(struct fc_core *core, unsigned count, farcall_error 
     return provider_of(core)->submit(&coordinator_of(core)->fleet, count, error);
 }
 
-static bool request_for_needs(struct fc_core *core, const struct fc_needs *needs, unsigned workers,
-                              farcall_error **error) {
-    return provider_of(core)->submit_for(&coordinator_of(core)->fleet, needs, workers, error);
+static bool request_for_needs(struct fc_core *core, const struct fc_needs *needs, unsigned workers, const struct fc_allocation *like, farcall_error **error) {
+    return provider_of(core)->submit_for(&coordinator_of(core)->fleet, needs, workers, like, error);
 }
 
 static void give_back(struct fc_core *core, struct fc_allocation *allocation) {

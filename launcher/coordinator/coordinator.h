@@ -19,6 +19,12 @@
 #define FC_USUAL_SHARES 2
 
 /* A worker's connections, and what has come through them. */
+/* See gauges.c. */
+struct fc_gauge {
+    farcall_value *readings; /* NULL until its supervisor has answered */
+    double asked, answered;
+};
+
 struct fc_peer {
     struct fc_worker worker;
     struct fc_coordinator *coordinator;
@@ -31,6 +37,7 @@ struct fc_peer {
     farcall_value *usual_shares[FC_USUAL_SHARES]; /* see roster.c */
     struct fc_message prints_seen; /* all zero unless its supervisor is still to be sent this */
     struct fc_meter meter;
+    struct fc_gauge gauge;
 
     /* Of a slot, for the tasks whose rank 0 it has. */
     unsigned master_port;
@@ -80,6 +87,14 @@ void fc_put_waiting_for(farcall_value *map, const struct fc_core *core, const st
 
 /* questions.c: answers those whose time has come. */
 void fc_questions_answer(struct fc_coordinator *coordinator);
+
+/* growing.c. Returns whether the question can now be answered, perhaps with that error. */
+bool fc_growing_advance(struct fc_coordinator *coordinator, struct fc_submission *question,
+                        farcall_error **error);
+
+/* gauges.c. The first also asks for new readings. The second is false for a malformed message. */
+farcall_value *fc_gauge_describe(struct fc_peer *peer, double now);
+bool fc_gauge_take(struct fc_peer *peer, const farcall_value *readings);
 
 /* jobs.c */
 void fc_jobs_submit(struct fc_coordinator *coordinator, struct fc_submission *submission);

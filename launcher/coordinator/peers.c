@@ -21,6 +21,7 @@ struct fc_worker *fc_peer_new(struct fc_core *core) {
 void fc_peer_free(struct fc_worker *worker) {
     struct fc_peer *peer = fc_peer_of(worker);
     farcall_value_free(peer->place);
+    farcall_value_free(peer->gauge.readings);
     farcall_value_free(peer->origin);
     fc_store_release(&peer->assets);
     farcall_value_free(peer->device);
@@ -140,7 +141,7 @@ static void warn_if_sharing(struct fc_coordinator *coordinator, const struct fc_
             last = i;
         }
     }
-    const struct fc_request *request = &coordinator->fleet.request;
+    const struct fc_request *request = fc_request_of(&coordinator->fleet, worker->allocation);
     if (others >= request->workers_per_gpu && !request->has_gpu_parts)
         fc_core_notice(core, FARCALL_WARNING,
                        "workers %zu and %zu on %s share one GPU (%s). Ask for a GPU per worker, or "
@@ -262,6 +263,8 @@ static bool hear_supervisor(struct fc_peer *peer, const struct fc_message *messa
         fc_core_executor_died(core, worker, message->fields[0], (farcall_status)message->fields[1],
                               fc_text_of(message->body));
         return true;
+    case FC_GAUGED:
+        return fc_gauge_take(peer, message->body);
     case FC_PRINTED:
         pass_on_prints(peer, message);
         return true;

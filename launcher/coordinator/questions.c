@@ -14,6 +14,7 @@ static bool is_due(const struct fc_coordinator *coordinator, enum fc_question qu
     case FC_ASK_ENDED:
         return false; /* it fails with the pool */
     case FC_ASK_SCALE:
+    case FC_ASK_GROW:
         /* A long queue is the usual reason to ask for another size. */
         return core->opening.is_open ||
                (core->opening.has_started && coordinator->fleet.request.provider->program);
@@ -41,6 +42,8 @@ static bool scale_pool(struct fc_coordinator *coordinator, uint64_t workers,
 
 static void answer_question(struct fc_coordinator *coordinator, struct fc_submission *submission) {
     farcall_error *error = NULL;
+    if (submission->question == FC_ASK_GROW && !fc_growing_advance(coordinator, submission, &error))
+        return;
     if (submission->question == FC_ASK_SCALE)
         scale_pool(coordinator, farcall_value_as_uint(submission->spec), &error);
     if (submission->question == FC_ASK_STATUS) {

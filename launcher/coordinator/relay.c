@@ -182,7 +182,8 @@ static bool take_job(struct fc_client *client, const struct fc_message *message)
                                .title = header->title,
                                .earlier_seconds = header->earlier_seconds,
                                .slot = slot};
-    if (!client->submitted && header->question != FC_ASK_STATUS && header->question != FC_ASK_SCALE)
+    bool resizes = header->question == FC_ASK_SCALE || header->question == FC_ASK_GROW;
+    if (!client->submitted && header->question != FC_ASK_STATUS && !resizes)
         explain_wait(client);
     client->submissions[slot] = &relayed->submission;
     client->submitted += header->task != 0;

@@ -66,6 +66,7 @@ static farcall_value *describe_worker(const struct fc_worker *worker, double now
     fc_put_text(map, "state", state_of(worker, farcall_value_length(ranks) > 0));
     fc_put_text(map, "device", peer->device ? fc_get_text(peer->device, "device") : NULL);
     farcall_value_put(map, "gpu", gpu ? fc_value_share(gpu) : farcall_value_nil());
+    farcall_value_put(map, "gpu_use", fc_gauge_describe(fc_peer_of(worker), now));
     fc_put_count(map, "threads", fc_get_count(peer->device, "threads"));
     farcall_value_put(map, "task", describe_task(worker, now));
     farcall_value_put(map, "ranks", ranks);

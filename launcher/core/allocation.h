@@ -43,6 +43,7 @@ struct fc_allocation {
     double deadline;               /* by which to leave it; 0 until known */
     bool is_deadline_confirmed;    /* cleared when the deadline moves */
     struct fc_needs made_for;      /* all zero unless it was shaped to hold one such task */
+    bool is_added;                 /* by `farcall grow`, with a request of its own */
 
     /* The core's part. */
     struct fc_list link;

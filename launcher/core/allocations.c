@@ -54,6 +54,9 @@ void fc_core_fail_allocation(struct fc_core *core, struct fc_allocation *allocat
     if (allocation->made_for.ranks && !allocation->has_started && !allocation->has_joined &&
         status == FARCALL_LAUNCH_FAILED) {
         refuse_shape(core, allocation, fc_buffer_text(&text));
+    } else if (allocation->is_added) { /* which says nothing against the usual ones */
+        fc_core_notice(core, FARCALL_WARNING, "%s", fc_buffer_text(&text));
+        fc_core_end_allocation(core, allocation, status, fc_buffer_text(&text));
     } else if (fc_core_is_elastic(core)) {
         fc_core_end_allocation(core, allocation, status, fc_buffer_text(&text));
         fc_elastic_note_failure(core, status, fc_buffer_text(&text), is_excused(core, allocation));

@@ -68,9 +68,10 @@ struct fc_actions {
     void (*give_back)(struct fc_core *core, struct fc_allocation *allocation);
 
     /* For a pool that grows by allocations: asks for one of so many workers, which between them
-     * hold a task of these needs. Failing fails such tasks, and not the pool. */
+     * hold a task of these needs. It is from the same part of the cluster as `like`, or as the
+     * usual ones if that is NULL. Failing fails such tasks, and not the pool. */
     bool (*request_for_needs)(struct fc_core *core, const struct fc_needs *needs, unsigned workers,
-                              farcall_error **error);
+                              const struct fc_allocation *like, farcall_error **error);
 
     /* Has the slot's parent start it. It then joins as any worker does. */
     void (*start_slot)(struct fc_worker *slot);

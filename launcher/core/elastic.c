@@ -248,8 +248,10 @@ static void request_successor(struct fc_core *core, struct fc_allocation *alloca
     struct census total = count_all_workers(core);
     if (total.alive - total.replaced + allocation->workers > core->policy.max_workers)
         allocation->has_successor = false;
+    else if (allocation->is_added)
+        allocation->has_successor = false; /* a task that needs its like will ask for that */
     else if (allocation->made_for.ranks)
-        core->actions->request_for_needs(core, &allocation->made_for, allocation->workers, NULL);
+        core->actions->request_for_needs(core, &allocation->made_for, allocation->workers, allocation, NULL);
     else
         core->actions->request_workers(core, allocation->workers, &core->failure);
 }

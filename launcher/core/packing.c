@@ -167,9 +167,18 @@ static bool asks_for_renewal(struct fc_core *core, const struct fc_job *job) {
     return true;
 }
 
-/* A submitter's choice of workers may be a tick behind. */
+static bool does_any_worker_stay(const struct fc_core *core) {
+    for (size_t i = 0; i < core->worker_count; i++)
+        if (core->workers[i]->state != FC_GONE && !core->workers[i]->is_ending)
+            return true;
+    return false;
+}
+
+/* A pool that loses all of its workers fails its tasks for that reason. A submitter's choice of
+ * workers may be a tick behind. */
 static bool is_hopeless(struct fc_core *core, const struct fc_shape *shape) {
-    if (fc_core_is_elastic(core) || core->reported < core->worker_count)
+    if (fc_core_is_elastic(core) || core->reported < core->worker_count ||
+        !does_any_worker_stay(core))
         return false;
     bool has_choice = shape->submitter && shape->submitter->chosen;
     if (has_choice && core->now < shape->too_large_since + 2 * core->policy.tick_seconds)

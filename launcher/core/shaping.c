@@ -2,7 +2,8 @@
  *
  * Tasks that the pool's usual allocations can hold add to the demand for those. For any other, an
  * allocation is made to measure, with a worker for each rank. If the pool is as large as it may be,
- * idle allocations are given back for that, and after a long wait busy ones too. */
+ * idle allocations are given back for that, and after a long wait busy ones too. If one that
+ * `farcall grow` has added could hold the task, the new one comes from where that came. */
 #include "launcher/core/packing.h"
 
 #include <sys/param.h>
@@ -15,7 +16,7 @@ static bool is_alive(const struct fc_allocation *allocation) {
 }
 
 static bool is_usual(const struct fc_allocation *allocation) {
-    return !allocation->made_for.ranks;
+    return !allocation->made_for.ranks && !allocation->is_added;
 }
 
 /* An allocation's workers, counted. */
@@ -60,6 +61,29 @@ static bool is_usual_coming(const struct fc_core *core) {
         if (is_usual(fc_allocation_at(at)) && count_crew(core, fc_allocation_at(at)).coming)
             return true;
     return false;
+}
+
+static bool is_added_coming(const struct fc_core *core) {
+    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
+        if (fc_allocation_at(at)->is_added && count_crew(core, fc_allocation_at(at)).coming)
+            return true;
+    return false;
+}
+
+/* The last added allocation that could hold the shape's tasks, unless the usual ones can; or NULL. */
+static const struct fc_allocation *find_model(const struct fc_core *core,
+                                              const struct fc_shape *shape) {
+    const struct fc_job *job = fc_first_job(&shape->jobs);
+    const struct fc_allocation *model = NULL;
+    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+        const struct fc_allocation *allocation = fc_allocation_at(at);
+        if (allocation->made_for.ranks || !fc_fitting_count_room_when_new(core, job, allocation))
+            continue;
+        if (is_usual(allocation))
+            return NULL;
+        model = allocation;
+    }
+    return model;
 }
 
 static size_t count_waiting(const struct fc_shape *shape, size_t most) {
@@ -145,7 +169,7 @@ static unsigned count_workers_for(const struct fc_core *core, const struct fc_sh
 static bool request_allocation(struct fc_core *core, struct fc_shape *shape) {
     farcall_error *error = NULL;
     if (core->actions->request_for_needs(core, &shape->needs, count_workers_for(core, shape),
-                                         &error)) {
+                                         find_model(core, shape), &error)) {
         fc_allocation_at(core->allocations.previous)->is_awaited = true;
         return true;
     }
@@ -180,6 +204,8 @@ static void provide_for_too_large(struct fc_core *core, struct fc_shape *shape, 
     double patience = PATIENCE_IN_START_TIMEOUTS * core->policy.start_timeout;
     bool is_overdue = core->now > shape->too_large_since + patience;
     bool may_usual_do = usual || !find_sample(core);
+    if (is_added_coming(core))
+        return;
     if (!fc_elastic_may_submit(core))
         fc_shape_refuse(core, shape, farcall_error_status(elastic->last_failure),
                         farcall_error_message(elastic->last_failure));

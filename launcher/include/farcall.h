@@ -230,6 +230,11 @@ FARCALL_API farcall_future *farcall_pool_when(farcall_pool *pool, farcall_event 
 FARCALL_API farcall_future *farcall_pool_scale(farcall_pool *pool, size_t workers,
                                                farcall_error **error);
 
+/* Adds workers with these options, as `farcall grow` does, to a named pool of batch jobs. The future
+ * has the same result once Slurm has taken their jobs, and fails if it refuses them. */
+FARCALL_API farcall_future *farcall_pool_grow(farcall_pool *pool, const farcall_options *options,
+                                              farcall_error **error);
+
 /* The commands that farcall_pool_open would run, a line each, quoted for a shell. Fails as that
  * does, but needs no Slurm or mpirun. */
 FARCALL_API char *farcall_pool_launch_command(const farcall_options *options,

@@ -35,6 +35,7 @@ static const struct {
     {"up", FC_GROUP_UP | FC_GROUP_TRACE | FC_GROUPS_OF_POOL},
     {"down", FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
     {"scale", FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
+    {"grow", FC_GROUP_GROW | FC_GROUP_SLURM | FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
     {"status", FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
     {"top", FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
     {"pools", FC_GROUP_OUTPUT},
@@ -75,6 +76,7 @@ static const char *group_title(enum fc_option_group group) {
     case FC_GROUP_UP:
         return "Pool";
     case FC_GROUP_POOL:
+    case FC_GROUP_GROW:
         return "Workers";
     case FC_GROUP_SLURM:
         return "Slurm, passed on as given";

@@ -148,7 +148,7 @@ FC_OPTION(NO_WAIT, "no-wait", 0, FC_GROUP_UP, FC_SWITCH, .help = "return at once
 
 FC_OPTION(LAUNCHER, "launcher", 0, FC_GROUP_POOL, FC_CHOICE, FC_PROVIDER_NAMES,
     .help = "default srun inside an allocation or with a Slurm option, else local")
-FC_OPTION(WORKERS, "workers", 'j', FC_GROUP_POOL, FC_WHOLE, "N",
+FC_OPTION(WORKERS, "workers", 'j', FC_GROUP_POOL | FC_GROUP_GROW, FC_WHOLE, "N",
     .help = "default one per GPU here or in the allocation, else 1",
     .least = 1, .most = FC_MOST_WORKERS)
 FC_OPTION(MAX_WORKERS, "max-workers", 0, FC_GROUP_POOL, FC_WHOLE, "N",
@@ -158,17 +158,17 @@ FC_OPTION(IDLE_TIMEOUT, "idle-timeout", 0, FC_GROUP_POOL, FC_DURATION, "DURATION
     .help = "give workers back when idle for this long, or 'never'; for `up`, `shell` and "
             "--launcher sbatch. Default 1m with --max-workers, else 30m for those two",
     .may_be_never = true)
-FC_OPTION(THREADS, "threads", 0, FC_GROUP_POOL, FC_WHOLE, "N",
+FC_OPTION(THREADS, "threads", 0, FC_GROUP_POOL | FC_GROUP_GROW, FC_WHOLE, "N",
     .help = "per worker; default its share of the CPUs, and 2 in all on a login node",
     .least = 1, .most = 4096)
-FC_OPTION(DEVICE, "device", 0, FC_GROUP_POOL, FC_CHOICE, "auto|gpu|cpu",
+FC_OPTION(DEVICE, "device", 0, FC_GROUP_POOL | FC_GROUP_GROW, FC_CHOICE, "auto|gpu|cpu",
     .help = "gpu never falls back, cpu never opens CUDA, and auto takes a GPU that Slurm "
             "granted or, away from Slurm, one that works")
-FC_OPTION(WORKERS_PER_GPU, "workers-per-gpu", 0, FC_GROUP_POOL, FC_WHOLE, "N",
+FC_OPTION(WORKERS_PER_GPU, "workers-per-gpu", 0, FC_GROUP_POOL | FC_GROUP_GROW, FC_WHOLE, "N",
     .help = "let N workers share each GPU", .least = 1, .most = 1024, .usual = 1)
 FC_OPTION(INIT, "init", 0, FC_GROUP_POOL, FC_TEXT, "LIB.so:FUNCTION",
     .help = "call this in each new executor, before its first call")
-FC_OPTION(PRESET, "preset", 0, FC_GROUP_POOL | FC_GROUP_COMPILE, FC_TEXT, "NAME",
+FC_OPTION(PRESET, "preset", 0, FC_GROUP_POOL | FC_GROUP_GROW | FC_GROUP_COMPILE, FC_TEXT, "NAME",
     .help = "read flags from ~/.config/farcall/NAME, or from a path; the command line wins")
 FC_OPTION(DRY_RUN, "dry-run", 0, FC_GROUP_POOL, FC_SWITCH,
     .help = "print the command that would start the workers, and run nothing",
@@ -198,11 +198,11 @@ FC_OPTION(HOSTFILE, "hostfile", 0, FC_GROUP_SITE, FC_TEXT, "FILE",
     .launcher = "mpi")
 FC_OPTION(MPIRUN_ARGS, "mpirun-args", 0, FC_GROUP_SITE, FC_WORDS, "'ARGS'", .help = "anything else for mpirun",
     .launcher = "mpi")
-FC_OPTION(SETUP, "setup", 0, FC_GROUP_SITE, FC_TEXT, "'SHELL'",
+FC_OPTION(SETUP, "setup", 0, FC_GROUP_SITE | FC_GROUP_GROW, FC_TEXT, "'SHELL'",
     .help = "runs on the node before the worker, such as 'module load cuda'")
-FC_OPTION(WORKER_PREFIX, "worker-prefix", 0, FC_GROUP_SITE, FC_WORDS, "'CMD'",
+FC_OPTION(WORKER_PREFIX, "worker-prefix", 0, FC_GROUP_SITE | FC_GROUP_GROW, FC_WORDS, "'CMD'",
     .help = "wraps the worker, such as 'apptainer exec --nv image.sif'")
-FC_OPTION(CUDA_HOME, "cuda-home", 0, FC_GROUP_SITE | FC_GROUP_COMPILE, FC_TEXT, "DIR", .help = "the CUDA toolkit on the workers")
+FC_OPTION(CUDA_HOME, "cuda-home", 0, FC_GROUP_SITE | FC_GROUP_GROW | FC_GROUP_COMPILE, FC_TEXT, "DIR", .help = "the CUDA toolkit on the workers")
 FC_OPTION(LISTEN, "listen", 0, FC_GROUP_SITE, FC_TEXT, "ADDR",
     .help = "the address that workers connect to; by default they try all")
 FC_OPTION(PORTS, "ports", 0, FC_GROUP_SITE, FC_FORM, "A-B",

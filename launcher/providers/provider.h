@@ -61,8 +61,11 @@ struct fc_provider_calls {
 
     /* Likewise, for one allocation whose workers between them hold a task of these needs. Only a
      * provider that grows by allocations has this. */
-    bool (*submit_for)(struct fc_fleet *fleet, const struct fc_needs *needs, unsigned workers,
-                       farcall_error **error);
+    bool (*submit_for)(struct fc_fleet *fleet, const struct fc_needs *needs, unsigned workers, const struct fc_allocation *like, farcall_error **error);
+
+    /* Likewise, for workers that have these options in place of the pool's. Optional. */
+    bool (*submit_added)(struct fc_fleet *fleet, const farcall_options *options,
+                         farcall_error **error);
 
     /* Once a tick: brings the allocations up to date, and explains those that are lost. */
     void (*poll)(struct fc_fleet *fleet);

@@ -232,6 +232,65 @@ bool fc_request_init_job(struct fc_request *request, const farcall_options *opti
     return init(request, options, true, error);
 }
 
+struct fc_request *fc_request_new_variant(const struct fc_request *usual) {
+    struct fc_request *variant = malloc(sizeof *variant);
+    if (!variant)
+        return NULL;
+    *variant = *usual;
+    variant->slurm_flags = (struct fc_words){0};
+    variant->options = farcall_options_copy(usual->options);
+    if (variant->options)
+        return variant;
+    free(variant);
+    return NULL;
+}
+
+void fc_request_free_variant(struct fc_request *variant) {
+    if (!variant)
+        return;
+    farcall_options_free(variant->options);
+    fc_words_release(&variant->slurm_flags);
+    free(variant);
+}
+
+/* How a node is set up stays, unless it is given anew. */
+static bool replace_shape(farcall_options *options, const farcall_options *given) {
+    for (size_t i = options->count; i-- > 0;) {
+        const struct fc_option *option = options->settings[i]->option;
+        bool is_of_shape = option->group & (FC_GROUP_SLURM | FC_GROUP_GROW) &&
+                           !(option->group & FC_GROUP_SITE) && option->id != FC_OPT_ACCOUNT;
+        if (is_of_shape || option->id == FC_OPT_MAX_WORKERS || fc_option_has(given, option->id))
+            fc_options_remove_at(options, i);
+    }
+    for (size_t i = 0; i < given->count; i++)
+        if (!fc_options_share(options, given->settings[i]))
+            return false;
+    return true;
+}
+
+static bool shape_added(struct fc_request *added, const farcall_options *given,
+                        farcall_error **error) {
+    if (!added || !replace_shape(added->options, given))
+        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_flags_list(added->options, &added->slurm_flags);
+    if (added->slurm_flags.failed)
+        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    if (fc_flags_value(&added->slurm_flags, "clusters"))
+        return fc_fail(error, FARCALL_BAD_INPUT,
+                       "a pool stays on its one cluster, so leave out --clusters");
+    choose_device(added);
+    return count_workers(added, false, error);
+}
+
+struct fc_request *fc_request_new_added(const struct fc_request *usual,
+                                        const farcall_options *options, farcall_error **error) {
+    struct fc_request *added = fc_request_new_variant(usual);
+    if (shape_added(added, options, error))
+        return added;
+    fc_request_free_variant(added);
+    return NULL;
+}
+
 const char *fc_allocation_id(void) {
     return fc_variable("SLURM_JOB_ID");
 }
@@ -269,6 +328,8 @@ farcall_value *fc_request_settings(const struct fc_request *request, const char 
     fc_put_count(settings, "workers_per_gpu", request->workers_per_gpu);
     fc_put_count(settings, "own_gpu", request->own_gpu || request->has_gpu_parts);
     fc_put_count(settings, "gpus_per_worker", fc_slurm_gpus_per_task(request));
+    fc_put_count(settings, "node_memory", fc_slurm_memory(request, "mem"));
+    fc_put_count(settings, "cpu_memory", fc_slurm_memory(request, "mem-per-cpu"));
     fc_put_count(settings, "deals_gpus", request->provider->is_slurms);
     fc_put_count(settings, "threads", fc_option_whole(request->options, FC_OPT_THREADS));
     if (request->on_login_node && request->provider == &fc_local_provider)

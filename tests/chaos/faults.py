@@ -5,10 +5,10 @@ import os
 import signal
 import time
 
-from chaos.work import HEARTBEAT_TIMEOUT
+from chaos.work import HEARTBEAT_TIMEOUT, ranks
 from support.firewall import packets_refused
 from support.processes import parent_of
-from support.slurm import executors, jobs_in
+from support.slurm import executors, jobs_in, lines
 
 LOGIN = "10.77.0.1"
 NODES = {"gpu1": "10.77.0.11", "gpu2": "10.77.0.12"}
@@ -41,6 +41,24 @@ def kill_an_executor(work, random):
 
 def kill_a_supervisor(work, random):
     os.close(signal_a_worker(work, random, signal.SIGKILL, "supervisor"))
+
+
+def kill_a_rank(work, random):
+    """Until both have begun again, as the one that it strikes may have ended already."""
+    names = ranks(work.step)
+    before = work.attempts()
+    victim = random.choice(names)
+
+    def have_begun_again():
+        now = work.attempts()
+        if len(now[victim]) == len(before[victim]):
+            for process in work.cluster.processes():
+                if [str(process.pid)] == lines(work.folder / f"{victim}.pid"):
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(process.pid, signal.SIGKILL)
+        return all(len(now[name]) > len(before[name]) for name in names)
+
+    work.wait_for(have_begun_again, "the ranks to begin again")
 
 
 def kill_the_coordinator(work, random):
@@ -130,5 +148,5 @@ def cause_a_sticky_error(work, _):
 FAULTS = (
     *(kill_an_executor, kill_a_supervisor, kill_the_coordinator, stop_a_process),
     *(cancel_a_slurm_job, take_a_node_down, cut_a_node_off, cause_a_sticky_error),
-    warn_the_commands,
+    *(warn_the_commands, kill_a_rank),
 )

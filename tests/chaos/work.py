@@ -1,7 +1,7 @@
 """A journalled task file on four GPUs of the test cluster, which goes on a step at a time.
 
-Each step has reductions, brief commands, and two commands that wait to be released. The next step
-comes after those two, so a fault always finds work under way."""
+Each step has reductions, brief commands, and three commands that wait to be released. One of those
+has two ranks, each with half a GPU. The next step comes after the three, so a fault always finds work under way."""
 
 import fcntl
 import json
@@ -22,6 +22,8 @@ POOL = (
 # Each attempt has a token of its own, which is its result. Its lock shows a copy that still lives.
 # A warning or SIGTERM makes it note a checkpoint and end unfinished.
 COMMAND = """
+set -- "$1${RANK:+.$RANK}" "$2"
+test -z "$RANK" || echo $$ >"$1.pid"
 token=$(</proc/sys/kernel/random/uuid)
 trap 'echo "$1 $token USR1" >>checkpoints; exit 1' USR1
 trap 'echo "$1 $token TERM" >>checkpoints; exit 1' TERM
@@ -47,16 +49,25 @@ def waiters(step):
     return [f"{step}-waiter{n}" for n in range(2)]
 
 
+def ranks(step):
+    """The names under which the ranks of that step's task note their attempts."""
+    return [f"{step}-ranks.{rank}" for rank in range(2)]
+
+
 def tasks_of(step):
     tasks = [{"id": name, "exec": ["./command", name, f"gate{step}"]} for name in waiters(step)]
     for name in (f"{step}-brief{n}" for n in range(3)):
         tasks.append({"id": name, "exec": ["./command", name, "command"]})
     tasks = [task | {"log": "logs/{id}"} for task in tasks]
-    after = {"after": waiters(step - 1)} if step else {}
+    ranked = ["./command", f"{step}-ranks", f"gate{step}"]
+    tasks.insert(0, {"id": f"{step}-ranks", "exec": ranked, "ranks": 2, "needs": "gpus=0.5"})
+    after = {"after": [*waiters(step - 1), f"{step - 1}-ranks"]} if step else {}
     return [task | after for task in tasks + reductions(step)]
 
 
 def lasting_part(result):
+    if result and "ranks" in result:  # whose lines come in any order
+        return sorted(result["stdout"].splitlines())
     varying = ("host", "seconds", "cut_short")
     return result and {key: result[key] for key in result if key not in varying}
 
@@ -109,7 +120,8 @@ class Work:
         return [line for line in lines(self.folder / "checkpoints") if line.endswith(signal)]
 
     def await_step(self):
-        self.wait_for(lambda: set(waiters(self.step)) <= set(self.attempts()), f"step {self.step}")
+        names = {*waiters(self.step), *ranks(self.step)}
+        self.wait_for(lambda: names <= set(self.attempts()), f"step {self.step}")
 
     def release_step(self):
         self._gates[self.step].close()
@@ -134,7 +146,11 @@ class Work:
         assert self.coordinator.wait(PATIENCE) == 0
         assert not lines(self.folder / "overlaps"), "two copies of a command ran at once"
         right = self.undisturbed_results()
-        for name, tokens in self.attempts().items():
+        attempts = self.attempts()
+        for step in range(self.steps):
+            last = [attempts.pop(rank)[-1] for rank in ranks(step)]
+            right[f"{step}-ranks"] = sorted(last + [f"began {token}" for token in last])
+        for name, tokens in attempts.items():
             right[name] = {"exit": 0, "stdout": f"began {tokens[-1]}\n{tokens[-1]}\n", "stderr": ""}
             self.check_log(name, tokens)
         for output in self.outputs:

@@ -16,6 +16,11 @@ $(FAKEGPU)/libcuda.so.1 $(FAKEGPU)/old/libcuda.so.1:
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libcuda.so.1,-Bsymbolic,-z,nodelete $^ \
 	    $(shell $(PKG_CONFIG) --libs libsodium) -ldl -lm -o $@
 
+TEST_PROGRAMS += $(FAKEGPU)/libnvidia-ml.so.1
+$(FAKEGPU)/libnvidia-ml.so.1: $(BUILD)/obj/tests/fakegpu/nvml.o
+	@mkdir -p $(@D)
+	$(CC) $(FC_CFLAGS) $(LDFLAGS) -shared $^ -o $@
+
 $(FAKEGPU_TESTS): $(FAKEGPU)/%: $(BUILD)/obj/tests/fakegpu/%.o \
                   $(BUILD)/obj/tests/fakegpu/harness.o $(FAKEGPU)/libcuda.so.1
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) $^ -L$(CUDA_HOME)/lib64 -lnvrtc \

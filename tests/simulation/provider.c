@@ -60,7 +60,8 @@ static void add_lone_worker(void) {
 }
 
 bool provider_request_for_needs(struct fc_core *core, const struct fc_needs *needs,
-                                unsigned workers, farcall_error **error) {
+                                unsigned workers, const struct fc_allocation *like, farcall_error **error) {
+    (void)like;
     expect(workers > 0 && workers <= core->policy.max_workers,
            "a pool asks for no more workers than it may have");
     if (needs->cores > MOST_CORES_OF_SITE)

@@ -292,7 +292,7 @@ void coordinator_stop(void);
 /* provider.c */
 bool provider_request_workers(struct fc_core *core, unsigned count, farcall_error **error);
 bool provider_request_for_needs(struct fc_core *core, const struct fc_needs *needs,
-                                unsigned workers, farcall_error **error);
+                                unsigned workers, const struct fc_allocation *like, farcall_error **error);
 void provider_give_back(struct fc_core *core, struct fc_allocation *allocation);
 void provider_poll(void);
 void provider_preempt(struct grant *grant);

@@ -1,5 +1,7 @@
 #include "worker/executor/share.h"
 
+#include "worker/providers/memory.h"
+
 #include <sched.h>
 
 static void add_name(struct fc_buffer *names, const char *list, unsigned place) {
@@ -53,6 +55,16 @@ static farcall_value *list_allowed_cores(void) {
     return farcall_value_array(FARCALL_U16, 1, &count, ids);
 }
 
+/* A job that srun has asked for does not tell its tasks, but the coordinator knows what it asked. */
+static uint64_t count_memory(const farcall_value *settings, const struct fc_place *place) {
+    uint64_t asked = fc_get_count(settings, "node_memory");
+    if (place->granted_memory)
+        return place->granted_memory;
+    if (!asked)
+        asked = fc_get_count(settings, "cpu_memory") * place->granted_cpus;
+    return asked ? asked : fc_guess_memory(place->granted_cpus);
+}
+
 farcall_value *fc_share_describe(const struct fc_gpu_share *gpus, const farcall_value *settings,
                                  const struct fc_place *place) {
     bool is_everybodys = fc_get_count(settings, "thread_cap") > 0; /* a login node */
@@ -62,6 +74,6 @@ farcall_value *fc_share_describe(const struct fc_gpu_share *gpus, const farcall_
     if (!is_everybodys)
         farcall_value_put(map, "core_ids", list_allowed_cores());
     fc_put_count(map, "node_cores", is_everybodys ? 0 : place->node_cpus);
-    fc_put_count(map, "node_memory", place->node_memory);
+    fc_put_count(map, "node_memory", count_memory(settings, place));
     return map;
 }

@@ -1,7 +1,6 @@
 #include "worker/providers/place.h"
 
 #include "proto/support/system.h"
-#include "worker/providers/memory.h"
 
 #include <fnmatch.h>
 #include <sched.h>
@@ -60,7 +59,6 @@ static bool read_ranks(struct fc_place *place, const struct fc_place_provider *p
     }
     place->cpus = place->cpus ? at_most(place->cpus, usable) : 1;
     place->node_cpus = place->granted_cpus ? place->granted_cpus : usable;
-    place->node_memory = place->granted_memory ? place->granted_memory : fc_guess_memory(place->granted_cpus);
     return true;
 }
 

@@ -14,13 +14,12 @@ struct fc_place {
     unsigned cpus; /* its share of the node's */
     char host[256];
     unsigned node_cpus;   /* that the workers of this node have between them */
-    uint64_t node_memory; /* likewise, in bytes */
     unsigned slot;        /* from 1, if this is a slot of the worker that stands here; else 0 */
 
     /* From the allocation that it is in, whichever provider started it. All zero outside one. */
     const char *node; /* the batch system's name for the host */
     unsigned granted_cpus;
-    uint64_t granted_memory;
+    uint64_t granted_memory; /* in bytes; 0 too where it is not told */
     bool has_granted_gpus;
     unsigned claimed_gpu; /* among those that it sees, one that the fewest neighbours have taken */
 };

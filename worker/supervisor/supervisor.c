@@ -5,6 +5,7 @@
 #include "worker/executor/executor.h"
 #include "worker/shared.h"
 #include "worker/supervisor/descendants.h"
+#include "worker/supervisor/gauge.h"
 #include "worker/supervisor/lease.h"
 #include "worker/supervisor/prints.h"
 #include "worker/supervisor/search.h"
@@ -50,6 +51,7 @@ struct supervisor {
     struct fc_prints prints;
     struct fc_search search;
     struct fc_slots slots;
+    pid_t gauge;
 
     pid_t executor;        /* 0 when there is none */
     uint64_t to_take_back; /* the last task of a request that has to wait */
@@ -112,6 +114,13 @@ static void start_slot(struct supervisor *supervisor, unsigned number) {
     if (!fc_supervisor_run(supervisor->ticket, &place, &error))
         fprintf(stderr, "farcall-worker on %s: %s\n", place.host, farcall_error_message(error));
     _exit(error != NULL);
+}
+
+static void start_gauge(struct supervisor *supervisor, const farcall_value *request) {
+    if (fc_gauge_fork(&supervisor->gauge))
+        return;
+    close_own_files(supervisor);
+    fc_gauge_read(request, &supervisor->shared->readings);
 }
 
 static bool report_death(struct supervisor *supervisor, farcall_status status, const char *cause) {
@@ -236,6 +245,9 @@ static void abort_task(struct supervisor *supervisor, uint64_t task, bool is_pat
 static bool reap_children(struct supervisor *supervisor) {
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        if (child == supervisor->gauge && !status &&
+            !fc_gauge_send(&supervisor->link, &supervisor->shared->readings))
+            return false;
         if (child != supervisor->executor)
             continue;
         supervisor->frozen_since = WIFSTOPPED(status) ? fc_now() : INFINITY;
@@ -317,6 +329,9 @@ static bool handle_message(void *context, const struct fc_message *message) {
     case FC_START_SLOT:
         if (!supervisor->is_leaving)
             start_slot(supervisor, (unsigned)fields[0]);
+        return true;
+    case FC_GAUGE:
+        start_gauge(supervisor, message->body);
         return true;
     case FC_TIME_IS_UP:
         abort_task(supervisor, fields[0], true);

@@ -198,14 +198,28 @@ static void add_task(struct cli_table *table, const farcall_value *worker) {
         cli_table_add(table, "%s%s", others, text);
 }
 
+static void add_gpu_use(struct cli_table *table, const farcall_value *worker) {
+    struct fc_buffer text = {0};
+    FC_EACH (gpu, farcall_value_get(worker, "gpu_use")) {
+        fc_buffer_printf(&text, "%s%4.1fG", text.size ? ", " : "",
+                         cli_number(gpu, "used_memory") / (1 << 30));
+        if (has_number(gpu, "load"))
+            fc_buffer_printf(&text, " %3.0f%%", 100 * cli_number(gpu, "load"));
+    }
+    cli_table_add(table, "%s", text.size ? fc_buffer_text(&text) : "    -");
+    fc_buffer_release(&text);
+}
+
 static void add_worker(struct cli_table *table, const farcall_value *worker,
-                       unsigned long long last) {
+                       unsigned long long last, bool shows_gpu_use) {
     char host[WIDEST_TEXT + 1];
     double seconds = cli_number(worker, "seconds");
     cli_table_add(table, last == cli_count(worker, "id") ? "%llu" : "%llu-%llu",
                   cli_count(worker, "id"), last);
     add_name(table, host, (int)strcspn(tame(host, cli_text(worker, "host")), "."), WIDEST_HOST);
     add_device(table, worker);
+    if (shows_gpu_use)
+        add_gpu_use(table, worker);
     if (seconds > 0)
         cli_table_add(table, "%3.0f%%", 100 * cli_number(worker, "busy_seconds") / seconds);
     else
@@ -222,13 +236,18 @@ static bool wait_together(const farcall_value *worker, const farcall_value *next
 void cli_write_workers(FILE *stream, const farcall_value *status) {
     static const char *const titles[] = {"ID",   "HOST",     "DEVICE", " MEM",
                                          "BUSY", "    RATE", "TASK",   NULL};
+    static const char *const with_gpu_use[] = {"ID",         "HOST", "DEVICE",   " MEM",
+                                               " USED LOAD", "BUSY", "    RATE", "TASK", NULL};
     const farcall_value *workers = farcall_value_get(status, "workers");
-    struct cli_table table = cli_table_titled(titles);
+    bool shows_gpu_use = false;
+    FC_EACH (worker, workers)
+        shows_gpu_use |= farcall_value_length(farcall_value_get(worker, "gpu_use")) > 0;
+    struct cli_table table = cli_table_titled(shows_gpu_use ? with_gpu_use : titles);
     for (size_t i = 0; i < farcall_value_length(workers); i++) {
         const farcall_value *worker = farcall_value_at(workers, i);
         while (wait_together(farcall_value_at(workers, i), farcall_value_at(workers, i + 1)))
             i++;
-        add_worker(&table, worker, cli_count(farcall_value_at(workers, i), "id"));
+        add_worker(&table, worker, cli_count(farcall_value_at(workers, i), "id"), shows_gpu_use);
     }
     cli_table_write(&table, stream);
 }

@@ -33,7 +33,7 @@ static enum need find_need(const struct shell *shell, char **words, size_t count
         bool looks = strcmp(name, "status") == 0 || strcmp(name, "top") == 0;
         if (cli_takes_option(name, FC_OPT_ON) || strcmp(name, "devices") == 0)
             need = cli_option(call.options, FC_OPT_DETACH) ? OUTLIVES_SHELL : RUNS_TASKS;
-        else if (strcmp(name, "scale") == 0 || (looks && !cli_operand(&call, 0)))
+        else if (strcmp(name, "scale") == 0 || strcmp(name, "grow") == 0 || (looks && !cli_operand(&call, 0)))
             need = WATCHES_POOL;
     }
     cli_release_call(&call);

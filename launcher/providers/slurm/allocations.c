@@ -30,10 +30,11 @@ struct fc_slurm_allocation *fc_slurm_add_allocation(struct fc_fleet *fleet, unsi
 struct fc_slurm_allocation *fc_slurm_add_shaped_allocation(struct fc_fleet *fleet,
                                                            const struct fc_needs *needs,
                                                            unsigned workers,
+ const struct fc_allocation *like,
                                                            enum fc_allocation_stage stage,
                                                            farcall_error **error) {
     unsigned first = (unsigned)fleet->core->worker_count;
-    struct fc_request *request = fc_shape_request(&fleet->request, needs, workers, error);
+    struct fc_request *request = fc_shape_request(fc_request_of(fleet, like), needs, workers, error);
     if (!request)
         return NULL;
     struct fc_slurm_allocation *allocation = fc_core_add_workers(fleet->core, workers)
@@ -42,7 +43,7 @@ struct fc_slurm_allocation *fc_slurm_add_shaped_allocation(struct fc_fleet *flee
     if (!allocation) {
         fc_error_set(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
         fc_error_copy(error, fleet->core->failure);
-        fc_shape_request_free(request);
+        fc_request_free_variant(request);
         return NULL;
     }
     allocation->base.request = request;
@@ -185,7 +186,7 @@ void fc_slurm_release(struct fc_fleet *fleet) {
         struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(link);
         free(allocation->sbatch_words);
         free(allocation->base.ticket_file);
-        fc_shape_request_free(allocation->base.request);
+        fc_request_free_variant(allocation->base.request);
         free(allocation);
     }
     fc_buffer_release(&fc_slurm_of(fleet)->batch.said);

@@ -78,9 +78,33 @@ static bool plan_jobs(struct fc_fleet *fleet, unsigned workers, farcall_error **
 }
 
 /* It is submitted at the next poll, so that a refusal cannot come within this call. */
-static bool plan_shaped_job(struct fc_fleet *fleet, const struct fc_needs *needs, unsigned workers,
+static bool plan_shaped_job(struct fc_fleet *fleet, const struct fc_needs *needs, unsigned workers, const struct fc_allocation *like, farcall_error **error) {
+    return fc_slurm_add_shaped_allocation(fleet, needs, workers, like, FC_ALLOCATION_PLANNED, error);
+}
+
+/* Each job owns its request. */
+static bool plan_added_jobs(struct fc_fleet *fleet, const farcall_options *options,
                             farcall_error **error) {
-    return fc_slurm_add_shaped_allocation(fleet, needs, workers, FC_ALLOCATION_PLANNED, error);
+    unsigned planned = 0, wanted;
+    do {
+        struct fc_request *request = fc_request_new_added(&fleet->request, options, error);
+        if (!request)
+            return false;
+        wanted = request->workers;
+        unsigned first = (unsigned)fleet->core->worker_count;
+        unsigned count = fc_request_launch_size(request, first, wanted - planned);
+        struct fc_slurm_allocation *allocation = NULL;
+        if (fc_core_add_workers(fleet->core, count))
+            allocation = fc_slurm_add_allocation(fleet, first, FC_ALLOCATION_PLANNED);
+        if (!allocation) {
+            fc_request_free_variant(request);
+            return fc_fail(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
+        }
+        allocation->base.request = request;
+        allocation->base.is_added = true;
+        planned += count;
+    } while (planned < wanted);
+    return true;
 }
 
 /* Slurm chose among several clusters. Later calls must name that one, the janitor's too. */
@@ -112,7 +136,7 @@ static void drop_planned_like(struct fc_fleet *fleet, const struct fc_allocation
     struct fc_list *all = &fleet->core->allocations;
     for (struct fc_list *at = all->next; at != all; at = at->next) {
         struct fc_allocation *planned = fc_allocation_at(at);
-        if (planned->stage == FC_ALLOCATION_PLANNED &&
+        if (planned->stage == FC_ALLOCATION_PLANNED && !planned->is_added && !refused->is_added &&
             fc_needs_are_same(&planned->made_for, &refused->made_for))
             fc_core_end_allocation(fleet->core, planned, FARCALL_LAUNCH_FAILED,
                                    "its job was not submitted");
@@ -259,6 +283,7 @@ const struct fc_provider_calls fc_batch_calls = {.state_size = sizeof(struct fc_
                                                  .begin = begin_batch,
                                                  .submit = plan_jobs,
                                                  .submit_for = plan_shaped_job,
+ .submit_added = plan_added_jobs,
                                                  .poll = poll_batch,
                                                  .hear = show_log,
                                                  .review_workers = fc_slurm_review_workers,

@@ -200,7 +200,7 @@ static struct fc_slurm_allocation *add_allocation_of(struct fc_fleet *fleet,
     if (farcall_value_type(bytes) == FARCALL_BYTES && bytes->size == sizeof needs)
         memcpy(&needs, bytes->data, sizeof needs);
     if (needs.ranks && fc_needs_are_proper(&needs))
-        return fc_slurm_add_shaped_allocation(fleet, &needs, workers, FC_ALLOCATION_SUBMITTED,
+        return fc_slurm_add_shaped_allocation(fleet, &needs, workers, NULL, FC_ALLOCATION_SUBMITTED,
                                               error);
     if (!fc_core_add_workers(fleet->core, workers))
         return NULL;

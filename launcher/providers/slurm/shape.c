@@ -127,16 +127,11 @@ struct fc_request *fc_shape_request(const struct fc_request *usual, const struct
         fc_error_set(error, FARCALL_BAD_INPUT, "the pool has --device cpu");
         return NULL;
     }
-    struct fc_request *shaped = malloc(sizeof *shaped);
-    if (shaped) {
-        *shaped = *usual;
-        shaped->options = farcall_options_copy(usual->options);
-        shaped->slurm_flags = (struct fc_words){0};
-    }
-    if (!shaped || !shaped->options ||
+    struct fc_request *shaped = fc_request_new_variant(usual);
+    if (!shaped ||
         !shape_options(shaped->options, usual, needs, workers, error)) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
-        fc_shape_request_free(shaped);
+        fc_request_free_variant(shaped);
         return NULL;
     }
     fc_flags_list(shaped->options, &shaped->slurm_flags);
@@ -145,12 +140,4 @@ struct fc_request *fc_shape_request(const struct fc_request *usual, const struct
     shaped->has_gpu_parts = false;
     shaped->own_gpu = fc_slurm_binds_gpus(shaped);
     return shaped;
-}
-
-void fc_shape_request_free(struct fc_request *shaped) {
-    if (!shaped)
-        return;
-    farcall_options_free(shaped->options);
-    fc_words_release(&shaped->slurm_flags);
-    free(shaped);
 }

@@ -6,9 +6,8 @@
 #include "launcher/providers/request.h"
 
 /* Each worker gets at least what one of `usual` has, so that it can run plain tasks too. The new
- * request borrows all from that but its options and flags. NULL, and why, if it cannot be had. */
+ * request is a variant of that. NULL, and why, if it cannot be had. */
 struct fc_request *fc_shape_request(const struct fc_request *usual, const struct fc_needs *needs,
                                     unsigned workers, farcall_error **error);
-void fc_shape_request_free(struct fc_request *shaped);
 
 #endif

@@ -1,5 +1,6 @@
 #include "launcher/providers/slurm/slurm.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,17 @@ static bool asks_for_gpus_per_task(const struct fc_request *request) {
 unsigned fc_slurm_gpus_per_task(const struct fc_request *request) {
     return fc_count_gpus(flag(request, "gpus-per-task"), false) +
            fc_count_gpus(flag(request, "tres-per-task"), true);
+}
+
+uint64_t fc_slurm_memory(const struct fc_request *request, const char *name) {
+    static const char units[] = "KMGT";
+    const char *text = flag(request, name);
+    char *end;
+    if (!text)
+        return 0;
+    uint64_t number = strtoull(text, &end, 10);
+    const char *unit = strchr(units, *end ? toupper((unsigned char)*end) : 'M');
+    return unit ? number << 10 * (unit - units + 1) : 0;
 }
 
 /* In any way but by their total. */

@@ -33,6 +33,9 @@ bool fc_slurm_binds_gpus(const struct fc_request *request);
 /* How many the user asks for each task; 0 if they are asked for in another way. */
 unsigned fc_slurm_gpus_per_task(const struct fc_request *request);
 
+/* The bytes that the user's flag of this name asks for; 0 if there is none. */
+uint64_t fc_slurm_memory(const struct fc_request *request, const char *name);
+
 /* The tasks that hold this many workers, and the workers that each of them starts. */
 unsigned fc_slurm_tasks(const struct fc_request *request, unsigned workers);
 unsigned fc_slurm_siblings(const struct fc_request *request);

@@ -72,6 +72,7 @@ struct fc_slurm_allocation *fc_slurm_add_allocation(struct fc_fleet *fleet, unsi
 struct fc_slurm_allocation *fc_slurm_add_shaped_allocation(struct fc_fleet *fleet,
                                                            const struct fc_needs *needs,
                                                            unsigned workers,
+ const struct fc_allocation *like,
                                                            enum fc_allocation_stage stage,
                                                            farcall_error **error);
 

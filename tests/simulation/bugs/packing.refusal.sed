@@ -1,2 +1,2 @@
 # A task is refused while workers are still to come.
-s/ || core->reported < core->worker_count)/)/
+s/ || core->reported < core->worker_count ||/ ||/
