@@ -10,8 +10,8 @@
 
 enum {
     FC_INTERPRETER_DIRECTORY,
-    FC_INTERPRETER_SETTING, /* a digest of the environment, so that another gets another process */
-    FC_INTERPRETER_COMMAND  /* and its arguments */
+    FC_INTERPRETER_SETTING,  /* a digest of the environment, so that another gets another process */
+    FC_INTERPRETER_VARIABLES /* any NAME=VALUE of --env, an empty word, and then the command */
 };
 
 enum {

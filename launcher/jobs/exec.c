@@ -70,7 +70,7 @@ farcall_value *fc_exec_environment(void) {
     return fc_value_share(series.environment);
 }
 
-static farcall_value *pack_variables(const farcall_options *options) {
+farcall_value *fc_exec_pack_variables(const farcall_options *options) {
     struct fc_words words = {0};
     for (size_t i = 0; options && i < options->count; i++)
         if (options->settings[i]->option->id == FC_OPT_ENV)
@@ -159,7 +159,7 @@ static farcall_job *make_command_in(const char *folder, size_t count, const char
     farcall_value_append(spec, fc_value_share(fc_first_asset_field(environment, FC_ASSET_HASH)));
     farcall_value_append(spec, directory);
     farcall_value_append(spec, fc_pack_words(arguments, count));
-    farcall_value_append(spec, pack_variables(options));
+    farcall_value_append(spec, fc_exec_pack_variables(options));
     farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_TIMEOUT)));
     farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_KILL_AFTER)));
     farcall_job *job = make_job(&kind, options, spec, error);

@@ -55,6 +55,7 @@ static farcall_value *make_asset(size_t count, const char *const *command,
     fc_words_add(&words, directory ? directory : "/");
     free(directory);
     add_digest(&words, farcall_value_at(environment, FC_ASSET_CONTENTS));
+    fc_words_add(&words, "");
     for (size_t i = 0; i < count; i++)
         fc_words_add(&words, command[i]);
     farcall_value *contents =
@@ -167,13 +168,31 @@ static bool check_request(const farcall_interpreter *interpreter, const farcall_
     return !request->identity || fc_value_check(request->identity, "a request's identity", error);
 }
 
+/* A process has its variables from its start, so with these it is another interpreter. */
+static farcall_value *add_variables(const farcall_value *asset, const farcall_value *variables) {
+    const farcall_value *words = farcall_value_at(asset, FC_ASSET_CONTENTS);
+    size_t place = 0;
+    for (int word = 0; word < FC_INTERPRETER_VARIABLES; word++)
+        place += strlen(words->data + place) + 1;
+    const void *parts[] = {words->data, variables->data, words->data + place};
+    const size_t sizes[] = {place, variables->size, words->size - place};
+    farcall_value *contents = farcall_bytes_join(sizeof parts / sizeof *parts, parts, sizes, NULL);
+    farcall_value *made = contents ? fc_asset_new(FC_ASSET_INTERPRETER, contents, "") : NULL;
+    farcall_value_free(contents);
+    return made;
+}
+
+/* `variables` may be NULL. */
 static farcall_value *list_assets(const farcall_interpreter *interpreter,
-                                  const farcall_request *request) {
-    if (!request->blob_count)
+                                  const farcall_request *request, const farcall_value *variables) {
+    if (!request->blob_count && !variables)
         return fc_value_share(interpreter->assets);
+    const farcall_value *plain = interpreter->assets->items[FC_REQUEST_INTERPRETER];
     farcall_value *assets = fc_list_with_room(FC_REQUEST_FIRST_BLOB + request->blob_count);
-    for (size_t i = 0; i < FC_REQUEST_FIRST_BLOB; i++)
-        farcall_value_append(assets, fc_value_share(interpreter->assets->items[i]));
+    farcall_value_append(assets,
+                         variables ? add_variables(plain, variables) : fc_value_share(plain));
+    farcall_value_append(assets,
+                         fc_value_share(interpreter->assets->items[FC_REQUEST_ENVIRONMENT]));
     for (size_t i = 0; i < request->blob_count; i++)
         farcall_value_append(assets, fc_value_share(request->blobs[i]->asset));
     return assets;
@@ -184,33 +203,55 @@ void fc_interpret_identify(const farcall_job *job, farcall_value *identity) {
     farcall_value_append(identity, fc_value_share(job->kept));
 }
 
+static farcall_value *make_spec(const farcall_interpreter *interpreter, const farcall_value *assets,
+                                const farcall_value *bytes, bool is_json) {
+    farcall_value *spec = fc_list_with_room(FC_REQUEST_IS_JSON + 1);
+    bool is_plain = assets == interpreter->assets;
+    farcall_value_append(spec,
+                         is_plain ? fc_value_share(interpreter->hashes) : join_hashes(assets));
+    farcall_value_append(spec, fc_value_share(bytes));
+    if (is_json)
+        farcall_value_append(spec, farcall_value_bool(true));
+    return spec;
+}
+
+/* As for a command, --env counts and the rest of the environment does not. */
+static farcall_value *make_identity(const farcall_request *request,
+                                    const farcall_value *variables) {
+    farcall_value *own = farcall_value_copy(request->identity ? request->identity : request->bytes);
+    if (!variables)
+        return own;
+    farcall_value *both = farcall_value_map();
+    farcall_value_put(both, "request", own);
+    farcall_value_put(both, "env", fc_value_share(variables));
+    return both;
+}
+
 farcall_job *fc_interpret_job(const struct fc_job_kind *kind,
                               const farcall_interpreter *interpreter,
                               const farcall_request *request, const farcall_options *options,
                               farcall_error **error) {
     if (!check_request(interpreter, request, error))
         return NULL;
-    farcall_value *assets = list_assets(interpreter, request);
-    farcall_value *spec = fc_list_with_room(FC_REQUEST_IS_JSON + 1);
-    farcall_value_append(spec, request->blob_count ? join_hashes(assets)
-                                                   : fc_value_share(interpreter->hashes));
-    farcall_value_append(spec, fc_value_share(request->bytes));
-    if (kind->is_call)
-        farcall_value_append(spec, farcall_value_bool(true));
+    bool has_variables = fc_option_has(options, FC_OPT_ENV);
+    farcall_value *variables = has_variables ? fc_exec_pack_variables(options) : NULL;
+    farcall_value *assets = list_assets(interpreter, request, variables);
+    farcall_value *identity = make_identity(request, variables);
+    bool is_whole = identity && !identity->incomplete && (variables || !has_variables);
+    farcall_value_free(variables);
+    farcall_value *spec =
+        is_whole ? make_spec(interpreter, assets, request->bytes, kind->is_call) : NULL;
     farcall_job *job = fc_job_new(kind, options, spec, NULL, 0, error);
     if (!job) {
         farcall_value_free(assets);
+        farcall_value_free(identity);
         return NULL;
     }
     fc_job_entitle(job, request->title);
     job->assets = assets;
+    job->kept = identity;
     job->plan.duration_key = fc_duration_key_of(request->title);
-    job->kept = farcall_value_copy(request->identity ? request->identity : request->bytes);
-    if (job->kept)
-        return job;
-    farcall_job_free(job);
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
-    return NULL;
+    return job;
 }
 
 farcall_job *farcall_job_interpret(const farcall_interpreter *interpreter,

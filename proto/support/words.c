@@ -118,6 +118,15 @@ void fc_words_set_variable(struct fc_words *words, const char *name, const char 
     }
 }
 
+void fc_words_assign(struct fc_words *words, const char *name_and_value) {
+    char *name = strdup(name_and_value), *value = name;
+    strsep(&value, "=");
+    if (name)
+        fc_words_set_variable(words, name, value ? value : "");
+    words->failed |= !name;
+    free(name);
+}
+
 void fc_words_release(struct fc_words *words) {
     for (size_t i = 0; i < words->count; i++)
         free(words->items[i]);

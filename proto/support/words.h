@@ -29,6 +29,7 @@ void fc_words_drop(struct fc_words *words, const char *pattern);
  */
 const char *fc_words_variable(const struct fc_words *words, const char *name);
 void fc_words_set_variable(struct fc_words *words, const char *name, const char *value);
+void fc_words_assign(struct fc_words *words, const char *name_and_value); /* as NAME=VALUE */
 
 void fc_words_release(struct fc_words *words);
 

@@ -50,6 +50,14 @@ def test_exceptions_that_do_not_survive_pickling_keep_their_type_too():
         def __str__(self):
             raise RuntimeError
 
+    class NoShard(OSError):
+        def __init__(self, shard):
+            super().__init__(2, "no shard", f"shard{shard}")
+
+    class Odd(Exception):
+        def __getattr__(self, name):
+            raise KeyError(name)
+
     def throw(kind, *args):
         raise kind(*args)
 
@@ -62,6 +70,9 @@ def test_exceptions_that_do_not_survive_pickling_keep_their_type_too():
         assert (type(failure), failure.rank) == (HoldsLock, 3) and "stuck" in str(failure)
         assert "in throw" in str(failure.__cause__)
         assert type(pool.submit(throw, Mute).exception()) is Mute
+        failure = pool.submit(throw, NoShard, 4).exception()
+        assert (type(failure), failure.errno, failure.filename) == (NoShard, 2, "shard4")
+        assert type(pool.submit(throw, Odd).exception()).__name__ == "Odd"
 
 
 @script

@@ -143,7 +143,7 @@ def test_a_script_that_ends_waits_for_its_tasks(scripts, tmp_path):
     assert (tmp_path / "done").exists()
 
 
-@pytest.mark.parametrize("way", ["result", "map", "with", "exit"])
+@pytest.mark.parametrize("way", ["result", "map", "with", "caught", "exit"])
 def test_ctrl_c_ends_the_script_and_its_tasks(scripts, tmp_path, way):
     def wait_for_ever():
         def hold(_):
@@ -158,6 +158,12 @@ def test_ctrl_c_ends_the_script_and_its_tasks(scripts, tmp_path, way):
         elif sys.argv[1] == "with":
             with pool:
                 pool.submit(hold, 0)
+        elif sys.argv[1] == "caught":
+            with pool:
+                try:
+                    pool.submit(hold, 0).result()
+                except KeyboardInterrupt:
+                    sys.exit("KeyboardInterrupt")
         else:
             pool.submit(hold, 0)
 
@@ -250,3 +256,36 @@ def test_a_forked_child_leaves_the_pool_alone():
             sys.exit(7)
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
         assert busy.result() is None and pool.submit(abs, -1).result() == 1
+
+
+@script
+def test_options_reach_tasks_or_are_refused():
+    with farcall.Pool(max_workers=1, env={"A": 1}) as pool:
+        assert pool.submit(os.getenv, "A").result() == "1"
+        assert pool.options(env={"A": "x=y"}).submit(os.getenv, "A").result() == "x=y"
+        for options in ({"workers": 3}, {"partition": "a100"}, {"output": "x.npy"}):
+            with pytest.raises(farcall.Error, match=next(iter(options))):
+                pool.options(**options)
+
+
+@script
+def test_a_result_is_loaded_once_and_no_callback_stops_the_others():
+    loads = []
+
+    def note_load():
+        time.sleep(0.05)
+        loads.append(0)
+
+    sys.note_load = note_load
+
+    class Slow:
+        def __reduce__(self):
+            return exec, ("__import__('sys').note_load()",)
+
+    with farcall.Pool() as pool:
+        for _ in range(3):
+            pool.submit(Slow).result()
+        assert len(loads) == 3
+        leaving = pool.submit(lambda: time.sleep(0.1) or sys.exit(2))
+        leaving.add_done_callback(lambda future: future.result())
+        assert concurrent.futures.wait([pool.submit(abs, 1)], 60).done

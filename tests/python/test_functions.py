@@ -253,3 +253,138 @@ def test_what_cannot_be_pickled_fails_only_its_own_task():
             pool.submit(return_stranger).result()
         assert "cannot be loaded here" in caught.value.__notes__[0]
         assert pool.submit(abs, -1).result() == 1
+
+
+@script
+def test_a_class_of_the_same_name_stays_another_class():
+    import collections
+
+    Row = old_row = collections.namedtuple("Row", "x y")
+    with farcall.Pool() as pool:
+        assert type(pool.submit(Row, 1, 2).result()) is Row
+        made = pool.submit(lambda: collections.namedtuple("Row", "y x")(1, 2)).result()
+        assert made._asdict() == {"y": 1, "x": 2}
+        late = pool.submit(Row, 1, 2)
+        Row = collections.namedtuple("Row", "z")
+        assert type(pool.submit(Row, 1).result()) is Row and type(late.result()) is old_row
+
+
+@script
+def test_a_task_finds_the_scripts_definitions_where_pickle_looks():
+    import functools
+    import multiprocessing
+    import pickle
+    import sqlite3
+
+    class Model:
+        def fit(self):
+            Model.cache = sqlite3.connect(":memory:")
+            return self
+
+    def double(x):
+        return 2 * x
+
+    def spread():
+        with multiprocessing.get_context("fork").Pool(1) as children:
+            return children.map(double, [1, 2])
+
+    @functools.cache
+    def load(depth):
+        return load(depth - 1) if depth else (os.urandom(8), suffix)
+
+    def count():
+        count.calls = getattr(count, "calls", 0) + 1
+        return count.calls
+
+    suffix = "a"
+    with farcall.Pool() as pool:
+        assert type(pickle.loads(pool.submit(lambda: pickle.dumps(Model())).result())) is Model
+        assert type(pool.submit(Model().fit).result()) is Model
+        for _ in range(2):
+            assert pool.submit(spread).result() == [2, 4]
+            assert pool.submit(lambda: double(1)).result() == 2
+        first = pool.submit(lambda: load(2)).result()
+        suffix = "b"
+        assert pool.submit(load, 1).result() == first
+        pool.submit(lambda: load.cache_clear()).result()
+        assert pool.submit(load, 1).result()[1] == "b"
+        assert [pool.submit(count).result() for _ in range(3)] == [1, 1, 1]
+
+
+@script
+def test_tasks_do_not_draw_from_copies_of_one_generator():
+    from random import gauss, random
+
+    from numpy.random import rand
+
+    with farcall.Pool() as pool:
+        draws = pool.map(lambda _: (random(), gauss(0, 1), rand()), range(3))
+        assert len({number for draw in draws for number in draw}) == 9
+
+
+@script
+def test_an_import_after_a_failure_mends_the_task():
+    import xml
+
+    def parse():
+        return xml.dom.minidom.parseString("<a/>").firstChild.tagName
+
+    with farcall.Pool() as pool:
+        assert type(pool.submit(parse).exception()) is AttributeError
+        import xml.dom.minidom
+
+        assert pool.submit(parse).result() == "a"
+
+
+@script
+def test_every_way_of_changing_a_module_is_noticed():
+    import pkgutil
+
+    def read_late():
+        import late
+
+        return late.N
+
+    def read_others():
+        import profile
+
+        import utils
+
+        return profile.N, utils.N
+
+    with farcall.Pool() as pool:
+        assert type(pool.submit(read_late).exception()) is ModuleNotFoundError
+        futures = []
+        for k in range(10):
+            Path("late.py").write_text(f"N = {k}\n")
+            futures.append(pool.submit(read_late))
+        assert [future.result() for future in futures] == list(range(10))
+        Path("profile.py").write_text("N = 1\n")
+        Path("utils.py").write_text("N = 1\n")
+        assert pool.submit(read_others).result() == (1, 1)
+        Path("profile.py").write_text("N = 2\n")
+        Path("utils.py").unlink()
+        Path("utils").mkdir()
+        Path("utils/__init__.py").write_text("N = 3\n")
+        Path("utils/table.txt").write_text("data")
+        assert pool.submit(read_others).result() == (2, 3)
+        assert pool.submit(pkgutil.get_data, "utils", "table.txt").result() == b"data"
+
+
+@script
+def test_what_pip_has_put_in_a_folder_is_neither_sent_nor_reloaded():
+    Path("deps/tool-1.0.dist-info").mkdir(parents=True)
+    Path("deps/tool.py").write_text("import os\nLOAD = os.urandom(8)\n")
+    sys.path.append("deps")
+
+    def look():
+        import own
+
+        return own.N, own.tool.LOAD
+
+    with farcall.Pool() as pool:
+        seen = []
+        for k in range(2):
+            Path("own.py").write_text(f"import tool\nN = {k}\n")
+            seen.append(pool.submit(look).result())
+    assert seen == [(0, seen[0][1]), (1, seen[0][1])]

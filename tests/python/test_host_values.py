@@ -27,12 +27,24 @@ def test_device_arrays_are_copied_wherever_they_are(scripts, standin):
             from numba import cuda
 
             small, large = cuda.to_device(numpy.arange(3.0)), cuda.to_device(numpy.ones((300, 300)))
-            return {"fit": Fit([small]), "again": small, "large": large, "get": lambda: small}
+
+            class Local:
+                table = small
+
+            mapped = cuda.mapped_array(2)
+            return {
+                "local": Local(),
+                "mapped": mapped,
+                "fit": Fit([small]),
+                "again": small,
+                "large": large,
+                "get": lambda: small,
+            }
 
         with farcall.Pool(1, device="gpu") as pool:
             assert "stand-in" in pool.submit(lambda: farcall.worker().gpu).result()
             got = pool.submit(work).result()
-        for array in (got["again"], got["large"]):
+        for array in (got["again"], got["large"], got["local"].table, got["mapped"]):
             assert type(array) is numpy.ndarray and array.flags.writeable
         assert got["again"].tolist() == [0, 1, 2] and got["large"].sum() == 90_000
         assert got["fit"].weights[0] is got["again"] is got["get"]()
@@ -134,6 +146,7 @@ def test_pytorch(scripts):
         import torch
 
         def train():
+            torch.backends.cudnn.benchmark = True
             model = torch.nn.Linear(2, 1)
             loss = model(torch.ones(2)).sum()
             loss.backward()
@@ -160,7 +173,9 @@ def test_pytorch(scripts):
             model.tied = model.weight
             return model, Elsewhere(torch.ones(3, dtype=torch.bfloat16))
 
-        with farcall.Pool() as pool:
+        with farcall.Pool(journal="journal") as pool:
+            columns = [torch.tensor([[1.0, k]])[:, 1] for k in (2, 3)]
+            assert list(pool.map(float, columns)) == [2, 3]
             model, loss, sparse, device, _ = pool.submit(train).result()
             assert model(torch.ones(2)).sum() == loss and sparse.is_sparse and device.type == "cuda"
             model, tensor = pool.submit(train_elsewhere).result()

@@ -11,7 +11,7 @@ import pytest
 
 import farcall
 from support import wait_until
-from support.scripts import script
+from support.scripts import needs, script
 
 KERNEL = """
 #include <farcall/kernel.h>
@@ -271,3 +271,40 @@ def test_a_scripts_failure_names_its_cause(call, target, status, words):
 def test_a_script_with_no_interpreter_is_told_what_it_needs(pools, tmp_path):
     (tmp_path / "model.rb").write_text("def predict() end\n")
     assert "its language's package" in pools.farcall("call", tmp_path / "model.rb:predict").stderr
+
+
+def test_a_journal_sees_through_wrappers_and_past_random_names(scripts, tmp_path):
+    def resume():
+        import typing
+        from random import random
+
+        from prices import price
+
+        class Tags(set, typing.Generic[typing.TypeVar("T")]):
+            pass
+
+        with farcall.Pool(journal="journal") as pool:
+            print(*pool.submit(lambda tags: (price(2), random()), Tags("abcdefg")).result())
+
+    prices = tmp_path / "prices.py"
+    prices.write_text("import functools\n@functools.cache\ndef price(x): return 2 * x\n")
+    first, second = (scripts.run(resume, env={"PYTHONHASHSEED": k}).stdout for k in (1, 2))
+    assert first == second and first.startswith("4 ")
+    prices.write_text(prices.read_text().replace("2 *", "100 *"))
+    assert "is of a different job" in scripts.run(resume, status=1).stderr
+
+
+@needs("numba")
+def test_a_journal_resumes_a_jitted_function(scripts):
+    def resume():
+        import numba
+
+        @numba.njit
+        def double(x):
+            return 2 * x
+
+        with farcall.Pool(journal="journal") as pool:
+            print(*pool.submit(lambda: (double(2), os.getpid())).result())
+
+    first, second = (scripts.run(resume).stdout for _ in range(2))
+    assert first == second and first.startswith("4 ")

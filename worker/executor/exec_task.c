@@ -14,11 +14,8 @@
 static void set_own_variables(struct fc_words *environment, const farcall_value *spec) {
     struct fc_words own = {0};
     fc_unpack_words(&own, farcall_value_at(spec, FC_COMMAND_VARIABLES));
-    for (size_t i = 0; i < own.count; i++) {
-        char *value = own.items[i];
-        const char *name = strsep(&value, "=");
-        fc_words_set_variable(environment, name, value ? value : "");
-    }
+    for (size_t i = 0; i < own.count; i++)
+        fc_words_assign(environment, own.items[i]);
     environment->failed |= own.failed;
     fc_words_release(&own);
 }

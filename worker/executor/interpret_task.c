@@ -11,9 +11,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* For one whose socket has closed, to learn how it has ended. */
-#define EXIT_SECONDS 1.0
-
 static size_t count_assets(const farcall_value *spec) {
     return farcall_value_at(spec, FC_REQUEST_HASHES)->size / FC_HASH_BYTES;
 }
@@ -42,19 +39,29 @@ static bool has_exclusive_gpu(const struct fc_hardware *hardware) {
            fc_gpu_device(hardware->gpu)->compute_mode == FC_CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
 }
 
+/* NULL if the words have none. */
+static char *const *find_command(const struct fc_words *words) {
+    for (size_t i = FC_INTERPRETER_VARIABLES; words && i + 1 < words->count; i++)
+        if (!*words->items[i])
+            return words->items + i + 1;
+    return NULL;
+}
+
 /* As for a plug-in, a directory that this node lacks is no error. */
 static bool start_process(struct fc_process *process, const struct fc_words *words,
                           const struct fc_submitter_environment *base, struct fc_gpu *gpu,
                           farcall_error **error) {
     const char *wanted = words->items[FC_INTERPRETER_DIRECTORY];
     struct fc_words environment = {0};
-    struct fc_command command = {.arguments = words->items + FC_INTERPRETER_COMMAND,
+    struct fc_command command = {.arguments = find_command(words),
                                  .environment = &environment,
                                  .directory = access(wanted, X_OK) == 0 ? wanted : "/",
                                  .limits = &base->limits};
     fc_words_add_all(&environment, base->merged.items);
     fc_submitter_tell_place(base, command.directory, &environment);
     fc_words_set_variable(&environment, FC_TASK_GPU, gpu ? fc_gpu_describe(gpu)->name : "");
+    for (char *const *variable = words->items + FC_INTERPRETER_VARIABLES; **variable; variable++)
+        fc_words_assign(&environment, *variable);
     bool has_started = !environment.failed && fc_process_start(process, command, error);
     fc_words_release(&environment);
     return has_started;
@@ -64,7 +71,7 @@ static bool start_interpreter(struct fc_warm *interpreter, struct fc_work *work,
                               farcall_error **error) {
     struct fc_hardware *hardware = work->hardware;
     const struct fc_words *words = fc_held_asset_find(interpreter->key);
-    if (!words || words->count <= FC_INTERPRETER_COMMAND)
+    if (!find_command(words))
         return fc_fail(error, FARCALL_PROTOCOL, "a task came before its interpreter");
     const struct fc_submitter_environment *base =
         fc_submitter_environment(key_of(work->spec, FC_REQUEST_ENVIRONMENT, FC_ASSET_ENVIRONMENT),
@@ -125,7 +132,7 @@ static bool send_request(struct fc_warm *interpreter, const struct fc_work *work
  * before it runs again. */
 static void report_end(struct fc_warm *interpreter, farcall_error **error) {
     struct fc_buffer how = {0};
-    fc_process_end(&interpreter->process, *error ? 0 : fc_now() + EXIT_SECONDS, &how);
+    fc_process_end(&interpreter->process, *error ? 0 : fc_now() + FC_EXIT_SECONDS, &how);
     fc_error_set(error, FARCALL_CRASHED, "the interpreter %s", fc_buffer_text(&how));
     fc_buffer_release(&how);
 }

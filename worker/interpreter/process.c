@@ -21,9 +21,6 @@ enum {
     SOCKET_BUFFER_BYTES = 1 << 20
 };
 
-/* For one that has closed its socket, and so is about to exit. */
-#define EXIT_SECONDS 1.0
-
 enum life {
     RUNS,
     HAS_ENDED,
@@ -196,7 +193,7 @@ static bool await_readiness(struct fc_process *process, const char *program,
     struct fc_buffer how = {0};
     process->can_run_ahead = is_ready && strcmp(frame.label->data, "ahead") == 0;
     if (!is_ready) {
-        fc_process_end(process, fc_now() + EXIT_SECONDS, &how);
+        fc_process_end(process, fc_now() + FC_EXIT_SECONDS, &how);
         if (has_answered)
             fc_error_set(error, FARCALL_TASK_FAILED, "%s", frame.label->data);
         else

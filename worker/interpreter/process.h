@@ -68,6 +68,9 @@ void fc_frame_release(struct fc_frame *frame);
 /* Tells it that no more will come, on which it exits. */
 void fc_process_hang_up(struct fc_process *process);
 
+/* For one that has closed its socket, and so is about to exit. */
+#define FC_EXIT_SECONDS 1.0
+
 /* Hangs up, waits until the deadline for it to exit, and kills what is left of its process group.
  * Unless `how` is NULL, it gets words such as "exited with status 1". */
 void fc_process_end(struct fc_process *process, double deadline, struct fc_buffer *how);

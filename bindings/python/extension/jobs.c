@@ -44,6 +44,11 @@ FC_FUNCTION(get_option) {
     return text ? fc_text_to_python(text, strlen(text)) : Py_NewRef(Py_None);
 }
 
+FC_FUNCTION(describe_options) {
+    (void)arguments;
+    return fc_take_value(farcall_options_describe(NULL));
+}
+
 /* Reads the arguments (value, options). */
 static farcall_value *read_value_and_options(PyObject *arguments, const farcall_options **options) {
     PyObject *value, *handle;
@@ -190,6 +195,7 @@ FC_FUNCTION(request_job) {
 
 PyMethodDef fc_job_functions[] = {{"new_options", new_options, METH_VARARGS, NULL},
                                   {"get_option", get_option, METH_VARARGS, NULL},
+                                  {"describe_options", describe_options, METH_NOARGS, NULL},
                                   {"task_job", task_job, METH_VARARGS, NULL},
                                   {"sample_job", sample_job, METH_VARARGS, NULL},
                                   {"sweep_jobs", sweep_jobs, METH_VARARGS, NULL},

@@ -2,9 +2,12 @@
 
 import dis
 import functools
+import importlib
 import sys
-from types import CodeType
+from types import BuiltinMethodType, CodeType, MethodType, ModuleType
 from typing import Any, NamedTuple
+
+CACHED_FUNCTION: Any = type(functools.cache(len))
 
 
 class Facts(NamedTuple):
@@ -12,7 +15,7 @@ class Facts(NamedTuple):
 
     global_names: tuple[str, ...]
     imports: frozenset[str]  # top-level names
-    writes_outside: bool  # to a global, or to a variable of an enclosing function
+    writes_outside: bool  # to a global, an attribute, or a variable of an enclosing function
 
 
 @functools.lru_cache(maxsize=4096)
@@ -26,7 +29,7 @@ def read_facts(code: CodeType) -> Facts:
             names[argument] = None
         elif action == "IMPORT_NAME" and argument:
             imports.add(argument.partition(".")[0])
-        elif action in ("STORE_GLOBAL", "DELETE_GLOBAL"):
+        elif action in ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR"):
             writes_outside = True
         elif action in ("STORE_DEREF", "DELETE_DEREF"):
             writes_outside |= argument in code.co_freevars
@@ -53,3 +56,21 @@ def is_importable(definition: Any) -> bool:
     if module is None or module == "__main__":
         return False
     return look_up(module, definition.__qualname__) is definition
+
+
+def import_name(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)
+
+
+def reduce_to_name(value: Any) -> Any:
+    """For what cloudpickle would refuse or copy, though a worker has its own. Else None."""
+    if isinstance(value, ModuleType) and type(value) is not ModuleType:  # torch.backends.cudnn
+        is_imported = sys.modules.get(value.__name__) is value
+        return (importlib.import_module, (value.__name__,)) if is_imported else None
+    if isinstance(value, BuiltinMethodType | MethodType):
+        # These are methods of a hidden generator, with a copy of which all tasks would draw alike.
+        name = getattr(value, "__name__", "")
+        for module in ("random", "numpy.random"):
+            if look_up(module, name) is value:
+                return import_name, (module, name)
+    return None

@@ -56,7 +56,16 @@ def format_traceback(exception: BaseException) -> str:
     frames = exception.__traceback__
     while frames and os.path.dirname(frames.tb_frame.f_code.co_filename) == _OWN_FOLDER:
         frames = frames.tb_next
-    return "".join(traceback.format_exception(type(exception), exception, frames))
+    try:
+        return "".join(traceback.format_exception(type(exception), exception, frames))
+    except Exception:  # from the exception's own code
+        return "".join(traceback.format_tb(frames)) + summarise(exception)
+
+
+def _attributes_of(exception: BaseException) -> dict[str, Any]:
+    names = ("errno", "strerror", "filename", "filename2") if isinstance(exception, OSError) else ()
+    fields = {name: getattr(exception, name) for name in names}
+    return vars(exception) | {name: value for name, value in fields.items() if value is not None}
 
 
 def report_exception(exception: BaseException) -> bytes:
@@ -70,7 +79,7 @@ def report_exception(exception: BaseException) -> bytes:
         whole=_try_packing(exception),
         kind=_try_packing(kind),
         args=_try_packing(exception.args),
-        attributes={name: _try_packing(value) for name, value in vars(exception).items()},
+        attributes={name: _try_packing(value) for name, value in _attributes_of(exception).items()},
     )
     return pickle.dumps(tuple(report))
 

@@ -9,6 +9,7 @@ import select
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -52,6 +53,7 @@ class Future(concurrent.futures.Future[T]):
 
     _handle: _library.Handle | None = None  # the library's future, until this one has its outcome
     _is_awaited = False
+    _outcome: tuple[str | None, Any] | None = None  # the failure's code, and a value or exception
 
     def __init__(self, collector: "Collector", reader: Reader) -> None:
         # What the standard __init__ sets. concurrent.futures.wait and as_completed rely on these.
@@ -122,22 +124,25 @@ class Future(concurrent.futures.Future[T]):
         self._handle = None
 
     def _take_outcome(self, handle: _library.Handle) -> None:
-        reader = self._reader
-        try:
-            output, failure = _library.read_outcome(handle, reader.is_packed)
-            outcome: Any = (
-                reader.exception(Error(*failure, output)) if failure else reader.result(output)
-            )
-        except Exception as unreadable:
-            unreadable.add_note("The task has ended, but its result cannot be loaded here.")
-            self.set_exception(unreadable)
-            return
-        if failure is None:
+        with self._condition:  # so that a large result is loaded only once
+            code, outcome = self._outcome = self._outcome or self._load_outcome(handle)
+        if code is None:
             self.set_result(outcome)
-        elif failure[1] == "cancelled":
+        elif code == "cancelled":
             super().cancel()
         else:
             self.set_exception(outcome)
+
+    def _load_outcome(self, handle: _library.Handle) -> tuple[str | None, Any]:
+        reader = self._reader
+        try:
+            output, failure = _library.read_outcome(handle, reader.is_packed)
+            if failure is None:
+                return None, reader.result(output)
+            return failure[1], reader.exception(Error(*failure, output))
+        except Exception as unreadable:
+            unreadable.add_note("The task has ended, but its result cannot be loaded here.")
+            return "task_failed", unreadable
 
 
 class Collector:
@@ -227,7 +232,12 @@ class Collector:
         finished = list(filter(None, map(self.pending.get, _library.take_finished(self._pool))))
         self.console.pass_on()
         for future in finished:
-            future._complete()
+            try:
+                future._complete()
+            except BaseException as escaped:  # such as SystemExit, from a callback or a pickle
+                traceback.print_exc()
+                future._outcome = future._outcome or ("task_failed", escaped)
+                future._complete()
         return not all(future._is_awaited for future in finished)
 
     def _close_at_exit(self) -> None:

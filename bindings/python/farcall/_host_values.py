@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from farcall._code import read_facts
+from farcall._code import is_importable, read_facts
 from farcall._errors import DeviceHandleError
-from farcall._main_classes import reduce_class, reduce_instance
 from farcall._packing import PLAIN_TYPES, PROTOCOL, Packer, Parts
+from farcall._script_names import find_sent, reduce_instance, tokens
 
 GPU_LIBRARIES = frozenset(
     {"torch", "cupy", "cupyx", "cupy_backends", "jax", "jaxlib", "numba", "numba_cuda"}
@@ -108,10 +108,12 @@ def _rule_of_jax(kind: type) -> Rule | None:
 @functools.lru_cache(maxsize=4096)
 def _rule_for(kind: type) -> Rule | None:
     """None for a type that is pickled as usual."""
-    if issubclass(kind, type | BaseException):
+    if issubclass(kind, type | BaseException | tuple):
         return None
     modules = [f"{base.__module__}." for base in kind.__mro__]
     libraries = {module.partition(".")[0] for module in modules}
+    if "numpy" in libraries:
+        return _drop_pinning if libraries & GPU_LIBRARIES else None
     if "torch" in libraries and (rule := _rule_of_torch(kind)):
         return rule
     if libraries & {"jax", "jaxlib"} and (rule := _rule_of_jax(kind)):
@@ -120,8 +122,6 @@ def _rule_for(kind: type) -> Rule | None:
         return lambda array: array.get()
     if libraries & {"numba", "numba_cuda"} and hasattr(kind, "copy_to_host"):
         return lambda array: array.copy_to_host()
-    if "numpy" in libraries:
-        return _drop_pinning if libraries & GPU_LIBRARIES else None
     if any(module.startswith(_HANDLE_MODULES) for module in modules):
         return _refuse
     if libraries <= {"builtins", "ctypes", "_ctypes"} or "_ctypes" in libraries:
@@ -141,10 +141,11 @@ def _drop_pinning(array: Any) -> Any:
 
 class _ResultPacker(Packer):
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type) and value.__module__ == "__main__":
-            return reduce_class(value)
-        rule = _rule_for(_class_of(value))
-        if rule is None and type(value).__module__ == "__main__" and not isinstance(value, type):
+        if isinstance(value, type) and value in tokens:
+            return find_sent, (tokens[value],)
+        kind = _class_of(value)
+        rule = _rule_for(kind)
+        if rule is None and kind in tokens and not isinstance(value, type):
             return reduce_instance(value)
         copy = rule(value) if rule else value
         return super().reducer_override(value) if copy is value else copy.__reduce_ex__(PROTOCOL)
@@ -152,8 +153,9 @@ class _ResultPacker(Packer):
 
 def _list_contents(value: Any) -> Iterator[tuple[str, object]]:
     """Each thing that the value holds, with the Python that leads to it."""
-    if isinstance(value, type | ModuleType):
+    if isinstance(value, ModuleType) or (isinstance(value, type) and is_importable(value)):
         return
+    yield ".__class__", type(value)
     if isinstance(value, dict):
         for position, (key, item) in enumerate(value.items()):
             yield f"[{key!r}]", item

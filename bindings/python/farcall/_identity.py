@@ -9,11 +9,11 @@ import pickle
 import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 
-from farcall._code import is_importable, read_facts
+from farcall._code import CACHED_FUNCTION, is_importable, read_facts, reduce_to_name
 from farcall._packing import PROTOCOL
 from farcall._sources import Sources
 from farcall._stored import Stored
@@ -53,8 +53,9 @@ class _Walk:
         kind = type(value)
         if isinstance(value, Stored):
             return value._find_digest(self.digest)
-        if kind in (set, frozenset):
-            return _hash("set", b"".join(sorted(map(self.digest, value))))
+        if isinstance(value, set | frozenset):
+            members = sorted(map(self.digest, value))
+            return _hash("set", self.digest((kind, getattr(value, "__dict__", None), members)))
         return _hash(kind.__name__, b"".join(map(self.digest, self._parts_of(value))))
 
     def _parts_of(self, value: Any) -> Iterator[object]:
@@ -74,8 +75,23 @@ class _Walk:
         elif isinstance(value, type):
             yield value.__qualname__, value.__bases__
             yield {name: item for name, item in vars(value).items() if name not in _BOOKKEEPING}
+        elif isinstance(value, TypeVar):
+            yield value.__name__
+        elif isinstance(value, CACHED_FUNCTION):
+            yield value.__wrapped__, self._sources_of(value.__module__)
+        elif type(value).__module__.startswith("numba.") and hasattr(value, "py_func"):
+            yield value.py_func, value.targetoptions, self._sources_of(value.py_func.__module__)
         else:
-            yield from _reduce(value)
+            yield from self._parts_of_instance(value)
+
+    def _parts_of_instance(self, value: Any) -> Iterator[object]:
+        reduced = reduce_to_name(value) or _reduce(value)
+        if isinstance(reduced, str):
+            module = str(getattr(value, "__module__", ""))
+            yield module, reduced, self._sources_of(module)
+            return
+        for part in reduced:
+            yield list(part) if isinstance(part, Iterator) else part
 
     def _parts_of_function(self, function: FunctionType) -> Iterator[object]:
         facts = read_facts(function.__code__)
@@ -93,20 +109,15 @@ def _goes_by_name(definition: Any) -> bool:
     return is_importable(definition) or definition.__module__ == "builtins"
 
 
-def _reduce(value: Any) -> Iterator[object]:
+def _reduce(value: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor) and value.layout == torch.strided:
         # Its pickle holds the address of its storage.
-        elements = value.detach().cpu().contiguous().reshape(-1).view(torch.uint8)
-        yield str(value.dtype), tuple(value.shape), value.requires_grad, elements.numpy()
-        return
+        dense = torch.empty(value.shape, dtype=value.dtype).copy_(value.detach())
+        elements = dense.reshape(-1).view(torch.uint8).numpy()
+        return str(value.dtype), tuple(value.shape), value.requires_grad, elements
     reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
-    reduced = reducer(value) if reducer else value.__reduce_ex__(PROTOCOL)
-    if isinstance(reduced, str):
-        yield getattr(value, "__module__", None), reduced
-        return
-    for part in reduced:
-        yield list(part) if isinstance(part, Iterator) else part
+    return reducer(value) if reducer else value.__reduce_ex__(PROTOCOL)
 
 
 def digest_of(value: object, sources: Sources) -> bytes:

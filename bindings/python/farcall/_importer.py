@@ -35,6 +35,7 @@ class Importer:
             for name, source in bundle.items()
             if name in sys.modules and self._loaded.get(name) != source
         ]
+        changed += [n for n in self._loaded if n not in bundle and n.partition(".")[0] in bundle]
         if changed:
             for name in [*changed, *self._loaded]:
                 sys.modules.pop(name, None)
@@ -65,6 +66,12 @@ class Importer:
         lines = decode_source(source.text).splitlines(keepends=True)
         linecache.cache[source.path] = (len(source.text), None, lines, source.path)
         exec(code, module.__dict__)
+
+    # A package's data is read from the file system, by pkgutil and importlib.resources.
+
+    def get_data(self, path: str) -> bytes:
+        with open(path, "rb") as file:
+            return file.read()
 
     def get_resource_reader(self, name: str) -> object:
         return SourceFileLoader(name, self._loaded[name].path).get_resource_reader(name)

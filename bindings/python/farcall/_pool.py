@@ -65,16 +65,19 @@ class Pool(concurrent.futures.Executor):
         python: str | os.PathLike[str] | None = None,
         **options: Any,
     ) -> None:
+        if workers is None and not {"launcher", "preset"} & options.keys():
+            workers = options.pop("max_workers", None)  # as other executors spell it
         self._use_options(_library.new_options(None, to_settings({"workers": workers, **options})))
         prepare = functools.partial(initializer, *initargs) if initializer else None
-        self._sender = Sender(os.fspath(python) if python else None, prepare)
+        is_named = _library.get_option(self._options, "pool") is not None
+        self._sender = Sender(os.fspath(python) if python else None, prepare, is_named)
         self._collector = Collector(self._options)
         self._lifetime = _Lifetime()
         weakref.finalize(self._lifetime, self._collector.close).atexit = False
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         """Runs fn(*args, **kwargs) on a worker, with all of them as they are now."""
-        return self._submit_packed(self._pack_function(fn), args, kwargs)
+        return self._submit_packed(self._sender.pack_function(fn), args, kwargs)
 
     def map(
         self,
@@ -90,7 +93,9 @@ class Pool(concurrent.futures.Executor):
             raise ValueError("chunksize and buffersize must be at least 1")
         deadline = None if timeout is None else time.monotonic() + timeout
         calls: Iterator[tuple[Any, ...]] = zip(*iterables, strict=False)
-        packed = self._pack_function(fn if chunksize == 1 else functools.partial(call_on_chunk, fn))
+        packed = self._sender.pack_function(
+            fn if chunksize == 1 else functools.partial(call_on_chunk, fn)
+        )
         if chunksize > 1:
             calls = iter(functools.partial(_take_chunk, calls, chunksize), ())
         submissions = (self._submit_packed(packed, args, {}) for args in calls)
@@ -102,7 +107,9 @@ class Pool(concurrent.futures.Executor):
         self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
     ) -> Future[list[T]]:
         """Runs the call once on each of the present workers."""
-        job = self._sender.make_job(self._pack_function(fn), args, kwargs, self._options, False)
+        job = self._sender.make_job(
+            self._sender.pack_function(fn), args, kwargs, self._options, False
+        )
         return self._collector.submit(job, _FUNCTION_ON_ALL, True)
 
     def put(self, value: object) -> Stored:
@@ -112,6 +119,8 @@ class Pool(concurrent.futures.Executor):
 
     def options(self, **options: Any) -> Self:
         """The same pool, with these options for the tasks that are submitted through it."""
+        if "output" in options:
+            raise Error("`output` is for reduce, sample and call, each with its own", "bad_input")
         view = object.__new__(type(self))
         vars(view).update(vars(self))
         view._use_options(self._with_options(options))
@@ -123,13 +132,14 @@ class Pool(concurrent.futures.Executor):
         jobs = _library.sweep_jobs({"reduce": to_value(operations)}, self._with_options(options))
         if len(jobs) == 1 and not _has_lists(options.get("param")):
             return self._collector.submit(jobs[0], _REDUCTION, False)
-        if "output" in options:
+        if options.get("output") is not None:
             raise Error("a sweep has no `output` here; save its results with NumPy", "bad_input")
         return SweepFuture([self._collector.submit(job, _REDUCTION, False) for job in jobs])
 
     def sample(self, **options: Any) -> Future[Any]:
         """The samples as an array with a row for each. With `output` they go to that .npy file."""
-        job = _library.sample_job("output" in options, self._with_options(options))
+        is_for_file = options.get("output") is not None
+        job = _library.sample_job(is_for_file, self._with_options(options))
         return self._collector.submit(job, _SAMPLES, False)
 
     def call(self, function: str, /, *args: Any, **options: Any) -> Future[Any]:
@@ -167,7 +177,7 @@ class Pool(concurrent.futures.Executor):
         exception: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        is_interrupted = isinstance(exception, KeyboardInterrupt)
+        is_interrupted = _stems_from_ctrl_c(exception)
         if exception is not None and not is_interrupted:
             self._collector.explain_wait()  # as the exception shows only afterwards
         self.shutdown(cancel_futures=is_interrupted)
@@ -189,11 +199,10 @@ class Pool(concurrent.futures.Executor):
         self._has_journal = _library.get_option(options, "journal") is not None
 
     def _with_options(self, options: dict[str, Any]) -> _library.Handle:
-        return _library.new_options(self._options, to_settings(options))
-
-    def _pack_function(self, function: Callable[..., Any]) -> PackedFunction:
-        self._sender.look_for_edits(not self._collector.pending)
-        return self._sender.pack_function(function)
+        settings = to_settings(options)
+        for name in settings.keys() & _options_of_pools():
+            raise Error(f'"{name}" is for the whole pool; give it to Pool()', "bad_input")
+        return _library.new_options(self._options, settings)
 
     def _submit_packed(
         self, packed: PackedFunction, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -204,6 +213,22 @@ class Pool(concurrent.futures.Executor):
     def _submit_task(self, task: dict[str, Any], options: dict[str, Any]) -> Future[Any]:
         job = _library.task_job(to_value(task), self._with_options(options))
         return self._collector.submit(job, _VALUE, False)
+
+
+@functools.cache
+def _options_of_pools() -> set[str]:
+    groups = ("Pool", "Workers", "Slurm", "Your site")
+    described = _library.describe_options()
+    return {option["name"] for option in described if option["group"].startswith(groups)}
+
+
+def _stems_from_ctrl_c(exception: BaseException | None) -> bool:
+    """asyncio turns it into a CancelledError, and scripts often into SystemExit."""
+    if exception is None or isinstance(exception, Exception):
+        return False
+    if isinstance(exception, SystemExit):
+        return _stems_from_ctrl_c(exception.__context__)
+    return not isinstance(exception, GeneratorExit)
 
 
 def _take_chunk(calls: Iterator[tuple[Any, ...]], size: int) -> tuple[Any, ...]:

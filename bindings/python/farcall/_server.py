@@ -6,9 +6,10 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
-from farcall import _channel, _worker
+from farcall import _channel, _script_names, _worker
 from farcall._channel import Channel
 from farcall._exceptions import format_traceback, report_exception, summarise
 from farcall._host_values import pack_result
@@ -16,7 +17,18 @@ from farcall._importer import Importer
 from farcall._packing import Parts, unpack
 from farcall._requests import HEAD_SIZE, Plan, read_head, stored_values
 
-_PLANS_REMEMBERED = 256
+_FUNCTIONS_REMEMBERED = 256
+
+
+class Loaded(NamedTuple):
+    plan: Plan
+    function: Callable[..., Any]
+    names: dict[str, Any]  # what came with it of the caller's script
+
+
+def _take_arrivals() -> dict[str, Any]:
+    arrivals, _script_names.arrivals = _script_names.arrivals, {}
+    return arrivals
 
 
 class Runner:
@@ -28,9 +40,14 @@ class Runner:
         self._sources: bytes | None = None  # the key of those that are installed
         self._is_initialised = False
 
+        # With the script's definitions in __main__, a task can pickle them, as torch.save does.
+        sys.modules["farcall._start"] = sys.modules["__main__"]
+        sys.modules["__main__"] = ModuleType("__main__")
+        self._main = vars(sys.modules["__main__"])
+
         # What has been loaded, and may therefore hold objects of the user's modules.
         self._values: dict[bytes, Any] = {}
-        self._plans: dict[bytes, tuple[Plan, Callable[..., Any] | None]] = {}
+        self._functions: dict[bytes, Loaded] = {}  # by the heads of their requests
 
     def keep(self, key: bytes, contents: Any) -> None:
         self._blobs[key] = contents
@@ -38,7 +55,7 @@ class Runner:
     def forget(self, key: bytes) -> None:
         self._blobs.pop(key, None)
         self._values.pop(key, None)
-        self._plans.clear()
+        self._functions.clear()
 
     def fetch(self, key: bytes) -> Any:
         if key not in self._values:
@@ -48,15 +65,18 @@ class Runner:
     def run(self, request: Any) -> Any:
         (head_size,) = HEAD_SIZE.unpack_from(request)
         head = bytes(request[:head_size])
-        plan, function = self._plans.get(head) or (read_head(head), None)
+        loaded = self._functions.get(head)
+        plan = loaded.plan if loaded else read_head(head)
         if plan.sources != self._sources and self._install_sources(plan.sources):
-            function = None
+            loaded = None
         if plan.initializer and not self._is_initialised:
             self._initialise(plan.initializer)
-        if function is None:
-            function = self._load_function(head, plan)
+        loaded = loaded or self._load_function(head, plan)
         args, kwargs = unpack(memoryview(request)[head_size:])
-        return function(*args, **kwargs)
+        self._main.update(loaded.names)
+        if _script_names.arrivals:
+            self._main.update(_take_arrivals())
+        return loaded.function(*args, **kwargs)
 
     def _install_sources(self, key: bytes | None) -> bool:
         """Returns whether an edit has made all that was loaded stale."""
@@ -64,27 +84,30 @@ class Runner:
         if not self._importer.install(unpack(self._blobs[key]) if key else {}):
             return False
         self._values.clear()
-        self._plans.clear()
+        self._functions.clear()
         self._is_initialised = False
         return True
 
     def _initialise(self, key: bytes) -> None:
         """After a failure, the next task tries again."""
         try:
-            unpack(bytearray(self._blobs[key]))()
+            initializer = unpack(bytearray(self._blobs[key]))
+            self._main.update(_take_arrivals())
+            initializer()
         except BaseException as exception:
             exception.add_note("It was raised by the pool's initializer.")
             raise
         self._is_initialised = True
 
-    def _load_function(self, head: bytes, plan: Plan) -> Callable[..., Any]:
+    def _load_function(self, head: bytes, plan: Plan) -> Loaded:
         # From a copy, so that no task sees what another has done to the function's arrays.
         packed = bytearray(self._blobs[plan.function_key]) if plan.function_key else plan.function
-        function: Callable[..., Any] = unpack(packed)
-        if len(self._plans) >= _PLANS_REMEMBERED:
-            self._plans.clear()
-        self._plans[head] = plan, (function if plan.is_reusable else None)
-        return function
+        loaded = Loaded(plan, unpack(packed), _take_arrivals())
+        if len(self._functions) >= _FUNCTIONS_REMEMBERED:
+            self._functions.clear()
+        if plan.is_reusable:
+            self._functions[head] = loaded
+        return loaded
 
 
 def _open_driver() -> Callable[[], str | None] | None:

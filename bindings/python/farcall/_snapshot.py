@@ -22,8 +22,11 @@ class Snapshot:
         self._entries: list[tuple[dict[str, Any], str, object]] = []
         self._attributes: list[tuple[object, str, object]] = []
         self._functions: set[FunctionType] = set()
+        self._module_count = len(sys.modules)  # a pickle lists the submodules that are imported
 
     def is_current(self) -> bool:
+        if len(sys.modules) != self._module_count:
+            return False
         for namespace, name, value in self._entries:
             if namespace.get(name, _UNBOUND) is not value:
                 return False
@@ -33,7 +36,10 @@ class Snapshot:
                     return False
         except ValueError:  # a cell was emptied
             return False
-        return not any(function.__dict__ for function in self._functions)
+        for function in self._functions:  # noqa: SIM110, as any() is slower
+            if function.__dict__:
+                return False
+        return True
 
     def add(self, value: object) -> bool:
         """Watches the names that the value depends on. False if it could change otherwise."""

@@ -5,6 +5,8 @@ pickle or another such module names it, with the whole of its package."""
 
 import ast
 import functools
+import glob
+import importlib.util
 import os
 import sys
 import sysconfig
@@ -12,7 +14,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from importlib.machinery import PathFinder
+from itertools import filterfalse
 
 from farcall._importer import Bundle, Source
 
@@ -30,11 +32,14 @@ class _TooLarge(Exception):
     pass
 
 
+@functools.lru_cache(maxsize=256)
 def is_installed(path: str) -> bool:
+    """Whether a folder of the search path is Python's own, or one that pip has filled."""
     folders = path.split(os.sep)
     if "site-packages" in folders or "dist-packages" in folders:
         return True
-    return f"{path}/".startswith(f"{sysconfig.get_path('stdlib')}/")
+    is_standard = f"{path}/".startswith(f"{sysconfig.get_path('stdlib')}/")
+    return is_standard or bool(glob.glob("*.dist-info", root_dir=path))
 
 
 def _stamp_of(path: str) -> Stamp | None:
@@ -43,6 +48,17 @@ def _stamp_of(path: str) -> Stamp | None:
     except OSError:
         return None
     return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _settled_stamp_of(path: str) -> Stamp | None:
+    stamp = _stamp_of(path)
+    if stamp and abs(time.time_ns() - stamp[0]) < _UNSETTLED_NANOSECONDS:
+        return 0, 0, 0  # which no file has, so it is looked at again
+    return stamp
+
+
+def _has_changed(stamps: dict[str, Stamp | None]) -> bool:
+    return list(map(_stamp_of, stamps)) != list(stamps.values())
 
 
 @functools.lru_cache(maxsize=4096)
@@ -79,6 +95,31 @@ def _list_package(name: str, top: str) -> Iterator[tuple[str, str]]:
                 yield f"{package}.{stem}", os.path.join(folder, f"{stem}.py")
 
 
+def _is_plain_folder(place: str) -> bool:
+    return os.path.isdir(place) and not os.path.isfile(f"{place}/__init__.py")
+
+
+def _find_in(folder: str, name: str) -> str | None:
+    package = os.path.join(folder, name)
+    if os.path.isfile(f"{package}/__init__.py"):
+        return package
+    if os.path.isfile(f"{package}.py"):
+        return f"{package}.py"
+    return package if os.path.isdir(package) else None
+
+
+def _is_own(name: str, place: str) -> bool:
+    """Not if the name belongs to a module from elsewhere, such as a compiled or editable one."""
+    if is_installed(os.path.dirname(place)):
+        return False
+    origin = getattr(sys.modules.get(name), "__file__", None)
+    if origin is None and name not in sys.modules and _is_plain_folder(place):
+        origin = getattr(importlib.util.find_spec(name), "origin", None)
+    if origin is None:
+        return True
+    return os.path.realpath(origin) in map(os.path.realpath, (place, f"{place}/__init__.py"))
+
+
 class Sources:
     """`bundle` is replaced, and never changed, whenever a module is added or edited."""
 
@@ -87,13 +128,18 @@ class Sources:
         self._search_path = search_path
         self._lock = threading.RLock()
         self._places: dict[str, str] = {}  # the file or folder of each top-level module
-        self._others = {"__main__", "farcall", *sys.stdlib_module_names}
         self._stamps: dict[str, Stamp | None] = {}
+        self._others = {"", "__main__", "farcall", *sys.builtin_module_names}
+
+        # Those that only the nodes have, or that are yet to be written in one of these folders.
+        self._missing: set[str] = set()
+        self._folder_stamps: dict[str, Stamp | None] = {}
+        self._searched: list[str] = []
 
     def note(self, module: str) -> None:
         """Adds the module, if it is the user's own, and all of theirs that it imports."""
         name = module.partition(".")[0]
-        if name not in self._others and name not in self._places:
+        if name not in self._others and name not in self._places and name not in self._missing:
             with self._lock:
                 if place := self._find(name):
                     self.add(name, place)
@@ -108,11 +154,15 @@ class Sources:
     def refresh(self) -> None:
         """Reads all again if any file has changed."""
         with self._lock:
-            if all(_stamp_of(path) == stamp for path, stamp in self._stamps.items()):
-                return
-            self._stamps = {}
-            for name in list(self._places):
-                self._gather(name)
+            if self._missing and (self._searched != sys.path or _has_changed(self._folder_stamps)):
+                missing, self._missing, self._folder_stamps = self._missing, set(), {}
+                for name in missing:
+                    self.note(name)
+            if self._stamps and _has_changed(self._stamps):
+                self._stamps = {}
+                for name, place in list(self._places.items()):
+                    self._places[name] = _find_in(os.path.dirname(place), name) or place
+                    self._gather(name)
 
     def closure_of(self, module: str) -> Bundle:
         """The sources that importing the module may run."""
@@ -128,17 +178,18 @@ class Sources:
         return found
 
     def _find(self, name: str) -> str | None:
-        spec = PathFinder.find_spec(name, self._search_path)
-        if spec is None:
-            if name in sys.modules:  # and else it may yet be written
-                self._others.add(name)
-            return None
-        folders = list(spec.submodule_search_locations or [])
-        place = os.path.abspath(folders[0] if folders else spec.origin or "")
-        is_source = len(folders) == 1 or (not folders and place.endswith(".py"))
-        if is_source and not is_installed(place):
-            return place
-        self._others.add(name)
+        """As Python does, it takes a plain folder only if nothing else has the name."""
+        self._searched = list(sys.path)
+        folders = [os.path.abspath(folder) for folder in self._search_path or sys.path]
+        for folder in filterfalse(is_installed, folders):
+            self._folder_stamps.setdefault(folder, _settled_stamp_of(folder))
+        places = [place for folder in folders if (place := _find_in(folder, name))]
+        plain = [place for place in places if _is_plain_folder(place)]
+        proper = [place for place in places if place not in plain]
+        best = proper[:1] or plain
+        if len(best) == 1 and _is_own(name, best[0]):
+            return best[0]
+        (self._others if best or name in sys.modules else self._missing).add(name)
         return None
 
     def _gather(self, top: str) -> None:
@@ -161,8 +212,8 @@ class Sources:
         for name, path in files:
             is_package = os.path.basename(path) == "__init__.py"
             if is_package:
-                self._watch(os.path.dirname(path))
-            self._watch(path)
+                self._stamps[os.path.dirname(path)] = _settled_stamp_of(os.path.dirname(path))
+            self._stamps[path] = _settled_stamp_of(path)
             if is_package and not os.path.exists(path):
                 text = b""
             else:
@@ -173,9 +224,3 @@ class Sources:
                 raise _TooLarge
             gathered[name] = Source(path, text, is_package)
         return gathered
-
-    def _watch(self, path: str) -> None:
-        stamp = _stamp_of(path)
-        if stamp and abs(time.time_ns() - stamp[0]) < _UNSETTLED_NANOSECONDS:
-            stamp = (0, 0, 0)  # which no file has, so it is read again
-        self._stamps[path] = stamp

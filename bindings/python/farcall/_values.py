@@ -37,7 +37,7 @@ def to_value(value: Any, depth: int = 0) -> Any:
         return {key: to_value(item, depth + 1) for key, item in value.items()}
     if hasattr(value, "__array__"):
         array = _as_array(value)
-        return array if array.ndim else array.item()
+        return array if array.ndim else value.item()
     raise Error(
         f"Farcall takes numbers, text, arrays, lists and dicts with text keys here, and not this "
         f"{type(value).__name__}",
