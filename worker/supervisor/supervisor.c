@@ -115,7 +115,8 @@ static bool start_executor(struct supervisor *supervisor, const farcall_value *s
     supervisor->shared->exit_status = FARCALL_OK;
     atomic_store(&supervisor->shared->running, 0);
     atomic_store(&supervisor->shared->joined, 0);
-    supervisor->shared->is_running_ahead = supervisor->shared->is_take_back_due = false;
+    supervisor->shared->is_running_ahead = false;
+    supervisor->shared->is_take_back_due = false;
     supervisor->shared->command.task = 0;
     supervisor->shared->command.task_to_stop = 0;
     supervisor->shared->command.is_patient = false;
@@ -354,7 +355,8 @@ static bool send_join(struct supervisor *supervisor) {
     fc_put_text(place, "node", supervisor->place->node);
     fc_put_count(place, "pid", (uint64_t)getpid());
     uint64_t id = (uint64_t)supervisor->ticket->first_worker + supervisor->place->rank;
-    supervisor->has_terms = supervisor->shared->is_take_back_due = false;
+    supervisor->has_terms = false;
+    supervisor->shared->is_take_back_due = false;
     supervisor->prints.sent = supervisor->prints.confirmed = 0;
     fc_lease_begin(&supervisor->lease);
     return fc_link_send(
