@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support import BUILD, require
-from support.journals import PROGRESS, RESULT, WRITER, await_records, count, records
+from support.journals import PROGRESS, RESULT, await_records, count, records
 from support.tasks import results, task_lines
 
 JOB = ("reduce", "sum", "--count=10")
