@@ -44,7 +44,7 @@ struct fc_submission {
     struct fc_job job;
     const struct fc_submission_calls *calls;
     uint32_t task, question; /* one of them is 0 */
-    uint64_t first_unit;     /* added to the scheduler's, which count from 0 */
+    uint64_t first_unit;     /* added to the scheduler's; of a command, its earlier attempts */
     farcall_value *spec, *assets;
     const char *title;
     double earlier_seconds; /* that a journal has of it */
@@ -60,12 +60,14 @@ struct fc_backend_calls {
     /* Whether or not this succeeds, `close` follows. */
     bool (*begin)(struct fc_backend *backend, uv_loop_t *loop, farcall_error **error);
 
-    /* Each of these may end the job before it returns. `extend` and `stop` are the scheduler's. */
+    /* Each of these may end the job before it returns. `extend`, `stop` and `cancel` are the
+     * scheduler's, so the last may wait for a command. `end` always ends it at once. */
     void (*submit)(struct fc_backend *backend, struct fc_submission *submission);
     void (*extend)(struct fc_backend *backend, struct fc_submission *submission, uint64_t units);
     void (*stop)(struct fc_backend *backend, struct fc_submission *submission);
-    void (*cancel)(struct fc_backend *backend, struct fc_submission *submission,
-                   const farcall_error *cause);
+    void (*cancel)(struct fc_backend *backend, struct fc_submission *submission);
+    void (*end)(struct fc_backend *backend, struct fc_submission *submission,
+                const farcall_error *cause);
 
     /* Just before the loop sleeps: acts on all that has happened, and writes. */
     void (*flush)(struct fc_backend *backend);

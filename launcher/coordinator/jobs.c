@@ -1,6 +1,7 @@
 /* Submissions on their way through the core: their tasks going out, and the answers coming back. */
 #include "launcher/coordinator/server.h"
 
+#include "proto/command.h"
 #include "proto/support/clock.h"
 
 #include <assert.h>
@@ -80,8 +81,8 @@ static void prefetch_later_job(const struct fc_worker *worker) {
         __builtin_prefetch((const char *)later->job + offset);
 }
 
-static void keep_output(struct fc_task *task, const farcall_value *output) {
-    struct fc_submission *submission = fc_submission_of(task->job);
+static void keep_output(struct fc_job *job, const farcall_value *output) {
+    struct fc_submission *submission = fc_submission_of(job);
     farcall_value_free(submission->output); /* of an earlier try */
     submission->output = fc_value_share(output);
 }
@@ -92,7 +93,7 @@ static void take_failure(const struct fc_worker *worker, struct fc_task *task,
     if (farcall_value_type(answer->body) == FARCALL_LIST) {
         cause = farcall_value_at(answer->body, 0);
         if (task->job)
-            keep_output(task, farcall_value_at(answer->body, 1));
+            keep_output(task->job, farcall_value_at(answer->body, 1));
     }
     task->could_not_start = answer->fields[2];
     fc_worker_blame(worker, failure, (farcall_status)answer->fields[1], fc_text_of(cause));
@@ -127,7 +128,7 @@ static void take_result(const struct fc_worker *worker, struct fc_task *task,
     struct fc_submission *submission = fc_submission_of(task->job);
     farcall_error *cause = NULL;
     if (!task->is_split) {
-        keep_output(task, result);
+        keep_output(task->job, result);
         return;
     }
     if (pass_on_result(submission, task, result, &cause))
@@ -165,14 +166,30 @@ void fc_jobs_take_answer(struct fc_peer *peer, const struct fc_message *answer) 
     farcall_error_free(failure);
 }
 
+static const farcall_value *origin_of(struct fc_peer *peer) {
+    if (!peer->origin) {
+        peer->origin = farcall_value_map();
+        fc_put_count(peer->origin, "worker", peer->worker.id);
+        fc_put_text(peer->origin, "host", fc_worker_host(&peer->worker));
+    }
+    return peer->origin;
+}
+
 void fc_jobs_take_output(struct fc_peer *peer, const struct fc_message *piece) {
     struct fc_task *task = fc_scheduler_find_task(&peer->worker, piece->fields[0]);
-    if (!task || !task->job)
+    if (!task || (!task->job && !task->cancelled_job))
         return;
-    struct fc_submission *submission = fc_submission_of(task->job);
-    if (piece->fields[2] == 0)
-        keep_output(task, NULL); /* what an earlier try left no longer counts */
-    submission->calls->take_output(submission, piece->fields[1], piece->fields[2], piece->body);
+    struct fc_job *job = task->job ? task->job : task->cancelled_job;
+    struct fc_submission *submission = fc_submission_of(job);
+    uint64_t stream = piece->fields[1];
+    const farcall_value *body = piece->body;
+    if (stream == FC_ATTEMPT_FAILED && task->may_continue)
+        return; /* it has only heeded its warning */
+    if (stream == FC_ATTEMPT_BEGINS) {
+        keep_output(job, NULL); /* what an earlier try left no longer counts */
+        body = origin_of(peer);
+    }
+    submission->calls->take_output(submission, stream, piece->fields[2], body);
 }
 
 void fc_jobs_settle(struct fc_scheduler *scheduler, struct fc_job *job,

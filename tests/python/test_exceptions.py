@@ -27,6 +27,7 @@ def test_ordinary_exceptions_keep_their_type_and_fields():
         failure = pool.submit(chained).exception()
         assert failure.exceptions[0].args == (1,) and "KeyError: 'key'" in str(failure.__cause__)
         assert pool.submit(bytes.decode, b"\xff").exception().start == 0
+        assert type(pool.everywhere(lambda: 1 / 0).exception()) is ZeroDivisionError
         assert pool.submit(sys.exit, 3).exception().code == 3
 
 
