@@ -309,7 +309,10 @@ static void gather_results(farcall_future *future) {
 }
 
 static void give_up_after_failure(farcall_future *future) {
-    const farcall_error *cause = fc_future_of(fc_node_first_failed(&future->node))->error;
+    const farcall_future *failed = fc_future_of(fc_node_first_failed(&future->node));
+    const farcall_error *cause = failed->error;
+    if (fc_future_is_for_all(future))
+        future->run.output = fc_value_share(failed->run.output);
     if (!fc_future_is_for_all(future) && farcall_error_status(cause) != FARCALL_SKIPPED)
         fc_error_set(&future->error, FARCALL_SKIPPED, "a job before it did not succeed: %s",
                      farcall_error_message(cause));

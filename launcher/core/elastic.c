@@ -251,7 +251,8 @@ static void request_successor(struct fc_core *core, struct fc_allocation *alloca
     else if (allocation->is_added)
         allocation->has_successor = false; /* a task that needs its like will ask for that */
     else if (allocation->made_for.ranks)
-        core->actions->request_for_needs(core, &allocation->made_for, allocation->workers, allocation, NULL);
+        core->actions->request_for_needs(core, &allocation->made_for, allocation->workers,
+                                         allocation, NULL);
     else
         core->actions->request_workers(core, allocation->workers, &core->failure);
 }

@@ -70,7 +70,8 @@ static bool is_added_coming(const struct fc_core *core) {
     return false;
 }
 
-/* The last added allocation that could hold the shape's tasks, unless the usual ones can; or NULL. */
+/* The last added allocation that could hold the shape's tasks, unless the usual ones can; or NULL.
+ */
 static const struct fc_allocation *find_model(const struct fc_core *core,
                                               const struct fc_shape *shape) {
     const struct fc_job *job = fc_first_job(&shape->jobs);

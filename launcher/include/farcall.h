@@ -230,8 +230,8 @@ FARCALL_API farcall_future *farcall_pool_when(farcall_pool *pool, farcall_event 
 FARCALL_API farcall_future *farcall_pool_scale(farcall_pool *pool, size_t workers,
                                                farcall_error **error);
 
-/* Adds workers with these options, as `farcall grow` does, to a named pool of batch jobs. The future
- * has the same result once Slurm has taken their jobs, and fails if it refuses them. */
+/* Adds workers with these options, as `farcall grow` does, to a named pool of batch jobs. The
+ * future has the same result once Slurm has taken their jobs, and fails if it refuses them. */
 FARCALL_API farcall_future *farcall_pool_grow(farcall_pool *pool, const farcall_options *options,
                                               farcall_error **error);
 
@@ -452,7 +452,8 @@ FARCALL_API farcall_future *farcall_submit_on(farcall_pool *pool, const farcall_
                                               size_t worker, farcall_error **error);
 
 /* Runs the job on every worker, once each has started or failed to. The result is a list of
- * {"worker":…,"result":…}; if any run fails, the future fails with the first such error. */
+ * {"worker":…,"result":…}; if any run fails, the future fails with the first such error, and
+ * has that run's output. */
 FARCALL_API farcall_future *farcall_submit_on_all(farcall_pool *pool, const farcall_job *job,
                                                   farcall_error **error);
 

@@ -4,17 +4,21 @@
  *     calls PLUGIN WORKERS array BYTES   large results, one at a time
  *     calls PLUGIN WORKERS echo BYTES    a large array there and back, one at a time
  *     calls PLUGIN WORKERS crowd CALLS   starting many workers, their memory here, calls a second
+ *     calls PLUGIN WORKERS plain CALLS   this process's CPU time for a call while so many wait
+ *     calls PLUGIN WORKERS shapes CALLS  the same for calls of 20 shapes
  */
 #include "scripts/bench/figures.h"
 
 #include <farcall.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
     IN_FLIGHT = 8192,
     CALLS_PER_TRIP = 100,
-    ARRAYS = 5
+    ARRAYS = 5,
+    SHAPES = 20
 };
 
 static const char *plugin;
@@ -125,6 +129,45 @@ static void measure_array(size_t bytes, double (*seconds_for)(size_t count)) {
     report("bytes", median_of(rates, ARRAYS));
 }
 
+static farcall_job *make_shaped_job(size_t shape) {
+    static const char *const sizes[SHAPES / 2] = {
+        "gpus=0,cpus=1", "gpus=0,cpus=4", "gpus=0.25,cpus=1", "gpus=0.5,cpus=1", "gpus=0.5,cpus=2",
+        "gpus=1,cpus=1", "gpus=1,cpus=4", "gpus=2,cpus=2", "gpus=2,cpus=8", "gpus=4,cpus=8"};
+    farcall_options *options = farcall_options_new();
+    farcall_options_set(options, "needs", sizes[shape / 2], &error);
+    farcall_options_set(options, "needs", shape % 2 ? "mem=16G" : "mem=1G", &error);
+    farcall_job *job = farcall_job_call(plugin, "nothing", NULL, options, &error);
+    farcall_options_free(options);
+    return job;
+}
+
+static double cpu_seconds(void) {
+    return (double)clock() / CLOCKS_PER_SEC;
+}
+
+/* Each that ends is replaced. The first lot, in which processes are started for them, is untimed. */
+static void measure_cost(size_t waiting, bool has_shapes) {
+    farcall_job *jobs[SHAPES];
+    uint32_t random = 1;
+    double started = 0;
+    for (size_t i = 0; i < SHAPES; i++)
+        jobs[i] = has_shapes ? make_shaped_job(i)
+                             : farcall_job_call(plugin, "nothing", NULL, NULL, &error);
+    for (size_t submitted = 0, finished = 0; finished < 2 * waiting; finished++) {
+        for (; submitted - finished < waiting; submitted++) {
+            random = random * 1664525 + 1013904223;
+            if (!farcall_submit(pool, jobs[(random >> 16) % SHAPES], &error))
+                require(false, farcall_error_message(error));
+        }
+        if (finished == waiting)
+            started = cpu_seconds();
+        expect_nothing(farcall_pool_next_finished(pool, -1));
+    }
+    report("each", (cpu_seconds() - started) / (double)waiting);
+    for (size_t i = 0; i < SHAPES; i++)
+        farcall_job_free(jobs[i]);
+}
+
 /* Pages of files are left out: they do not grow with the pool. */
 static double resident_bytes(void) {
     char line[128], *at = line;
@@ -137,7 +180,7 @@ static double resident_bytes(void) {
 }
 
 int main(int argc, char **argv) {
-    require(argc == 5, "usage: calls PLUGIN WORKERS race|array|echo|crowd SIZE");
+    require(argc == 5, "usage: calls PLUGIN WORKERS race|array|echo|crowd|plain|shapes SIZE");
     plugin = argv[1];
     size_t workers = strtoul(argv[2], NULL, 10), size = strtoul(argv[4], NULL, 10);
     double resident = resident_bytes(), started = fc_now();
@@ -152,6 +195,9 @@ int main(int argc, char **argv) {
         measure_array(size, seconds_for_array);
     } else if (strcmp(argv[3], "echo") == 0) {
         measure_array(size, seconds_for_echo);
+    } else if (strcmp(argv[3], "plain") == 0 || strcmp(argv[3], "shapes") == 0) {
+        reach_all(workers);
+        measure_cost(size, strcmp(argv[3], "shapes") == 0);
     } else {
         reach_all(workers);
         report("ready", fc_now() - started);

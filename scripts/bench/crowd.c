@@ -1,10 +1,13 @@
 /* Plays a whole pool of workers in one process, each with its two real, encrypted connections.
  * Named by FARCALL_WORKER, it is started in the janitor's place. It answers every task with nil.
- */
+ *
+ * With CROWD_GPUS, each worker says that it has a GPU and four cores on a node of that many. With
+ * CROWD_NANOSECONDS, each task is said to have taken so long. */
 #include "scripts/bench/figures.h"
 #include "worker/link.h"
 
 #include <sodium.h>
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -12,10 +15,13 @@
 
 struct worker {
     struct fc_link supervisor, executor;
+    uint64_t id, slot;
+    struct worker *next;
 };
 
 static struct fc_ticket ticket;
-static struct worker *workers;
+static struct worker *workers; /* and slots */
+static uint64_t node_gpus, nanoseconds;
 static int events;
 
 static void connect_as(struct fc_link *link, struct fc_message greeting) {
@@ -34,6 +40,33 @@ static farcall_value *map_of(const char *key, const char *text) {
     return map;
 }
 
+static void join(uint64_t id, uint64_t slot) {
+    struct worker *worker = calloc(1, sizeof *worker);
+    char host[32];
+    require(worker, "out of memory");
+    worker->id = id;
+    worker->slot = slot;
+    worker->next = workers;
+    workers = worker;
+    snprintf(host, sizeof host, "crowd%lu", (unsigned long)(node_gpus ? id / node_gpus : 0));
+    connect_as(&worker->supervisor,
+               (struct fc_message){FC_JOIN, {id, 0, 0, slot}, map_of("host", host)});
+}
+
+static farcall_value *describe_device(const struct worker *worker) {
+    char uuid[32], name[32];
+    if (!node_gpus || worker->slot)
+        return map_of("device", "cpu");
+    snprintf(uuid, sizeof uuid, "GPU-%lu", (unsigned long)worker->id);
+    snprintf(name, sizeof name, "%lu", (unsigned long)(worker->id % node_gpus));
+    farcall_value *device = map_of("device", "gpu"), *share = map_of("own_gpus", name);
+    fc_put_count(share, "node_memory", node_gpus << 36);
+    fc_put_count(device, "threads", 4);
+    farcall_value_put(device, "gpu", map_of("uuid", uuid));
+    farcall_value_put(device, "share", share);
+    return device;
+}
+
 static bool queue(struct fc_link *link, struct fc_message message) {
     bool queued = fc_outbox_put(&link->channel.outbox, &message, NULL);
     farcall_value_free(message.body);
@@ -44,20 +77,22 @@ static bool answer(void *context, const struct fc_message *message) {
     struct fc_link *link = context;
     uint64_t task = message->fields[0];
     if (message->type == FC_TASK)
-        return queue(link, (struct fc_message){FC_DONE, {task, 1}, farcall_value_nil()});
+        return queue(link, (struct fc_message){FC_DONE, {task, nanoseconds}, farcall_value_nil()});
     if (message->type == FC_TAKE_BACK)
         return queue(link, (struct fc_message){FC_TAKEN_BACK, {task, task}, NULL});
     if (message->type == FC_START) {
         struct worker *worker = context;
         connect_as(&worker->executor, (struct fc_message){FC_READY,
-                                                          {(uint64_t)(worker - workers), 1},
-                                                          map_of("device", "cpu")});
+                                                          {worker->id, 1, 0, worker->slot},
+                                                          describe_device(worker)});
     }
+    if (message->type == FC_START_SLOT)
+        join(((struct worker *)context)->id, message->fields[0]);
     return true;
 }
 
 /* False once the coordinator has hung up. */
-static bool serve(size_t joined, int patience) {
+static bool serve(int patience) {
     static double next_heartbeat;
     struct epoll_event ready[256];
     int count = epoll_wait(events, ready, 256, patience);
@@ -68,9 +103,14 @@ static bool serve(size_t joined, int patience) {
     if (fc_now() < next_heartbeat)
         return true;
     next_heartbeat = fc_now() + HEARTBEAT_SECONDS;
-    for (size_t i = 0; i < joined; i++)
-        fc_link_send(&workers[i].supervisor, (struct fc_message){.type = FC_HEARTBEAT});
+    for (struct worker *worker = workers; worker; worker = worker->next)
+        fc_link_send(&worker->supervisor, (struct fc_message){.type = FC_HEARTBEAT});
     return true;
+}
+
+static uint64_t read_variable(const char *name, uint64_t usual) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : usual;
 }
 
 int main(int argc, char **argv) {
@@ -80,13 +120,13 @@ int main(int argc, char **argv) {
                 fc_ticket_parse(line, &ticket),
             "crowd is started by libfarcall, as FARCALL_WORKER");
     size_t count = strtoul(argv[3], NULL, 10);
-    workers = calloc(count, sizeof *workers);
+    node_gpus = read_variable("CROWD_GPUS", 0);
+    nanoseconds = read_variable("CROWD_NANOSECONDS", 1);
     events = epoll_create1(0);
-    require(workers && events >= 0, "out of memory");
-    for (size_t i = 0; i < count && serve(i, 0); i++)
-        connect_as(&workers[i].supervisor,
-                   (struct fc_message){FC_JOIN, {i}, map_of("host", "crowd")});
-    while (serve(count, 1000))
+    require(events >= 0, "out of memory");
+    for (size_t i = 0; i < count && serve(0); i++)
+        join(i, 0);
+    while (serve(1000))
         continue;
     return 0;
 }

@@ -112,7 +112,9 @@ def test_mpi_programs_run_side_by_side_within_what_they_have(
 ):
     shares = Shares(tmp_path)
     program, env = build_all_reduce(cluster, tmp_path, version)
-    stay = script(tmp_path / "stay", f"printenv OMPI_MCA_orte_tmpdir_base >>folders; {shares.gate} open")
+    stay = script(
+        tmp_path / "stay", f"printenv OMPI_MCA_orte_tmpdir_base >>folders; {shares.gate} open"
+    )
     tasks = [
         shares.task("wide", program, stay, needs={"gpus": 0.5}, ranks=6, mpi=True),
         shares.task("cpu", program, stay, needs={"cpus": 2}, ranks=2, mpi=True),

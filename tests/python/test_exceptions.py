@@ -27,6 +27,7 @@ def test_ordinary_exceptions_keep_their_type_and_fields():
         failure = pool.submit(chained).exception()
         assert failure.exceptions[0].args == (1,) and "KeyError: 'key'" in str(failure.__cause__)
         assert pool.submit(bytes.decode, b"\xff").exception().start == 0
+        assert type(pool.everywhere(lambda: 1 / 0).exception()) is ZeroDivisionError
         assert pool.submit(sys.exit, 3).exception().code == 3
 
 
@@ -50,6 +51,14 @@ def test_exceptions_that_do_not_survive_pickling_keep_their_type_too():
         def __str__(self):
             raise RuntimeError
 
+    class NoShard(OSError):
+        def __init__(self, shard):
+            super().__init__(2, "no shard", f"shard{shard}")
+
+    class Odd(Exception):
+        def __getattr__(self, name):
+            raise KeyError(name)
+
     def throw(kind, *args):
         raise kind(*args)
 
@@ -62,6 +71,9 @@ def test_exceptions_that_do_not_survive_pickling_keep_their_type_too():
         assert (type(failure), failure.rank) == (HoldsLock, 3) and "stuck" in str(failure)
         assert "in throw" in str(failure.__cause__)
         assert type(pool.submit(throw, Mute).exception()) is Mute
+        failure = pool.submit(throw, NoShard, 4).exception()
+        assert (type(failure), failure.errno, failure.filename) == (NoShard, 2, "shard4")
+        assert type(pool.submit(throw, Odd).exception()).__name__ == "Odd"
 
 
 @script

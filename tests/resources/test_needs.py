@@ -118,7 +118,10 @@ def test_priorities_order_a_queue(farcall, standin, shares, needs):
     ("flags", "words"),
     [
         ("--needs=gpus=3", "needs 3 GPUs and 1 core, but the most that a node of the pool has is "),
-        ("--needs=cpus=5", "needs 5 cores, but the most that a node of the pool has is 2 GPUs, 4 c"),
+        (
+            "--needs=cpus=5",
+            "needs 5 cores, but the most that a node of the pool has is 2 GPUs, 4 c",
+        ),
         ("--ranks=3", "needs 3 ranks of a GPU or a core each, but there is room for only 2"),
     ],
 )
@@ -191,7 +194,9 @@ def test_status_and_tasks_say_what_a_task_waits_for(pools, standin, shares):
     ]
     workers = [(w["state"], [r["gpus"] for r in w["ranks"]]) for w in status["workers"]]
     assert sorted(workers) == [("busy", [1]), ("idle", [])]
-    assert f"WAITING FOR\n{status['waiting'][0]['pid']:<3}      1  {reason}" in pools.output("status")
+    assert f"WAITING FOR\n{status['waiting'][0]['pid']:<3}      1  {reason}" in pools.output(
+        "status"
+    )
 
     def reasons():
         tasks = results(pools.output("tasks", job, "--json"))

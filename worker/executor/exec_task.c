@@ -13,11 +13,8 @@
 static void set_own_variables(struct fc_words *environment, const farcall_value *spec) {
     struct fc_words own = {0};
     fc_unpack_words(&own, farcall_value_at(spec, FC_COMMAND_VARIABLES));
-    for (size_t i = 0; i < own.count; i++) {
-        char *value = own.items[i];
-        const char *name = strsep(&value, "=");
-        fc_words_set_variable(environment, name, value ? value : "");
-    }
+    for (size_t i = 0; i < own.count; i++)
+        fc_words_assign(environment, own.items[i]);
     environment->failed |= own.failed;
     fc_words_release(&own);
 }
@@ -72,10 +69,12 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
         fc_mpi_task_begin_command(&arguments);
     fc_unpack_words(&arguments, farcall_value_at(spec, FC_COMMAND_ARGUMENTS));
     struct fc_command command = {
-        arguments.items, &environment,
-        directory,       farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT)),
-        &base->limits,   spec,
-        .socket = 0};
+        .arguments = arguments.items,
+        .environment = &environment,
+        .directory = directory,
+        .timeout = farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT)),
+        .limits = &base->limits,
+        .spec = spec};
     if (arguments.count && !arguments.failed && !environment.failed)
         answer = run_command(work, &command, error);
     fc_words_release(&arguments);

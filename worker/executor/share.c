@@ -55,7 +55,8 @@ static farcall_value *list_allowed_cores(void) {
     return farcall_value_array(FARCALL_U16, 1, &count, ids);
 }
 
-/* A job that srun has asked for does not tell its tasks, but the coordinator knows what it asked. */
+/* A job that srun has asked for does not tell its tasks, but the coordinator knows what it asked.
+ */
 static uint64_t count_memory(const farcall_value *settings, const struct fc_place *place) {
     uint64_t asked = fc_get_count(settings, "node_memory");
     if (place->granted_memory)

@@ -158,7 +158,8 @@ static int run_mpirun(struct node *node, char **command) {
     struct fc_words words = {0};
     struct fc_handout handout;
     const char *ranks = getenv("WORLD_SIZE");
-    fc_words_split(&words, "mpirun --stdin none --leave-session-attached --bind-to none --map-by slot -n");
+    fc_words_split(&words,
+                   "mpirun --stdin none --leave-session-attached --bind-to none --map-by slot -n");
     fc_words_add(&words, ranks ? ranks : "1");
     unsigned nodes = add_hosts(&words);
     fc_words_add_all(&words, (char *[]){node->self, "--mpi-rank", NULL});
@@ -184,8 +185,8 @@ static void await_stop(void) {
     sigtimedwait(&stop, NULL, &(struct timespec){.tv_sec = MPIRUNS_TURN_SECONDS});
 }
 
-/* How the program has gone is for mpirun to say, so a daemon's failure waits for it. But mpirun would
- * wait for ever for a daemon that could not start. */
+/* How the program has gone is for mpirun to say, so a daemon's failure waits for it. But mpirun
+ * would wait for ever for a daemon that could not start. */
 static int run_daemon(struct node *node, unsigned place) {
     char *script;
     while (!(script = fc_handout_fetch(place)) && errno == EAGAIN)

@@ -13,8 +13,8 @@ struct fc_place {
     unsigned rank, local_rank, local_size;
     unsigned cpus; /* its share of the node's */
     char host[256];
-    unsigned node_cpus;   /* that the workers of this node have between them */
-    unsigned slot;        /* from 1, if this is a slot of the worker that stands here; else 0 */
+    unsigned node_cpus; /* that the workers of this node have between them */
+    unsigned slot;      /* from 1, if this is a slot of the worker that stands here; else 0 */
 
     /* From the allocation that it is in, whichever provider started it. All zero outside one. */
     const char *node; /* the batch system's name for the host */

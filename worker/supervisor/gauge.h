@@ -1,5 +1,5 @@
-/* Reads how much of the worker's GPUs is in use, when the coordinator asks. A short-lived child does
- * that, since the supervisor must never wait for a driver. */
+/* Reads how much of the worker's GPUs is in use, when the coordinator asks. A short-lived child
+ * does that, since the supervisor must never wait for a driver. */
 #ifndef FC_WORKER_GAUGE_H
 #define FC_WORKER_GAUGE_H
 

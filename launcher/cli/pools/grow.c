@@ -25,9 +25,8 @@ const struct cli_command cli_grow = {
     .name = "grow",
     .operands = "",
     .summary = "add workers of another shape or partition to a pool",
-    .description =
-        "Adds workers to a pool that has --launcher sbatch, without waiting for the\n"
-        "queue. Of the pool's Slurm options they keep only --account.\n",
+    .description = "Adds workers to a pool that has --launcher sbatch, without waiting for the\n"
+                   "queue. Of the pool's Slurm options they keep only --account.\n",
     .examples = "  farcall grow -p gpu --device gpu -j 4\n"
                 "  farcall grow -p bigmem --mem 500G --pool big\n",
     .run = run_grow,

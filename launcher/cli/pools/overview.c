@@ -236,8 +236,8 @@ static bool wait_together(const farcall_value *worker, const farcall_value *next
 void cli_write_workers(FILE *stream, const farcall_value *status) {
     static const char *const titles[] = {"ID",   "HOST",     "DEVICE", " MEM",
                                          "BUSY", "    RATE", "TASK",   NULL};
-    static const char *const with_gpu_use[] = {"ID",         "HOST", "DEVICE",   " MEM",
-                                               " USED LOAD", "BUSY", "    RATE", "TASK", NULL};
+    static const char *const with_gpu_use[] = {"ID",   "HOST",     "DEVICE", " MEM", " USED LOAD",
+                                               "BUSY", "    RATE", "TASK",   NULL};
     const farcall_value *workers = farcall_value_get(status, "workers");
     bool shows_gpu_use = false;
     FC_EACH (worker, workers)

@@ -27,14 +27,13 @@ struct fc_slurm_allocation *fc_slurm_add_allocation(struct fc_fleet *fleet, unsi
     return allocation;
 }
 
-struct fc_slurm_allocation *fc_slurm_add_shaped_allocation(struct fc_fleet *fleet,
-                                                           const struct fc_needs *needs,
-                                                           unsigned workers,
- const struct fc_allocation *like,
-                                                           enum fc_allocation_stage stage,
-                                                           farcall_error **error) {
+struct fc_slurm_allocation *
+fc_slurm_add_shaped_allocation(struct fc_fleet *fleet, const struct fc_needs *needs,
+                               unsigned workers, const struct fc_allocation *like,
+                               enum fc_allocation_stage stage, farcall_error **error) {
     unsigned first = (unsigned)fleet->core->worker_count;
-    struct fc_request *request = fc_shape_request(fc_request_of(fleet, like), needs, workers, error);
+    struct fc_request *request =
+        fc_shape_request(fc_request_of(fleet, like), needs, workers, error);
     if (!request)
         return NULL;
     struct fc_slurm_allocation *allocation = fc_core_add_workers(fleet->core, workers)

@@ -78,8 +78,10 @@ static bool plan_jobs(struct fc_fleet *fleet, unsigned workers, farcall_error **
 }
 
 /* It is submitted at the next poll, so that a refusal cannot come within this call. */
-static bool plan_shaped_job(struct fc_fleet *fleet, const struct fc_needs *needs, unsigned workers, const struct fc_allocation *like, farcall_error **error) {
-    return fc_slurm_add_shaped_allocation(fleet, needs, workers, like, FC_ALLOCATION_PLANNED, error);
+static bool plan_shaped_job(struct fc_fleet *fleet, const struct fc_needs *needs, unsigned workers,
+                            const struct fc_allocation *like, farcall_error **error) {
+    return fc_slurm_add_shaped_allocation(fleet, needs, workers, like, FC_ALLOCATION_PLANNED,
+                                          error);
 }
 
 /* Each job owns its request. */
@@ -283,7 +285,7 @@ const struct fc_provider_calls fc_batch_calls = {.state_size = sizeof(struct fc_
                                                  .begin = begin_batch,
                                                  .submit = plan_jobs,
                                                  .submit_for = plan_shaped_job,
- .submit_added = plan_added_jobs,
+                                                 .submit_added = plan_added_jobs,
                                                  .poll = poll_batch,
                                                  .hear = show_log,
                                                  .review_workers = fc_slurm_review_workers,

@@ -128,8 +128,7 @@ struct fc_request *fc_shape_request(const struct fc_request *usual, const struct
         return NULL;
     }
     struct fc_request *shaped = fc_request_new_variant(usual);
-    if (!shaped ||
-        !shape_options(shaped->options, usual, needs, workers, error)) {
+    if (!shaped || !shape_options(shaped->options, usual, needs, workers, error)) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
         fc_request_free_variant(shaped);
         return NULL;
