@@ -132,7 +132,7 @@ static void measure_array(size_t bytes, double (*seconds_for)(size_t count)) {
 static farcall_job *make_shaped_job(size_t shape) {
     static const char *const sizes[SHAPES / 2] = {
         "gpus=0,cpus=1", "gpus=0,cpus=4", "gpus=0.25,cpus=1", "gpus=0.5,cpus=1", "gpus=0.5,cpus=2",
-        "gpus=1,cpus=1", "gpus=1,cpus=4", "gpus=2,cpus=2", "gpus=2,cpus=8", "gpus=4,cpus=8"};
+        "gpus=1,cpus=1", "gpus=1,cpus=4", "gpus=2,cpus=2",    "gpus=2,cpus=8",   "gpus=4,cpus=8"};
     farcall_options *options = farcall_options_new();
     farcall_options_set(options, "needs", sizes[shape / 2], &error);
     farcall_options_set(options, "needs", shape % 2 ? "mem=16G" : "mem=1G", &error);
@@ -145,7 +145,8 @@ static double cpu_seconds(void) {
     return (double)clock() / CLOCKS_PER_SEC;
 }
 
-/* Each that ends is replaced. The first lot, in which processes are started for them, is untimed. */
+/* Each that ends is replaced. The first lot, in which processes are started for them, is untimed.
+ */
 static void measure_cost(size_t waiting, bool has_shapes) {
     farcall_job *jobs[SHAPES];
     uint32_t random = 1;

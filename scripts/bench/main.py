@@ -16,6 +16,7 @@ from pathlib import Path
 import compute
 import functions
 import sass
+import shapes
 import small
 import tasks
 from report import Report
@@ -43,6 +44,8 @@ ROWS = {
     "scaling": compute.scaling,
     "workers": pools.real_workers,
     "connections": pools.emulated_workers,
+    "mix": shapes.mix,
+    "shapes": shapes.cost,
     "idle": pools.idle,
     "flat": pools.flat,
     "journal": tasks.journal,

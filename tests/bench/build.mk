@@ -14,7 +14,7 @@ $(BENCH)/libplugin.so: $(BUILD)/obj/scripts/bench/plugin.o
 	$(CC) $(FC_CFLAGS) $(LDFLAGS) -shared $^ -o $@
 
 .PHONY: bench bench-gpu bench-programs
-bench-programs: all python $(BENCH_PROGRAMS)
+bench-programs: all python $(BENCH_PROGRAMS) $(if $(HAVE_TOOLKIT),$(BUILD)/tests/fakegpu/libcuda.so.1)
 
 bench:
 	@scripts/setup build >&2

@@ -11,6 +11,7 @@ SCRIPTS = ROOT / "scripts/bench"
 MEASURES = {
     "library run trip start": ["library", "`farcall run`", "round trip", "first answer, local"],
     "python numpy": ["Python calls", "call's round trip", "Python's start", "NumPy array"],
+    "shapes": ["task of 20 shapes"],
     "journal": ["`run --journal`"],
     "small sample": ["Reductions of one sample", "Points of a sweep", "`sample` of"],
     "photons bootstrap": ["Photons into", "Resamples of"],
@@ -44,6 +45,13 @@ def test_each_row_gives_a_figure(bench, rows):
 def test_the_slurm_row_gives_both_times(bench, cluster_script):
     result = bench("slurm")
     assert re.search(r"Slurm \| [\d,.]+ ms \| `srun true`: [\d,.]+ ms", result.stdout), (
+        result.stderr
+    )
+
+
+def test_the_mix_is_compared_with_its_lower_bound(bench, standin):
+    result = bench("mix")
+    assert re.search(r"five shapes \| [\d.]+ s \| the lower bound: [\d.]+ s", result.stdout), (
         result.stderr
     )
 

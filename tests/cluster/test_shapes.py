@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support import BUILD, require, wait_until
+from support.pools import Pools
 from support.scripts import needs
 from support.shares import Shares
 from support.sites import script
@@ -49,6 +50,13 @@ for _ in range(30):
 print(f"{model.weight.item():.3f}")
 dist.destroy_process_group()
 """
+
+
+@pytest.fixture
+def pools(cluster, cluster_left_empty):
+    pools = Pools(cluster.farcall)
+    yield pools
+    pools.end()
 
 
 def build_all_reduce(cluster, folder, version):
@@ -128,7 +136,7 @@ def test_mpi_programs_run_side_by_side_within_what_they_have(
     assert sorted(note.rank for note in shares.notes() if note.name == "cpu") == [0, 0, 1, 1]
     shares.check(cpus=6)
     folders = lines(tmp_path / "folders")
-    assert len(folders) == 8
+    assert (len(folders), len(set(folders))) == (8, 3)
     assert not cluster.run(["ls", "-d", *folders], host="gpu1").stdout
 
 

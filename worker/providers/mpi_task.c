@@ -14,6 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define FOLDER_VARIABLE "FARCALL_MPI_FOLDER"
+
 enum {
     POLL_MILLISECONDS = 20,
     MPIRUNS_TURN_SECONDS = 5,
@@ -73,9 +75,12 @@ static void keep_files_in(const char *folder) {
                   folder);
 }
 
-/* As ssh, it is given a host and then the parts of one line for a shell. */
-static const char agent_script[] = "file=${0%/*}/$1; shift; printf %s \"$*\" >\"$file.part\" && "
-                                   "mv \"$file.part\" \"$file\"\n";
+/* As ssh, it is given a host and then the parts of one line for a shell. That line names the first
+ * node's folder, where each node is to use its own. */
+static const char agent_script[] =
+    "folder=${0%/*} file=${0%/*}/$1; shift\n"
+    "printf '%s\\n' \"$*\" | sed \"s|$folder|\\$" FOLDER_VARIABLE "|g\" >\"$file.part\" &&\n"
+    "mv \"$file.part\" \"$file\"\n";
 
 static bool write_agent(const char *path) {
     FILE *file = fopen(path, "we");
@@ -213,6 +218,7 @@ int fc_mpi_task_run_node(char **command) {
         return 0;
     if (!find_self(node.self) || !make_folder(&node))
         return complain("cannot make a temporary folder", 126);
+    setenv(FOLDER_VARIABLE, node.folder, 1);
     keep_files_in(node.folder);
     int exit_code = place ? run_daemon(&node, place) : run_mpirun(&node, command);
     nftw(node.folder, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
@@ -240,6 +246,8 @@ int fc_mpi_task_run_rank(char **command) {
     }
     if (fc_read_cores(grant, &cores))
         sched_setaffinity(0, sizeof cores, &cores);
+    if (getenv(FOLDER_VARIABLE)) /* as mpirun has passed its own node's on */
+        keep_files_in(getenv(FOLDER_VARIABLE));
     setenv("CUDA_VISIBLE_DEVICES", separator + 1, 1);
     setenv(FC_GRANT_GPUS, separator + 1, 1);
     copy_variable("RANK", "OMPI_COMM_WORLD_RANK");
