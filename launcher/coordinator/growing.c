@@ -42,7 +42,8 @@ bool fc_growing_advance(struct fc_coordinator *coordinator, struct fc_submission
         if (*allocation->id || allocation->has_joined)
             continue;
         core->policy.max_workers -= core->policy.max_workers > 1;
-        fc_error_copy(error, core->workers[i]->cause);
+        fc_error_set(error, FARCALL_LAUNCH_FAILED, "%s",
+                     farcall_error_message(core->workers[i]->cause));
     }
     farcall_value_free(question->output);
     question->output = NULL;

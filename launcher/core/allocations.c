@@ -46,6 +46,16 @@ static void refuse_shape(struct fc_core *core, struct fc_allocation *allocation,
     }
 }
 
+/* That says nothing against the usual ones. If it was never granted, `farcall grow` says why, and
+ * its workers do not count as lost. */
+static void fail_added(struct fc_core *core, struct fc_allocation *allocation,
+                       farcall_status status, const char *why) {
+    bool was_taken = *allocation->id || allocation->has_joined;
+    if (was_taken)
+        fc_core_notice(core, FARCALL_WARNING, "%s", why);
+    fc_core_end_allocation(core, allocation, was_taken ? status : FARCALL_CANCELLED, why);
+}
+
 void fc_core_fail_allocation(struct fc_core *core, struct fc_allocation *allocation,
                              farcall_status status, const char *what) {
     struct fc_buffer text = {0};
@@ -54,9 +64,8 @@ void fc_core_fail_allocation(struct fc_core *core, struct fc_allocation *allocat
     if (allocation->made_for.ranks && !allocation->has_started && !allocation->has_joined &&
         status == FARCALL_LAUNCH_FAILED) {
         refuse_shape(core, allocation, fc_buffer_text(&text));
-    } else if (allocation->is_added) { /* which says nothing against the usual ones */
-        fc_core_notice(core, FARCALL_WARNING, "%s", fc_buffer_text(&text));
-        fc_core_end_allocation(core, allocation, status, fc_buffer_text(&text));
+    } else if (allocation->is_added) {
+        fail_added(core, allocation, status, fc_buffer_text(&text));
     } else if (fc_core_is_elastic(core)) {
         fc_core_end_allocation(core, allocation, status, fc_buffer_text(&text));
         fc_elastic_note_failure(core, status, fc_buffer_text(&text), is_excused(core, allocation));

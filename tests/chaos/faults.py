@@ -8,7 +8,7 @@ import time
 from chaos.work import HEARTBEAT_TIMEOUT, ranks
 from support.firewall import packets_refused
 from support.processes import parent_of
-from support.slurm import executors, jobs_in, lines
+from support.slurm import executors, jobs_in
 
 LOGIN = "10.77.0.1"
 NODES = {"gpu1": "10.77.0.11", "gpu2": "10.77.0.12"}
@@ -44,20 +44,20 @@ def kill_a_supervisor(work, random):
 
 
 def kill_a_rank(work, random):
-    """Until both have begun again, as the one that it strikes may have ended already."""
-    names = ranks(work.step)
+    """Both must then begin again."""
     before = work.attempts()
-    victim = random.choice(names)
+
+    def strike():
+        with contextlib.suppress(IndexError, OSError):  # none is there, or it has just ended
+            alive = [p.pid for p in work.cluster.processes() if f"{work.step}-ranks" in p.argv]
+            os.kill(random.choice(alive), signal.SIGKILL)
+            return True
+        return False
 
     def have_begun_again():
-        now = work.attempts()
-        if len(now[victim]) == len(before[victim]):
-            for process in work.cluster.processes():
-                if [str(process.pid)] == lines(work.folder / f"{victim}.pid"):
-                    with contextlib.suppress(ProcessLookupError):
-                        os.kill(process.pid, signal.SIGKILL)
-        return all(len(now[name]) > len(before[name]) for name in names)
+        return all(len(work.attempts()[name]) > len(before[name]) for name in ranks(work.step))
 
+    work.wait_for(strike, "a living rank")
     work.wait_for(have_begun_again, "the ranks to begin again")
 
 

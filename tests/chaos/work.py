@@ -23,7 +23,6 @@ POOL = (
 # A warning or SIGTERM makes it note a checkpoint and end unfinished.
 COMMAND = """
 set -- "$1${RANK:+.$RANK}" "$2"
-test -z "$RANK" || echo $$ >"$1.pid"
 token=$(</proc/sys/kernel/random/uuid)
 trap 'echo "$1 $token USR1" >>checkpoints; exit 1' USR1
 trap 'echo "$1 $token TERM" >>checkpoints; exit 1' TERM

@@ -114,6 +114,8 @@ def tasks():
         '{"reduce":"mean","count":9,"expr":"a*u0","param":{"a":"1:3:1"}}',
         '{"reduce":"mean","until-stderr":0.1,"kernel":"k.c","param":["a=1","b=2,3"]}',
         '{"call":"./lib.so:fit","args":[1,"x"]}',
+        '{"exec":["x"],"needs":{"gpus":0.5,"mem":"8G"},"ranks":4,"mpi":true,"priority":-1}',
+        '{"exec":["x"],"needs":"gpus=2,cpus=3,time=1h"}',
         "run07\nrun08\n-\n3\nrun10\nrun9\n7\n-\n",
     ]
     return seeds, [*MARKS, *NUMBERS.split(), *(f',"{name}":' for name in option_names()), "null"]
@@ -239,8 +241,10 @@ def clients():
     def attach(line, workers=0):
         return framed(96, [revision, workers, 0, 0, line], {"version": version, "traces": 1})
 
-    def plan(line, units=1, chunk=0, task=4, question=0, worker=-1, grows=0, done=()):
-        fields = struct.pack("<6Q2d6I", units, chunk, 0, 0, 7, 0, 0, 9.0, 2, 1, 1, grows, 1, 0)
+    def plan(line, units=1, chunk=0, task=4, question=0, worker=-1, grows=0, done=(), ranks=0):
+        fields = struct.pack("<Qq4IQd", units, 0, ranks, ranks > 1, 0, ranks > 0, 0, 0)
+        fields += struct.pack("<5Q5d2Q2d", chunk, 0, 0, 7, 0, 0, 9.0, *[0] * 7)
+        fields += struct.pack("<8I", 0, 0, 2, 1, 1, grows, not chunk, 0)
         fields += struct.pack("<qQdII56s", worker, 0, 0, task, question, b"title")
         return framed(101, [0, 0, 0, 0, line], fields + struct.pack(f"<{len(done)}Q", *done))
 
@@ -257,7 +261,9 @@ def clients():
         attach(4) + plan(4, worker=1) + submit(4, 0) + framed(104, [0, 0, 0, 0, 4]) + answers,
         attach(4) + split + attach(5) + plan(5) + submit(5, 0) + framed(98, [1, 0, 0, 0, 6]),
         attach(4) + split + framed(4, [1, 2, 0, 0, 0], "died") + framed(3, [0, 1, 0, 0, 2]),
-        attach(4) + b"".join(plan(4, task=0, question=n) + submit(4, n - 1) for n in range(1, 7)),
+        attach(4) + b"".join(plan(4, task=0, question=n) + submit(4, n - 1) for n in range(1, 8)),
+        attach(4) + plan(4, ranks=2) + submit(4, 0) + plan(4, ranks=1) + submit(4, 1) + answers,
+        attach(4) + plan(4, ranks=3) + submit(4, 0) + framed(9, [0, 0, 0, 0, 0], [{"load": 1.0}]),
         attach(4) + split + framed(97, [0, 0, 0, 0, 5]) + framed(99, [0, 0, 0, 0, 6]),
     ]
     return seeds, [*HEADERS, bytes(8), b"\xff" * 8]

@@ -172,12 +172,12 @@ static int run_exec(const struct cli_call *call) {
 const struct cli_command cli_exec = {
     .name = "exec",
     .operands = "[OPTIONS] -- COMMAND...",
-    .summary = "run commands on the workers, one GPU each",
+    .summary = "run commands on the workers, by default one GPU each",
     .description =
         "Runs a command on a worker, or one for each index or line, in this directory and\n"
-        "environment. Each sees only its worker's GPU. {} stands for the index or line,\n"
-        "and stays within its argument: no shell reads it. Each command's output is\n"
-        "printed whole when it ends, or with --stream as it comes.\n",
+        "environment. Each sees only its worker's GPU, or those of its --needs. {} stands\n"
+        "for the index or line, and stays within its argument: no shell reads it. Each\n"
+        "command's output is printed whole when it ends, or with --stream as it comes.\n",
     .examples = "  farcall exec --device gpu -p a100 -- nvidia-smi\n"
                 "  farcall exec --array 1-100 -j 4 -- python simulate.py --seed={}\n"
                 "  farcall exec --each-line configs.txt --timeout 2h -- python train.py {}\n"
