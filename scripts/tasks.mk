@@ -24,6 +24,10 @@ test-long:
 	@$(MAKE) $(SUBMAKE_FLAGS) test-programs sanitized
 	$(PYTHON) -m pytest -q -n $(TEST_JOBS) -m long $(PYTEST_ARGS)
 
+.PHONY: options-page
+options-page: $(BUILD)/bin/farcall
+	python3 scripts/options_page.py $< >docs/options.md
+
 test-gpu:
 	tests/gpu/run
 
