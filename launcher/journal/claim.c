@@ -29,8 +29,9 @@ static bool refuse_as_other(const struct fc_journal *journal, farcall_error **er
     const char *command = fc_get_text(first, "command");
     fc_error_set(error, FARCALL_BAD_INPUT,
                  "the journal '%s' is of a different job%s%.400s%s. Resuming needs the same job, "
-                 "with its kernel, library and directory as they were. To start afresh, delete "
-                 "the journal or name another",
+                 "with its code, arguments and directory as they were, and a program must first "
+                 "submit one that the journal knows. To start afresh, delete the journal or name "
+                 "another",
                  journal->name, *command ? ", begun by `" : "", command, *command ? "`" : "");
     farcall_value_free(first);
     return false;
