@@ -2,6 +2,27 @@
  * system has taken their allocations, so that a refusal reaches the one who asked. */
 #include "launcher/coordinator/server.h"
 
+#include "launcher/providers/variant.h"
+
+static bool submit_allocations(struct fc_fleet *fleet, const farcall_options *options,
+                               farcall_error **error) {
+    unsigned submitted = 0, wanted;
+    do {
+        struct fc_request *request = fc_request_new_added(&fleet->request, options, error);
+        if (!request)
+            return false;
+        wanted = request->workers;
+        unsigned count = fc_request_launch_size(request, (unsigned)fleet->core->worker_count,
+                                                wanted - submitted);
+        if (!fleet->request.provider->calls->submit_added(fleet, request, count)) {
+            fc_variant_free(request);
+            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        }
+        submitted += count;
+    } while (submitted < wanted);
+    return true;
+}
+
 /* Until then the question's output is the first of the new workers, and how many they are. */
 static bool add_workers(struct fc_coordinator *coordinator, struct fc_submission *question,
                         farcall_error **error) {
@@ -16,7 +37,7 @@ static bool add_workers(struct fc_coordinator *coordinator, struct fc_submission
                        "can grow, give `farcall up` --launcher sbatch",
                        provider->name);
     farcall_options *options = farcall_options_parse(fc_text_of(question->spec), error);
-    bool is_added = options && provider->calls->submit_added(fleet, options, error);
+    bool is_added = options && submit_allocations(fleet, options, error);
     farcall_options_free(options);
     if (!is_added)
         return false;

@@ -64,9 +64,9 @@ struct fc_provider_calls {
     bool (*submit_for)(struct fc_fleet *fleet, const struct fc_needs *needs, unsigned workers,
                        const struct fc_allocation *like, farcall_error **error);
 
-    /* Likewise, for workers that have these options in place of the pool's. Optional. */
-    bool (*submit_added)(struct fc_fleet *fleet, const farcall_options *options,
-                         farcall_error **error);
+    /* Optional: adds one allocation of so many workers, which takes over that request of its own.
+     * Failing is the pool's failure. */
+    bool (*submit_added)(struct fc_fleet *fleet, struct fc_request *request, unsigned workers);
 
     /* Once a tick: brings the allocations up to date, and explains those that are lost. */
     void (*poll)(struct fc_fleet *fleet);

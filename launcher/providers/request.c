@@ -5,6 +5,7 @@
 #include "launcher/process/child.h"
 #include "launcher/providers/mpi/ranks.h"
 #include "launcher/providers/slurm/slurm.h"
+#include "launcher/providers/variant.h"
 #include "proto/command.h"
 #include "proto/inheritance.h"
 #include "proto/support/system.h"
@@ -232,27 +233,6 @@ bool fc_request_init_job(struct fc_request *request, const farcall_options *opti
     return init(request, options, true, error);
 }
 
-struct fc_request *fc_request_new_variant(const struct fc_request *usual) {
-    struct fc_request *variant = malloc(sizeof *variant);
-    if (!variant)
-        return NULL;
-    *variant = *usual;
-    variant->slurm_flags = (struct fc_words){0};
-    variant->options = farcall_options_copy(usual->options);
-    if (variant->options)
-        return variant;
-    free(variant);
-    return NULL;
-}
-
-void fc_request_free_variant(struct fc_request *variant) {
-    if (!variant)
-        return;
-    farcall_options_free(variant->options);
-    fc_words_release(&variant->slurm_flags);
-    free(variant);
-}
-
 /* How a node is set up stays, unless it is given anew. */
 static bool replace_shape(farcall_options *options, const farcall_options *given) {
     for (size_t i = options->count; i-- > 0;) {
@@ -284,10 +264,10 @@ static bool shape_added(struct fc_request *added, const farcall_options *given,
 
 struct fc_request *fc_request_new_added(const struct fc_request *usual,
                                         const farcall_options *options, farcall_error **error) {
-    struct fc_request *added = fc_request_new_variant(usual);
+    struct fc_request *added = fc_variant_new(usual);
     if (shape_added(added, options, error))
         return added;
-    fc_request_free_variant(added);
+    fc_variant_free(added);
     return NULL;
 }
 

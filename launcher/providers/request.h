@@ -56,12 +56,8 @@ bool fc_request_init_job(struct fc_request *request, const farcall_options *opti
                          farcall_error **error);
 void fc_request_release(struct fc_request *request);
 
-/* A variant has options and flags of its own, and borrows the rest. It starts with a copy of the
- * options, and no flags. NULL when out of memory. */
-struct fc_request *fc_request_new_variant(const struct fc_request *usual);
-void fc_request_free_variant(struct fc_request *variant);
-
-/* The variant for workers that `farcall grow` adds with these options; or NULL, and why. */
+/* The variant (variant.h) for workers that `farcall grow` adds with these options; or NULL, and
+ * why. */
 struct fc_request *fc_request_new_added(const struct fc_request *usual,
                                         const farcall_options *options, farcall_error **error);
 

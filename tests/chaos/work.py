@@ -1,7 +1,8 @@
 """A journalled task file on four GPUs of the test cluster, which goes on a step at a time.
 
 Each step has reductions, brief commands, and three commands that wait to be released. One of those
-has two ranks, each with half a GPU. The next step comes after the three, so a fault always finds work under way."""
+has two ranks, in two Slurm jobs. The next step comes after the three, so a fault always finds work
+under way."""
 
 import fcntl
 import json
@@ -58,10 +59,11 @@ def tasks_of(step):
     for name in (f"{step}-brief{n}" for n in range(3)):
         tasks.append({"id": name, "exec": ["./command", name, "command"]})
     tasks = [task | {"log": "logs/{id}"} for task in tasks]
-    ranked = ["./command", f"{step}-ranks", f"gate{step}"]
-    tasks.insert(0, {"id": f"{step}-ranks", "exec": ranked, "ranks": 2, "needs": "gpus=0.5"})
+    # The ranks come last, as they and the other two leave no worker for the reductions.
+    ranked = {"id": f"{step}-ranks", "exec": ["./command", f"{step}-ranks", f"gate{step}"]}
+    tasks += [*reductions(step), ranked | {"ranks": 2}]
     after = {"after": [*waiters(step - 1), f"{step - 1}-ranks"]} if step else {}
-    return [task | after for task in tasks + reductions(step)]
+    return [task | after for task in tasks]
 
 
 def lasting_part(result):

@@ -241,7 +241,9 @@ def test_grow_adds_another_partition_and_asks_for_it_again_when_a_task_needs_it(
 
 def test_top_shows_the_use_of_each_gpu_of_a_worker(cluster, standin, pools, tmp_path):
     table = tmp_path / "nvml"
-    pools.farcall.json("up", "-p", "gpu", "--gpus-per-task=2", env=standin | {"FAKEGPU_NVML": table})
+    pools.farcall.json(
+        "up", "-p", "gpu", "--gpus-per-task=2", env=standin | {"FAKEGPU_NVML": table}
+    )
     uuid = cluster.farcall.json("devices")["workers"][0]["gpu"]["uuid"]
     table.write_text(f"{uuid} {3 << 29} 80\nGPU-other {1 << 30} 5\n")
     wait_until(lambda: " 1.5G  80%,  1.0G   5% " in pools.output("status"))

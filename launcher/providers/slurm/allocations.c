@@ -2,6 +2,7 @@
 #include "launcher/providers/slurm/state.h"
 
 #include "launcher/providers/slurm/shape.h"
+#include "launcher/providers/variant.h"
 #include "proto/support/clock.h"
 
 #include <math.h>
@@ -42,7 +43,7 @@ fc_slurm_add_shaped_allocation(struct fc_fleet *fleet, const struct fc_needs *ne
     if (!allocation) {
         fc_error_set(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
         fc_error_copy(error, fleet->core->failure);
-        fc_request_free_variant(request);
+        fc_variant_free(request);
         return NULL;
     }
     allocation->base.request = request;
@@ -185,7 +186,7 @@ void fc_slurm_release(struct fc_fleet *fleet) {
         struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(link);
         free(allocation->sbatch_words);
         free(allocation->base.ticket_file);
-        fc_request_free_variant(allocation->base.request);
+        fc_variant_free(allocation->base.request);
         free(allocation);
     }
     fc_buffer_release(&fc_slurm_of(fleet)->batch.said);

@@ -84,28 +84,15 @@ static bool plan_shaped_job(struct fc_fleet *fleet, const struct fc_needs *needs
                                           error);
 }
 
-/* Each job owns its request. */
-static bool plan_added_jobs(struct fc_fleet *fleet, const farcall_options *options,
-                            farcall_error **error) {
-    unsigned planned = 0, wanted;
-    do {
-        struct fc_request *request = fc_request_new_added(&fleet->request, options, error);
-        if (!request)
-            return false;
-        wanted = request->workers;
-        unsigned first = (unsigned)fleet->core->worker_count;
-        unsigned count = fc_request_launch_size(request, first, wanted - planned);
-        struct fc_slurm_allocation *allocation = NULL;
-        if (fc_core_add_workers(fleet->core, count))
-            allocation = fc_slurm_add_allocation(fleet, first, FC_ALLOCATION_PLANNED);
-        if (!allocation) {
-            fc_request_free_variant(request);
-            return fc_fail(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
-        }
-        allocation->base.request = request;
-        allocation->base.is_added = true;
-        planned += count;
-    } while (planned < wanted);
+static bool plan_added_job(struct fc_fleet *fleet, struct fc_request *request, unsigned workers) {
+    unsigned first = (unsigned)fleet->core->worker_count;
+    struct fc_slurm_allocation *allocation = NULL;
+    if (fc_core_add_workers(fleet->core, workers))
+        allocation = fc_slurm_add_allocation(fleet, first, FC_ALLOCATION_PLANNED);
+    if (!allocation)
+        return fc_fail(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
+    allocation->base.request = request;
+    allocation->base.is_added = true;
     return true;
 }
 
@@ -285,7 +272,7 @@ const struct fc_provider_calls fc_batch_calls = {.state_size = sizeof(struct fc_
                                                  .begin = begin_batch,
                                                  .submit = plan_jobs,
                                                  .submit_for = plan_shaped_job,
-                                                 .submit_added = plan_added_jobs,
+                                                 .submit_added = plan_added_job,
                                                  .poll = poll_batch,
                                                  .hear = show_log,
                                                  .review_workers = fc_slurm_review_workers,

@@ -1,6 +1,7 @@
 #include "launcher/providers/slurm/shape.h"
 
 #include "launcher/providers/slurm/slurm.h"
+#include "launcher/providers/variant.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -127,10 +128,10 @@ struct fc_request *fc_shape_request(const struct fc_request *usual, const struct
         fc_error_set(error, FARCALL_BAD_INPUT, "the pool has --device cpu");
         return NULL;
     }
-    struct fc_request *shaped = fc_request_new_variant(usual);
+    struct fc_request *shaped = fc_variant_new(usual);
     if (!shaped || !shape_options(shaped->options, usual, needs, workers, error)) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
-        fc_request_free_variant(shaped);
+        fc_variant_free(shaped);
         return NULL;
     }
     fc_flags_list(shaped->options, &shaped->slurm_flags);
