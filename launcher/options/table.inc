@@ -198,11 +198,11 @@ FC_OPTION(HOSTFILE, "hostfile", 0, FC_GROUP_SITE, FC_TEXT, "FILE",
     .launcher = "mpi")
 FC_OPTION(MPIRUN_ARGS, "mpirun-args", 0, FC_GROUP_SITE, FC_WORDS, "'ARGS'", .help = "anything else for mpirun",
     .launcher = "mpi")
-FC_OPTION(SETUP, "setup", 0, FC_GROUP_SITE | FC_GROUP_GROW, FC_TEXT, "'SHELL'",
+FC_OPTION(SETUP, "setup", 0, FC_GROUP_SITE, FC_TEXT, "'SHELL'",
     .help = "runs on the node before the worker, such as 'module load cuda'")
-FC_OPTION(WORKER_PREFIX, "worker-prefix", 0, FC_GROUP_SITE | FC_GROUP_GROW, FC_WORDS, "'CMD'",
+FC_OPTION(WORKER_PREFIX, "worker-prefix", 0, FC_GROUP_SITE, FC_WORDS, "'CMD'",
     .help = "wraps the worker, such as 'apptainer exec --nv image.sif'")
-FC_OPTION(CUDA_HOME, "cuda-home", 0, FC_GROUP_SITE | FC_GROUP_GROW | FC_GROUP_COMPILE, FC_TEXT, "DIR", .help = "the CUDA toolkit on the workers")
+FC_OPTION(CUDA_HOME, "cuda-home", 0, FC_GROUP_SITE | FC_GROUP_COMPILE, FC_TEXT, "DIR", .help = "the CUDA toolkit on the workers")
 FC_OPTION(LISTEN, "listen", 0, FC_GROUP_SITE, FC_TEXT, "ADDR",
     .help = "the address that workers connect to; by default they try all")
 FC_OPTION(PORTS, "ports", 0, FC_GROUP_SITE, FC_FORM, "A-B",

@@ -233,12 +233,11 @@ bool fc_request_init_job(struct fc_request *request, const farcall_options *opti
     return init(request, options, true, error);
 }
 
-/* How a node is set up stays, unless it is given anew. */
 static bool replace_shape(farcall_options *options, const farcall_options *given) {
     for (size_t i = options->count; i-- > 0;) {
         const struct fc_option *option = options->settings[i]->option;
-        bool is_of_shape = option->group & (FC_GROUP_SLURM | FC_GROUP_GROW) &&
-                           !(option->group & FC_GROUP_SITE) && option->id != FC_OPT_ACCOUNT;
+        bool is_of_shape =
+            option->group & (FC_GROUP_SLURM | FC_GROUP_GROW) && option->id != FC_OPT_ACCOUNT;
         if (is_of_shape || option->id == FC_OPT_MAX_WORKERS || fc_option_has(given, option->id))
             fc_options_remove_at(options, i);
     }

@@ -4,8 +4,8 @@
  *     calls PLUGIN WORKERS array BYTES   large results, one at a time
  *     calls PLUGIN WORKERS echo BYTES    a large array there and back, one at a time
  *     calls PLUGIN WORKERS crowd CALLS   starting many workers, their memory here, calls a second
- *     calls PLUGIN WORKERS plain CALLS   this process's CPU time for a call while so many wait
- *     calls PLUGIN WORKERS shapes CALLS  the same for calls of 20 shapes
+ *     calls PLUGIN WORKERS plain CALLS   this process's CPU time for a command while so many wait
+ *     calls PLUGIN WORKERS shapes CALLS  the same for commands of 20 shapes
  */
 #include "scripts/bench/figures.h"
 
@@ -129,14 +129,18 @@ static void measure_array(size_t bytes, double (*seconds_for)(size_t count)) {
     report("bytes", median_of(rates, ARRAYS));
 }
 
-static farcall_job *make_shaped_job(size_t shape) {
+static farcall_job *make_command(const farcall_options *options) {
+    return farcall_job_exec(1, (const char *[]){"true"}, options, &error);
+}
+
+static farcall_job *make_shaped_command(size_t shape) {
     static const char *const sizes[SHAPES / 2] = {
         "gpus=0,cpus=1", "gpus=0,cpus=4", "gpus=0.25,cpus=1", "gpus=0.5,cpus=1", "gpus=0.5,cpus=2",
         "gpus=1,cpus=1", "gpus=1,cpus=4", "gpus=2,cpus=2",    "gpus=2,cpus=8",   "gpus=4,cpus=8"};
     farcall_options *options = farcall_options_new();
     farcall_options_set(options, "needs", sizes[shape / 2], &error);
     farcall_options_set(options, "needs", shape % 2 ? "mem=16G" : "mem=1G", &error);
-    farcall_job *job = farcall_job_call(plugin, "nothing", NULL, options, &error);
+    farcall_job *job = make_command(options);
     farcall_options_free(options);
     return job;
 }
@@ -152,8 +156,7 @@ static void measure_cost(size_t waiting, bool has_shapes) {
     uint32_t random = 1;
     double started = 0;
     for (size_t i = 0; i < SHAPES; i++)
-        jobs[i] = has_shapes ? make_shaped_job(i)
-                             : farcall_job_call(plugin, "nothing", NULL, NULL, &error);
+        jobs[i] = has_shapes ? make_shaped_command(i) : make_command(NULL);
     for (size_t submitted = 0, finished = 0; finished < 2 * waiting; finished++) {
         for (; submitted - finished < waiting; submitted++) {
             random = random * 1664525 + 1013904223;
@@ -162,7 +165,9 @@ static void measure_cost(size_t waiting, bool has_shapes) {
         }
         if (finished == waiting)
             started = cpu_seconds();
-        expect_nothing(farcall_pool_next_finished(pool, -1));
+        farcall_future *future = farcall_pool_next_finished(pool, -1);
+        require(farcall_value_get(result_of(future), "exit"), "a command gave a wrong answer");
+        farcall_future_free(future);
     }
     report("each", (cpu_seconds() - started) / (double)waiting);
     for (size_t i = 0; i < SHAPES; i++)

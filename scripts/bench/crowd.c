@@ -1,5 +1,6 @@
 /* Plays a whole pool of workers in one process, each with its two real, encrypted connections.
- * Named by FARCALL_WORKER, it is started in the janitor's place. It answers every task with nil.
+ * Named by FARCALL_WORKER, it is started in the janitor's place. It answers a command with exit 0,
+ * and any other task with nil.
  *
  * With CROWD_GPUS, each worker says that it has a GPU and four cores on a node of that many. With
  * CROWD_NANOSECONDS, each task is said to have taken so long. */
@@ -73,11 +74,22 @@ static bool queue(struct fc_link *link, struct fc_message message) {
     return queued;
 }
 
+static farcall_value *result_for(uint64_t kind) {
+    if (kind != FC_TASK_EXEC)
+        return farcall_value_nil();
+    farcall_value *result = map_of("stdout", "");
+    fc_put_text(result, "stderr", "");
+    farcall_value_put(result, "exit", farcall_value_int(0));
+    return result;
+}
+
 static bool answer(void *context, const struct fc_message *message) {
     struct fc_link *link = context;
     uint64_t task = message->fields[0];
+    require(message->type != FC_ABORT, "crowd cannot restart an executor");
     if (message->type == FC_TASK)
-        return queue(link, (struct fc_message){FC_DONE, {task, nanoseconds}, farcall_value_nil()});
+        return queue(link, (struct fc_message){
+                               FC_DONE, {task, nanoseconds}, result_for(message->fields[1])});
     if (message->type == FC_TAKE_BACK)
         return queue(link, (struct fc_message){FC_TAKEN_BACK, {task, task}, NULL});
     if (message->type == FC_START) {

@@ -260,7 +260,7 @@ def test_a_second_ctrl_c_keeps_the_table_and_the_output(farcall, tmp_path):
     assert any("interrupt again" in line for line in process.stderr)
     process.send_signal(signal.SIGINT)
     assert ",cancelled," in process.stdout.read()
-    kept = re.search(r"so far is in (\S+)", process.stderr.read())[1]
+    kept = re.search(r"so far is in ([^;\s]+)", process.stderr.read())[1]
     assert (Path(kept).read_text(), process.wait()) == ("start\n", -signal.SIGINT)
 
 

@@ -33,7 +33,7 @@ class Packed(bytes):
 
 
 def pack(value):
-    """As msgpack, for values of under 16 items and 256 bytes."""
+    """As msgpack, for values of under 16 items, and text of under 256 bytes."""
     if isinstance(value, Packed):
         return value
     if value is None or isinstance(value, bool):
@@ -45,7 +45,7 @@ def pack(value):
     if isinstance(value, str):
         return bytes([0xD9, len(value.encode())]) + value.encode()
     if isinstance(value, bytes):
-        return bytes([0xC4, len(value)]) + value
+        return struct.pack(">BH", 0xC5, len(value)) + value
     if isinstance(value, list):
         return bytes([0x90 + len(value)]) + b"".join(map(pack, value))
     return bytes([0x80 + len(value)]) + b"".join(pack(k) + pack(v) for k, v in value.items())

@@ -30,7 +30,7 @@ PI = ROOT / "examples/european.c"
 )
 def test_a_word_that_is_like_no_other_gets_no_guess(farcall, build, line, instead):
     words = shlex.split(line.replace("LIBRARY", str(build / "tests/call/libplugin.so")))
-    done = farcall(*words, input='{"exec":["true"],"priority":1}')
+    done = farcall(*words, input='{"exec":["true"],"colour":1}')
     assert (done.returncode, "did you mean" in done.stderr) == (2, False), done.stderr
     assert instead in done.stderr
 
