@@ -1,0 +1,95 @@
+# Julia's Serialization, with links in place of the types and globals of the caller's Main.
+#
+# Such a name means nothing on a worker, which may hold several versions of one definition. Each
+# direction has its own kind of `Links`, which numbers them or finds them by their numbers.
+
+"A hash of contents."
+const Key = UInt128
+
+digest(bytes::Vector{UInt8})::Key = read(IOBuffer(sha256(bytes)), Key)
+
+abstract type Links end
+
+"Whether the module is `Main` or within it, so that no worker can load it by name."
+travels(mod::Module) = Base.moduleroot(mod) === Main || mod === Sample
+
+"A global of such a module."
+struct Variable
+    owner::Module
+    name::Symbol
+end
+
+"Stands for a `:type`'s name, for a `:global`, or for the `:module` that has a global."
+struct Link
+    number::Key
+    role::Symbol
+end
+
+"The number under which a type is written, or `nothing` for one that goes by its name."
+link_number(::Links, ::Core.TypeName) = nothing
+
+"The `Core.TypeName` or `GlobalRef` that a number stands for."
+function follow_link end
+
+mutable struct Coder <: AbstractSerializer
+    const links::Links
+    # Serialization asks for these.
+    const io::IOBuffer
+    counter::Int
+    const table::IdDict{Any,Any}
+    const pending_refs::Vector{Int}
+end
+
+Coder(links::Links, io::IOBuffer=IOBuffer()) = Coder(links, io, 0, IdDict{Any,Any}(), Int[])
+
+function encode(links::Links, @nospecialize(value))::Vector{UInt8}
+    coder = Coder(links)
+    serialize(coder, value)
+    return take!(coder.io)
+end
+
+decode(links::Links, bytes::Vector{UInt8}) = deserialize(Coder(links, IOBuffer(bytes)))
+
+"For values that have nothing of Main."
+struct NoLinks <: Links end
+
+function Serialization.should_send_whole_type(coder::Coder, type::DataType)
+    link_number(coder.links, type.name) === nothing || return true
+    return @invoke Serialization.should_send_whole_type(coder::Any, type::DataType)
+end
+
+function Serialization.serialize(coder::Coder, name::Core.TypeName)
+    number = link_number(coder.links, name)
+    number === nothing || return serialize(coder, Link(number, :type))
+    return @invoke serialize(coder::AbstractSerializer, name::Core.TypeName)
+end
+
+function Serialization.deserialize(coder::Coder, ::Type{Link})
+    target = follow_link(coder.links, deserialize(coder)::Key)
+    role = deserialize(coder)::Symbol
+    return role === :module ? (target::GlobalRef).mod : target
+end
+
+# The name that Julia makes up for `<:Real` depends on what was defined before.
+function Serialization.serialize(coder::Coder, variable::TypeVar)
+    Serialization.serialize_cycle_header(coder, variable) && return
+    serialize(coder, is_made_up(variable.name) ? :_ : variable.name)
+    serialize(coder, variable.lb)
+    serialize(coder, variable.ub)
+    return
+end
+
+# Serialization writes `Point{T}` as a bare name if T is the very variable of Point's definition, as
+# it is in a constructor's signature. The `where T` would then be read as another variable.
+function Serialization.serialize(coder::Coder, type::UnionAll)
+    body = Base.unwrap_unionall(type)
+    if !(body isa DataType && body === Base.unwrap_unionall(body.name.wrapper))
+        variable = copy_of(type.var)
+        type = UnionAll(variable, type{variable})
+    end
+    return @invoke serialize(coder::AbstractSerializer, type::UnionAll)
+end
+
+copy_of(variable::TypeVar) = TypeVar(variable.name, variable.lb, variable.ub)
+
+is_made_up(name::Symbol) = '#' in String(name)

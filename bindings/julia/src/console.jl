@@ -1,0 +1,60 @@
+# Shows what workers print, what commands stream, and the pool's notices.
+
+const WARNING_LEVEL = 1
+const PRINTED_LEVEL = 2
+
+"Whichever task comes first shows what is waiting, so that a task's prints precede its result."
+mutable struct Console
+    const lock::ReentrantLock
+    const notices::Handle
+    output::Union{Owned,Nothing}  # once the pool is open
+end
+
+function Console(options::Owned)
+    notices = checked() do error
+        @ccall libfarcall.farcall_notices_new(options::Handle, error::Ref{Handle})::Handle
+    end
+    return Console(ReentrantLock(), notices, nothing)
+end
+
+"Not before the pool has closed: finalizers also run when a signal ends Julia."
+release(console::Console) = finalizer(unused -> free_notices(unused.notices), console)
+
+function show_notice(notice::Dict{String,Any})::Nothing
+    text = notice["text"]::String
+    if notice["level"] == PRINTED_LEVEL
+        write(stdout, text * "\n")
+    else
+        # The text may come from other programs, whose control characters must not reach a terminal.
+        safe = map(character -> iscntrl(character) && !(character in "\n\t") ? '?' : character, text)
+        level = notice["level"] == WARNING_LEVEL ? "warning: " : ""
+        write(stderr, "farcall: $level$safe\n")
+    end
+    return
+end
+
+function show_piece(piece::Dict{String,Any})::Nothing
+    haskey(piece, "data") && write(piece["stream"] == "stdout" ? stdout : stderr, piece["data"])
+    return
+end
+
+function show_each(show::Function, list::Handle)::Nothing
+    list == C_NULL && return
+    try
+        foreach(show, take_value(list)::Vector{Any})
+        flush(stdout)
+    catch failure
+        # A stream that has been closed must not cost any results.
+        failure isa Union{Base.IOError,SystemError} || rethrow()
+    end
+    return
+end
+
+function show_waiting(console::Console)::Nothing
+    @lock console.lock begin
+        show_each(show_notice, @ccall libfarcall.farcall_notices_take(console.notices::Handle)::Handle)
+        output = console.output
+        output === nothing && return
+        show_each(show_piece, @ccall libfarcall.farcall_output_next(output::Handle, 0.0::Cdouble)::Handle)
+    end
+end

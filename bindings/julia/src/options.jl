@@ -1,0 +1,40 @@
+# Keywords as the library's options. The library knows the names and checks the values.
+
+"A trailing _ spells the flags that are Julia's keywords, as in `for_=\"10m\"`."
+flag_of(keyword::Symbol) = replace(rstrip(String(keyword), '_'), '_' => '-')
+
+as_dense(@nospecialize(value)) = value isa AbstractArray ? DenseNumbers(value) : value
+
+function setting_of(flag::String, @nospecialize(value))
+    if flag == "data" && value isa Union{AbstractDict,NamedTuple}
+        return Dict{String,Any}(string(name) => as_dense(item) for (name, item) in pairs(value))
+    elseif value isa Cmd
+        return Base.shell_escape_posixly(value)
+    end
+    return value
+end
+
+"A copy of `base`, or of the defaults, with these keywords set."
+function new_options(base::Union{Owned,Nothing}, @nospecialize(keywords))::Owned
+    copied = @ccall libfarcall.farcall_options_copy(something(base, C_NULL)::Handle)::Handle
+    options = Owned(free_options, copied, base)
+    for (keyword, setting) in keywords
+        set_option!(options, flag_of(keyword), setting)
+    end
+    return options
+end
+
+function set_option!(options::Owned, flag::String, @nospecialize(setting))::Nothing
+    value = to_value(setting_of(flag, setting))
+    checked() do error
+        @ccall libfarcall.farcall_options_set_value(
+            options::Handle, flag::Cstring, value::Handle, error::Ref{Handle}
+        )::Bool
+    end
+    finalize(value)
+    return
+end
+
+function has_option(options::Owned, flag::String)::Bool
+    return C_NULL != @ccall libfarcall.farcall_options_get(options::Handle, flag::Cstring)::Handle
+end

@@ -1,0 +1,195 @@
+# A pool owns the library's, and the tasks that settle its futures and show its notices.
+
+"""
+    Pool(; options...)
+    Pool(f; options...)
+
+Workers on this machine, or from Slurm or Open MPI. Opening does not wait for them. The keywords are
+the command's long flags with `_` for `-`, such as `partition`, `device`, `workers` and `journal`.
+Those for jobs, such as `timeout`, become every job's. `julia` is the workers' command, such as
+`` `julia --threads=4` ``, if that is not this process's.
+
+`close` cancels what is unfinished and gives the workers back. With `f`, the pool is closed when
+`f(pool)` returns.
+"""
+mutable struct Pool <: CallerObject
+    handle::Handle  # NULL once it is closing
+    const lock::ReentrantLock
+    const options::Owned
+    const interpreter::Owned
+    const console::Console
+    const pending::Dict{Handle,Future}
+    const watchers::Vector{FDWatcher}  # the first is of finished futures
+    const setup_lock::ReentrantLock
+    setups::Setups
+end
+
+const OPEN_POOLS = Base.IdSet{Pool}()
+const OPEN_POOLS_LOCK = ReentrantLock()
+
+"It is the same for each run of a script, so that a named pool's interpreters serve them all."
+function interpreter_command(julia::Cmd)::Vector{String}
+    project = Base.active_project()
+    command = [julia.exec; "--startup-file=no"]
+    project === nothing || push!(command, "--project=$project")
+    start = joinpath(@__DIR__, "start.jl")
+    return push!(command, start, string(VERSION), join(DEPOT_PATH, ':'), join(LOAD_PATH, ':'))
+end
+
+function new_interpreter(julia::Cmd)::Owned
+    command = interpreter_command(julia)
+    interpreter = checked() do error
+        @ccall libfarcall.farcall_interpreter_new(
+            length(command)::Csize_t, command::Ptr{Cstring}, error::Ref{Handle}
+        )::Handle
+    end
+    return Owned(free_interpreter, interpreter)
+end
+
+function Pool(; julia::Cmd=Base.julia_cmd(), keywords...)
+    load_library()
+    return open_pool(new_options(nothing, keywords), new_interpreter(julia))
+end
+
+function Pool(f::Function; keywords...)
+    pool = Pool(; keywords...)
+    try
+        return f(pool)
+    finally
+        close(pool)
+    end
+end
+
+"""
+    attach(name="default"; options...)
+    attach(f, name="default"; options...)
+
+A [`Pool`](@ref) on the workers that `farcall up` has started. They keep their Julia, with its
+packages and compiled code, when this process has gone.
+"""
+attach(name::AbstractString="default"; keywords...) = Pool(; pool=name, keywords...)
+attach(f::Function, name::AbstractString="default"; keywords...) = Pool(f; pool=name, keywords...)
+
+function open_pool(settings::Owned, interpreter::Owned)::Pool
+    console = Console(settings)
+    copied = @ccall libfarcall.farcall_options_copy(settings::Handle)::Handle
+    options = Owned(free_options, copied, console)
+    handle = try
+        call_slowly(:farcall_pool_open, options)
+    catch failure
+        failure isa Error && release(console)
+        rethrow()
+    finally
+        show_waiting(console)
+    end
+    pool = Pool(handle, ReentrantLock(), options, interpreter, console, Dict(), [], ReentrantLock(), Setups())
+    @lock OPEN_POOLS_LOCK push!(OPEN_POOLS, pool)
+    start_watching(pool)
+    return pool
+end
+
+function start_watching(pool::Pool)::Nothing
+    console = pool.console
+    output = checked() do error
+        @ccall libfarcall.farcall_output_open(pool.handle::Handle, false::Bool, error::Ref{Handle})::Handle
+    end
+    console.output = Owned(free_output, output)
+    finished = @ccall libfarcall.farcall_pool_descriptor(pool.handle::Handle)::Cint
+    notices = @ccall libfarcall.farcall_notices_descriptor(console.notices::Handle)::Cint
+    pieces = @ccall libfarcall.farcall_output_descriptor(output::Handle)::Cint
+    for descriptor in (finished, notices, pieces)
+        watcher = FDWatcher(RawFD(descriptor), true, false)
+        push!(pool.watchers, watcher)
+        errormonitor(@async watch(pool, watcher))
+    end
+end
+
+function watch(pool::Pool, watcher::FDWatcher)::Nothing
+    while true
+        try
+            wait(watcher)
+            disable_sigint(() -> collect_finished(pool))
+        catch failure
+            failure isa EOFError && return
+            failure isa InterruptException || rethrow()
+            # Julia throws Ctrl-C into the task that ran last, and it was not meant for this one.
+            schedule(Base.roottask, failure; error=true)
+        end
+    end
+end
+
+function collect_finished(pool::Pool)::Nothing
+    @lock pool.lock while pool.handle != C_NULL
+        handle = @ccall libfarcall.farcall_pool_next_finished(pool.handle::Handle, 0.0::Cdouble)::Handle
+        handle == C_NULL && break
+        settle!(pool.pending[handle])
+    end
+    show_waiting(pool.console)
+end
+
+Base.isopen(pool::Pool) = pool.handle != C_NULL
+
+function require_open(pool::Pool)::Nothing
+    isopen(pool) || throw(Error(:bad_input, "the pool is closed"))
+    return
+end
+
+function job_options(pool::Pool, @nospecialize(keywords))::Owned
+    require_open(pool)
+    return isempty(keywords) ? pool.options : new_options(pool.options, keywords)
+end
+
+"Frees the job."
+function submit_job(interpret::Function, pool::Pool, job::Handle; on_all::Bool=false)::Future
+    lock(pool.lock)
+    try
+        require_open(pool)
+        return disable_sigint() do
+            handle = checked() do error
+                if on_all
+                    @ccall libfarcall.farcall_submit_on_all(pool.handle::Handle, job::Handle, error::Ref{Handle})::Handle
+                else
+                    @ccall libfarcall.farcall_submit(pool.handle::Handle, job::Handle, error::Ref{Handle})::Handle
+                end
+            end
+            finished = Threads.Condition(pool.lock)
+            future = Future(handle, finished, pool.pending, pool.console, interpret, nothing, nothing, nothing)
+            pool.pending[handle] = future
+        end
+    finally
+        unlock(pool.lock)
+        free_job(job)
+    end
+end
+
+cancel(pool::Pool) = @lock pool.lock foreach(cancel, values(pool.pending))
+
+function Base.close(pool::Pool)::Nothing
+    uninterrupted() do
+        handle = @lock pool.lock begin
+            isopen(pool) || return
+            handle, pool.handle = pool.handle, C_NULL
+            handle
+        end
+        close(pool.watchers[1])
+        call_on_thread(:farcall_pool_close, [handle])
+        foreach(close, pool.watchers)
+        @lock pool.lock foreach(settle!, collect(values(pool.pending)))
+        show_waiting(pool.console)
+        release(pool.console)
+        @lock OPEN_POOLS_LOCK delete!(OPEN_POOLS, pool)
+    end
+    return
+end
+
+# A signal may have stopped Julia inside the library. The janitor then gives the workers back.
+function close_open_pools(exit_code::Integer)::Nothing
+    exit_code < 128 && foreach(close, @lock OPEN_POOLS_LOCK collect(OPEN_POOLS))
+    return
+end
+
+__init__() = atexit(close_open_pools)
+
+function Base.show(io::IO, pool::Pool)
+    print(io, "Farcall.Pool(", isopen(pool) ? "$(length(pool.pending)) pending" : "closed", ")")
+end

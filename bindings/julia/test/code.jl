@@ -1,0 +1,128 @@
+# What Main defines travels by itself.
+
+using Shapes
+
+abstract type Animal end
+struct Dog{T<:Real} <: Animal
+    weight::T
+end
+Base.@kwdef mutable struct Node
+    const label::Symbol = :leaf
+    @atomic visits::Int = 0
+    next::Union{Node,Nothing} = nothing
+end
+struct Even
+    value::Int
+    Even(value::Int) = iseven(value) ? new(value) : throw(DomainError(value))
+end
+@enum Colour red green
+
+Base.:+(one::Dog, other::Dog) = Dog(one.weight + other.weight)
+Base.show(io::IO, ::Animal) = print(io, "an animal")
+(dog::Dog)(meals::Int) = dog.weight + meals
+
+is_even(number::Int) = number == 0 || is_odd(number - 1)
+is_odd(number::Int) = number != 0 && is_even(number - 1)
+scaled(values::Vector{<:Real}, rest::Vararg{Int,2}; by::Int=2) = [by * value + sum(rest) for value in values]
+
+module Model
+const DEPTH = 3
+width = 4
+module Inner
+twice(number) = 2number
+end
+size() = Inner.twice(DEPTH * width)
+end
+
+@testset "functions and closures" begin
+    offset = 10
+    @test remotely(number -> number + offset, 1) == 11
+    @test remotely(is_even, 10)
+    @test remotely(() -> (scaled([1, 2], 1, 1), scaled([1.0], 0, 1; by=5))) == ([4, 6], [6.0])
+    @test remotely(() -> Model.size() + Model.Inner.twice(1) + Main.Model.width) == 30
+    @test remotely(() -> @ccall abs((-3)::Cint)::Cint) == 3
+    @test remotely(number -> (other -> number + other), 1)(2) == 3
+    @test remotely(getpid) != getpid()
+end
+
+@testset "types, with the methods that they add to Base" begin
+    @test remotely(sum, [Dog(1), Dog(2)]) === Dog(3)
+    @test remotely(Dog(1.5), 2) == 3.5
+    @test remotely(repr, Dog(1)) == "an animal"
+    @test remotely(() -> (string(green), Colour(0))) == ("green", red)
+    @test failure_of(Even, 3).exception == DomainError(3)
+    ring = remotely() do
+        node = Node(label=:ring)
+        @atomic node.visits += 1
+        node.next = node
+    end
+    @test ring isa Node && ring.next === ring && ring.visits == 1
+end
+
+@testset "packages are loaded when they are needed" begin
+    @test remotely(side -> area(Shapes.Square(side)), 3) == 9
+    @test remotely(() -> (VERSION, Base.active_project())) == (VERSION, Base.active_project())
+end
+
+rate = 2
+const TABLE = collect(1:10_000)
+const STEP = 5
+cost(index) = rate * TABLE[index] + STEP
+bump() = (global rate += 1; TABLE[1] += 1; rate + TABLE[1])
+
+@testset "globals have the values of the moment" begin
+    before = Farcall.submit(cost, pool, 1)
+    global rate = 3
+    TABLE[1] = 100
+    @test (fetch(before), remotely(cost, 1)) == (7, 305)
+    @test (remotely(bump), remotely(bump), rate) == (105, 105, 3)
+    @test remotely(() -> Base.return_types(() -> TABLE[STEP])) == [Int]
+end
+
+inner() = :old
+outer() = inner()
+untouched() = :same
+late() = @isdefined(defined_later) ? defined_later : :undefined
+type_id(f) = objectid(parentmodule(f)), UInt(pointer_from_objref(typeof(f).name))
+before = remotely(() -> (outer(), late(), type_id(untouched)))
+inner() = :new
+middle = remotely(late)
+defined_later = :defined
+
+@testset "a redefinition takes effect, and the rest stays compiled" begin
+    @test before[1:2] == (:old, :undefined) && middle == :undefined
+    @test remotely(late) == :defined
+    @test remotely(() -> (outer(), type_id(untouched))) == (:new, before[3])
+end
+
+@static if VERSION >= v"1.12"
+    struct Box
+        side::Int
+    end
+    old_box = remotely(Box, 1)
+    struct Box
+        side::Int
+        height::Int
+    end
+    @testset "a struct may change" begin
+        @test remotely(box -> (box, Box(box.side, 2)), old_box) === (old_box, Box(1, 2))
+    end
+end
+
+@testset "everywhere" begin
+    Farcall.everywhere(pool, quote
+        using Shapes: Square
+        calls = $(cost)(2)
+    end)
+    count_call() = (global calls += 1)
+    @test (remotely(count_call), remotely(count_call)) == (12, 13)
+    @test !isdefined(Main, :calls)
+    @test thrown_by(() -> Farcall.everywhere(pool, :(error("a typo")))).exception.msg == "a typo"
+    @test remotely(count_call) == 14
+end
+
+@testset "pmap" begin
+    @test Farcall.pmap(cost, pool, [2 3; 4 5]) == [11 14; 17 20]
+    @test Farcall.pmap(+, pool, 1:1000, 1001:2000)::Vector{Int} == 1002:2:3000
+    @test isempty(Farcall.pmap(cost, pool, Int[]))
+end
