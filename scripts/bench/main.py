@@ -20,6 +20,7 @@ import tasks
 from report import Report
 from rig import BUILD, HERE, PEERS, Failure, Settings, Unavailable, say
 
+import julia
 import pools
 import studies
 
@@ -31,6 +32,7 @@ ROWS = {
     "slurm": pools.slurm,
     "warm": pools.warm,
     "exec": tasks.commands,
+    "julia": julia.functions,
     "small": small.small_jobs,
     "array": compute.array,
     "sample": compute.sample,

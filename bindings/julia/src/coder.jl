@@ -90,6 +90,15 @@ function Serialization.serialize(coder::Coder, type::UnionAll)
     return @invoke serialize(coder::AbstractSerializer, type::UnionAll)
 end
 
+"Serialization reads an enum by its constructor, which cannot be called before it is installed."
+struct EnumBits
+    type::DataType
+    bits::Integer
+end
+
+Serialization.serialize(coder::Coder, value::Enum) = serialize(coder, EnumBits(typeof(value), Integer(value)))
+Serialization.deserialize(coder::Coder, ::Type{EnumBits}) = Core.bitcast(deserialize(coder), deserialize(coder))
+
 copy_of(variable::TypeVar) = TypeVar(variable.name, variable.lb, variable.ub)
 
 is_made_up(name::Symbol) = '#' in String(name)

@@ -92,9 +92,6 @@ end
 
 function remote_exception(error::Error)::Exception
     output = error.output
-    if output isa Vector{Any}  # of several ranks
-        output = nothing
-    end
     (output isa Vector{UInt8} && !isempty(output)) || return error
     failure = decode(NoLinks(), output)::Failure
     exception = try
@@ -171,9 +168,7 @@ function everywhere(pool::Pool, expression::Expr)::Nothing
         packed = Base.invokelatest(pack, expression, "the expression")::Packed
         callee = Callee(add_setup, pool, job_options(pool, ()), UInt64(0))
         job = new_call_job(pool, callee, (Setup(packed),))
-        future = submit_job(pool, job; on_all=true) do _, error
-            error === nothing || throw(remote_exception(error))
-        end
+        future = submit_job(read_reply, pool, job; on_all=true)
         try
             fetch(future)
         finally

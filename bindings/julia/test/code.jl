@@ -8,8 +8,10 @@ struct Dog{T<:Real} <: Animal
 end
 Base.@kwdef mutable struct Node
     const label::Symbol = :leaf
-    @atomic visits::Int = 0
     next::Union{Node,Nothing} = nothing
+end
+mutable struct Counter
+    @atomic visits::Int
 end
 struct Even
     value::Int
@@ -53,10 +55,10 @@ end
     @test failure_of(Even, 3).exception == DomainError(3)
     ring = remotely() do
         node = Node(label=:ring)
-        @atomic node.visits += 1
         node.next = node
     end
-    @test ring isa Node && ring.next === ring && ring.visits == 1
+    @test ring isa Node && ring.next === ring
+    @test remotely(counter -> (@atomic counter.visits += 1), Counter(1)) == 2
 end
 
 @testset "packages are loaded when they are needed" begin
@@ -117,7 +119,7 @@ end
     count_call() = (global calls += 1)
     @test (remotely(count_call), remotely(count_call)) == (12, 13)
     @test !isdefined(Main, :calls)
-    @test thrown_by(() -> Farcall.everywhere(pool, :(error("a typo")))).exception.msg == "a typo"
+    @test_throws "a typo" Farcall.everywhere(pool, :(error("a typo")))
     @test remotely(count_call) == 14
 end
 

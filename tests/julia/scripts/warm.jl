@@ -1,0 +1,11 @@
+# Usage: julia warm.jl ANSWER. Prints the worker's process, where its copy of `fixed` is, and ANSWER.
+using Farcall
+
+fixed() = getpid(), UInt(pointer_from_objref(typeof(fixed).name))
+@eval answer() = $(ARGS[1])
+
+Farcall.attach() do pool
+    Farcall.everywhere(pool, :(setting = $(ARGS[1])))
+    println(fetch(Farcall.submit(fixed, pool)))
+    println(fetch(Farcall.submit(() -> answer() * " " * setting, pool)))
+end
