@@ -1,5 +1,6 @@
 """The fixtures of the whole suite, and its closing line. docs/testing.md describes them."""
 
+import importlib.util
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from support.cluster import SCRIPT, Cluster
 from support.commands import Farcall, Machine, clean_environment
 from support.jobs import simd_paths
 from support.pools import Pools
+from support.scripts import Scripts
 
 pytest_plugins = ["support.sanitizers"]
 
@@ -71,6 +73,11 @@ def farcall(machine):
 
 
 @pytest.fixture
+def scripts(machine, tmp_path):
+    return Scripts(machine, tmp_path)
+
+
+@pytest.fixture
 def pools(farcall):
     pools = Pools(farcall)
     yield pools
@@ -107,6 +114,12 @@ def cluster_left_empty(request, private_folders):
     cluster.environment |= private_folders()
     yield
     cluster.reset()
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        [module] = mark.args
+        require(importlib.util.find_spec(module), f"needs {module}; run scripts/setup frameworks")
 
 
 def pytest_configure():
