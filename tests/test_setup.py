@@ -26,6 +26,7 @@ class StubbedMachine:
         for tool in [*PRESENT.split(), "python3", "../build/venv/bin/python"]:
             self.stub(tool, "")
         self.stub("../build/openmpi5/bin/mpirun", "")
+        self.stub("../build/julia/bin/julia", "")
         self.stub("pkg-config", 'for name; do ! test -e "$STUBS/lacks/$name" || exit; done')
         self.become(0)
 

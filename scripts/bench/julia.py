@@ -44,9 +44,8 @@ def functions(settings: Settings, report: Report) -> None:
     theirs = ("Distributed's `pmap`", runs["pmap"]["rate"])
     judge_lead(report, "`Farcall.pmap` in Julia, a task for each call", rate, theirs, RATE, 5)
     other = f"`remotecall_fetch` from many tasks: {RATE(calls['rate'])}"
-    report.add(
-        TARGETS, SAME, "", other, f"{TIMES(ratios(rate, calls['rate']))} as fast", "none", ""
-    )
+    result = f"{TIMES(ratios(rate, calls['rate']))} as fast"
+    report.add(TARGETS, SAME, "", other, result, "none", "")
     theirs = ("Distributed", calls["trip"])
     judge_lead(report, "A Julia function's round trip", trip, theirs, MICROSECONDS, 1)
     report.add(SIDES, "Farcall.jl", MILLISECONDS(first), MICROSECONDS(trip), RATE(rate))

@@ -1,6 +1,5 @@
 """Julia, with the package installed once for the whole run in the way that a user installs it."""
 
-import fcntl
 import os
 import shutil
 from pathlib import Path
@@ -34,8 +33,7 @@ class Julia:
         return [*self.command, SCRIPTS / name, *args]
 
     def install(self):
-        """From a git URL, with no Farcall on PATH. The empty registry keeps Pkg from fetching one."""
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """From a git URL, with no Farcall on PATH. With any registry, Pkg fetches none."""
         repository = self.folder / "repository"
         shutil.copytree(ROOT / "bindings/julia", repository / "bindings/julia")
         registry = self.folder / "depot/registries/Empty"
@@ -58,13 +56,6 @@ class Julia:
 def julia(tmp_path_factory):
     program = Path(os.environ.get("FARCALL_TEST_JULIA", BUILD / "julia/bin/julia")).resolve()
     require(program.exists(), "needs Julia, which `scripts/setup test` installs")
-    shared = tmp_path_factory.getbasetemp()
-    if "PYTEST_XDIST_WORKER" in os.environ:
-        shared = shared.parent
-    julia = Julia(program, shared / "julia")
-    with open(shared / "julia.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (julia.folder / "installed").exists():
-            julia.install()
-            (julia.folder / "installed").touch()
+    julia = Julia(program, tmp_path_factory.mktemp("julia"))
+    julia.install()
     return julia

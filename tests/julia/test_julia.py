@@ -11,8 +11,8 @@ from support.cluster import Cluster
 from support.commands import clean_environment
 from support.pools import kill
 
-# Whichever comes first waits for the package to be precompiled.
-pytestmark = pytest.mark.timeout(900)
+# They run in one process of pytest, where the first waits for the package to be precompiled.
+pytestmark = [pytest.mark.timeout(900), pytest.mark.xdist_group("julia")]
 
 
 @pytest.fixture
@@ -48,6 +48,7 @@ def test_both_calls_from_a_login_host_through_a_killed_worker(julia, cluster, tm
     gate.touch()
     printed, errors = script.communicate(timeout=300)
     assert script.returncode == 0, errors
+    assert len(printed.splitlines()) == 4, printed
     total, refusal, device, caller = printed.splitlines()
     assert (total, device, caller) == ("Float32 true", "gpu", "on login, driver loaded: false")
     assert re.search(r"result is a (CUDA\.)?DeviceIterator, .*Farcall\.devices", refusal)
@@ -84,12 +85,19 @@ def test_a_new_process_finds_a_named_pool_warm(julia, machine, pools):
 
 def test_ctrl_c(julia, machine):
     script = machine.popen(julia.script("interrupted.jl"), env=julia.env)
+    status = Path(f"/proc/{script.pid}/status")
+
+    def interrupt():
+        # Julia's own streams and locks are not safe from an interrupt at every instruction.
+        wait_until(lambda: "(sleeping)" in status.read_text(), what="the script to wait")
+        script.send_signal(signal.SIGINT)
+
     for _ in range(2):
         assert script.stdout.readline() == "[0] running\n"
-        script.send_signal(signal.SIGINT)
+        interrupt()
         assert script.stdout.readline() == "InterruptException\n"
     command = Path(f"/proc/{int(script.stdout.readline())}")
-    script.send_signal(signal.SIGINT)
+    interrupt()
     script.wait(60)
     wait_until(lambda: not command.exists(), what="the command's end")
 

@@ -96,8 +96,14 @@ struct EnumBits
     bits::Integer
 end
 
-Serialization.serialize(coder::Coder, value::Enum) = serialize(coder, EnumBits(typeof(value), Integer(value)))
-Serialization.deserialize(coder::Coder, ::Type{EnumBits}) = Core.bitcast(deserialize(coder), deserialize(coder))
+function Serialization.serialize(coder::Coder, value::Enum)
+    return serialize(coder, EnumBits(typeof(value), Integer(value)))
+end
+
+function Serialization.deserialize(coder::Coder, ::Type{EnumBits})
+    type = deserialize(coder)
+    return Core.bitcast(type, deserialize(coder))
+end
 
 copy_of(variable::TypeVar) = TypeVar(variable.name, variable.lb, variable.ub)
 

@@ -11,22 +11,22 @@ mutable struct Console
 end
 
 function Console(options::Owned)
-    notices = checked() do error
-        @ccall libfarcall.farcall_notices_new(options::Handle, error::Ref{Handle})::Handle
-    end
+    notices = @checked farcall_notices_new(options::Handle)::Handle
     return Console(ReentrantLock(), notices, nothing)
 end
 
 "Not before the pool has closed: finalizers also run when a signal ends Julia."
 release(console::Console) = finalizer(unused -> free_notices(unused.notices), console)
 
+# A notice may quote other programs, whose control characters must not reach a terminal.
+is_harmless(character::Char) = !iscntrl(character) || character in "\n\t"
+
 function show_notice(notice::Dict{String,Any})::Nothing
     text = notice["text"]::String
     if notice["level"] == PRINTED_LEVEL
         write(stdout, text * "\n")
     else
-        # The text may come from other programs, whose control characters must not reach a terminal.
-        safe = map(character -> iscntrl(character) && !(character in "\n\t") ? '?' : character, text)
+        safe = map(character -> is_harmless(character) ? character : '?', text)
         level = notice["level"] == WARNING_LEVEL ? "warning: " : ""
         write(stderr, "farcall: $level$safe\n")
     end
@@ -52,9 +52,11 @@ end
 
 function show_waiting(console::Console)::Nothing
     @lock console.lock begin
-        show_each(show_notice, @ccall libfarcall.farcall_notices_take(console.notices::Handle)::Handle)
+        notices = @ccall libfarcall.farcall_notices_take(console.notices::Handle)::Handle
+        show_each(show_notice, notices)
         output = console.output
         output === nothing && return
-        show_each(show_piece, @ccall libfarcall.farcall_output_next(output::Handle, 0.0::Cdouble)::Handle)
+        pieces = @ccall libfarcall.farcall_output_next(output::Handle, 0.0::Cdouble)::Handle
+        show_each(show_piece, pieces)
     end
 end

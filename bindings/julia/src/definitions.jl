@@ -1,7 +1,7 @@
 # Describes Main's functions, types and globals so that a worker can make them again.
 #
-# A definition is known by a hash of itself and of all that it uses. An edit therefore gives new keys
-# to just those that it affects, and a worker keeps its compiled code for the others.
+# A definition is known by a hash of itself and of all that it uses. An edit therefore gives new
+# keys to just those that it affects, and a worker keeps its compiled code for the others.
 
 "What a worker is sent. Links in these bytes count through `uses`."
 mutable struct Definition
@@ -30,6 +30,13 @@ struct MethodLabels
     keyword_count::Int32
     source::Core.CodeInfo  # with `nothing` for each statement
     lines::Any             # from Julia 1.12, whose Serialization drops them from the source
+end
+
+function MethodLabels(method::Method, source::Core.CodeInfo)
+    source.code = Any[nothing for _ in source.code]
+    place = LineNumberNode(Int(method.line), method.file)
+    lines = hasproperty(source, :debuginfo) ? source.debuginfo : nothing
+    return MethodLabels(method.name, place, method.nospecialize, method.nkw, source, lines)
 end
 
 "The definitions of one state of Main."
@@ -82,10 +89,7 @@ function describe_methods!(definition::Definition, methods::Vector{Method}, rewr
         source = copy(Base.uncompressed_ast(method))
         code = rewrite_code(rewriter, source.code)
         push!(bodies, Any[split_signature(method)..., code])
-        source.code = Any[nothing for _ in code]
-        place = LineNumberNode(Int(method.line), method.file)
-        lines = hasproperty(source, :debuginfo) ? source.debuginfo : nothing
-        push!(labels, MethodLabels(method.name, place, method.nospecialize, method.nkw, source, lines))
+        push!(labels, MethodLabels(method, source))
     end
     definition.methods = encode(rewriter.uses, bodies)
     definition.labels = encode(rewriter.uses, labels)
@@ -116,7 +120,8 @@ function encode_type(uses::Uses, type::DataType, kind::Symbol)::Vector{UInt8}
     if kind === :struct
         names = type.name.names
         initialized = length(names) - type.name.n_uninitialized
-        serialize(coder, Any[names, Core.svec(field_attributes(type)...), ismutabletype(type), initialized])
+        attributes = Core.svec(field_attributes(type)...)
+        serialize(coder, Any[names, attributes, ismutabletype(type), initialized])
     elseif kind === :primitive
         serialize(coder, 8 * sizeof(type))
     end
@@ -173,8 +178,8 @@ end
 
 function own_digests(definition::Definition)::Tuple{Key,Key}
     name = is_made_up(definition.name) ? Symbol() : definition.name
-    parts = Any[name, definition.module_name, definition.kind, definition.declaration, definition.methods]
-    essence = digest(encode(NoLinks(), parts))
+    (; module_name, kind, declaration, methods) = definition
+    essence = digest(encode(NoLinks(), Any[name, module_name, kind, declaration, methods]))
     return digest(encode(NoLinks(), Any[essence, definition.name, definition.labels])), essence
 end
 

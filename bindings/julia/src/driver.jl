@@ -9,9 +9,9 @@ function loaded_driver()::Union{Handle,Nothing}
 end
 
 function synchronize_context(driver::Handle, context::Handle)::Cint
-    push, synchronize, pop = map((:cuCtxPushCurrent_v2, :cuCtxSynchronize, :cuCtxPopCurrent_v2)) do name
-        Libdl.dlsym(driver, name)
-    end
+    push = Libdl.dlsym(driver, :cuCtxPushCurrent_v2)
+    synchronize = Libdl.dlsym(driver, :cuCtxSynchronize)
+    pop = Libdl.dlsym(driver, :cuCtxPopCurrent_v2)
     status = @ccall $push(context::Handle)::Cint
     status == 0 || return status
     status = @ccall $synchronize()::Cint

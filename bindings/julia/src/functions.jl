@@ -54,11 +54,9 @@ function join_request(head::Head, inline::Vector{UInt8}, arguments::Vector{UInt8
     GC.@preserve heads inline arguments begin
         parts = Handle[pointer(heads), pointer(inline), pointer(arguments)]
         sizes = Csize_t[sizeof(Head), head.inline_size, length(arguments)]
-        return checked() do error
-            @ccall libfarcall.farcall_bytes_join(
-                3::Csize_t, parts::Ptr{Handle}, sizes::Ptr{Csize_t}, error::Ref{Handle}
-            )::Handle
-        end
+        return @checked farcall_bytes_join(
+            3::Csize_t, parts::Ptr{Handle}, sizes::Ptr{Csize_t}
+        )::Handle
     end
 end
 
@@ -79,11 +77,9 @@ function new_call_job(pool::Pool, callee::Callee, @nospecialize(arguments::Tuple
     identity = callee.has_journal ? new_identity(callee, packed) : C_NULL
     request = Request(pointer(callee.title), bytes, pointer(blobs), length(blobs), identity)
     try
-        return GC.@preserve callee packed blobs checked() do error
-            @ccall libfarcall.farcall_job_interpret(
-                pool.interpreter::Handle, request::Ref{Request}, callee.options::Handle, error::Ref{Handle}
-            )::Handle
-        end
+        return GC.@preserve callee packed blobs @checked farcall_job_interpret(
+            pool.interpreter::Handle, request::Ref{Request}, callee.options::Handle
+        )::Handle
     finally
         free_value(bytes)
         free_value(identity)
@@ -136,7 +132,7 @@ function pmap(@nospecialize(f), pool::Pool, collection, others...; keywords...)
     return map(identity, results)
 end
 
-function call_each!(results::Vector{Any}, pool::Pool, callee::Callee, @nospecialize(calls::AbstractArray))
+function call_each!(results::Vector{Any}, pool::Pool, callee::Callee, @nospecialize(calls))
     ahead = Future[]
     fetched = 0
     try

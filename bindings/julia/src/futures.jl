@@ -16,6 +16,10 @@ mutable struct Future <: CallerObject
     output::Any
     error::Union{Error,Nothing}
     result::Union{Some{Any},Nothing}
+
+    function Future(handle, finished, pending, console, interpret)
+        return new(handle, finished, pending, console, interpret, nothing, nothing, nothing)
+    end
 end
 
 "The caller holds the pool's lock, and the library's future has finished."

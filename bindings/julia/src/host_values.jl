@@ -102,7 +102,8 @@ function describe_step(@nospecialize(container), @nospecialize(position))::Strin
     if container === nothing
         return string(position)
     elseif container isa Union{Dict,IdDict}
-        return position isa Some ? "[$(repr(something(position); context=:limit => true))]" : ".keys"
+        position === nothing && return ".keys"
+        return "[$(repr(something(position); context=:limit => true))]"
     elseif is_dense(typeof(container))
         return "[$(join(Tuple(CartesianIndices(container)[position]), ", "))]"
     elseif container isa Tuple
@@ -121,7 +122,8 @@ function to_host(copier::HostCopier, @nospecialize(value), name::Union{String,Sy
     return copy_part(copier, nothing, name, value)
 end
 
-function copy_part(copier::HostCopier, @nospecialize(container), @nospecialize(position), @nospecialize(part))
+function copy_part(copier::HostCopier, container, position, part)
+    @nospecialize container position part
     is_plain(typeof(part)) && return part
     haskey(copier.copies, part) && return copier.copies[part]
     push!(copier.path, Pair{Any,Any}(container, position))

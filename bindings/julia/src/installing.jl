@@ -1,4 +1,4 @@
-# On a worker: makes the caller's definitions again, with the builtins that Julia's own lowering uses.
+# On a worker: makes the caller's definitions again, with the builtins that Julia itself uses.
 #
 # Each gets a module of its own, so that any number of versions of one name can exist at once.
 
@@ -72,7 +72,9 @@ function define_method(body::Vector{Any}, labels::MethodLabels)::Nothing
     source.code = code
     labels.lines === nothing || (source.debuginfo = labels.lines)
     signature = Core.svec(Core.svec(types...), Core.svec(variables...), labels.place)
-    method = @ccall jl_method_def(signature::Any, C_NULL::Ptr{Cvoid}, source::Any, Main::Any)::Ref{Method}
+    method = @ccall jl_method_def(
+        signature::Any, C_NULL::Ptr{Cvoid}, source::Any, Main::Any
+    )::Ref{Method}
     method.name = labels.name
     method.nospecialize = labels.nospecialize
     method.nkw = labels.keyword_count
@@ -91,7 +93,7 @@ function define_methods(installed::Installed, definition::Definition)::Nothing
     return
 end
 
-"Makes those of the definitions that are new here, and gives the links of the value that they came with."
+"Makes the definitions that are new here, and gives the links of the value that they came with."
 function install!(installed::Installed, code::Vector{UInt8})::Resolver
     roots = isempty(code) ? Definition[] : decode(NoLinks(), code)::Vector{Definition}
     missing_ones = filter(one -> !haskey(installed.targets, one.key), reachable(roots))

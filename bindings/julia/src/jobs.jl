@@ -16,14 +16,15 @@ Base.get(reduction::Reduction, key, default) = get(answers_of(reduction), key, d
 Base.getproperty(reduction::Reduction, name::Symbol) = getfield(reduction, :reply)[String(name)]
 Base.propertynames(reduction::Reduction) = Symbol.(keys(getfield(reduction, :reply)))
 
-read_reply(@nospecialize(output), error::Union{Error,Nothing}) = error === nothing ? output : throw(error)
+read_reply(@nospecialize(output), error) = error === nothing ? output : throw(error)
 read_reduction(output, error) = Reduction(read_reply(output, error))
 read_samples(output, error) = read_reply(output, error)["result"]
 read_devices(output, error) = Vector{Dict{String,Any}}(read_reply(output, error)["workers"])
 
-"The job of a line of a task file."
-function submit_task(interpret::Function, pool::Pool, task::Dict{String,Any}, options::Owned)::Future
-    return submit_job(interpret, pool, call_slowly(:farcall_job_from_task, to_value(task), options))
+"Submits what a line of a task file would describe."
+function submit_task(interpret::Function, pool::Pool, task::Dict{String,Any}, options::Owned)
+    job = call_slowly(:farcall_job_from_task, to_value(task), options)
+    return submit_job(interpret, pool, job)
 end
 
 """
@@ -54,9 +55,7 @@ function sweep(pool::Pool, operations::AbstractString; keywords...)::Vector{Futu
     points = Owned(free_sweep, call_slowly(:farcall_sweep_from_task, task, options))
     count = @ccall libfarcall.farcall_sweep_size(points::Handle)::Csize_t
     return map(1:count) do point
-        job = checked() do error
-            @ccall libfarcall.farcall_sweep_job(points::Handle, (point - 1)::Csize_t, error::Ref{Handle})::Handle
-        end
+        job = @checked farcall_sweep_job(points::Handle, (point - 1)::Csize_t)::Handle
         submit_job(read_reduction, pool, job)
     end
 end
@@ -67,7 +66,8 @@ end
 The samples that [`reduce`](@ref) would see, as an array with a row for each.
 """
 function sample(pool::Pool; keywords...)::Future
-    return submit_job(read_samples, pool, call_slowly(:farcall_job_sample_array, job_options(pool, keywords)))
+    job = call_slowly(:farcall_job_sample_array, job_options(pool, keywords))
+    return submit_job(read_samples, pool, job)
 end
 
 """
@@ -76,8 +76,7 @@ end
 Calls a plug-in's function. An `Array` of numbers arrives as an array, and a tuple as a list.
 """
 function call(pool::Pool, name::AbstractString, arguments...; keywords...)::Future
-    values = Any[argument isa AbstractArray{<:Real} ? DenseNumbers(argument) : argument for argument in arguments]
-    task = Dict{String,Any}("call" => name, "args" => values)
+    task = Dict{String,Any}("call" => name, "args" => map(as_dense, arguments))
     return submit_task(read_reply, pool, task, job_options(pool, keywords))
 end
 
@@ -107,6 +106,6 @@ end
 Describes each worker and its GPU in host values, as `farcall devices --json` does.
 """
 function devices(pool::Pool)::Future
-    job = checked(error -> @ccall libfarcall.farcall_job_devices(error::Ref{Handle})::Handle)
+    job = @checked farcall_job_devices()::Handle
     return submit_job(read_devices, pool, job)
 end

@@ -70,6 +70,14 @@ function checked(call::F) where {F}
     return result
 end
 
+"As `@ccall`, for a function of the library whose last argument, which is left out, is an error."
+macro checked(typed_call::Expr)
+    call, returned = typed_call.args
+    name, arguments... = call.args
+    whole = :(libfarcall.$name($(arguments...), error::Ref{Handle})::$returned)
+    return esc(:(checked(error -> @ccall $whole)))
+end
+
 # Without the safe state, a garbage collection on any thread would wait for the call to end.
 function call_gc_safe(callee::Handle, first::Handle, second::Handle, third::Handle)::Handle
     state = @ccall jl_gc_safe_enter()::Int8
@@ -82,7 +90,9 @@ function call_on_thread(name::Symbol, arguments::Vector{Handle})::Handle
     callee = Libdl.dlsym(Libdl.dlopen(libfarcall), name)
     first, second, third = [arguments; C_NULL; C_NULL]
     caller = @cfunction(call_gc_safe, Handle, (Handle, Handle, Handle, Handle))
-    return @threadcall(caller, Handle, (Handle, Handle, Handle, Handle), callee, first, second, third)
+    return @threadcall(
+        caller, Handle, (Handle, Handle, Handle, Handle), callee, first, second, third
+    )
 end
 
 "Runs `work` to its end even if Ctrl-C ends the wait for it."

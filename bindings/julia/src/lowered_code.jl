@@ -38,7 +38,9 @@ function is_unchanging(@nospecialize(value))::Bool
     value isa Union{Type,Module,String,Symbol} && return true
     ismutable(value) && return false
     isbits(value) && return is_plain(typeof(value))
-    return all(index -> isdefined(value, index) && is_unchanging(getfield(value, index)), 1:nfields(value))
+    return all(1:nfields(value)) do index
+        isdefined(value, index) && is_unchanging(getfield(value, index))
+    end
 end
 
 function rewrite_global(rewriter::Rewriter, mod::Module, name::Symbol)

@@ -50,8 +50,8 @@ function add_main_types!(found::Vector{Core.TypeName}, @nospecialize(type))::Not
 end
 
 """
-A method belongs to the function or type that it is called by. One that extends a package's function,
-such as `+` or `show`, belongs to each type of Main in its signature.
+A method belongs to the function or type that it is called by. One that extends a package's
+function, such as `+` or `show`, belongs to each type of Main in its signature.
 """
 function owners_of(method::Method)::Vector{Core.TypeName}
     types = Base.unwrap_unionall(method.sig).parameters

@@ -3,7 +3,7 @@
 "A trailing _ spells the flags that are Julia's keywords, as in `for_=\"10m\"`."
 flag_of(keyword::Symbol) = replace(rstrip(String(keyword), '_'), '_' => '-')
 
-as_dense(@nospecialize(value)) = value isa AbstractArray ? DenseNumbers(value) : value
+as_dense(@nospecialize(value)) = value isa AbstractArray{<:Real} ? DenseNumbers(value) : value
 
 function setting_of(flag::String, @nospecialize(value))
     if flag == "data" && value isa Union{AbstractDict,NamedTuple}
@@ -26,11 +26,7 @@ end
 
 function set_option!(options::Owned, flag::String, @nospecialize(setting))::Nothing
     value = to_value(setting_of(flag, setting))
-    checked() do error
-        @ccall libfarcall.farcall_options_set_value(
-            options::Handle, flag::Cstring, value::Handle, error::Ref{Handle}
-        )::Bool
-    end
+    @checked farcall_options_set_value(options::Handle, flag::Cstring, value::Handle)::Bool
     finalize(value)
     return
 end

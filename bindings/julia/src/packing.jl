@@ -8,7 +8,7 @@ end
 
 function Blob(bytes::Vector{UInt8})
     value = Owned(free_value, new_bytes(bytes))
-    blob = checked(error -> @ccall libfarcall.farcall_blob_new(value::Handle, error::Ref{Handle})::Handle)
+    blob = @checked farcall_blob_new(value::Handle)::Handle
     finalize(value)
     key = @ccall libfarcall.farcall_blob_key(blob::Handle)::Ptr{Key}
     return Blob(Owned(free_blob, blob), unsafe_load(key))
@@ -120,7 +120,7 @@ function unpack_result(bytes::Vector{UInt8})
             name = failure.key.name
             throw(ArgumentError("the result has a type of $name. Load that here, and fetch again"))
         elseif failure isa UndefVarError
-            throw(ArgumentError("the result has the type $(failure.var), which only the workers define"))
+            throw(ArgumentError("the result has a $(failure.var), which only the workers define"))
         end
         rethrow()
     end

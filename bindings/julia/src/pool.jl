@@ -14,14 +14,19 @@ Those for jobs, such as `timeout`, become every job's. `julia` is the workers' c
 """
 mutable struct Pool <: CallerObject
     handle::Handle  # NULL once it is closing
-    const lock::ReentrantLock
     const options::Owned
     const interpreter::Owned
     const console::Console
+    const lock::ReentrantLock  # for the handle, and for the futures
     const pending::Dict{Handle,Future}
     const watchers::Vector{FDWatcher}  # the first is of finished futures
     const setup_lock::ReentrantLock
     setups::Setups
+
+    function Pool(handle::Handle, options::Owned, interpreter::Owned, console::Console)
+        lock, setup_lock = ReentrantLock(), ReentrantLock()
+        return new(handle, options, interpreter, console, lock, Dict(), [], setup_lock, Setups())
+    end
 end
 
 const OPEN_POOLS = Base.IdSet{Pool}()
@@ -38,11 +43,9 @@ end
 
 function new_interpreter(julia::Cmd)::Owned
     command = interpreter_command(julia)
-    interpreter = checked() do error
-        @ccall libfarcall.farcall_interpreter_new(
-            length(command)::Csize_t, command::Ptr{Cstring}, error::Ref{Handle}
-        )::Handle
-    end
+    interpreter = @checked farcall_interpreter_new(
+        length(command)::Csize_t, command::Ptr{Cstring}
+    )::Handle
     return Owned(free_interpreter, interpreter)
 end
 
@@ -82,7 +85,7 @@ function open_pool(settings::Owned, interpreter::Owned)::Pool
     finally
         show_waiting(console)
     end
-    pool = Pool(handle, ReentrantLock(), options, interpreter, console, Dict(), [], ReentrantLock(), Setups())
+    pool = Pool(handle, options, interpreter, console)
     @lock OPEN_POOLS_LOCK push!(OPEN_POOLS, pool)
     start_watching(pool)
     return pool
@@ -90,9 +93,7 @@ end
 
 function start_watching(pool::Pool)::Nothing
     console = pool.console
-    output = checked() do error
-        @ccall libfarcall.farcall_output_open(pool.handle::Handle, false::Bool, error::Ref{Handle})::Handle
-    end
+    output = @checked farcall_output_open(pool.handle::Handle, false::Bool)::Handle
     console.output = Owned(free_output, output)
     finished = @ccall libfarcall.farcall_pool_descriptor(pool.handle::Handle)::Cint
     notices = @ccall libfarcall.farcall_notices_descriptor(console.notices::Handle)::Cint
@@ -104,13 +105,26 @@ function start_watching(pool::Pool)::Nothing
     end
 end
 
+"False once the watcher is closed."
+function await_readable(watcher::FDWatcher)::Bool
+    # Julia's wait leaves Ctrl-C held back, until a `try` around it ends.
+    try
+        wait(watcher)
+    catch failure
+        failure isa EOFError ? (return false) : rethrow()
+    end
+    return true
+end
+
 function watch(pool::Pool, watcher::FDWatcher)::Nothing
     while true
         try
-            wait(watcher)
-            disable_sigint(() -> collect_finished(pool))
+            while await_readable(watcher)
+                @lock pool.lock disable_sigint(() -> settle_finished(pool))
+                show_waiting(pool.console)
+            end
+            return
         catch failure
-            failure isa EOFError && return
             failure isa InterruptException || rethrow()
             # Julia throws Ctrl-C into the task that ran last, and it was not meant for this one.
             schedule(Base.roottask, failure; error=true)
@@ -118,13 +132,14 @@ function watch(pool::Pool, watcher::FDWatcher)::Nothing
     end
 end
 
-function collect_finished(pool::Pool)::Nothing
-    @lock pool.lock while pool.handle != C_NULL
-        handle = @ccall libfarcall.farcall_pool_next_finished(pool.handle::Handle, 0.0::Cdouble)::Handle
+function settle_finished(pool::Pool)::Nothing
+    while pool.handle != C_NULL
+        handle = @ccall libfarcall.farcall_pool_next_finished(
+            pool.handle::Handle, 0.0::Cdouble
+        )::Handle
         handle == C_NULL && break
         settle!(pool.pending[handle])
     end
-    show_waiting(pool.console)
 end
 
 Base.isopen(pool::Pool) = pool.handle != C_NULL
@@ -139,25 +154,22 @@ function job_options(pool::Pool, @nospecialize(keywords))::Owned
     return isempty(keywords) ? pool.options : new_options(pool.options, keywords)
 end
 
+function add_future(interpret::Function, pool::Pool, job::Handle, on_all::Bool)::Future
+    require_open(pool)
+    handle = if on_all
+        @checked farcall_submit_on_all(pool.handle::Handle, job::Handle)::Handle
+    else
+        @checked farcall_submit(pool.handle::Handle, job::Handle)::Handle
+    end
+    finished = Threads.Condition(pool.lock)
+    return pool.pending[handle] = Future(handle, finished, pool.pending, pool.console, interpret)
+end
+
 "Frees the job."
 function submit_job(interpret::Function, pool::Pool, job::Handle; on_all::Bool=false)::Future
-    lock(pool.lock)
     try
-        require_open(pool)
-        return disable_sigint() do
-            handle = checked() do error
-                if on_all
-                    @ccall libfarcall.farcall_submit_on_all(pool.handle::Handle, job::Handle, error::Ref{Handle})::Handle
-                else
-                    @ccall libfarcall.farcall_submit(pool.handle::Handle, job::Handle, error::Ref{Handle})::Handle
-                end
-            end
-            finished = Threads.Condition(pool.lock)
-            future = Future(handle, finished, pool.pending, pool.console, interpret, nothing, nothing, nothing)
-            pool.pending[handle] = future
-        end
+        return @lock pool.lock disable_sigint(() -> add_future(interpret, pool, job, on_all))
     finally
-        unlock(pool.lock)
         free_job(job)
     end
 end

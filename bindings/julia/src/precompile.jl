@@ -78,7 +78,7 @@ function name_entry_points()::Nothing
     precompile(set_option!, (Owned, String, Any))
     precompile(watch, (Pool, FDWatcher))
     precompile(submit, (Any, Pool))
-    precompile(call_each!, (Vector{Any}, Pool, Callee, AbstractArray))
+    precompile(call_each!, (Vector{Any}, Pool, Callee, Any))
     precompile(everywhere, (Pool, Expr))
     precompile(reduce, (Pool, String))
     precompile(devices, (Pool,))

@@ -96,7 +96,9 @@ function load_callee!(runner::Runner, head::Head, request::Vector{UInt8})::Nothi
 end
 
 # A backtrace ends at this frame.
-@noinline call_user(@nospecialize(f), @nospecialize(arguments::Tuple)) = Base.invokelatest(f, arguments...)
+@noinline function call_user(@nospecialize(f), @nospecialize(arguments::Tuple))
+    return Base.invokelatest(f, arguments...)
+end
 
 function run_request(runner::Runner, request::Vector{UInt8})
     head = GC.@preserve request unsafe_load(Ptr{Head}(pointer(request)))

@@ -3,12 +3,16 @@
 const CHANNEL = Cint(3)
 const F_SETFD, FD_CLOEXEC = Cint(2), Cint(1)
 
-@enum FrameType::UInt32 KEEP = 1 FORGET REQUEST CALL READY = 16 RESULT FAILURE GPU_FAULT
-
-struct FrameHeader
-    type::FrameType
-    label_size::UInt32
-    body_size::UInt64
+@enum FrameType::UInt32 begin
+    KEEP = 1
+    FORGET = 2
+    REQUEST = 3
+    REQUEST_AHEAD = 5
+    READY = 16
+    RESULT = 17
+    FAILURE = 18
+    GPU_FAULT = 19
+    TOO_LATE = 20
 end
 
 struct Frame
@@ -17,46 +21,17 @@ struct Frame
     body::Vector{UInt8}
 end
 
-# The channel is read and written directly: a turn of Julia's event loop costs more than a short call.
-
-function receive!(buffer::Vector)::Vector
-    done = 0
-    GC.@preserve buffer while done < sizeof(buffer)
-        at = Ptr{UInt8}(pointer(buffer)) + done
-        count = @ccall read(CHANNEL::Cint, at::Ptr{UInt8}, (sizeof(buffer) - done)::Csize_t)::Cssize_t
-        count < 0 && Libc.errno() == Libc.EINTR && continue
-        count > 0 || exit()
-        done += count
-    end
-    return buffer
+function receive_frame(input::IOStream)::Frame
+    type = FrameType(read(input, UInt32))
+    label = Vector{UInt8}(undef, read(input, UInt32))
+    body = Vector{UInt8}(undef, read(input, UInt64))
+    return Frame(type, String(read!(input, label)), read!(input, body))
 end
 
-function receive_frame()::Frame
-    header = receive!(Vector{FrameHeader}(undef, 1))[1]
-    label = receive!(Vector{UInt8}(undef, header.label_size))
-    return Frame(header.type, String(label), receive!(Vector{UInt8}(undef, header.body_size)))
-end
-
-function send(bytes::Vector{UInt8})::Nothing
-    done = 0
-    GC.@preserve bytes while done < length(bytes)
-        at = pointer(bytes) + done
-        count = @ccall write(CHANNEL::Cint, at::Ptr{UInt8}, (length(bytes) - done)::Csize_t)::Cssize_t
-        count < 0 && Libc.errno() == Libc.EINTR && continue
-        count > 0 || exit()
-        done += count
-    end
-end
-
-const LARGEST_JOINED_BODY = 65_536
-
-function send_frame(frame::Frame)::Nothing
-    start = IOBuffer()
-    write(start, UInt32(frame.type), UInt32(sizeof(frame.label)), UInt64(length(frame.body)), frame.label)
-    is_small = length(frame.body) <= LARGEST_JOINED_BODY
-    is_small && write(start, frame.body)
-    send(take!(start))
-    is_small || send(frame.body)
+function send_frame(output::IOStream, frame::Frame)::Nothing
+    write(output, UInt32(frame.type), UInt32(sizeof(frame.label)), UInt64(length(frame.body)))
+    write(output, frame.label, frame.body)
+    flush(output)
     return
 end
 
@@ -68,38 +43,49 @@ function answer(runner::Runner, request::Vector{UInt8})::Frame
         return Frame(RESULT, "", Base.invokelatest(pack_result, runner, result))
     catch exception
         is_refusal = has_returned && exception isa DeviceHandleError
-        message, body = Base.invokelatest(pack_failure, runner, exception, catch_backtrace(), is_refusal)
+        backtrace = catch_backtrace()
+        message, body = Base.invokelatest(pack_failure, runner, exception, backtrace, is_refusal)
         return Frame(FAILURE, message, body)
     end
 end
 
-function blame_gpu_fault(reply::Frame, driver::Handle)::Frame
+function exit_on_gpu_fault(output::IOStream, driver::Handle, reply::Frame)::Nothing
     fault = find_gpu_fault(driver)
-    fault === nothing && return reply
+    fault === nothing && return
     after = isempty(reply.label) ? "" : ", after $(reply.label)"
-    return Frame(GPU_FAULT, "the function left $fault$after", UInt8[])
+    send_frame(output, Frame(GPU_FAULT, "the function left $fault$after", UInt8[]))
+    @ccall _exit(1::Cint)::Cvoid  # CUDA's finalizers can hang now
 end
 
 key_of(frame::Frame) = read(IOBuffer(frame.label), Key)
 
+function is_too_late(frame::Frame)::Bool
+    return frame.type == REQUEST_AHEAD && time_ns() > read(IOBuffer(frame.label), UInt64)
+end
+
 function serve(runner::Runner=RUNNER)::Nothing
     @ccall fcntl(CHANNEL::Cint, F_SETFD::Cint; FD_CLOEXEC::Cint)::Cint
+    # As files, because a turn of Julia's event loop costs more than a short call.
+    input, output = fdio(CHANNEL), fdio(CHANNEL)
     has_gpu = !isempty(ENV["FARCALL_WORKER_GPU"])
     driver = nothing
-    send_frame(Frame(READY, "", UInt8[]))
-    while true
-        frame = receive_frame()
+    send_frame(output, Frame(READY, "ahead", UInt8[]))
+    while !eof(input)
+        frame = receive_frame(input)
         if frame.type == KEEP
             runner.blobs[key_of(frame)] = frame.body
         elseif frame.type == FORGET
             forget_blob!(runner, key_of(frame))
+        elseif is_too_late(frame)
+            send_frame(output, Frame(TOO_LATE, "", UInt8[]))
         else
             reply = answer(runner, frame.body)
+            Libc.flush_cstdio()  # Julia's own streams have no buffers on a pipe
             if has_gpu && driver === nothing
                 driver = loaded_driver()
             end
-            Libc.flush_cstdio()  # Julia's own streams have no buffers on a pipe
-            send_frame(driver === nothing ? reply : blame_gpu_fault(reply, driver))
+            driver === nothing || exit_on_gpu_fault(output, driver, reply)
+            send_frame(output, reply)
         end
     end
 end

@@ -44,7 +44,9 @@ function new_container(@nospecialize(items), is_map::Bool, depth::Int)::Handle
             value = new_value(item, depth + 1)
             if is_map
                 name = string(key)::String
-                @ccall libfarcall.farcall_value_put(container::Handle, name::Cstring, value::Handle)::Bool
+                @ccall libfarcall.farcall_value_put(
+                    container::Handle, name::Cstring, value::Handle
+                )::Bool
             else
                 @ccall libfarcall.farcall_value_append(container::Handle, value::Handle)::Bool
             end

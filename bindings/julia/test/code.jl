@@ -25,7 +25,10 @@ Base.show(io::IO, ::Animal) = print(io, "an animal")
 
 is_even(number::Int) = number == 0 || is_odd(number - 1)
 is_odd(number::Int) = number != 0 && is_even(number - 1)
-scaled(values::Vector{<:Real}, rest::Vararg{Int,2}; by::Int=2) = [by * value + sum(rest) for value in values]
+
+function scaled(values::Vector{<:Real}, rest::Vararg{Int,2}; by::Int=2)
+    return [by * value + sum(rest) for value in values]
+end
 
 module Model
 const DEPTH = 3

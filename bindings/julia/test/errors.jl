@@ -42,6 +42,7 @@ end
         library = touch(joinpath(mkpath("$prefix/$folder"), "libfarcall.so.0"))
         @test find() == library
     end
-    @test withenv(Farcall.find_library, "FARCALL_LIBRARY" => Farcall.libfarcall) == Farcall.libfarcall
+    named = touch("$prefix/elsewhere.so")
+    @test withenv(Farcall.find_library, "FARCALL_LIBRARY" => named) == named
     @test_throws "is not a file" withenv(Farcall.find_library, "FARCALL_LIBRARY" => prefix)
 end

@@ -1,4 +1,4 @@
-# On the stand-in driver, with the look-alike of CUDA.jl in packages/. This process never loads that.
+# On the stand-in driver, with the look-alike of CUDA.jl in packages/. Only the workers load that.
 
 Farcall.everywhere(pool, :(using CUDA))
 
@@ -17,7 +17,8 @@ end
 @testset "GPU arrays become Arrays wherever they are" begin
     found = remotely() do
         matrix = CuArray([1 2; 3 4])
-        (list=[matrix, matrix], named=Dict(:m => matrix), layer=Layer(matrix, "one"), row=view(matrix, 2, :))
+        layer, row = Layer(matrix, "one"), view(matrix, 2, :)
+        (; list=[matrix, matrix], named=Dict(:m => matrix), layer, row)
     end
     @test found.list::Vector{Matrix{Int}} == [[1 2; 3 4], [1 2; 3 4]]
     @test found.named isa Dict{Symbol,Matrix{Int}}

@@ -42,5 +42,6 @@ end
     command = addenv(Cmd(`sh -c 'echo $PWD $WORD'`; dir=folder), "WORD" => "a b")
     @test fetch(Farcall.exec(pool, command))["stdout"] == "$folder a b\n"
     failure = thrown_by(() -> fetch(Farcall.exec(pool, `sh -c 'echo no >&2; exit 3'`)))
-    @test (failure.code, failure.output["exit"], failure.output["stderr"]) == (:task_failed, 3, "no\n")
+    @test failure.code == :task_failed
+    @test (failure.output["exit"], failure.output["stderr"]) == (3, "no\n")
 end

@@ -35,7 +35,8 @@ end
 end
 
 @testset "a time-out" begin
-    @test thrown_by(() -> fetch(Farcall.submit(gate, pool, tempname(); timeout="0.2s"))).code == :timed_out
+    future = Farcall.submit(gate, pool, tempname(); timeout=0.2)
+    @test thrown_by(() -> fetch(future)).code == :timed_out
 end
 
 @testset "closing cancels what is left, and keeps what is done" begin

@@ -10,7 +10,9 @@ const HAS_STANDIN = haskey(ENV, "FARCALL_TEST_STANDIN")
 const pool = Farcall.Pool(workers=1, launcher="local", device=HAS_STANDIN ? "gpu" : "cpu")
 
 # Each test's own function is new, and need not be compiled into these.
-remotely(@nospecialize(f), @nospecialize(arguments...)) = fetch(Farcall.submit(f, pool, arguments...))
+function remotely(@nospecialize(f), @nospecialize(arguments...))
+    return fetch(Farcall.submit(f, pool, arguments...))
+end
 
 function thrown_by(@nospecialize(f))
     try
@@ -21,7 +23,9 @@ function thrown_by(@nospecialize(f))
     return nothing
 end
 
-failure_of(@nospecialize(f), @nospecialize(arguments...)) = thrown_by(() -> remotely(f, arguments...))
+function failure_of(@nospecialize(f), @nospecialize(arguments...))
+    return thrown_by(() -> remotely(f, arguments...))
+end
 
 "A function for a worker, which says that it has begun and returns once the path exists."
 function gate(path::String)
@@ -32,7 +36,9 @@ function gate(path::String)
     return getpid()
 end
 
-wait_until(predicate::Function) = timedwait(predicate, 100; pollint=0.01) === :ok || error("waited in vain")
+function wait_until(predicate::Function)
+    timedwait(predicate, 100; pollint=0.01) === :ok || error("waited in vain")
+end
 
 files = isempty(ARGS) ? ["code", "values", "jobs", "errors", "pools"] : copy(ARGS)
 isempty(ARGS) && HAS_STANDIN && insert!(files, 2, "gpu")

@@ -6,7 +6,8 @@ struct Span
 end
 
 @testset "values that hold pointers of their own travel" begin
-    values = Any[big(2)^100, big"1.5", r"a+", Set([1]), view([1, 2, 3], 2:3), :(a + b), Int, Base, 1:3, missing]
+    values = Any[big(2)^100, big"1.5", r"a+", Set([1]), view([1, 2, 3], 2:3)]
+    push!(values, :(a + b), Int, Base, 1:3, missing)
     @test isequal(remotely(identity, values), values)
     @test String(take!(remotely(() -> (io = IOBuffer(); write(io, "text"); io)))) == "text"
     shared = remotely(() -> (list = Any[1]; push!(list, list); (list, list)))

@@ -21,5 +21,6 @@ catch refusal
     println(sprint(showerror, refusal))
 end
 println(first(fetch(Farcall.devices(pool)))["device"])
-println("on ", gethostname(), ", driver loaded: ", contains(read("/proc/self/maps", String), "libcuda"))
+has_driver = contains(read("/proc/self/maps", String), "libcuda")
+println("on $(gethostname()), driver loaded: $has_driver")
 close(pool)

@@ -1,4 +1,4 @@
-# Usage: julia warm.jl ANSWER. Prints the worker's process, where its copy of `fixed` is, and ANSWER.
+# Usage: julia warm.jl ANSWER. Prints the worker's process, the address of `fixed`, and ANSWER.
 using Farcall
 
 fixed() = getpid(), UInt(pointer_from_objref(typeof(fixed).name))

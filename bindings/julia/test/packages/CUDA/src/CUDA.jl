@@ -65,19 +65,23 @@ function Base.length(::DeviceIterator)
 end
 
 Base.eltype(::Type{DeviceIterator}) = CuDevice
-Base.iterate(all::DeviceIterator, index::Int=0) = index < length(all) ? (CuDevice(index), index + 1) : nothing
+
+function Base.iterate(all::DeviceIterator, index::Int=0)
+    return index < length(all) ? (CuDevice(index), index + 1) : nothing
+end
 
 function CuArray(host::Array{T,N}) where {T,N}
     ctx, address, bytes = context(), Ref{CuPtr{Cvoid}}(), sizeof(host)
     check(@ccall DRIVER.cuMemAlloc_v2(address::Ref{CuPtr{Cvoid}}, bytes::Csize_t)::Cint)
-    check(@ccall DRIVER.cuMemcpyHtoD_v2(address[]::CuPtr{Cvoid}, host::Ptr{T}, bytes::Csize_t)::Cint)
+    start = address[]
+    check(@ccall DRIVER.cuMemcpyHtoD_v2(start::CuPtr{Cvoid}, host::Ptr{T}, bytes::Csize_t)::Cint)
     return CuArray{T,N,DeviceMemory}(DeviceMemory(ctx, address[]), size(host))
 end
 
 function Base.Array(array::CuArray{T,N}) where {T,N}
     host = Array{T,N}(undef, size(array))
-    address = pointer(array)
-    check(@ccall DRIVER.cuMemcpyDtoH_v2(host::Ptr{T}, address::CuPtr{Cvoid}, sizeof(host)::Csize_t)::Cint)
+    start, bytes = pointer(array), sizeof(host)
+    check(@ccall DRIVER.cuMemcpyDtoH_v2(host::Ptr{T}, start::CuPtr{Cvoid}, bytes::Csize_t)::Cint)
     return host
 end
 
@@ -107,7 +111,9 @@ function launch_stray_kernel()::Nothing
     context()
     code, kernel = Ref{Ptr{Cvoid}}(), Ref{Ptr{Cvoid}}()
     check(@ccall DRIVER.cuModuleLoadData(code::Ref{Ptr{Cvoid}}, STORE_AT_NULL::Cstring)::Cint)
-    check(@ccall DRIVER.cuModuleGetFunction(kernel::Ref{Ptr{Cvoid}}, code[]::Ptr{Cvoid}, "stray"::Cstring)::Cint)
+    check(@ccall DRIVER.cuModuleGetFunction(
+        kernel::Ref{Ptr{Cvoid}}, code[]::Ptr{Cvoid}, "stray"::Cstring
+    )::Cint)
     check(@ccall DRIVER.cuLaunchKernel(
         kernel[]::Ptr{Cvoid}, 1::Cuint, 1::Cuint, 1::Cuint, 1::Cuint, 1::Cuint, 1::Cuint,
         0::Cuint, C_NULL::Ptr{Cvoid}, C_NULL::Ptr{Cvoid}, C_NULL::Ptr{Cvoid},

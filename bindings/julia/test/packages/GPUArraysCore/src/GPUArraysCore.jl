@@ -6,6 +6,6 @@ using Serialization: Serialization, AbstractSerializer
 abstract type AbstractGPUArray{T,N} <: DenseArray{T,N} end
 
 # The real arrays serialize themselves too, and upload their data wherever they are read.
-Serialization.serialize(::AbstractSerializer, ::AbstractGPUArray) = error("a GPU array was serialized")
+Serialization.serialize(::AbstractSerializer, ::AbstractGPUArray) = error("on the GPU")
 
 end
