@@ -48,8 +48,8 @@ def test_both_calls_from_a_login_host_through_a_killed_worker(julia, cluster, tm
     gate.touch()
     printed, errors = script.communicate(timeout=300)
     assert script.returncode == 0, errors
-    assert len(printed.splitlines()) == 4, printed
-    total, refusal, device, caller = printed.splitlines()
+    lines = [line for line in printed.splitlines() if not line.startswith(("srun:", "slurm"))]
+    total, refusal, device, caller = lines
     assert (total, device, caller) == ("Float32 true", "gpu", "on login, driver loaded: false")
     assert re.search(r"result is a (CUDA\.)?DeviceIterator, .*Farcall\.devices", refusal)
 

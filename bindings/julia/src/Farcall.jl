@@ -10,6 +10,7 @@ Nothing is exported, because `pmap` and `reduce` are Distributed's and Base's na
 """
 module Farcall
 
+using Base: @nospecializeinfer
 using FileWatching: FDWatcher
 using Libdl: Libdl
 using SHA: sha256
@@ -19,6 +20,7 @@ include("errors.jl")
 
 # libfarcall
 include("library.jl")
+include("slow_calls.jl")
 include("values.jl")
 include("options.jl")
 

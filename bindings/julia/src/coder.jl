@@ -11,7 +11,11 @@ digest(bytes::Vector{UInt8})::Key = read(IOBuffer(sha256(bytes)), Key)
 abstract type Links end
 
 "Whether the module is `Main` or within it, so that no worker can load it by name."
-travels(mod::Module) = Base.moduleroot(mod) === Main || mod === Sample
+function travels(mod::Module)::Bool
+    (mod === Main || mod === Sample) && return true
+    # As Base.moduleroot, which takes a lock at each step. Base's parent is Main.
+    return mod !== Base && parentmodule(mod) !== mod && travels(parentmodule(mod))
+end
 
 "A global of such a module."
 struct Variable

@@ -15,7 +15,8 @@ struct Callee
     batch::UInt64
 end
 
-function Callee(@nospecialize(f), pool::Pool, options::Owned, batch::UInt64)
+@nospecializeinfer function Callee(f, pool::Pool, options::Owned, batch::UInt64)
+    @nospecialize f
     packed = Base.invokelatest(pack, f, "the function")::Packed
     blob = length(packed.bytes) > LARGEST_INLINE_FUNCTION ? Blob(packed.bytes) : nothing
     title = String(f isa Function ? nameof(f) : nameof(typeof(f)))
@@ -60,7 +61,8 @@ function join_request(head::Head, inline::Vector{UInt8}, arguments::Vector{UInt8
     end
 end
 
-function new_call_job(pool::Pool, callee::Callee, @nospecialize(arguments::Tuple))::Handle
+@nospecializeinfer function new_call_job(pool::Pool, callee::Callee, arguments::Tuple)::Handle
+    @nospecialize arguments
     code = callee.packed.code
     sent = code === nothing ? Variable[] : code.variables
     packed = Base.invokelatest(pack, arguments, "arguments", sent)::Packed
@@ -117,6 +119,9 @@ function submit(@nospecialize(f), pool::Pool, @nospecialize(arguments...); keywo
     return submit_job(read_answer, pool, new_call_job(pool, callee, arguments))
 end
 
+# Not from rand(), whose sequence the caller may have seeded.
+new_batch() = hash((gethostname(), getpid(), time_ns())) | 1
+
 """
     pmap(f, pool, collections...; options...)
 
@@ -125,14 +130,14 @@ Ctrl-C cancels the calls that are left.
 """
 function pmap(@nospecialize(f), pool::Pool, collection, others...; keywords...)
     calls = collect(zip(collection, others...))
-    # Not from rand(), whose sequence the caller may have seeded.
-    batch = hash((gethostname(), getpid(), time_ns())) | 1
     results = Array{Any}(undef, size(calls))
-    call_each!(vec(results), pool, Callee(f, pool, job_options(pool, keywords), batch), calls)
+    callee = Callee(f, pool, job_options(pool, keywords), new_batch())
+    call_each!(vec(results), pool, callee, calls)
     return map(identity, results)
 end
 
-function call_each!(results::Vector{Any}, pool::Pool, callee::Callee, @nospecialize(calls))
+@nospecializeinfer function call_each!(results::Vector{Any}, pool::Pool, callee::Callee, calls)
+    @nospecialize calls
     ahead = Future[]
     fetched = 0
     try

@@ -79,7 +79,8 @@ function has_plain_parts(@nospecialize(type))::Bool
         return false
     end
     is_dense(type) && return is_plain(eltype(type))
-    return all(is_plain, fieldtypes(type)) || serializes_itself(type) && names_no_gpu_array(type)
+    return all(index -> is_plain(fieldtype(type, index)), 1:fieldcount(type)) ||
+           (serializes_itself(type) && names_no_gpu_array(type))
 end
 
 function names_no_gpu_array(type::DataType)::Bool

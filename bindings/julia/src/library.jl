@@ -78,48 +78,6 @@ macro checked(typed_call::Expr)
     return esc(:(checked(error -> @ccall $whole)))
 end
 
-# Without the safe state, a garbage collection on any thread would wait for the call to end.
-function call_gc_safe(callee::Handle, first::Handle, second::Handle, third::Handle)::Handle
-    state = @ccall jl_gc_safe_enter()::Int8
-    result = @ccall $callee(first::Handle, second::Handle, third::Handle)::Handle
-    @ccall jl_gc_safe_leave(state::Int8)::Cvoid
-    return result
-end
-
-function call_on_thread(name::Symbol, arguments::Vector{Handle})::Handle
-    callee = Libdl.dlsym(Libdl.dlopen(libfarcall), name)
-    first, second, third = [arguments; C_NULL; C_NULL]
-    caller = @cfunction(call_gc_safe, Handle, (Handle, Handle, Handle, Handle))
-    return @threadcall(
-        caller, Handle, (Handle, Handle, Handle, Handle), callee, first, second, third
-    )
-end
-
-"Runs `work` to its end even if Ctrl-C ends the wait for it."
-function uninterrupted(work::Function)
-    task = Threads.@spawn disable_sigint(work)
-    try
-        return fetch(task)
-    catch failure
-        failure isa TaskFailedException ? throw(task.result) : rethrow()
-    end
-end
-
-"""
-Calls a function of the library that may wait, for a compiler or the network, while Julia's other
-tasks go on. It takes one or two handles and then an error, and returns a handle.
-"""
-function call_slowly(name::Symbol, @nospecialize(owners...))::Handle
-    return uninterrupted() do
-        checked() do error
-            GC.@preserve owners error begin
-                arguments = Handle[owner.handle for owner in owners]
-                call_on_thread(name, push!(arguments, Base.unsafe_convert(Ptr{Handle}, error)))
-            end
-        end
-    end
-end
-
 "A handle that the garbage collector frees. `parent` is what must outlive it."
 mutable struct Owned
     const handle::Handle

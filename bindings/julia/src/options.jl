@@ -15,7 +15,8 @@ function setting_of(flag::String, @nospecialize(value))
 end
 
 "A copy of `base`, or of the defaults, with these keywords set."
-function new_options(base::Union{Owned,Nothing}, @nospecialize(keywords))::Owned
+@nospecializeinfer function new_options(base::Union{Owned,Nothing}, keywords)::Owned
+    @nospecialize keywords
     copied = @ccall libfarcall.farcall_options_copy(something(base, C_NULL)::Handle)::Handle
     options = Owned(free_options, copied, base)
     for (keyword, setting) in keywords

@@ -176,23 +176,20 @@ end
 
 cancel(pool::Pool) = @lock pool.lock foreach(cancel, values(pool.pending))
 
-function Base.close(pool::Pool)::Nothing
-    uninterrupted() do
-        handle = @lock pool.lock begin
-            isopen(pool) || return
-            handle, pool.handle = pool.handle, C_NULL
-            handle
-        end
-        close(pool.watchers[1])
-        call_on_thread(:farcall_pool_close, [handle])
-        foreach(close, pool.watchers)
-        @lock pool.lock foreach(settle!, collect(values(pool.pending)))
-        show_waiting(pool.console)
-        release(pool.console)
-        @lock OPEN_POOLS_LOCK delete!(OPEN_POOLS, pool)
-    end
+function shut_down(pool::Pool)::Nothing
+    handle = @lock pool.lock swapfield!(pool, :handle, C_NULL)
+    handle == C_NULL && return
+    close(pool.watchers[1])
+    call_on_thread(:farcall_pool_close, [handle])
+    foreach(close, pool.watchers)
+    @lock pool.lock foreach(settle!, collect(values(pool.pending)))
+    show_waiting(pool.console)
+    release(pool.console)
+    @lock OPEN_POOLS_LOCK delete!(OPEN_POOLS, pool)
     return
 end
+
+Base.close(pool::Pool)::Nothing = uninterrupted(shut_down, pool)
 
 # A signal may have stopped Julia inside the library. The janitor then gives the workers back.
 function close_open_pools(exit_code::Integer)::Nothing

@@ -83,7 +83,10 @@ function name_entry_points()::Nothing
     precompile(reduce, (Pool, String))
     precompile(devices, (Pool,))
     precompile(fetch, (Future,))
-    precompile(close, (Pool,))
+    precompile(read_answer, (Any, Nothing))
+    precompile(call_checked_on_thread, (Symbol, Vector{Owned}))
+    precompile(new_options, (Nothing, Any))
+    precompile(shut_down, (Pool,))
     precompile(close_open_pools, (Cint,))
     return
 end
