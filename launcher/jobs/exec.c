@@ -70,7 +70,7 @@ farcall_value *fc_exec_environment(void) {
     return fc_value_share(series.environment);
 }
 
-static farcall_value *pack_variables(const farcall_options *options) {
+farcall_value *fc_exec_pack_variables(const farcall_options *options) {
     struct fc_words words = {0};
     for (size_t i = 0; options && i < options->count; i++)
         if (options->settings[i]->option->id == FC_OPT_ENV)
@@ -159,9 +159,11 @@ static farcall_job *make_command_in(const char *folder, size_t count, const char
     farcall_value_append(spec, fc_value_share(fc_first_asset_field(environment, FC_ASSET_HASH)));
     farcall_value_append(spec, directory);
     farcall_value_append(spec, fc_pack_words(arguments, count));
-    farcall_value_append(spec, pack_variables(options));
+    farcall_value_append(spec, fc_exec_pack_variables(options));
     farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_TIMEOUT)));
     farcall_value_append(spec, farcall_value_float(fc_option_real(options, FC_OPT_KILL_AFTER)));
+    if (*folder)
+        farcall_value_append(spec, farcall_value_bool(true));
     farcall_job *job = make_job(&kind, options, spec, error);
     if (!job) {
         farcall_value_free(environment);
@@ -187,10 +189,10 @@ static farcall_job *make_command(const farcall_value *task, const farcall_option
                                  farcall_error **error) {
     const farcall_value *list = farcall_value_get(task, "exec");
     const farcall_value *cwd = farcall_value_get(task, "cwd");
-    const char *folder = fc_text_of(cwd);
+    const char *folder = fc_plain_text_of(cwd);
     struct fc_words words = {0};
     farcall_job *job = NULL;
-    if (farcall_value_type(cwd) != FARCALL_NIL && (!*folder || strlen(folder) != cwd->size)) {
+    if (farcall_value_type(cwd) != FARCALL_NIL && (!folder || !*folder)) {
         fc_error_set(error, FARCALL_BAD_INPUT, "its \"cwd\" must be the name of a folder");
         return NULL;
     }
@@ -209,8 +211,8 @@ static farcall_job *make_command(const farcall_value *task, const farcall_option
     else if (words.failed)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     else
-        job =
-            make_command_in(folder, words.count, (const char *const *)words.items, options, error);
+        job = make_command_in(folder ? folder : "", words.count, (const char *const *)words.items,
+                              options, error);
     fc_words_release(&words);
     return job;
 }
