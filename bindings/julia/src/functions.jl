@@ -107,6 +107,8 @@ function read_answer(@nospecialize(output), error::Union{Error,Nothing})
     return output isa Vector{Any} ? map(unpack_result, output) : unpack_result(output)
 end
 
+read_setup_answers(_, error) = error === nothing || throw(remote_exception(error))
+
 """
     submit(f, pool, arguments...; options...) -> Future
 
@@ -169,7 +171,7 @@ function everywhere(pool::Pool, expression::Expr)::Nothing
         packed = Base.invokelatest(pack, expression, "the expression")::Packed
         callee = Callee(add_setup, pool, job_options(pool, ()), UInt64(0))
         job = new_call_job(pool, callee, (Setup(packed),))
-        future = submit_job(read_reply, pool, job; on_all=true)
+        future = submit_job(read_setup_answers, pool, job; on_all=true)
         try
             fetch(future)
         finally

@@ -122,7 +122,7 @@ end
     count_call() = (global calls += 1)
     @test (remotely(count_call), remotely(count_call)) == (12, 13)
     @test !isdefined(Main, :calls)
-    @test_throws "a typo" Farcall.everywhere(pool, :(error("a typo")))
+    @test thrown_by(() -> Farcall.everywhere(pool, :(error("a typo")))).exception.msg == "a typo"
     @test remotely(count_call) == 14
 end
 
