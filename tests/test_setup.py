@@ -214,6 +214,17 @@ def test_open_mpi_5_comes_from_conda_forge(host):
     ]
 
 
+def test_julia_comes_from_conda_forge(host):
+    (host.build / "julia/bin/julia").unlink()
+    assert "going on without Julia" in host.run("scripts/setup", "test").stderr
+    host.recorder("micromamba")
+    assert host.run("scripts/setup", "test").returncode == 0
+    assert host.calls() == [
+        f"micromamba create -y -q -p {host.build}/julia --override-channels -c conda-forge "
+        "julia=1.10"
+    ]
+
+
 def test_only_missing_python_packages_are_installed(host):
     host.stub(
         "../build/venv/bin/python",

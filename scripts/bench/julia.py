@@ -14,7 +14,7 @@ from rig import (
     output_of,
     take_turns,
 )
-from tasks import SAME, SIDES, judge_lead, peer
+from tasks import SAME, SIDES, Side, judge_lead, peer
 
 JULIA = [PEERS / "julia", "--startup-file=no"]
 WITH_PACKAGE = [
@@ -32,7 +32,7 @@ def functions(settings: Settings, report: Report) -> None:
     output_of(*WITH_PACKAGE, "-e", "using Farcall")  # so that no round precompiles it
     our_side = [*WITH_PACKAGE, HERE / "with_farcall.jl", WORKERS, settings.size(100_000, 1000)]
     pmap = [*JULIA, HERE / "peers/with_julia_pmap.jl", WORKERS, settings.size(20_000, 1000)]
-    sides = {
+    sides: dict[str, Side] = {
         "farcall": partial(figures_of, *our_side),
         "pmap": partial(figures_of, *pmap),
         "calls": peer("julia", settings.size(40_000, 1000)),

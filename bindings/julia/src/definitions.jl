@@ -6,7 +6,7 @@
 "What a worker is sent. Links in these bytes count through `uses`."
 mutable struct Definition
     const name::Symbol
-    const module_name::Symbol
+    const module_path::Vector{Symbol}
     kind::Symbol  # :function, :struct, :abstract, :primitive or :variable
     declaration::Vector{UInt8}
     methods::Vector{UInt8}  # signatures and statements
@@ -19,7 +19,8 @@ mutable struct Definition
     essence::Key
 
     function Definition(name::Symbol, owner::Module)
-        return new(name, nameof(owner), :variable, UInt8[], UInt8[], UInt8[], Symbol[], [], 0, 0)
+        path = Symbol[fullname(owner)...]
+        return new(name, path, :variable, UInt8[], UInt8[], UInt8[], Symbol[], [], 0, 0)
     end
 end
 
@@ -178,8 +179,8 @@ end
 
 function own_digests(definition::Definition)::Tuple{Key,Key}
     name = is_made_up(definition.name) ? Symbol() : definition.name
-    (; module_name, kind, declaration, methods) = definition
-    essence = digest(encode(NoLinks(), Any[name, module_name, kind, declaration, methods]))
+    (; module_path, kind, declaration, methods) = definition
+    essence = digest(encode(NoLinks(), Any[name, module_path, kind, declaration, methods]))
     return digest(encode(NoLinks(), Any[essence, definition.name, definition.labels])), essence
 end
 

@@ -51,7 +51,7 @@ end
 "Makes a global, or a type or function that has no methods yet."
 function declare!(installed::Installed, definition::Definition)::Union{Core.TypeName,GlobalRef}
     haskey(installed.targets, definition.key) && return installed.targets[definition.key]
-    mod, name = new_module(definition.module_name), definition.name
+    mod, name = new_module(last(definition.module_path)), definition.name
     coder = Coder(Resolver(installed, definition.uses), IOBuffer(definition.declaration))
     if definition.kind === :variable
         Core.eval(mod, Expr(:global, Expr(:(::), name, deserialize(coder))))

@@ -34,9 +34,14 @@ module Model
 const DEPTH = 3
 width = 4
 module Inner
-twice(number) = 2number
+factor = 2
+twice(number) = factor * number
 end
 size() = Inner.twice(DEPTH * width)
+end
+
+module Inner
+factor = 7
 end
 
 @testset "functions and closures" begin
@@ -45,6 +50,7 @@ end
     @test remotely(is_even, 10)
     @test remotely(() -> (scaled([1, 2], 1, 1), scaled([1.0], 0, 1; by=5))) == ([4, 6], [6.0])
     @test remotely(() -> Model.size() + Model.Inner.twice(1) + Main.Model.width) == 30
+    @test remotely(() -> (Inner.factor, Model.Inner.factor)) == (7, 2)
     @test remotely(() -> @ccall abs((-3)::Cint)::Cint) == 3
     @test remotely(number -> (other -> number + other), 1)(2) == 3
     @test remotely(getpid) != getpid()
