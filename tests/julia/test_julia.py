@@ -28,7 +28,7 @@ def cluster(cluster_script, private_folders, julia, tmp_path):
 def test_the_installed_package_passes_its_own_tests(julia, machine, standin, tmp_path):
     (installed,) = (julia.folder / "depot/packages/Farcall").iterdir()
     env = julia.env | standin | {"FARCALL_TEST_STANDIN": 1}
-    command = [*julia.command, installed / "test/runtests.jl"]
+    command = [*julia.command, "--threads=2", installed / "test/runtests.jl"]
     printed = machine.output(command, env=env, cwd=tmp_path, timeout=600)
     assert re.findall(r"^  (\w+) +\| +\d+", printed, re.M) == [
         *("code", "gpu", "values", "jobs", "errors", "pools")

@@ -23,7 +23,7 @@ read_devices(output, error) = Vector{Dict{String,Any}}(read_reply(output, error)
 
 "Submits what a line of a task file would describe."
 function submit_task(interpret::Function, pool::Pool, task::Dict{String,Any}, options::Owned)
-    job = call_slowly(:farcall_job_from_task, to_value(task), options)
+    job = call_slowly(:farcall_job_from_task, [to_value(task), options])
     return submit_job(interpret, pool, job)
 end
 
@@ -52,7 +52,7 @@ function sweep(pool::Pool, operations::AbstractString; keywords...)::Vector{Futu
     options = job_options(pool, keywords)
     has_option(options, "output") && throw(Error(:bad_input, "a sweep has no `output` in Julia"))
     task = to_value(Dict{String,Any}("reduce" => operations))
-    points = Owned(free_sweep, call_slowly(:farcall_sweep_from_task, task, options))
+    points = Owned(free_sweep, call_slowly(:farcall_sweep_from_task, [task, options]))
     count = @ccall libfarcall.farcall_sweep_size(points::Handle)::Csize_t
     return map(1:count) do point
         job = @checked farcall_sweep_job(points::Handle, (point - 1)::Csize_t)::Handle
@@ -66,7 +66,7 @@ end
 The samples that [`reduce`](@ref) would see, as an array with a row for each.
 """
 function sample(pool::Pool; keywords...)::Future
-    job = call_slowly(:farcall_job_sample_array, job_options(pool, keywords))
+    job = call_slowly(:farcall_job_sample_array, [job_options(pool, keywords)])
     return submit_job(read_samples, pool, job)
 end
 

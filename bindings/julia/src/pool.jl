@@ -78,7 +78,7 @@ function open_pool(settings::Owned, interpreter::Owned)::Pool
     copied = @ccall libfarcall.farcall_options_copy(settings::Handle)::Handle
     options = Owned(free_options, copied, console)
     handle = try
-        call_slowly(:farcall_pool_open, options)
+        call_slowly(:farcall_pool_open, [options])
     catch failure
         failure isa Error && release(console)
         rethrow()
@@ -180,7 +180,7 @@ function shut_down(pool::Pool)::Nothing
     handle = @lock pool.lock swapfield!(pool, :handle, C_NULL)
     handle == C_NULL && return
     close(pool.watchers[1])
-    call_on_thread(:farcall_pool_close, [handle])
+    call_on_thread(:farcall_pool_close, [handle], pool)
     foreach(close, pool.watchers)
     @lock pool.lock foreach(settle!, collect(values(pool.pending)))
     show_waiting(pool.console)
@@ -189,7 +189,8 @@ function shut_down(pool::Pool)::Nothing
     return
 end
 
-Base.close(pool::Pool)::Nothing = uninterrupted(shut_down, pool)
+# In a task of its own, which goes on if Ctrl-C ends this one's wait.
+Base.close(pool::Pool)::Nothing = fetch(@async shut_down(pool))
 
 # A signal may have stopped Julia inside the library. The janitor then gives the workers back.
 function close_open_pools(exit_code::Integer)::Nothing

@@ -84,9 +84,11 @@ function name_entry_points()::Nothing
     precompile(devices, (Pool,))
     precompile(fetch, (Future,))
     precompile(read_answer, (Any, Nothing))
-    precompile(call_checked_on_thread, (Symbol, Vector{Owned}))
+    precompile(call_slowly, (Symbol, Vector{Owned}))
+    precompile(run_slow_call, (Handle,))
     precompile(new_options, (Nothing, Any))
     precompile(shut_down, (Pool,))
+    precompile(close, (Pool,))
     precompile(close_open_pools, (Cint,))
     return
 end

@@ -21,6 +21,8 @@ end
 @testset "many tasks share a pool" begin
     tasks = [Threads.@spawn remotely(-, number) for number in 1:200]
     @test fetch.(tasks) == -(1:200)
+    tasks = [Threads.@spawn fetch(Farcall.exec(pool, `echo $number`))["stdout"] for number in 1:8]
+    @test fetch.(tasks) == ["$number\n" for number in 1:8]
 end
 
 @testset "a cancel ends a running call, and the next process is set up again" begin
