@@ -25,6 +25,7 @@ cuda = Names(curand=Names(CURAND_RNG_PSEUDO_PHILOX4_32_10=0))
 """
 
 
+@pytest.mark.long
 def test_each_side_gives_figures_unless_its_answers_are_wrong(machine, standin, tmp_path):
     (tmp_path / "torch.py").write_text(NUMPY_AS_TORCH)
     (tmp_path / "cupy.py").write_text(CUPY_WITH_WRONG_NORMALS)

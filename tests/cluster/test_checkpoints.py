@@ -10,6 +10,8 @@ from support.checkpoints import TRAINER, column, events
 from support.slurm import SBATCH, await_text, jobs_in, json_lines, limit_to, lines
 from support.tasks import task_lines
 
+pytestmark = pytest.mark.long
+
 
 def attempt(number, signal):
     return [f"{number} began", f"{number} {signal}", f"{number} saved"]

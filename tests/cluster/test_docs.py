@@ -20,6 +20,7 @@ SCALED_DOWN = {
     r"--until-stderr \S+": "--until-stderr 1e-2",
     r"compile --arch": "compile --expr u0 --arch",
     r"(?m)^make (demo|test)\b.*": "",
+    r"(?m)^(make dist|pip install|source .*--zsh).*": "",  # which have tests of their own
     r"(?m)^make install": f"make -s -C '{ROOT}' BUILD='{BUILD}' install",
     r"(?m)^farcall sbatch": "farcall sbatch --wait",
     r"(?m)^(mpirun|farcall compile) ": r"on gpu1 \1 ",  # the login host has no GPU or toolkit

@@ -23,6 +23,8 @@ from support.slurm import (
     occupy,
 )
 
+pytestmark = pytest.mark.long
+
 
 class Session:
     """`farcall run -`, fed one task at a time."""

@@ -24,6 +24,7 @@ WITHOUT_CLUSTERS = 'for a; do shift; [[ $a == --clusters=* ]] || set -- "$@" "$a
 federations = pytest.mark.parametrize("cluster_flag", [[], ["--slurm-args=--clusters=east"]])
 
 
+@pytest.mark.long
 def test_the_end_of_a_long_job_is_seen_before_slurm_forgets_it(cluster, tmp_path):
     """Slurm purges once a minute, so the wrapper hides each job that it might have purged. The job
     ends just after the sixteenth look, by when a pause that only grew would be too long."""

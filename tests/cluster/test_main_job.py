@@ -39,6 +39,7 @@ def test_devices_come_back_to_a_coordinator_that_opens_no_cuda(cluster, standin,
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.long
 def test_a_build_that_never_saw_the_toolkit_runs_on_gpus(cluster, standin, toolkit, tmp_path):
     assert cluster.run(["test", "-e", toolkit / "include/cuda.h"]).returncode == 1
     program = tmp_path / "build/bin/farcall"

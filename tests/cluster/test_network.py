@@ -82,6 +82,7 @@ def test_a_bad_listen_address_submits_nothing(cluster, name):
     assert not cluster.queue()
 
 
+@pytest.mark.long
 def test_no_way_back_fails_within_a_minute_and_lists_what_was_tried(cluster):
     with only_slurms_ports(cluster, "drop"):
         result = cluster.farcall(*ON_A_NODE, *PORT, "--json", timeout=60)

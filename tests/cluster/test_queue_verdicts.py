@@ -80,6 +80,7 @@ def test_a_submission_waits_for_a_late_verdict(cluster, brief, tmp_path, asked):
     assert "can never start" in done.stderr or "Slurm refused" in done.stderr
 
 
+@pytest.mark.long
 def test_a_job_over_the_limit_that_slurm_lets_wait_is_kept_with_a_warning(cluster, tmp_path):
     """So it is where a QOS lifts the limit, and where the scheduler is far behind."""
     env = show_reason(tmp_path, "Priority")

@@ -39,7 +39,7 @@ def test_queue_once_and_then_try_edit_interrupt_and_quit(cluster, standin, tmp_p
     assert cluster.queue() == [job]
     terminal.type("quit\r")
     assert terminal.exit_status() == 0
-    assert cluster.queue() == []
+    assert {job.state for job in cluster.queue()} <= {"COMPLETING"}  # Slurm's own clearing up
 
 
 def test_a_wait_in_the_queue_can_be_watched_and_a_hang_up_ends_it(cluster, tmp_path):

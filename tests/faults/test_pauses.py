@@ -72,6 +72,7 @@ def test_a_command_goes_on_printing_while_the_coordinator_is_suspended(farcall, 
     assert (process.returncode, errors, output.count("\n")) == (0, "", 2_000_000)
 
 
+@pytest.mark.long
 def test_a_worker_that_starts_during_a_suspension_waits(farcall, tmp_path):
     setup = f"touch {tmp_path}/go.reached; until [ -e {tmp_path}/go ]; do sleep 0.02; done"
     process = farcall.popen("exec", "--setup", setup, "--", "echo", "here")
@@ -86,6 +87,7 @@ def test_a_worker_that_starts_during_a_suspension_waits(farcall, tmp_path):
 TINY_BUFFERS = 'ip link set lo up; echo 4096 4096 4096 >/proc/sys/net/ipv4/tcp_rmem; exec "$@"'
 
 
+@pytest.mark.long
 def test_a_suspension_outlasts_the_coordinators_receive_buffer(farcall, tmp_path):
     require(os.geteuid() == 0, "needs root, for a network namespace")
     command = [farcall.path, "exec", *IMPATIENT, "--", *gate(tmp_path / "go")]

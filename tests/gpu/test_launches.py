@@ -197,6 +197,7 @@ def test_curands_buffer_is_given_back(farcall, driver, pools):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.long
 def test_the_benchmark_times_a_gpu_by_the_wall_clock(farcall, driver, pools):
     """The stand-in sleeps for 11 parts in 12, so the process's own clock would show 12 times the
     speed. That leaves a wide margin for a busy machine."""

@@ -10,6 +10,7 @@ COMMANDS = 'for i in $(seq "$2" "$3"); do CHANGING=$i "$1" exec -- printenv CHAN
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.long
 def test_ever_new_environments_leave_the_executors_memory_flat(pools, farcall, machine):
     def run_commands(first, last):
         argv = ["sh", "-c", COMMANDS, "sh", farcall.path, first, last]

@@ -76,6 +76,7 @@ def test_normals_are_close_to_live_curand(farcall, toolkit, dtype):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.long
 def test_a_count_past_32_bits_equals_live_curand(farcall, toolkit):
     job = {"seed": random.getrandbits(64), "offset": 5, "count": 2**32 + random.randrange(10**6)}
     # A piece's sum has at most 33 + 18 bits, so float64 adds it exactly.

@@ -106,6 +106,7 @@ def test_the_basket_has_known_prices_and_greeks(reduce):
     assert result["basket"]["controlled"]["stderr"] < result["basket"]["stderr"] / 2
 
 
+@pytest.mark.long
 def test_a_bootstrap_over_a_million_rows_equals_numpys_quantiles(reduce, samples):
     x = np.random.default_rng(2).lognormal(size=10**6)
     np.savetxt("x.csv", x, header="income", comments="")

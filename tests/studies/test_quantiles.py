@@ -85,6 +85,7 @@ def has_saved_or_ended(process, journal, before):
 
 
 @pytest.mark.unsanitized("its job would take minutes")
+@pytest.mark.long
 def test_a_journal_resumes_a_later_pass(farcall, reduce, tmp_path):
     job = [*ASKED, "--expr=lgamma(1 + pow(u0, u1)) * tgamma(1 + u2)", "--count=3e7"]
     command = ["reduce", *job, "--device=cpu", "--threads=1", "-j1", "--journal=j", "--json"]
