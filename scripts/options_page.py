@@ -9,9 +9,10 @@ import sys
 INTRODUCTION = """\
 # Options
 
-`farcall COMMAND --help` lists the options of one command, and `make options-page` writes this page from the same table.
-Each option is also an option of the library, and a keyword in Python and Julia with `_` for `-`. One that concerns a single task is
-also a key of a [task file](commands.md#task-files).
+`farcall COMMAND --help` lists the options of one command, and `make options-page` writes this page
+from the same table. Each option is also an option of the library, and a keyword in Python and Julia
+with `_` for `-`. One that concerns a single task is also a key of a
+[task file](commands.md#task-files).
 """
 OPTION = re.compile(r"^  (?:(-\w), |    )(--\S+(?: \S+)?)(.*(?:\n {30}.*)*)", re.MULTILINE)
 GROUP = re.compile(r"^([A-Z][^\n:]*):\n((?:  (?:-\w, |    )--.*\n| {30}.*\n)+)", re.MULTILINE)
