@@ -26,6 +26,7 @@ class StubbedMachine:
         for tool in [*PRESENT.split(), "python3", "../build/venv/bin/python"]:
             self.stub(tool, "")
         self.stub("../build/openmpi5/bin/mpirun", "")
+        self.stub("../build/julia/bin/julia", "")
         self.stub("pkg-config", 'for name; do ! test -e "$STUBS/lacks/$name" || exit; done')
         self.become(0)
 
@@ -210,6 +211,17 @@ def test_open_mpi_5_comes_from_conda_forge(host):
     assert host.calls() == [
         f"micromamba create -y -q -p {host.build}/openmpi5 --override-channels -c conda-forge "
         "openmpi=5"
+    ]
+
+
+def test_julia_comes_from_conda_forge(host):
+    (host.build / "julia/bin/julia").unlink()
+    assert "going on without Julia" in host.run("scripts/setup", "test").stderr
+    host.recorder("micromamba")
+    assert host.run("scripts/setup", "test").returncode == 0
+    assert host.calls() == [
+        f"micromamba create -y -q -p {host.build}/julia --override-channels -c conda-forge "
+        "julia=1.10"
     ]
 
 

@@ -22,6 +22,7 @@ import tasks
 from report import Report
 from rig import BUILD, HERE, PEERS, Failure, Settings, Unavailable, say
 
+import julia
 import pools
 import studies
 
@@ -33,6 +34,7 @@ ROWS = {
     "slurm": pools.slurm,
     "warm": pools.warm,
     "exec": tasks.commands,
+    "julia": julia.functions,
     "python": functions.calls,
     "numpy": functions.array,
     "small": small.small_jobs,
