@@ -203,8 +203,9 @@ static void free_worker(struct fc_core *core, struct fc_worker *worker) {
 }
 
 void fc_core_release(struct fc_core *core) {
-    if (core->actions) /* or else it was never begun */
-        fc_packing_release(core);
+    if (!core->actions) /* it was never begun */
+        return;
+    fc_packing_release(core);
     for (size_t i = 0; i < core->slot_count; i++)
         free_worker(core, core->slots[i]);
     for (size_t i = 0; i < core->worker_count; i++)

@@ -244,12 +244,12 @@ static void request_successor(struct fc_core *core, struct fc_allocation *alloca
     if (!allocation->wants_successor || allocation->has_successor || core->elastic.failures ||
         core->failure || allocation->stage != FC_ALLOCATION_SUBMITTED)
         return;
+    if (allocation->is_added) /* a task that needs its like will ask for that */
+        return;
     allocation->has_successor = true;
     struct census total = count_all_workers(core);
     if (total.alive - total.replaced + allocation->workers > core->policy.max_workers)
         allocation->has_successor = false;
-    else if (allocation->is_added)
-        allocation->has_successor = false; /* a task that needs its like will ask for that */
     else if (allocation->made_for.ranks)
         core->actions->request_for_needs(core, &allocation->made_for, allocation->workers,
                                          allocation, NULL);

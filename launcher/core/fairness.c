@@ -103,7 +103,7 @@ struct fc_job *fc_worker_next_own_job(const struct fc_worker *worker) {
 struct fc_list *fc_submitters_next_queue(struct fc_scheduler *scheduler, struct fc_worker *worker) {
     struct fc_job *own = fc_worker_next_own_job(worker);
     struct fc_submitter *next = NULL;
-    if (own)
+    if (own && own != job_at(worker->own_jobs.next))
         fc_list_push_front(&worker->own_jobs, &own->in_queue);
     for (struct fc_list *at = scheduler->submitters.next; at != &scheduler->submitters;
          at = at->next)

@@ -39,7 +39,7 @@ void fc_gpu_share_find(struct fc_gpu_share *share, const farcall_value *settings
     unsigned owners = count_owners(settings, place, count);
     share->own_count = owners && count > owners ? count / owners : 1;
     add_name(&share->own, list, own_place);
-    for (unsigned i = 1; i < share->own_count; i++)
+    for (unsigned i = 1; owners && i < share->own_count; i++)
         add_name(&share->own, list, (own_place + i * owners) % (share->own_count * owners));
 }
 

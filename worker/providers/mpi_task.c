@@ -246,8 +246,9 @@ int fc_mpi_task_run_rank(char **command) {
     }
     if (fc_read_cores(grant, &cores))
         sched_setaffinity(0, sizeof cores, &cores);
-    if (getenv(FOLDER_VARIABLE)) /* as mpirun has passed its own node's on */
-        keep_files_in(getenv(FOLDER_VARIABLE));
+    const char *folder = getenv(FOLDER_VARIABLE);
+    if (folder) /* as mpirun has passed its own node's on */
+        keep_files_in(folder);
     setenv("CUDA_VISIBLE_DEVICES", separator + 1, 1);
     setenv(FC_GRANT_GPUS, separator + 1, 1);
     copy_variable("RANK", "OMPI_COMM_WORLD_RANK");
