@@ -388,3 +388,18 @@ def test_what_pip_has_put_in_a_folder_is_neither_sent_nor_reloaded():
             Path("own.py").write_text(f"import tool\nN = {k}\n")
             seen.append(pool.submit(look).result())
     assert seen == [(0, seen[0][1]), (1, seen[0][1])]
+
+
+@script
+def test_a_folder_of_data_hides_no_package_that_only_the_workers_have():
+    Path("tracker/runs").mkdir(parents=True)
+    Path("theirs").mkdir()
+    Path("theirs/tracker.py").write_text("N = 1\n")
+
+    def look():
+        import tracker
+
+        return tracker.N
+
+    with farcall.Pool(env={"PYTHONPATH": f"{os.environ['PYTHONPATH']}:theirs"}) as pool:
+        assert pool.submit(look).result() == 1

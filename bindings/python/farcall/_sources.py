@@ -156,6 +156,7 @@ class Sources:
         with self._lock:
             if self._missing and (self._searched != sys.path or _has_changed(self._folder_stamps)):
                 missing, self._missing, self._folder_stamps = self._missing, set(), {}
+                self._searched = list(sys.path)
                 for name in missing:
                     self.note(name)
             if self._stamps and _has_changed(self._stamps):
@@ -179,7 +180,6 @@ class Sources:
 
     def _find(self, name: str) -> str | None:
         """As Python does, it takes a plain folder only if nothing else has the name."""
-        self._searched = list(sys.path)
         folders = [os.path.abspath(folder) for folder in self._search_path or sys.path]
         for folder in filterfalse(is_installed, folders):
             self._folder_stamps.setdefault(folder, _settled_stamp_of(folder))
@@ -197,6 +197,8 @@ class Sources:
             gathered = self._read_all(top)
         except (_TooLarge, OSError):
             gathered = {}
+        if _is_plain_folder(self._places[top]) and not any(s.text for s in gathered.values()):
+            gathered = {}  # a folder of data, such as wandb, must not hide the nodes' own package
         others = {name: s for name, s in self.bundle.items() if name.partition(".")[0] != top}
         if others | gathered != self.bundle:
             self.bundle = others | gathered
