@@ -1,5 +1,5 @@
 /* The arithmetic of --generator sobol, for CPUs and GPUs alike. Every constant and the order of
- * every operation is part of numerics 1. docs/sobol.md is the manual.
+ * every operation is part of numerics 1. docs/reference/sobol.md is the manual.
  *
  * Sample i is point i / R of replicate i % R, where R is FC_SOBOL_REPLICATES. Its draw d depends on
  * one block of Philox, number d of a subsequence. Within the sequence's dimensions that is the

@@ -1,5 +1,5 @@
 /* All that a worker needs to join a pool. It holds the key, so it is never in arguments. A worker
- * reads it as one line on standard input; docs/faults.md says how it gets there. */
+ * reads it as one line on standard input; docs/reference/faults.md says how it gets there. */
 #ifndef FC_PROTO_TICKET_H
 #define FC_PROTO_TICKET_H
 

@@ -40,7 +40,8 @@ install: all
 	install -D -m 644 -t "$$TARGET/share/modulefiles/farcall" $(MODULE_FILE)
 	install -D -m 644 -t "$$TARGET/include" $(BUILD)/include/farcall.h
 	install -D -m 644 -t "$$TARGET/include/farcall" $(BUILD)/include/farcall/*.h
-	install -D -m 644 -t "$$TARGET/share/doc/farcall" README.md docs/*.md
+	install -D -m 644 -t "$$TARGET/share/doc/farcall" README.md
+	cp -R docs "$$TARGET/share/doc/farcall/"
 	install -D -m 644 -t "$$TARGET/share/doc/farcall/licenses" docs/licenses/*
 	cp -R examples "$$TARGET/share/doc/farcall/"
 	@if $(BUILD)/bin/farcall --version >/dev/null 2>&1; then $(MAKE) -s install-help; \

@@ -26,7 +26,7 @@ test-long:
 
 .PHONY: options-page
 options-page: $(BUILD)/bin/farcall
-	python3 scripts/options_page.py $< >docs/options.md
+	python3 scripts/options_page.py $< >docs/reference/options.md
 
 test-gpu:
 	tests/gpu/run

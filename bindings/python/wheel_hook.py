@@ -16,7 +16,9 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 class NativeBuild(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
-            sys.exit("farcall has no editable install. Run `make python`; see docs/python.md.")
+            sys.exit(
+                "farcall has no editable install. Run `make python`; see docs/reference/python.md."
+            )
         self._scratch = tempfile.TemporaryDirectory()
         tree = os.environ.get("FARCALL_WHEEL_TREE") or self._build_tree(self._scratch.name)
         this_platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")

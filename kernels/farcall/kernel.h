@@ -1,5 +1,5 @@
-/* The header of a user's kernel: one C function that makes one sample. docs/kernels.md is its
- * manual.
+/* The header of a user's kernel: one C function that makes one sample. docs/reference/kernels.md is
+ * its manual.
  *
  *     FARCALL_PARAMS(radius);
  *     FARCALL_OUTPUTS(inside);

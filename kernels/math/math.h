@@ -1,5 +1,6 @@
 /* C's math as fc_NAME and fc_NAMEf, with the same bits on every CPU and GPU. Compile it with
- * contraction off. The bits are part of numerics 1 and never change; docs/math.md has the errors.
+ * contraction off. The bits are part of numerics 1 and never change; docs/reference/math.md has the
+ * errors.
  */
 #ifndef FC_KERNELS_MATH_MATH_H
 #define FC_KERNELS_MATH_MATH_H

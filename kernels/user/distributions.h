@@ -1,6 +1,6 @@
-/* Draws from the usual distributions, which docs/distributions.md describes. They are made from
- * farcall_u32, farcall_uniform and farcall_normal alone, so whoever includes this has chosen those.
- * Every constant and the order of every operation is part of numerics 1.
+/* Draws from the usual distributions, which docs/reference/distributions.md describes. They are
+ * made from farcall_u32, farcall_uniform and farcall_normal alone, so whoever includes this has
+ * chosen those. Every constant and the order of every operation is part of numerics 1.
  *
  * On a GPU each call of a draw brings its own copy of Philox, so a loop draws in one place. Bad
  * parameters are turned away before any loop, since a NaN would never be accepted. */

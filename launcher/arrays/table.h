@@ -1,4 +1,5 @@
-/* Reads a table of numbers, as spreadsheets and programs save one. docs/data.md has the rules. */
+/* Reads a table of numbers, as spreadsheets and programs save one. docs/reference/data.md has the
+ * rules. */
 #ifndef FC_ARRAYS_TABLE_H
 #define FC_ARRAYS_TABLE_H
 

@@ -1,4 +1,4 @@
-/* A pool at one moment, as plain data. docs/shell.md lists the keys. */
+/* A pool at one moment, as plain data. docs/reference/shell.md lists the keys. */
 #include "launcher/coordinator/server.h"
 
 #include "proto/support/clock.h"

@@ -318,8 +318,9 @@ FARCALL_API farcall_job *farcall_job_exec(size_t count, const char *const *argum
                                           const farcall_options *options, farcall_error **error);
 
 /* An interpreter is a program that stays on each worker between tasks, and answers requests in a
- * format of its own. The Python and Julia packages are built on it, and docs/interpreters.md has
- * its protocol. It runs in the directory and environment that this process has now. */
+ * format of its own. The Python and Julia packages are built on it, and
+ * docs/reference/interpreters.md has its protocol. It runs in the directory and environment that
+ * this process has now. */
 FARCALL_API farcall_interpreter *farcall_interpreter_new(size_t count, const char *const *command,
                                                          farcall_error **error);
 FARCALL_API void farcall_interpreter_free(farcall_interpreter *interpreter);
@@ -364,7 +365,8 @@ FARCALL_API farcall_job *farcall_job_from_task(const farcall_value *task,
 FARCALL_API farcall_job *farcall_job_devices(farcall_error **error);
 
 /* Describes the pool as it is now, without waiting for workers: {"pool":…,"pid":…,"workers":[…],
- * "allocations":[…],"jobs":[…],"gpu_hours":{"used":…,"idle":…}}. docs/shell.md has every key. */
+ * "allocations":[…],"jobs":[…],"gpu_hours":{"used":…,"idle":…}}. docs/reference/shell.md has every
+ * key. */
 FARCALL_API farcall_job *farcall_job_status(farcall_error **error);
 
 /* Measures one worker's device beside hand-written CUDA, cuRAND or plain C. */
@@ -392,7 +394,8 @@ FARCALL_API farcall_value *farcall_doctor(const farcall_options *options, farcal
  * file, and is FARCALL_BAD_INPUT if that is in use, damaged, no journal, or of other work.
  *
  * This gives a copy of the job with a fixed place in its journal, or in that of `options`, and is
- * FARCALL_BAD_INPUT if the place holds a different job. docs/journal.md says when that helps. */
+ * FARCALL_BAD_INPUT if the place holds a different job. docs/reference/journal.md says when that
+ * helps. */
 FARCALL_API farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number,
                                               uint32_t part, const farcall_options *options,
                                               farcall_error **error);

@@ -1,4 +1,4 @@
-/* A journal's bytes: one line of text, then records. docs/journal.md describes them. */
+/* A journal's bytes: one line of text, then records. docs/reference/journal.md describes them. */
 #ifndef FC_JOURNAL_FORMAT_H
 #define FC_JOURNAL_FORMAT_H
 

@@ -1,4 +1,5 @@
-"""The manual's commands, typed on the test cluster as they stand but for their size."""
+"""The manual's commands, typed on the test cluster as they stand but for their size.
+test_guide.py follows the guide."""
 
 import gzip
 import re
@@ -45,15 +46,19 @@ def scaled_down(text):
     return text
 
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WITH_COMMANDS = [p for p in PAGES if blocks(p, "sh") and p.name not in MAINTAINERS_PAGES]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+WITH_COMMANDS = [
+    page
+    for page in PAGES
+    if blocks(page, "sh") and page.name not in MAINTAINERS_PAGES and page.parent.name != "guide"
+]
 
 
 @pytest.fixture
 def desk(tmp_path, machine):
     """A folder with the files that the manual takes its reader to have."""
-    [tasks] = [b for b in blocks(ROOT / "docs/commands.md", "") if '"after"' in b]
-    plugin = blocks(ROOT / "docs/plugins.md", "c")[0]
+    [tasks] = [b for b in blocks(ROOT / "docs/reference/commands.md", "") if '"after"' in b]
+    plugin = blocks(ROOT / "docs/reference/plugins.md", "c")[0]
     files = {
         "configs.txt": "a.cfg\nb.cfg\n",
         "files.txt": "lines.gz\n",
@@ -61,10 +66,10 @@ def desk(tmp_path, machine):
         "hosts": "gpu1 slots=2\n",
         "hypotenuse.c": plugin,
         "fit.c": FIT,
-        "option.c": blocks(ROOT / "docs/kernels.md", "c")[0],
-        "resample.c": blocks(ROOT / "docs/data.md", "c")[0],
+        "option.c": blocks(ROOT / "docs/reference/kernels.md", "c")[0],
+        "resample.c": blocks(ROOT / "docs/reference/data.md", "c")[0],
         "returns.csv": "return\n0.01\n-0.02\n",
-        "walk.c": blocks(ROOT / "docs/arrays.md", "c")[0],
+        "walk.c": blocks(ROOT / "docs/reference/arrays.md", "c")[0],
         "tasks.jsonl": scaled_down(tasks),
         **dict.fromkeys(["train.py", "simulate.py", "plot.py"], "import sys; print(sys.argv)"),
     }

@@ -70,7 +70,7 @@ def test_monte_carlo(follow):
 
 
 def test_training(follow):
-    *_, continued, detached = follow("training.md")
+    *_, continued, _, detached = follow("training.md")
     for table in (continued, (follow.desk / "results.csv").read_text()):
         assert table.count(",ok,") == 4 and table.splitlines()[0].endswith(",loss")
     assert "epoch 4" in (follow.desk / "logs/0.01-64.1.log").read_text() and "epoch 4" in detached
@@ -97,7 +97,7 @@ def test_the_guide_stays_short():
 
 def test_the_page_of_options_is_that_of_the_table(machine, farcall):
     made = machine.output([sys.executable, ROOT / "scripts/options_page.py", farcall.path])
-    assert made == (ROOT / "docs/options.md").read_text(), "run `make options-page`"
+    assert made == (ROOT / "docs/reference/options.md").read_text(), "run `make options-page`"
     assert "| `-j`, `--workers N` | default one per GPU" in made
 
 

@@ -14,7 +14,7 @@
 
 typedef struct {
     const char *name;
-    double bound; /* in ulps, for both types, as in docs/math.md */
+    double bound; /* in ulps, for both types, as in docs/reference/math.md */
     int (*unary)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
     int (*binary)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t);
 } reference;

@@ -24,7 +24,7 @@ def test_the_layout_of_a_wheel_has_the_command_and_runs_the_readmes_example(mach
 
 
 def test_the_documented_interpreter_works(machine, tmp_path):
-    page = (ROOT / "docs/interpreters.md").read_text()
+    page = (ROOT / "docs/reference/interpreters.md").read_text()
     interpreter, job = re.findall(r"```(?:python|c)\n(.*?)```", page, re.DOTALL)
     (tmp_path / "reverse.py").write_text(interpreter)
     (tmp_path / "main.c").write_text(f"""

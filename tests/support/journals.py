@@ -1,4 +1,4 @@
-"""Reading a journal as docs/journal.md describes it, with none of the product's code."""
+"""Reading a journal as docs/reference/journal.md describes it, with none of the product's code."""
 
 import hashlib
 import struct

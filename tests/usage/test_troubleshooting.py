@@ -10,7 +10,7 @@ STRING = r'"(?:[^"\\\n]|\\.)*"'
 
 def quoted(heading):
     """The first column of each table that has this heading."""
-    page = (ROOT / "docs/troubleshooting.md").read_text()
+    page = (ROOT / "docs/reference/troubleshooting.md").read_text()
     tables = re.findall(rf"^\| {heading} \|.*\n\| --- .*\n((?:\|.*\n)+)", page, re.MULTILINE)
     texts = [row.split(" | ")[0].strip("|` ") for table in tables for row in table.splitlines()]
     assert texts

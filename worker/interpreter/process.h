@@ -1,6 +1,7 @@
-/* One interpreter: a long-lived child of the executor, and the socket to it. docs/interpreters.md
- * has what they say to each other. Only the executor's thread uses it, and every call blocks. A
- * time-out or a cancel ends the executor, and the supervisor then ends this with it. */
+/* One interpreter: a long-lived child of the executor, and the socket to it.
+ * docs/reference/interpreters.md has what they say to each other. Only the executor's thread uses
+ * it, and every call blocks. A time-out or a cancel ends the executor, and the supervisor then ends
+ * this with it. */
 #ifndef FC_INTERPRETER_PROCESS_H
 #define FC_INTERPRETER_PROCESS_H
 

@@ -1,4 +1,4 @@
-# On a worker: the loop that speaks the protocol of docs/interpreters.md with the executor.
+# On a worker: the loop that speaks the protocol of docs/reference/interpreters.md with the executor.
 
 const CHANNEL = Cint(3)
 const F_SETFD, FD_CLOEXEC = Cint(2), Cint(1)

@@ -1,4 +1,4 @@
-"""On a worker: frames to and from the executor, as docs/interpreters.md has them."""
+"""On a worker: frames to and from the executor, as docs/reference/interpreters.md has them."""
 
 import contextlib
 import mmap
