@@ -1,4 +1,4 @@
-"""A worker's end of the wire, written from docs/internals/protocol.md and not from the product's code."""
+"""A worker's end of the wire, written from the protocol's page and not from the product's code."""
 
 import contextlib
 import ctypes
