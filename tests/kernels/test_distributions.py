@@ -1,4 +1,4 @@
-"""The draws of docs/reference/distributions.md fit SciPy's distributions, with the same bits everywhere.
+"""The documented draws fit SciPy's distributions, with the same bits everywhere.
 
 One kernel makes every case, so it is compiled once for each device."""
 
