@@ -1,7 +1,7 @@
 """Usage: check_structure.py OBJECT_FOLDER SOURCE...
 
-Checks the rules of docs/internals/architecture.md on which code may use which. What a file uses is read from
-its object file, so it holds whatever the headers say."""
+Checks the rules of docs/internals/architecture.md on which code may use which. What a file uses is
+read from its object file, so it holds whatever the headers say."""
 
 import re
 import subprocess

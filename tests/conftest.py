@@ -1,4 +1,4 @@
-"""The fixtures of the whole suite, and its closing line. docs/internals/testing.md describes them."""
+"""The suite's fixtures and its closing line. docs/internals/testing.md describes them."""
 
 import importlib.util
 import shutil

@@ -269,6 +269,7 @@ static bool handle_message(void *context, const struct fc_message *message) {
     case FC_ASSET:
         return take_asset(message->body);
     case FC_GRANT:
+        run_batch(executor); /* whose tasks have the grant before */
         return fc_task_grant_take(&executor->grant, message);
     case FC_FORGET:
         run_batch(executor); /* whose tasks came first, and may need it */

@@ -9,16 +9,7 @@ static int run_grow(const struct cli_call *call) {
     int signals = cli_watch_signals();
     farcall_pool *pool = farcall_pool_attach(name, NULL, &error);
     farcall_future *future = farcall_pool_grow(pool, call->options, &error);
-    int code = cli_await_success(call, pool, future, signals, error);
-    if (!code && call->json)
-        cli_print_json(farcall_future_output(future));
-    if (!code)
-        cli_note(FARCALL_NOTE, "the pool has %s",
-                 cli_count_workers((char[128]){0}, farcall_future_output(future)));
-    cli_stop_watching_signals(signals);
-    farcall_pool_close(pool);
-    farcall_future_free(future);
-    return code;
+    return cli_finish_resizing(call, pool, future, signals, error);
 }
 
 const struct cli_command cli_grow = {

@@ -75,6 +75,20 @@ const struct cli_command cli_down = {
     .run = run_down,
 };
 
+int cli_finish_resizing(const struct cli_call *call, farcall_pool *pool, farcall_future *future,
+                        int signals, farcall_error *error) {
+    int code = cli_await_success(call, pool, future, signals, error);
+    if (!code && call->json)
+        cli_print_json(farcall_future_output(future));
+    if (!code)
+        cli_note(FARCALL_NOTE, "the pool has %s",
+                 cli_count_workers((char[128]){0}, farcall_future_output(future)));
+    cli_stop_watching_signals(signals);
+    farcall_pool_close(pool);
+    farcall_future_free(future);
+    return code;
+}
+
 static int run_scale(const struct cli_call *call) {
     const char *text = cli_operand(call, 0);
     unsigned long long workers = text ? strtoull(text, NULL, 10) : 0;
@@ -90,16 +104,7 @@ static int run_scale(const struct cli_call *call) {
     int signals = cli_watch_signals();
     farcall_pool *pool = cli_open_pool(call, &error);
     farcall_future *future = farcall_pool_scale(pool, workers, &error);
-    int code = cli_await_success(call, pool, future, signals, error);
-    if (!code && call->json)
-        cli_print_json(farcall_future_output(future));
-    if (!code)
-        cli_note(FARCALL_NOTE, "the pool has %s",
-                 cli_count_workers((char[128]){0}, farcall_future_output(future)));
-    cli_stop_watching_signals(signals);
-    farcall_pool_close(pool);
-    farcall_future_free(future);
-    return code;
+    return cli_finish_resizing(call, pool, future, signals, error);
 }
 
 const struct cli_command cli_scale = {

@@ -56,4 +56,8 @@ void cli_let_go(int code);
 /* logind.c */
 void cli_warn_if_logout_kills(const char *what);
 
+/* Waits for the answer to scale or grow, and says what the pool has. Takes over the last four. */
+int cli_finish_resizing(const struct cli_call *call, farcall_pool *pool, farcall_future *future,
+                        int signals, farcall_error *error);
+
 #endif
