@@ -13,6 +13,7 @@ module Farcall
 using Base: @nospecializeinfer
 using FileWatching: FDWatcher
 using Libdl: Libdl
+using Random: Random, Xoshiro
 using SHA: sha256
 using Serialization: Serialization, AbstractSerializer, deserialize, serialize
 

@@ -17,11 +17,14 @@ function travels(mod::Module)::Bool
     return mod !== Base && parentmodule(mod) !== mod && travels(parentmodule(mod))
 end
 
-"A global of such a module."
+"A global of such a module, or a value that a method has captured, which travels as one."
 struct Variable
     owner::Module
     name::Symbol
+    captured::Any
 end
+
+Variable(owner::Module, name::Symbol) = Variable(owner, name, nothing)
 
 "Stands for a `:type`'s name, for a `:global`, or for the `:module` that has a global."
 struct Link
@@ -31,6 +34,12 @@ end
 
 "The number under which a type is written, or `nothing` for one that goes by its name."
 link_number(::Links, ::Core.TypeName) = nothing
+
+"What is written in place of a type's name, or `nothing`."
+function stand_in(links::Links, name::Core.TypeName)
+    number = link_number(links, name)
+    return number === nothing ? nothing : Link(number, :type)
+end
 
 "The `Core.TypeName` or `GlobalRef` that a number stands for."
 function follow_link end
@@ -58,13 +67,13 @@ decode(links::Links, bytes::Vector{UInt8}) = deserialize(Coder(links, IOBuffer(b
 struct NoLinks <: Links end
 
 function Serialization.should_send_whole_type(coder::Coder, type::DataType)
-    link_number(coder.links, type.name) === nothing || return true
+    stand_in(coder.links, type.name) === nothing || return true
     return @invoke Serialization.should_send_whole_type(coder::Any, type::DataType)
 end
 
 function Serialization.serialize(coder::Coder, name::Core.TypeName)
-    number = link_number(coder.links, name)
-    number === nothing || return serialize(coder, Link(number, :type))
+    written = stand_in(coder.links, name)
+    written === nothing || return serialize(coder, written)
     return @invoke serialize(coder::AbstractSerializer, name::Core.TypeName)
 end
 
@@ -112,3 +121,32 @@ end
 copy_of(variable::TypeVar) = TypeVar(variable.name, variable.lb, variable.ub)
 
 is_made_up(name::Symbol) = '#' in String(name)
+
+"A byte for each of the type's: zero where it has padding, and all ones elsewhere."
+function padding_mask(type::DataType)::Vector{UInt8}
+    isprimitivetype(type) && return fill(0xff, sizeof(type))
+    mask = zeros(UInt8, sizeof(type))
+    for index in 1:fieldcount(type)
+        field = padding_mask(fieldtype(type, index))
+        copyto!(mask, fieldoffset(type, index) + 1, field)
+    end
+    return mask
+end
+
+# Such an array is written whole. What happens to be in its padding would make each run of a script
+# look new to a journal.
+function Serialization.serialize(coder::Coder, array::Array)
+    element = eltype(array)
+    has_padding = isbitstype(element) && isstructtype(element) && 0x00 in padding_mask(element)
+    is_new = has_padding && !haskey(coder.table, array)
+    @invoke serialize(coder::AbstractSerializer, array::Array)
+    is_new && clear_padding!(coder.io, padding_mask(element), length(array))
+    return
+end
+
+function clear_padding!(io::IOBuffer, mask::Vector{UInt8}, count::Int)::Nothing
+    data, start = io.data, position(io) - count * length(mask)
+    for item in 0:count - 1, index in eachindex(mask)
+        data[start + item * length(mask) + index] &= mask[index]
+    end
+end

@@ -140,14 +140,18 @@ function describe(catalog::Catalog, name::Core.TypeName, uses::Uses)::Definition
         definition.declaration = encode_type(uses, type, kind)
     end
     methods = get(Vector{Method}, catalog.methods, name)
-    describe_methods!(definition, methods, Rewriter(uses, catalog.assumed, Symbol[]))
+    owner = GlobalRef(name.module, definition.name)
+    rewriter = Rewriter(uses, catalog.assumed, Symbol[], owner, IdDict())
+    describe_methods!(definition, methods, rewriter)
     return definition
 end
 
 "Its value travels with each request. A constant's type is declared, so that its uses stay fast."
 function describe(catalog::Catalog, variable::Variable, uses::Uses)::Definition
     definition = Definition(variable.name, variable.owner)
-    if isconst(variable.owner, variable.name)
+    if variable.captured !== nothing
+        type = typeof(variable.captured)
+    elseif isconst(variable.owner, variable.name)
         type = typeof(get!(catalog.assumed, variable, value_of(variable)))
     else
         type = Core.get_binding_type(variable.owner, variable.name)

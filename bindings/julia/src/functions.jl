@@ -61,7 +61,10 @@ function join_request(head::Head, inline::Vector{UInt8}, arguments::Vector{UInt8
     end
 end
 
-@nospecializeinfer function new_call_job(pool::Pool, callee::Callee, arguments::Tuple)::Handle
+"A journal knows the arguments by their `essence`, if that is given."
+@nospecializeinfer function new_call_job(
+    pool::Pool, callee::Callee, arguments::Tuple, essence::Union{Packed,Nothing}=nothing
+)::Handle
     @nospecialize arguments
     code = callee.packed.code
     sent = code === nothing ? Variable[] : code.variables
@@ -76,7 +79,7 @@ end
         callee.batch,
     )
     bytes = join_request(head, callee.packed.bytes, packed.bytes)
-    identity = callee.has_journal ? new_identity(callee, packed) : C_NULL
+    identity = callee.has_journal ? new_identity(callee, something(essence, packed)) : C_NULL
     request = Request(pointer(callee.title), bytes, pointer(blobs), length(blobs), identity)
     try
         return GC.@preserve callee packed blobs @checked farcall_job_interpret(
@@ -109,6 +112,14 @@ end
 
 read_setup_answers(_, error) = error === nothing || throw(remote_exception(error))
 
+function function_options(pool::Pool, @nospecialize(keywords))::Owned
+    options = job_options(pool, keywords)
+    isempty(keywords) && return options
+    reason = "is not for a function. These keywords are the job's: give `f` its own in a closure"
+    refuse_keywords(keywords, REDUCTION_GROUPS, reason)
+    return options
+end
+
 """
     submit(f, pool, arguments...; options...) -> Future
 
@@ -117,7 +128,7 @@ with it, as they are now. The keywords are the job's options, such as `timeout`,
 `needs`. With `ranks`, the result is a vector with each rank's.
 """
 function submit(@nospecialize(f), pool::Pool, @nospecialize(arguments...); keywords...)::Future
-    callee = Callee(f, pool, job_options(pool, keywords), UInt64(0))
+    callee = Callee(f, pool, function_options(pool, keywords), UInt64(0))
     return submit_job(read_answer, pool, new_call_job(pool, callee, arguments))
 end
 
@@ -133,7 +144,7 @@ Ctrl-C cancels the calls that are left.
 function pmap(@nospecialize(f), pool::Pool, collection, others...; keywords...)
     calls = collect(zip(collection, others...))
     results = Array{Any}(undef, size(calls))
-    callee = Callee(f, pool, job_options(pool, keywords), new_batch())
+    callee = Callee(f, pool, function_options(pool, keywords), new_batch())
     call_each!(vec(results), pool, callee, calls)
     return map(identity, results)
 end
@@ -169,8 +180,9 @@ later evaluate it before their first call. It is not evaluated in this process.
 function everywhere(pool::Pool, expression::Expr)::Nothing
     @lock pool.setup_lock begin
         packed = Base.invokelatest(pack, expression, "the expression")::Packed
+        essence = Base.invokelatest(pack, without_lines(expression), "the expression")::Packed
         callee = Callee(add_setup, pool, job_options(pool, ()), UInt64(0))
-        job = new_call_job(pool, callee, (Setup(packed),))
+        job = new_call_job(pool, callee, (Setup(packed),), essence)
         future = submit_job(read_setup_answers, pool, job; on_all=true)
         try
             fetch(future)
@@ -178,7 +190,7 @@ function everywhere(pool::Pool, expression::Expr)::Nothing
             cancel(future)
         end
         # Only now, so that a mistake does not fail every later call.
-        pool.setups = with_setup(pool.setups, packed)
+        pool.setups = with_setup(pool.setups, packed, essence)
     end
     return
 end

@@ -18,6 +18,8 @@ const FIELD_ADVICE =
 "A pool or a future."
 abstract type CallerObject end
 
+Base.broadcastable(object::CallerObject) = Ref(object)
+
 function is_handle(type::DataType)::Bool
     type <: Union{Ptr,Core.LLVMPtr} && return true
     nameof(type) in CUDA_HANDLES || return false
@@ -53,10 +55,10 @@ is_dense(type::DataType) = type <: Array || (type <: DenseVector && nameof(type)
 "Such as Regex and BigInt, which hold pointers and know how to travel without them."
 function serializes_itself(type::DataType)::Bool
     type <: Union{Type,BigFloat} && return true
-    type <: Union{Tuple,Dict,IdDict,SubArray} && return false
+    type <: Union{Tuple,Dict,IdDict,SubArray,Expr,Task} && return false
     nameof(type) === :GenericMemoryRef && return false
-    general = which(serialize, Tuple{Serialization.Serializer,Any})
-    return which(serialize, Tuple{Serialization.Serializer,type}) !== general
+    general = which(serialize, Tuple{Coder,Any})
+    return which(serialize, Tuple{Coder,type}) !== general
 end
 
 const PLAIN_TYPES = IdDict{Any,Bool}()
@@ -137,6 +139,7 @@ function copy_value(copier::HostCopier, @nospecialize(value))
     type = typeof(value)
     is_handle(type) && refuse(copier, value, HANDLE_ADVICE)
     value isa CallerObject && refuse(copier, value, "which cannot travel to a worker")
+    value isa Task && return copy_task(copier, value)
     if gpu_supertype(type) !== nothing
         array = Array(value)
         return copier.copies[value] = is_plain(typeof(array)) ? array : copy_value(copier, array)
@@ -187,6 +190,18 @@ function copy_struct(copier::HostCopier, @nospecialize(value), type::DataType)
     copied = copier.copies[value] = @ccall jl_new_struct_uninit(type::Any)::Any
     for index in defined
         field = copy_field(copier, value, type, index)
+        @ccall jl_set_nth_field(copied::Any, (index - 1)::Csize_t, field::Any)::Cvoid
+    end
+    return copied
+end
+
+"Keeps the outcome alone. CUDA.jl has its context and stream in a task's storage."
+function copy_task(copier::HostCopier, task::Task)::Task
+    istaskdone(task) || return task
+    copied = copier.copies[task] = Task(nothing)
+    for name in (:result, :_isexception, :_state)
+        index = Base.fieldindex(Task, name)
+        field = copy_field(copier, task, Task, index)
         @ccall jl_set_nth_field(copied::Any, (index - 1)::Csize_t, field::Any)::Cvoid
     end
     return copied

@@ -10,7 +10,11 @@ end
 
 Installed() = Installed(Dict(), IdDict())
 
-link_number(installed::Installed, name::Core.TypeName) = get(installed.essences, name, nothing)
+function stand_in(installed::Installed, name::Core.TypeName)
+    haskey(installed.essences, name) && return Link(installed.essences[name], :type)
+    (travels(name.module) && !is_made_up(name.name)) || return nothing
+    return WorkerType(name.module, name.name, layout_of(name))
+end
 
 "Follows the links of one definition or packed value, and declares what they lead to."
 struct Resolver <: Links

@@ -21,6 +21,11 @@ read_reduction(output, error) = Reduction(read_reply(output, error))
 read_samples(output, error) = read_reply(output, error)["result"]
 read_devices(output, error) = Vector{Dict{String,Any}}(read_reply(output, error)["workers"])
 
+function read_any_exit(output, error)
+    has_exited = error !== nothing && error.code === :task_failed && output isa Dict
+    return has_exited ? output : read_reply(output, error)
+end
+
 "Submits what a line of a task file would describe."
 function submit_task(interpret::Function, pool::Pool, task::Dict{String,Any}, options::Owned)
     job = call_slowly(:farcall_job_from_task, [to_value(task), options])
@@ -84,12 +89,12 @@ end
     exec(pool, command::Cmd; options...) -> Future
 
 Runs a command, and gives a dictionary with its `"exit"`, `"stdout"` and `"stderr"`. Any other exit
-status than 0 is a `Farcall.Error`, with that as its `output`. With `stream=true` the lines are
-printed as they come.
+status than 0 is a `Farcall.Error`, with that as its `output`, unless the command has
+`ignorestatus`. With `stream=true` the lines are printed as they come.
 """
 function exec(pool::Pool, command::Cmd; keywords...)::Future
     require_open(pool)
-    options = new_options(pool.options, keywords)
+    options = new_job_options(pool, keywords)
     # The command gets this process's variables anyway, less those that are the node's business.
     for setting in something(command.env, String[])
         name, value = split(setting, '='; limit=2)
@@ -97,7 +102,7 @@ function exec(pool::Pool, command::Cmd; keywords...)::Future
     end
     task = Dict{String,Any}("exec" => command.exec)
     isempty(command.dir) || (task["cwd"] = command.dir)
-    return submit_task(read_reply, pool, task, options)
+    return submit_task(command.ignorestatus ? read_any_exit : read_reply, pool, task, options)
 end
 
 """

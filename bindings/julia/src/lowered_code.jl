@@ -24,12 +24,15 @@ struct Rewriter
     uses::Uses
     assumed::Dict{Variable,Any}  # the constants that were read, and the names that were UNDEFINED
     assigned::Vector{Symbol}     # the globals that the worker's Main must declare
+    owner::GlobalRef             # the function or type whose methods these are
+    captured::IdDict{Any,Variable}
 end
 
 struct Undefined end
 const UNDEFINED = Undefined()
 
 function value_of(variable::Variable)
+    variable.captured === nothing || return variable.captured
     isdefined(variable.owner, variable.name) || return UNDEFINED
     return getglobal(variable.owner, variable.name)
 end
@@ -52,7 +55,7 @@ function rewrite_global(rewriter::Rewriter, mod::Module, name::Symbol)
     end
     owner = Base.binding_module(mod, name)
     is_renamed = value_of(Variable(owner, name)) !== value
-    if !travels(owner) && !is_renamed
+    if !travels(owner) && !is_renamed && value !== ARGS  # a worker's own ARGS is empty
         return GlobalRef(owner, name)
     end
     variable = Variable(is_renamed ? mod : owner, name)
@@ -97,9 +100,23 @@ function rewrite_call(rewriter::Rewriter, call::Expr, code::Vector{Any})
     return call
 end
 
+"A global method in a `let` has the block's variables in its code, and they can change."
+function rewrite_captured(rewriter::Rewriter, @nospecialize(value))::Link
+    (; owner, captured) = rewriter
+    name = Symbol("captured by $(owner.name) ($(length(captured) + 1))")
+    variable = get!(captured, value, Variable(owner.mod, name, value))
+    return Link(use!(rewriter.uses, variable), :global)
+end
+
+is_syntax(@nospecialize(value)) = value isa Union{Expr,GlobalRef,QuoteNode}
+
 function rewrite(rewriter::Rewriter, @nospecialize(node), code::Vector{Any})
     if node isa GlobalRef
         return rewrite_global(rewriter, node.mod, node.name)
+    elseif node isa Core.Box
+        return rewrite_captured(rewriter, node)
+    elseif node isa QuoteNode && !is_syntax(node.value) && !is_unchanging(node.value)
+        return rewrite_captured(rewriter, node.value)
     elseif node isa Core.ReturnNode && isdefined(node, :val)
         return Core.ReturnNode(rewrite(rewriter, node.val, code))
     elseif node isa Core.GotoIfNot

@@ -35,3 +35,28 @@ end
 function has_option(options::Owned, flag::String)::Bool
     return C_NULL != @ccall libfarcall.farcall_options_get(options::Handle, flag::Cstring)::Handle
 end
+
+# By the headings of the command's help. The library passes over what does not concern a job.
+const POOL_GROUPS = r"^(Pool|Workers|Slurm|Your site)"
+const REDUCTION_GROUPS = r"^(Samples|Compiling|Reduction)"
+const FLAG_GROUPS = Dict{String,String}()
+const FLAG_GROUPS_LOCK = ReentrantLock()
+
+function group_of(flag::String)::String
+    @lock FLAG_GROUPS_LOCK begin
+        if isempty(FLAG_GROUPS)
+            described = @ccall libfarcall.farcall_options_describe(C_NULL::Cstring)::Handle
+            for option in take_value(described)
+                FLAG_GROUPS[option["name"]] = option["group"]
+            end
+        end
+        return get(FLAG_GROUPS, flag, "")
+    end
+end
+
+function refuse_keywords(@nospecialize(keywords), groups::Regex, reason::String)::Nothing
+    for (keyword, _) in keywords
+        is_misplaced = contains(group_of(flag_of(keyword)), groups)
+        is_misplaced && throw(Error(:bad_input, "`$keyword` $reason"))
+    end
+end

@@ -60,6 +60,10 @@ function make_code(outbox::Outbox, catalog::Catalog, uses::Uses)::Code
         if target isa Variable
             push!(variables, target)
         else
+            # A module that is loaded again has new types with the old essences. To send the old
+            # ones must then come through here too.
+            is_taken = get(outbox.types, definition.essence, target) !== target
+            is_taken && !is_made_up(definition.name) && empty!(outbox.codes)
             outbox.types[definition.essence] = target
         end
     end
@@ -109,6 +113,32 @@ function follow_link(outbox::Outbox, essence::Key)::Core.TypeName
     name = @lock outbox.lock get(outbox.types, essence, nothing)
     name === nothing && throw(ArgumentError("the result has a type that only another program sent"))
     return name
+end
+
+"A type that `everywhere` has defined. The caller's type of that name may be quite another."
+struct WorkerType
+    owner::Module
+    name::Symbol
+    layout::Key
+end
+
+"A hash of the type's fields, and of those of Main's types among them."
+function layout_of(name::Core.TypeName)::Key
+    names, layouts = Core.TypeName[name], Any[]
+    for one in names
+        type = Base.unwrap_unionall(one.wrapper)::DataType
+        fields = isstructtype(type) ? Base.datatype_fieldtypes(type) : Core.svec()
+        foreach(field -> add_main_types!(names, field), fields)
+        push!(layouts, one.names, fields, ismutabletype(type))
+    end
+    return digest(encode(NoLinks(), layouts))
+end
+
+function Serialization.deserialize(coder::Coder, ::Type{WorkerType})
+    owner, name, layout = deserialize(coder), deserialize(coder), deserialize(coder)
+    type = Base.unwrap_unionall(getglobal(owner, name))
+    type isa DataType && layout_of(type.name) == layout && return type.name
+    throw(ArgumentError("the result's $name has other fields on the workers than it has here"))
 end
 
 function unpack_result(bytes::Vector{UInt8})

@@ -50,6 +50,10 @@ function new_interpreter(julia::Cmd)::Owned
 end
 
 function Pool(; julia::Cmd=Base.julia_cmd(), keywords...)
+    if julia.env !== nothing || !isempty(julia.dir)
+        advice = "Use the option `env`, or open the pool in that directory"
+        throw(Error(:bad_input, "`julia` cannot have its own environment or directory. $advice"))
+    end
     load_library()
     return open_pool(new_options(nothing, keywords), new_interpreter(julia))
 end
@@ -151,7 +155,12 @@ end
 
 function job_options(pool::Pool, @nospecialize(keywords))::Owned
     require_open(pool)
-    return isempty(keywords) ? pool.options : new_options(pool.options, keywords)
+    return isempty(keywords) ? pool.options : new_job_options(pool, keywords)
+end
+
+function new_job_options(pool::Pool, @nospecialize(keywords))::Owned
+    refuse_keywords(keywords, POOL_GROUPS, "is for the whole pool. Give it to Farcall.Pool")
+    return new_options(pool.options, keywords)
 end
 
 function add_future(interpret::Function, pool::Pool, job::Handle, on_all::Bool)::Future

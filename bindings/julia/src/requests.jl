@@ -33,11 +33,20 @@ Setups() = Setups(Setup[], nothing, 0)
 
 Setup(packed::Packed) = Setup(packed.bytes, packed.code === nothing ? UInt8[] : packed.code.bytes)
 
-function with_setup(setups::Setups, packed::Packed)::Setups
+"What a journal knows an expression by. A `quote` and a macro's call both hold their lines."
+function without_lines(@nospecialize(node))
+    node isa LineNumberNode && return LineNumberNode(0)
+    node isa Expr || return node
+    expression = Expr(node.head)
+    expression.args = Any[without_lines(argument) for argument in node.args]
+    return expression
+end
+
+function with_setup(setups::Setups, packed::Packed, essence::Packed)::Setups
     list = push!(copy(setups.list), Setup(packed))
     identity = IOBuffer()
     write(identity, setups.identity)
-    write_identity(identity, packed.bytes, packed.code)
+    write_identity(identity, essence.bytes, essence.code)
     return Setups(list, Blob(encode(NoLinks(), list)), digest(take!(identity)))
 end
 

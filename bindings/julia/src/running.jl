@@ -11,9 +11,10 @@ mutable struct Runner
     wanted_key::Key
     batch::UInt64  # the pmap whose function and globals are loaded, or 0
     callee::Any
+    const seeds::Xoshiro
 end
 
-Runner() = Runner(Installed(), Dict(), Dict(), Setup[], Setup[], NO_BLOB, 0, nothing)
+Runner() = Runner(Installed(), Dict(), Dict(), Setup[], Setup[], NO_BLOB, 0, nothing, Xoshiro(0))
 
 const RUNNER = Runner()
 
@@ -100,12 +101,20 @@ end
     return Base.invokelatest(f, arguments...)
 end
 
+"After a `seed!` in one call, the workers would otherwise all draw the same in their next ones."
+function reseed!(seeds::Xoshiro)::Nothing
+    state = ntuple(_ -> rand(seeds, UInt64), Val(4))
+    copy!(Random.default_rng(), Xoshiro(state...))
+    return
+end
+
 function run_request(runner::Runner, request::Vector{UInt8})
     head = GC.@preserve request unsafe_load(Ptr{Head}(pointer(request)))
     catch_up!(runner, head.setups)
     load_callee!(runner, head, request)
     resolver = resolver_for(runner, head.argument_code)
     arguments = with_packages(unpack, resolver, request, sizeof(Head) + head.inline_size)
+    reseed!(runner.seeds)
     return call_user(runner.callee, arguments)
 end
 

@@ -69,6 +69,7 @@ function serve(runner::Runner=RUNNER)::Nothing
     input, output = fdio(CHANNEL), fdio(CHANNEL)
     has_gpu = !isempty(ENV["FARCALL_WORKER_GPU"])
     driver = nothing
+    Random.seed!(runner.seeds)
     send_frame(output, Frame(READY, "ahead", UInt8[]))
     while !eof(input)
         frame = receive_frame(input)

@@ -1,5 +1,6 @@
 # What Main defines travels by itself.
 
+using Random: seed!
 using Shapes
 
 abstract type Animal end
@@ -90,6 +91,26 @@ bump() = (global rate += 1; TABLE[1] += 1; rate + TABLE[1])
     @test remotely(() -> Base.return_types(() -> TABLE[STEP])) == [Int]
 end
 
+let table = [1, 2], count = 0
+    global look_up(index) = table[index]
+    global store(index, value) = (table[index] = value)
+    global take_number() = (count += 1)
+end
+
+@testset "so have the variables that a method has captured" begin
+    @test remotely(look_up, 1) == 1
+    store(1, 50)
+    @test remotely(look_up, 1) == 50
+    @test remotely(() -> (store(2, 7); look_up(2))) == 7
+    @test (remotely(take_number), remotely(take_number)) == (1, 1)
+end
+
+@testset "and the script's arguments" begin
+    push!(ARGS, "last")
+    @test remotely(() -> copy(ARGS)) == ARGS
+    pop!(ARGS)
+end
+
 inner() = :old
 outer() = inner()
 untouched() = :same
@@ -132,8 +153,40 @@ end
     @test remotely(count_call) == 14
 end
 
+Farcall.everywhere(pool, quote
+    struct Range; high::Int; low::Int; end
+    struct Alike; value::Int; end
+    make_range() = Range(9, 1)
+    make_alike() = Alike(1)
+end)
+struct Range
+    low::Int
+    high::Int
+end
+struct Alike
+    value::Int
+end
+
+@testset "a type of the workers' is taken for the caller's only if it has the same fields" begin
+    @test remotely(() -> make_alike()) === Alike(1)
+    @test_throws "Range has other fields" remotely(() -> [make_range()])
+end
+
+@testset "a module that is loaded again has new types" begin
+    reload() = redirect_stderr(() -> @eval(module Reloaded struct Mark end end), devnull)
+    old, new = (Base.invokelatest(mod -> mod.Mark(), reload()) for _ in 1:2)
+    @test [remotely(identity, mark) for mark in (old, new, old, new)] == [old, new, old, new]
+end
+
+@testset "a seed lasts for its own call" begin
+    draws = [(remotely(seed!, 1); remotely(rand)) for _ in 1:2]
+    @test draws[1] != draws[2]
+    @test remotely(() -> (seed!(1); rand())) == (seed!(1); rand())
+end
+
 @testset "pmap" begin
     @test Farcall.pmap(cost, pool, [2 3; 4 5]) == [11 14; 17 20]
     @test Farcall.pmap(+, pool, 1:1000, 1001:2000)::Vector{Int} == 1002:2:3000
     @test isempty(Farcall.pmap(cost, pool, Int[]))
+    @test fetch.(Farcall.submit.(abs, pool, [1, -2])) == [1, 2]
 end

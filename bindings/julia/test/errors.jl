@@ -29,6 +29,12 @@ end
     @test_throws r"Farcall.Error: .*timeout" Farcall.submit(getpid, pool; timeout="soon")
     @test_throws r"not a Regex" Farcall.submit(getpid, pool; timeout=r"1")
     @test_throws r"Farcall.Error: .*average" Farcall.reduce(pool, "average"; count=1)
+    @test_throws "`device` is for the whole pool" Farcall.submit(getpid, pool; device="gpu")
+    @test_throws "`workers` is for the whole pool" Farcall.exec(pool, `true`; workers=2)
+    @test_throws "`seed` is not for a function" Farcall.pmap(abs, pool, [1]; seed=1)
+    @test_throws "`output` is not for a function" Farcall.submit(getpid, pool; output="pid.npy")
+    @test remotely(abs, -1) == fetch(Farcall.submit(abs, pool, -1; retries=1, env=(A=1,), on=0))
+    @test_throws "`env`" Farcall.Pool(julia=addenv(`julia`, "A" => "1"))
     @test thrown_by(() -> Farcall.attach("absent-$(getpid())")).code == :unreachable
 end
 

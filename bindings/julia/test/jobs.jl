@@ -44,4 +44,5 @@ end
     failure = thrown_by(() -> fetch(Farcall.exec(pool, `sh -c 'echo no >&2; exit 3'`)))
     @test failure.code == :task_failed
     @test (failure.output["exit"], failure.output["stderr"]) == (3, "no\n")
+    @test fetch(Farcall.exec(pool, ignorestatus(`sh -c 'exit 3'`)))["exit"] == 3
 end

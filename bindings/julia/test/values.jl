@@ -1,5 +1,7 @@
 # Only host values travel. gpu.jl has the cases that need a driver.
 
+using Serialization: Serialization
+
 struct Span
     start::Ptr{UInt8}
     length::Int
@@ -25,4 +27,28 @@ end
     @test failure_of(() -> fill(Span(Ptr{UInt8}(8), 1), 2, 2)).place == "result[1, 1].start"
     @test failure_of(identity, [C_NULL]).place == "arguments[1][1]"
     @test failure_of(() -> pool).place == "the global pool"
+end
+
+struct Mapped
+    start::Ptr{UInt8}
+end
+Serialization.serialize(::Serialization.Serializer, ::Mapped) = error("for files only")
+
+@testset "nor does one pass in what Serialization writes in its own way" begin
+    @test failure_of(() -> :(f($C_NULL))).place == "result.args[2]"
+    @test failure_of(() -> (task = @async [C_NULL]; wait(task); task)).place == "result.result[1]"
+    @test failure_of(() -> [Mapped(C_NULL)]).place == "result[1].start"
+end
+
+@testset "the padding in an array does not count for a journal" begin
+    as_pairs(bytes) = copy(unsafe_wrap(Array, Ptr{Tuple{Bool,Int}}(pointer(bytes)), 2))
+    function packed_over(filler::UInt8)
+        bytes = fill(filler, 32)
+        bytes[[1, 17]] .= 1
+        bytes[[9:16; 25:32]] .= 0
+        return Farcall.pack((GC.@preserve bytes as_pairs(bytes)), "it").bytes
+    end
+    @test packed_over(0x00) == packed_over(0xff)
+    rows = [(flag=true, inner=(Int8(-1), -2.5), last=Int16(-3))]
+    @test remotely(identity, (rows, rows)) == (rows, rows)
 end

@@ -14,7 +14,9 @@ function work(folder::String, numbers::Vector{<:Real})
 end
 
 Farcall.Pool(workers=1, device="cpu", journal=joinpath(ARGS[1], "journal")) do pool
-    Farcall.everywhere(pool, :(offset = 1))
+    Farcall.everywhere(pool, quote
+        offset = @something nothing 1
+    end)
     folder = ARGS[1]
     results = Farcall.pmap(pool, 1:3) do number
         number == 3 && !isfile(joinpath(folder, "mended")) && error("not yet")
