@@ -54,7 +54,8 @@ struct fc_allocation {
     double checked_deadline; /* the last that the provider was asked to confirm before a warning */
     bool wants_successor, has_successor; /* for a command to go on in */
     bool has_expired;
-    bool is_awaited; /* by a task that it was made for */
+    bool is_awaited;         /* by a task that it was made for */
+    unsigned ticks_unchosen; /* in which the submitter that it was made for could not use it */
     uint64_t tasks_seen;
 };
 

@@ -50,7 +50,7 @@ static bool has_time_for(const struct fc_worker *worker, const struct fc_job *jo
     if (plan->needs.seconds > 0 && fc_allocation_awaits_deadline(allocation))
         return view == FC_ALL_THERE_IS;
     if (plan->needs.seconds > 0 && allocation->deadline &&
-        now + plan->needs.seconds > allocation->deadline - plan->warning_seconds)
+        now + plan->needs.seconds > allocation->deadline)
         return false;
     return fc_worker_can_finish(worker, plan, fc_job_tried_task(job), -1, now);
 }
@@ -181,7 +181,7 @@ uint64_t fc_fitting_count_room_when_new(const struct fc_core *core, const struct
                                         const struct fc_allocation *allocation) {
     const struct fc_list *all = &core->packing.inventories;
     const struct fc_plan *plan = &job->plan;
-    double life = allocation->deadline - allocation->ready_at - plan->warning_seconds;
+    double life = allocation->deadline - allocation->ready_at;
     uint64_t room = 0;
     if (allocation->deadline && plan->needs.seconds > 0 && plan->needs.seconds > life)
         return 0;

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #define BACKLOG_PATIENCE 1.0          /* seconds */
+#define CHOICE_PATIENCE_TICKS 3       /* for a submitter's choice to take new workers in */
 #define PATIENCE_IN_START_TIMEOUTS 10 /* before running work must make way */
 
 static bool is_alive(const struct fc_allocation *allocation) {
@@ -70,21 +71,44 @@ static bool is_added_coming(const struct fc_core *core) {
     return false;
 }
 
-/* The last added allocation that could hold the shape's tasks, unless the usual ones can; or NULL.
- */
-static const struct fc_allocation *find_model(const struct fc_core *core,
-                                              const struct fc_shape *shape) {
-    const struct fc_job *job = fc_first_job(&shape->jobs);
+/* Whether it has had a GPU if the job needs one, and has a worker that its submitter may use. */
+static bool is_of_right_kind(const struct fc_core *core, const struct fc_job *job,
+                             const struct fc_allocation *allocation) {
+    const struct fc_list *all = &core->packing.inventories;
+    bool has_gpus = false, may_be_used = false;
+    for (struct fc_list *at = all->next; at != all; at = at->next)
+        if (fc_inventory_at(at)->first_worker->allocation == allocation)
+            has_gpus |= fc_inventory_at(at)->when_new.gpu_parts > 0;
+    for (unsigned i = 0; i < allocation->workers; i++)
+        may_be_used |= fc_submitter_may_use(job->submitter, fc_worker_in(core, allocation, i));
+    return may_be_used && (has_gpus || !job->plan.needs.gpu_parts);
+}
+
+/* The last added allocation of the right kind for the shape's tasks, and if so asked with room for
+ * one. NULL if there is none, or if a usual one is such too, which `is_found` tells apart. */
+static const struct fc_allocation *find_like(const struct fc_core *core, const struct fc_job *job,
+                                             bool needs_room, bool *is_found) {
     const struct fc_allocation *model = NULL;
     for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
         const struct fc_allocation *allocation = fc_allocation_at(at);
-        if (allocation->made_for.ranks || !fc_fitting_count_room_when_new(core, job, allocation))
+        if (allocation->made_for.ranks || !is_of_right_kind(core, job, allocation) ||
+            (needs_room && !fc_fitting_count_room_when_new(core, job, allocation)))
             continue;
+        *is_found = true;
         if (is_usual(allocation))
             return NULL;
         model = allocation;
     }
     return model;
+}
+
+/* The added allocation after which to make one for the shape, or NULL for the usual ones. */
+static const struct fc_allocation *find_model(const struct fc_core *core,
+                                              const struct fc_shape *shape) {
+    const struct fc_job *job = fc_first_job(&shape->jobs);
+    bool is_found = false;
+    const struct fc_allocation *model = find_like(core, job, true, &is_found);
+    return is_found ? model : find_like(core, job, false, &is_found);
 }
 
 static size_t count_waiting(const struct fc_shape *shape, size_t most) {
@@ -128,6 +152,12 @@ static size_t await_allocations(struct fc_core *core, struct fc_shape *shape) {
                                     "not all workers of an allocation for one task have started");
         } else if (room < shape->needs.ranks) {
             fc_shape_refuse_as_too_large(core, shape);
+        } else if (shape->submitter && shape->submitter->chosen) {
+            /* If its submitter does not come to use this one, it would not use another either. */
+            allocation->is_awaited = true;
+            count++;
+            if (++allocation->ticks_unchosen > CHOICE_PATIENCE_TICKS)
+                fc_shape_refuse_as_too_large(core, shape);
         }
     }
     return count;
@@ -205,7 +235,8 @@ static void provide_for_too_large(struct fc_core *core, struct fc_shape *shape, 
     double patience = PATIENCE_IN_START_TIMEOUTS * core->policy.start_timeout;
     bool is_overdue = core->now > shape->too_large_since + patience;
     bool may_usual_do = usual || !find_sample(core);
-    if (is_added_coming(core))
+    bool may_need_added = shape->needs.gpu_parts || shape->needs.memory;
+    if (may_need_added && is_added_coming(core))
         return;
     if (!fc_elastic_may_submit(core))
         fc_shape_refuse(core, shape, farcall_error_status(elastic->last_failure),

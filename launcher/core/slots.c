@@ -67,7 +67,8 @@ static enum rating rate_slot(const struct fc_worker *slot, const struct fc_rank 
     if (slot->rank || slot->is_ending || !fc_worker_may_have_slots(slot->parent))
         return UNUSABLE;
     bool has_same_gpus = slot->kept_gpus == gpus && slot->kept_parts == rank->resources.gpu_parts;
-    if (slot->kept_gpus && !has_same_gpus)
+    bool is_command = rank->placement->job->plan.command_key != 0;
+    if (slot->kept_gpus && (!has_same_gpus || is_command))
         return UNUSABLE;
     if (!slot->ready)
         return STARTING;

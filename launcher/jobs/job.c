@@ -33,6 +33,8 @@ farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *o
         has_parts = fc_plan_signals(&plan, spec, options, error);
     if (has_parts && kind->has_effects)
         has_parts = fc_plan_needs(&plan, options, error);
+    if (plan.needs.seconds > 0) /* as it is to be done before it would be warned */
+        plan.needs.seconds += plan.warning_seconds;
     farcall_job *job = has_parts ? malloc(sizeof *job + detail_size) : NULL;
     if (!job) {
         farcall_value_free(spec);

@@ -182,7 +182,9 @@ def test_the_inventory_has_the_time_and_memory_that_slurm_granted(cluster, tmp_p
 
 
 def test_ranks_get_their_time_to_save_when_the_job_is_cancelled(cluster, tmp_path):
-    body = "trap 'sleep 0.5; echo $RANK >>saved; exit 1' TERM; echo >>began; sleep 100 & wait"
+    # Slurm may signal a child before its shell, which must not take that for the end of its work.
+    work = "while :; do sleep 100 & wait; done"
+    body = f"trap 'sleep 0.5; echo $RANK >>saved; exit 1' TERM; echo >>began; {work}"
     task = {"exec": [script(tmp_path / "rank", body)], "ranks": 2, "kill-after": "10s"}
     run = start(cluster, tmp_path, [task], "-p", "cpu", "-c2")
     wait_until(lambda: len(lines(tmp_path / "began")) == 2)
@@ -247,3 +249,53 @@ def test_top_shows_the_use_of_each_gpu_of_a_worker(cluster, standin, pools, tmp_
     uuid = cluster.farcall.json("devices")["workers"][0]["gpu"]["uuid"]
     table.write_text(f"{uuid} {3 << 29} 80\nGPU-other {1 << 30} 5\n")
     wait_until(lambda: " 1.5G  80%,  1.0G   5% " in pools.output("status"))
+
+
+def test_a_larger_gpu_task_goes_where_the_pool_has_grown(cluster, standin, pools):
+    pools.output("up", *SBATCH, "-p", "cpu")
+    pools.output("grow", "-p", "gpu", "--device=gpu", "-j2")
+    for flags in (["--needs=gpus=2"], ["--device=gpu", "--needs=cpus=3"]):
+        assert pools.output("exec", *flags, "--", "hostname").startswith("gpu")
+
+
+def test_a_task_that_its_chosen_workers_cannot_hold_costs_one_job(cluster, pools, tmp_path):
+    env = wrap(tmp_path, sbatch='echo "$*" >>$here/calls; exec $real "$@"')
+    pools.output("up", *SBATCH, "-p", "cpu", "--max-workers=4", env=env)
+    done = cluster.farcall("exec", "-j1", "--needs=cpus=2", "--", "true")
+    assert (done.returncode, "that --device and --workers choose" in done.stderr) == (2, True)
+    assert sum("--cpus-per-task=2" in call for call in lines(tmp_path / "calls")) == 1
+
+
+def test_a_queued_grow_does_not_hold_back_a_task_that_needs_only_cores(cluster, standin, pools):
+    pools.output("up", *SBATCH, "-p", "cpu", "--max-workers=3")
+    pools.output("grow", "-p", "gpu", "--device=gpu", "-j1", "--slurm-args=--begin=now+1hour")
+    assert pools.output("exec", "--needs=cpus=3", "--", "hostname") == "cpu1\n"
+
+
+def test_the_time_that_a_task_needs_includes_its_warning(cluster, tmp_path):
+    task = {"exec": ["true"], "needs": "cpus=1,time=1m"}
+    run = start(cluster, tmp_path, [task | {"signal": "USR1@270s"}, task], "-p", "cpu", "-t5")
+    replies = {reply["id"]: reply for reply in results(run.communicate(timeout=60)[0])}
+    assert "for 5.5 min" in replies[1]["error"]["message"] and replies[2]["status"] == "ok"
+    flags = (*SBATCH, "--needs=cpus=2,time=10m", "--signal=USR1@5m")
+    assert cluster.farcall("exec", *flags, "--", "true").returncode == 0
+
+
+def test_ranks_that_time_out_have_their_time_to_save(cluster, tmp_path):
+    save = "sleep $((1 + 2 * RANK)) && echo $RANK >>saved; exit 0"
+    rank = script(tmp_path / "rank", f"trap '{save}' TERM; sleep 100 & wait")
+    flags = ("-p", "cpu", "-c2", "--ranks=2", "--timeout=4s", "--kill-after=30s")
+    done = cluster.farcall("exec", *flags, "--", rank, cwd=tmp_path)
+    assert sorted(lines(tmp_path / "saved")) == ["0", "1"], done.stderr
+
+
+def test_a_colon_is_the_programs_word_and_not_mpiruns(cluster, mpirun, tmp_path):
+    rank = script(tmp_path / "rank", 'echo "$RANK $*" >>words')
+    flags = ("-p", "cpu", "-c2", "--ranks=2", "--mpi")
+    done = cluster.farcall("exec", *flags, "--", rank, "a", ":", "+b", cwd=tmp_path)
+    assert sorted(lines(tmp_path / "words")) == ["0 a : +b", "1 a : +b"], done.stderr
+
+
+def test_a_failed_mpi_program_is_called_by_its_own_name(cluster, mpirun):
+    done = cluster.farcall("exec", "-p", "cpu", "-c2", "--ranks=2", "--mpi", "--", "false")
+    assert "'false'" in done.stderr and "farcall-worker" not in done.stderr

@@ -9,6 +9,7 @@ import struct
 
 import pytest
 
+from support import wait_until
 from support.peer import (
     COORDINATOR_KEY,
     DISMISS,
@@ -177,7 +178,7 @@ def test_a_thousand_silent_connections_keep_no_worker_out(pool, many_files):
         assert all(read_to_end(oldest) == b"" for oldest in silent[:-MOST_STRANGERS])
         assert resident_kilobytes() < before + 2000
         pool.proxy.lines[0].reset()
+        wait_until(lambda: len(pool.proxy.lines) == 4)
         pool.submit({"on": 0, "exec": ["true"]})
         pool.take_result()
-        assert len(pool.proxy.lines) == 4
         assert all("reconnect" in warning for warning in pool.finish())

@@ -69,3 +69,10 @@ def use_gpus():
 
 def test_a_function_sees_the_gpus_that_it_needs(scripts, standin):
     scripts.run(use_gpus, env=standin)
+
+
+@script
+def test_each_call_of_a_chunk_gives_its_own_ranks_results():
+    with farcall.Pool(**POOL) as pool:
+        results = pool.options(ranks=2).map(abs, [-1, -2, -3], chunksize=2)
+        assert list(results) == [[1, 1], [2, 2], [3, 3]]

@@ -91,7 +91,7 @@ static bool is_stopping(const struct run *run) {
 }
 
 static void obey_supervisor(struct run *run) {
-    run->signals_due = fc_signals_deliver(run->child);
+    run->signals_due = fc_signals_deliver(run->child, run->timed_out);
     if (!is_stopping(run) && fc_signals_is_stop_asked())
         run->kill_time = read_clock(run) + run->kill_after;
 }
@@ -195,7 +195,7 @@ static bool start_command(struct run *run, const struct fc_command *command,
 
 static void explain_exit(const struct run *run, const struct fc_command *command,
                          farcall_error **error) {
-    const char *name = command->arguments[0];
+    const char *name = command->name;
     if (run->was_stopped) /* whatever its status, it may only have saved a checkpoint */
         fc_error_set(error, FARCALL_CANCELLED, "'%.200s' was told to stop", name);
     else if (run->timed_out)

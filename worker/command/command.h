@@ -55,6 +55,7 @@ void fc_limits_lift_cpu_time(void);
 
 struct fc_command {
     char *const *arguments; /* ends with NULL */
+    const char *name;       /* of the user's program, which for MPI is not the first of those */
     const struct fc_words *environment;
     const char *directory;
     double timeout; /* seconds; 0 for none */

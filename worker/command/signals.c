@@ -119,10 +119,12 @@ static double await_supervisors_word(double now) {
     return INFINITY;
 }
 
-double fc_signals_deliver(pid_t command) {
+double fc_signals_deliver(pid_t command, bool has_timed_out) {
     struct fc_command_control *control = &state.shared->command;
     uint32_t to_send = atomic_exchange(&control->to_send, 0);
     uint32_t to_relay = atomic_exchange(&control->to_relay, 0);
+    if (has_timed_out)
+        to_send &= ~(1u << SIGTERM);
     double now = fc_now(), due = await_supervisors_word(now);
     for (int number = 1; number < SIGNALS; number++) {
         if (to_send & 1u << number)

@@ -20,8 +20,9 @@ void fc_signals_begin(int wake_up, double kill_after);
 bool fc_signals_end(void);
 
 /* Sends what is due, and returns the time by which to call again. `command` is 0 once it has been
- * reaped. A signal to end that only the executor has had takes its usual course here. */
-double fc_signals_deliver(pid_t command);
+ * reaped. A signal to end that only the executor has had takes its usual course here. A command
+ * that has timed out has had its SIGTERM, and another would hit what its handler has started. */
+double fc_signals_deliver(pid_t command, bool has_timed_out);
 
 bool fc_signals_is_stop_asked(void);
 

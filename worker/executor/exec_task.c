@@ -67,9 +67,11 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
     set_own_variables(&environment, spec);
     if (work->grant && work->grant->is_mpi)
         fc_mpi_task_begin_command(&arguments);
+    size_t own_first = arguments.count;
     fc_unpack_words(&arguments, farcall_value_at(spec, FC_COMMAND_ARGUMENTS));
     struct fc_command command = {
         .arguments = arguments.items,
+        .name = own_first < arguments.count ? arguments.items[own_first] : "",
         .environment = &environment,
         .directory = directory,
         .timeout = farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT)),

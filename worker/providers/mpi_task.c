@@ -16,6 +16,9 @@
 
 #define FOLDER_VARIABLE "FARCALL_MPI_FOLDER"
 
+/* Before each of the user's words, so that mpirun takes none for its own, as it would a colon. */
+#define WORD_MARK "+"
+
 enum {
     POLL_MILLISECONDS = 20,
     MPIRUNS_TURN_SECONDS = 5,
@@ -168,7 +171,8 @@ static int run_mpirun(struct node *node, char **command) {
     fc_words_add(&words, ranks ? ranks : "1");
     unsigned nodes = add_hosts(&words);
     fc_words_add_all(&words, (char *[]){node->self, "--mpi-rank", NULL});
-    fc_words_add_all(&words, command);
+    for (; *command; command++)
+        fc_words_printf(&words, WORD_MARK "%s", *command);
     if (words.failed || !steer_mpirun(node)) {
         node->exit_code = complain("cannot prepare mpirun", 126);
     } else if (!fc_handout_open(&handout, nodes)) {
@@ -253,6 +257,8 @@ int fc_mpi_task_run_rank(char **command) {
     setenv(FC_GRANT_GPUS, separator + 1, 1);
     copy_variable("RANK", "OMPI_COMM_WORLD_RANK");
     copy_variable("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK");
+    for (char **word = command; *word; word++)
+        *word += strncmp(*word, WORD_MARK, strlen(WORD_MARK)) == 0;
     execvp(command[0], command);
     int failure = errno;
     fprintf(stderr, "farcall: cannot run '%s': %s\n", command[0], strerror(failure));

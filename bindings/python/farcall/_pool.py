@@ -101,6 +101,8 @@ class Pool(concurrent.futures.Executor):
         submissions = (self._submit_packed(packed, args, {}) for args in calls)
         progress = Progress(self._collector.console, packed.title)
         results = OrderedResults(submissions, buffersize, progress).iterate(deadline)
+        if chunksize > 1 and _library.get_option(self._options, "ranks"):
+            results = (map(list, zip(*ranks, strict=True)) for ranks in results)
         return results if chunksize == 1 else itertools.chain.from_iterable(results)
 
     def everywhere(
