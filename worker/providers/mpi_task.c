@@ -5,6 +5,7 @@
 #include "worker/executor/grant.h"
 #include "worker/providers/mpi_handout.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <ftw.h>
 #include <poll.h>
@@ -257,6 +258,7 @@ int fc_mpi_task_run_rank(char **command) {
     setenv(FC_GRANT_GPUS, separator + 1, 1);
     copy_variable("RANK", "OMPI_COMM_WORLD_RANK");
     copy_variable("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK");
+    assert(command[0]);
     for (char **word = command; *word; word++)
         *word += strncmp(*word, WORD_MARK, strlen(WORD_MARK)) == 0;
     execvp(command[0], command);

@@ -36,6 +36,16 @@ end
     @test remotely(() -> prepared_in == getpid())
 end
 
+@testset "needs and ranks" begin
+    Farcall.Pool(workers=2, launcher="local", device="cpu", threads=1) do pair
+        place() = (ENV["RANK"], ENV["WORLD_SIZE"])
+        @test fetch(Farcall.submit(place, pair; ranks=2)) == [("0", "2"), ("1", "2")]
+        threads() = ENV["OMP_NUM_THREADS"]
+        @test fetch(Farcall.submit(threads, pair; needs=(cpus=2,))) == "2"
+        @test_throws "GPU" fetch(Farcall.submit(threads, pair; needs=(gpus=3,)))
+    end
+end
+
 @testset "a time-out" begin
     future = Farcall.submit(gate, pool, tempname(); timeout=0.2)
     @test thrown_by(() -> fetch(future)).code == :timed_out
