@@ -183,7 +183,8 @@ def test_the_inventory_has_the_time_and_memory_that_slurm_granted(cluster, tmp_p
 
 def test_ranks_get_their_time_to_save_when_the_job_is_cancelled(cluster, tmp_path):
     # Slurm may signal a child before its shell, which must not take that for the end of its work.
-    work = "while :; do sleep 100 & wait; done"
+    # The child that the shell then starts is not signalled, and is waited for, so it is short.
+    work = "while :; do sleep 0.1 & wait; done"
     body = f"trap 'sleep 0.5; echo $RANK >>saved; exit 1' TERM; echo >>began; {work}"
     task = {"exec": [script(tmp_path / "rank", body)], "ranks": 2, "kill-after": "10s"}
     run = start(cluster, tmp_path, [task], "-p", "cpu", "-c2")

@@ -45,6 +45,11 @@ def test_every_job_settles_once_with_the_right_result(machine):
 @pytest.mark.parametrize("bug", sorted(p.stem for p in ROOT.glob("tests/simulation/bugs/*.sed")))
 def test_a_bug_that_is_planted_in_the_core_is_caught_and_replays(machine, bug):
     caught = machine.run([PROGRAMS / f"with-{bug}", 0, RUNS])
+    # One bug can break several promises, and a run stops at the first that is broken.
+    while caught.returncode == 1 and BROKEN_PROMISES[bug] not in caught.stdout:
+        next_seed = int(caught.stdout.split()[1]) + 1
+        assert next_seed < RUNS, caught.stdout
+        caught = machine.run([PROGRAMS / f"with-{bug}", next_seed, RUNS - next_seed])
     assert (caught.returncode, BROKEN_PROMISES[bug] in caught.stdout) == (1, True), caught.stdout
     first, second = (machine.run(caught.stdout.split("replay: ")[1].split()) for _ in range(2))
     assert first.stdout.endswith(caught.stdout)
