@@ -16,6 +16,10 @@ static bool is_alive(const struct fc_allocation *allocation) {
     return allocation->stage < FC_ALLOCATION_LOST;
 }
 
+static bool is_added(const struct fc_allocation *allocation) {
+    return allocation->is_added;
+}
+
 static bool is_usual(const struct fc_allocation *allocation) {
     return !allocation->made_for.ranks && !allocation->is_added;
 }
@@ -57,16 +61,10 @@ static const struct fc_allocation *find_sample(const struct fc_core *core) {
     return sample;
 }
 
-static bool is_usual_coming(const struct fc_core *core) {
+static bool is_any_coming(const struct fc_core *core,
+                          bool (*is_of_sort)(const struct fc_allocation *allocation)) {
     for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
-        if (is_usual(fc_allocation_at(at)) && count_crew(core, fc_allocation_at(at)).coming)
-            return true;
-    return false;
-}
-
-static bool is_added_coming(const struct fc_core *core) {
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
-        if (fc_allocation_at(at)->is_added && count_crew(core, fc_allocation_at(at)).coming)
+        if (is_of_sort(fc_allocation_at(at)) && count_crew(core, fc_allocation_at(at)).coming)
             return true;
     return false;
 }
@@ -236,12 +234,12 @@ static void provide_for_too_large(struct fc_core *core, struct fc_shape *shape, 
     bool is_overdue = core->now > shape->too_large_since + patience;
     bool may_usual_do = usual || !find_sample(core);
     bool may_need_added = shape->needs.gpu_parts || shape->needs.memory;
-    if (may_need_added && is_added_coming(core))
+    if (may_need_added && is_any_coming(core, is_added))
         return;
     if (!fc_elastic_may_submit(core))
         fc_shape_refuse(core, shape, farcall_error_status(elastic->last_failure),
                         farcall_error_message(elastic->last_failure));
-    else if (may_usual_do && !is_overdue && is_usual_coming(core))
+    else if (may_usual_do && !is_overdue && is_any_coming(core, is_usual))
         return;
     else if (usual && !is_overdue && has_room_for(core, core->policy.allocation_workers))
         elastic->shaped_demand += fc_core_count_staying(core); /* as those do not suffice */
