@@ -29,6 +29,7 @@
 
 struct run {
     struct fc_capture outputs[2];
+    int write_ends[2];       /* of their pipes, or -1; see close_write_ends */
     pid_t supervisor, child; /* the child is 0 once reaped */
     int exit_code, signal;
     bool timed_out, was_stopped;
@@ -67,6 +68,16 @@ static void restore_signals(const struct run *run) {
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     sigaction(SIGCHLD, &run->on_child, NULL);
     sigaction(SIGXFSZ, &run->on_file_limit, NULL);
+}
+
+/* They stay open until the command has ended. Its exit then wakes the executor once, and not
+ * for each pipe as well. */
+static void close_write_ends(struct run *run) {
+    for (int i = 0; i < 2; i++) {
+        if (run->write_ends[i] >= 0)
+            close(run->write_ends[i]);
+        run->write_ends[i] = -1;
+    }
 }
 
 static void reap_children(struct run *run) {
@@ -161,6 +172,7 @@ static void follow_command(struct run *run, double timeout) {
         continue;
     if (run->child && getppid() == run->supervisor)
         stop_command(run);
+    close_write_ends(run);
     end_leftovers(run);
     deadline = read_clock(run) + STEP_END_GRACE;
     while (run->exit_code == 128 + SIGTERM && !is_stopping(run) && await_event(run, deadline))
@@ -171,25 +183,24 @@ static void follow_command(struct run *run, double timeout) {
             continue;
 }
 
-static bool open_pipes(struct run *run, int write_ends[2], farcall_error **error) {
+static bool open_pipes(struct run *run, farcall_error **error) {
     for (int i = 0; i < 2; i++) {
         int ends[2];
         if (wake_up < 0 || pipe2(ends, O_CLOEXEC))
             return fc_fail(error, FARCALL_TASK_FAILED, "cannot make a pipe: %s", strerror(errno));
         fcntl(ends[0], F_SETFL, O_NONBLOCK);
         run->outputs[i].pipe = ends[0];
-        write_ends[i] = ends[1];
+        run->write_ends[i] = ends[1];
     }
     return true;
 }
 
 static bool start_command(struct run *run, const struct fc_command *command,
                           farcall_error **error) {
-    int write_ends[2] = {-1, -1};
-    if (open_pipes(run, write_ends, error))
-        run->child = fc_command_start(command, write_ends, &run->exit_code, error);
-    for (int i = 0; i < 2 && write_ends[i] >= 0; i++)
-        close(write_ends[i]);
+    if (open_pipes(run, error))
+        run->child = fc_command_start(command, run->write_ends, &run->exit_code, error);
+    if (!run->child)
+        close_write_ends(run);
     return run->child != 0;
 }
 
@@ -224,6 +235,7 @@ static void report_killed(struct fc_words *killed, farcall_value *result) {
 farcall_value *fc_command_run(const struct fc_command *command, struct fc_sender *sender,
                               bool *could_not_start, farcall_error **failure) {
     struct run run = {.outputs = {{FC_STDOUT, sender, .pipe = -1}, {FC_STDERR, sender, .pipe = -1}},
+                      .write_ends = {-1, -1},
                       .supervisor = getppid(),
                       .exit_code = 126,
                       .kill_time = INFINITY,

@@ -21,6 +21,7 @@ enum {
     TASK_BYTES = 2048,
     COMMAND_BYTES = 8192,
     WAITING_BYTES = 256,
+    REFILL_BYTES = 1 << 20,
     MOST_GIVEN_BYTES = 32 << 20 /* at once, of results that were held */
 };
 
@@ -189,7 +190,10 @@ bool fc_queue_has_room(const struct fc_task_queue *queue) {
     size_t bytes = queue->bytes;
     if (queue->held_count && has_read_next_in_order(queue))
         bytes += queue->held_count * TASK_BYTES;
-    return bytes < ROOM_BYTES || queue->running + queue->pending_count == 0;
+    /* A queue that was full waits until it can take many tasks. Taking one for each result would
+     * read the environment and wake the pool's thread for every task. */
+    size_t room = queue->was_full ? ROOM_BYTES - REFILL_BYTES : ROOM_BYTES;
+    return bytes < room || queue->running + queue->pending_count == 0;
 }
 
 bool fc_queue_look_at_earlier(struct fc_task_queue *queue, struct fc_task_input *input) {
@@ -256,6 +260,7 @@ void fc_queue_add(struct fc_task_queue *queue, struct fc_task_input *input) {
         task->futures[point] = NULL;
     *find_place(queue, input->line) = task;
     queue->bytes += input->bytes;
+    queue->was_full = queue->bytes >= ROOM_BYTES;
     queue->taken++;
     if (fc_queue_defer(queue, task))
         start_woken(queue);

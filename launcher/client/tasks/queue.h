@@ -61,6 +61,7 @@ struct fc_task_queue {
     struct fc_marks marks;
     struct fc_queued_task *buckets[FC_TASK_BUCKETS]; /* by line */
     size_t bytes, running;
+    bool was_full; /* after the last task that it took */
     size_t held_count;
     struct fc_held_results held;
     uint64_t *result_times; /* by line, with a journal; see client/recording.c */
