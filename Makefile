@@ -1,5 +1,5 @@
 # `make` builds the product into build/. It never looks at CUDA and installs nothing.
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -35,7 +35,8 @@ include $(wildcard worker/*/build.mk)
 # other way, and would then leave stale objects.
 RECORD_HEADERS = -MMD -MP -MT $(abspath $@) -MT $(patsubst $(CURDIR)/%,%,$(abspath $@)) -MT $@
 
-$(BUILD)/obj/%.o: %.c | check-dependencies
+# The version is compiled into several objects, and a worker must have the coordinator's.
+$(BUILD)/obj/%.o: %.c Makefile | check-dependencies
 	@mkdir -p $(@D)
 	$(CC) $(FC_CPPFLAGS) $(CPPFLAGS) $(FC_CFLAGS) $(FILE_FLAGS) $(RECORD_HEADERS) -c $< -o $@
 

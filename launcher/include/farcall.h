@@ -49,7 +49,7 @@ typedef struct farcall_notices farcall_notices;
 typedef struct farcall_interpreter farcall_interpreter;
 typedef struct farcall_blob farcall_blob;
 
-/* The library's version, such as "0.1.0". The text is static. */
+/* The library's version, such as "0.2.0". The text is static. */
 FARCALL_API const char *farcall_version(void);
 
 /* Frees text that the library returned. */
