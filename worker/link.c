@@ -4,7 +4,6 @@
 #include "proto/support/clock.h"
 
 #include <errno.h>
-#include <math.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -48,8 +47,8 @@ bool fc_link_send(struct fc_link *link, struct fc_message message) {
 }
 
 bool fc_link_await(const struct fc_link *link, double deadline) {
-    int milliseconds = (int)ceil(1e3 * fmax(deadline - fc_now(), 0));
-    return poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, milliseconds) > 0;
+    struct pollfd watched = {.fd = link->socket, .events = POLLIN};
+    return poll(&watched, 1, fc_milliseconds_until(deadline)) > 0;
 }
 
 bool fc_link_receive(struct fc_link *link, fc_deliver *deliver, void *context,

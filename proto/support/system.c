@@ -25,6 +25,14 @@ const char *fc_explain_errno(int failure) {
     }
 }
 
+struct fc_death_words fc_explain_death(int signal) {
+    struct fc_death_words words;
+    const char *hint = signal == SIGKILL ? ", perhaps for want of memory" : "";
+    snprintf(words.text, sizeof words.text, "was killed by signal %d (%s)%s", signal,
+             strsignal(signal), hint);
+    return words;
+}
+
 void fc_host_name(char host[HOST_NAME_MAX + 1]) {
     if (gethostname(host, HOST_NAME_MAX + 1) || !*host)
         snprintf(host, HOST_NAME_MAX + 1, "localhost");

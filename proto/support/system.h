@@ -14,6 +14,13 @@ const char *fc_variable(const char *name);
 /* strerror, with the limit to look at where a failure to open or start something hints at one. */
 const char *fc_explain_errno(int failure);
 
+/* How a process ended, such as "was killed by signal 11 (Segmentation fault)". */
+struct fc_death_words {
+    char text[128];
+};
+
+struct fc_death_words fc_explain_death(int signal);
+
 void fc_host_name(char host[HOST_NAME_MAX + 1]);
 
 /* When the process began, which tells it from a later one with its id. 0 once it has ended. */

@@ -1,4 +1,4 @@
-#include "worker/supervisor/descendants.h"
+#include "worker/descendants.h"
 
 #include <setjmp.h>
 #include <signal.h>

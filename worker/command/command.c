@@ -1,8 +1,9 @@
 #include "worker/command/command.h"
 
 #include "proto/support/clock.h"
+#include "proto/support/system.h"
 #include "worker/command/signals.h"
-#include "worker/supervisor/descendants.h"
+#include "worker/descendants.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -214,9 +215,8 @@ static void explain_exit(const struct run *run, const struct fc_command *command
                      "'%.200s' was still running after its --timeout of %g s", name,
                      command->timeout);
     else if (run->signal)
-        fc_error_set(error, FARCALL_TASK_FAILED, "'%.200s' was killed by signal %d (%s)%s", name,
-                     run->signal, strsignal(run->signal),
-                     run->signal == SIGKILL ? ", perhaps for want of memory" : "");
+        fc_error_set(error, FARCALL_TASK_FAILED, "'%.200s' %s", name,
+                     fc_explain_death(run->signal).text);
     else if (run->exit_code)
         fc_error_set(error, FARCALL_TASK_FAILED, "'%.200s' exited with status %d", name,
                      run->exit_code);

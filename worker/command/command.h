@@ -26,8 +26,8 @@ struct fc_surroundings {
     struct fc_words variables, launch_variables;
 };
 
-/* Given the first six fields, fills in the rest, and gives this process the variables of a task.
- * It is called once, when the GPU has been chosen. False when out of memory. */
+/* Given the fields up to `cuda_home`, fills in the rest, and gives this process the variables of a
+ * task. It is called once, when the GPU has been chosen. False when out of memory. */
 bool fc_surroundings_take(struct fc_surroundings *worker, const farcall_value *launch_variables);
 
 /* Adds the variables that tell a task which worker it is on, and keep it within its share. */

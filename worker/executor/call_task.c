@@ -126,7 +126,8 @@ static farcall_value *run_call(struct fc_work *work, farcall_error **error) {
     if (work->could_not_start)
         return NULL;
     struct fc_caller caller = {hardware->gpu ? fc_gpu_device(hardware->gpu) : NULL,
-                               hardware->worker, hardware->threads, hardware->has_restarted};
+                               hardware->surroundings.id, hardware->threads,
+                               hardware->has_restarted};
     if (!empty && !(empty = farcall_value_list()))
         return NULL;
     /* Plug-ins leave memory and modules in the context, so from the first call on it is kept. */

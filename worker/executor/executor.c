@@ -14,6 +14,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* The fields of an FC_TASK message. */
+enum {
+    TASK_NUMBER,
+    TASK_KIND,
+    TASK_FIRST_UNIT,
+    TASK_UNITS,
+    TASK_FLAGS
+};
+
 /* The sum of some tasks' results, which waits to be collected. See launcher/core/holding.h. */
 struct holding {
     const struct fc_task_handler *handler;
@@ -79,22 +88,22 @@ static struct fc_work describe_work(struct executor *executor, const struct fc_m
     return (struct fc_work){.hardware = &executor->hardware,
                             .replies = &executor->replies,
                             .grant = executor->grant.threads ? &executor->grant : NULL,
-                            .number = task->fields[0],
-                            .attempt = 1 + (task->fields[4] >> FC_ATTEMPT_SHIFT),
+                            .number = task->fields[TASK_NUMBER],
+                            .attempt = 1 + (task->fields[TASK_FLAGS] >> FC_ATTEMPT_SHIFT),
                             .spec = task->body,
-                            .first = task->fields[2],
-                            .count = task->fields[3],
+                            .first = task->fields[TASK_FIRST_UNIT],
+                            .count = task->fields[TASK_UNITS],
                             .started = fc_now(),
                             .following = task + 1,
                             .following_count = executor->following_count,
-                            .may_stop = task->fields[4] & FC_TASK_MAY_STOP,
-                            .may_hold = task->fields[4] & FC_TASK_HOLDS};
+                            .may_stop = task->fields[TASK_FLAGS] & FC_TASK_MAY_STOP,
+                            .may_hold = task->fields[TASK_FLAGS] & FC_TASK_HOLDS};
 }
 
 /* Takes over the result. False if the task has failed after all. */
 static bool report_result(struct executor *executor, const struct fc_message *task,
                           const struct fc_work *work, double seconds, farcall_value *result) {
-    uint64_t number = task->fields[0], undone = task->fields[3] - work->count;
+    uint64_t number = task->fields[TASK_NUMBER], undone = task->fields[TASK_UNITS] - work->count;
     struct fc_message done = {FC_DONE, {number, (uint64_t)(1e9 * seconds), undone}, result};
     farcall_error *refusal = NULL, *error = NULL;
     if (result && fc_replies_add(&executor->replies, done, &refusal))
@@ -115,7 +124,7 @@ static void empty_holding(struct holding *holding) {
 
 /* NULL for a task whose result simply travels. */
 static struct holding *holding_of(struct executor *executor, const struct fc_message *task) {
-    uint64_t flags = task->fields[4];
+    uint64_t flags = task->fields[TASK_FLAGS];
     if (!(flags & (FC_TASK_HOLDS | FC_TASK_COLLECTS)))
         return NULL;
     return &executor->holdings[(flags >> FC_HOLDING_SHIFT) % FC_MOST_HOLDINGS];
@@ -150,7 +159,7 @@ static void run_task(struct executor *executor, const struct fc_task_handler *ha
     if (result)
         has_succeeded = report_result(executor, task, &work, fc_now() - work.started, result);
     else
-        report_failure(executor, task->fields[0], error, &work);
+        report_failure(executor, task->fields[TASK_NUMBER], error, &work);
     if (holding && !has_succeeded)
         empty_holding(holding);
 }
@@ -189,20 +198,20 @@ static void change_handler(struct executor *executor, const struct fc_task_handl
 /* Runs those of some successive tasks that the supervisor has not taken back. */
 static void run_tasks(struct executor *executor, const struct fc_task_handler *handler,
                       const struct fc_message *tasks, unsigned count) {
-    if (tasks->fields[4] & FC_TASK_IS_SHORT)
+    if (tasks->fields[TASK_FLAGS] & FC_TASK_IS_SHORT)
         fc_replies_hold(&executor->replies);
     else
         fc_replies_flush(&executor->replies);
     if (handler != executor->last_handler)
         change_handler(executor, handler);
     /* Published first, so that the supervisor never sees a claimed task as finished. */
-    publish_running(executor, tasks->fields[0], count - 1);
-    uint64_t taken_back = fc_shared_claim(executor->shared, tasks[count - 1].fields[0]);
-    for (; count && tasks->fields[0] <= taken_back; count--)
+    publish_running(executor, tasks->fields[TASK_NUMBER], count - 1);
+    uint64_t taken_back = fc_shared_claim(executor->shared, tasks[count - 1].fields[TASK_NUMBER]);
+    for (; count && tasks->fields[TASK_NUMBER] <= taken_back; count--)
         tasks++;
     if (count < 2 || !run_together(executor, handler, tasks, count)) {
         for (unsigned k = 0; k < count; k++) {
-            publish_running(executor, tasks[k].fields[0], 0);
+            publish_running(executor, tasks[k].fields[TASK_NUMBER], 0);
             run_task(executor, handler, &tasks[k]);
         }
     }
@@ -212,7 +221,7 @@ static void run_tasks(struct executor *executor, const struct fc_task_handler *h
 static void run_batch(struct executor *executor) {
     if (!executor->batch_size)
         return;
-    const struct fc_task_handler *handler = fc_task_handler_of(executor->batch->fields[1]);
+    const struct fc_task_handler *handler = fc_task_handler_of(executor->batch->fields[TASK_KIND]);
     if (handler->looks_ahead) {
         for (unsigned k = 0; k < executor->batch_size; k++) {
             executor->following_count = executor->batch_size - 1 - k;
@@ -226,19 +235,20 @@ static void run_batch(struct executor *executor) {
     executor->batch_size = 0;
 }
 
-/* All but their numbers must be the same: the kind, the units and the flags. */
 static bool can_batch(const struct fc_task_handler *handler, const struct fc_message *first,
                       const struct fc_message *task) {
-    return memcmp(&first->fields[1], &task->fields[1], 4 * sizeof *task->fields) == 0 &&
-           (handler->looks_ahead || handler->can_batch(first->body, task->body));
+    for (int field = TASK_KIND; field <= TASK_FLAGS; field++)
+        if (first->fields[field] != task->fields[field])
+            return false;
+    return handler->looks_ahead || handler->can_batch(first->body, task->body);
 }
 
 static void take_task(struct executor *executor, const struct fc_message *task) {
-    const struct fc_task_handler *handler = fc_task_handler_of(task->fields[1]);
+    const struct fc_task_handler *handler = fc_task_handler_of(task->fields[TASK_KIND]);
     if (executor->batch_size && !can_batch(handler, executor->batch, task))
         run_batch(executor);
-    bool may_join = handler->run_batch && task->fields[4] & FC_TASK_MAY_JOIN;
-    bool may_follow = handler->looks_ahead && task->fields[4] & FC_TASK_IS_SHORT;
+    bool may_join = handler->run_batch && task->fields[TASK_FLAGS] & FC_TASK_MAY_JOIN;
+    bool may_follow = handler->looks_ahead && task->fields[TASK_FLAGS] & FC_TASK_IS_SHORT;
     if (!may_join && !may_follow) {
         run_tasks(executor, handler, task, 1);
         return;

@@ -24,8 +24,7 @@ struct fc_task_grant {
 /* Replaces the last task's grant. False if the message is malformed or memory has run out. */
 bool fc_task_grant_take(struct fc_task_grant *grant, const struct fc_message *message);
 
-/* Changes the environment that a plain task would get into this task's. With NULL it does nothing.
- */
+/* Turns a plain task's environment into this task's. With NULL it does nothing. */
 void fc_task_grant_tell(const struct fc_task_grant *grant, const struct fc_surroundings *worker,
                         struct fc_words *environment);
 

@@ -79,7 +79,6 @@ bool fc_hardware_open(struct fc_hardware *hardware, const farcall_value *setting
 bool fc_hardware_settle(struct fc_hardware *hardware, const farcall_value *settings,
                         const struct fc_place *place, uint32_t worker, farcall_error **error) {
     const struct fc_gpu_share *gpus = &hardware->gpu_share;
-    hardware->worker = worker;
     hardware->surroundings =
         (struct fc_surroundings){.place = place,
                                  .id = worker,

@@ -19,7 +19,6 @@ struct fc_hardware {
     const char *why_no_gpu;
     struct fc_gpu_share gpu_share;
     struct fc_surroundings surroundings;
-    uint32_t worker;
     const farcall_value *init; /* the function of --init until it has succeeded; else NULL */
     bool has_restarted;        /* an earlier executor of this worker ran tasks */
 };

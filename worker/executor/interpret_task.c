@@ -34,9 +34,11 @@ static bool is_complete(const farcall_value *spec) {
     return true;
 }
 
-static bool has_exclusive_gpu(const struct fc_hardware *hardware) {
-    return hardware->gpu &&
-           fc_gpu_device(hardware->gpu)->compute_mode == FC_CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
+/* A GPU in exclusive mode takes one process, so no interpreter may stay warm on it. */
+static void give_up_exclusive_gpu(struct fc_hardware *hardware) {
+    if (hardware->gpu &&
+        fc_gpu_device(hardware->gpu)->compute_mode == FC_CU_COMPUTEMODE_EXCLUSIVE_PROCESS)
+        fc_warm_end_all();
 }
 
 /* NULL if the words have none. */
@@ -80,8 +82,7 @@ static bool start_interpreter(struct fc_warm *interpreter, struct fc_work *work,
                                  &hardware->surroundings, error);
     if (!base || (hardware->gpu && !fc_free_gpu_for_process(hardware->gpu, error)))
         return false;
-    if (has_exclusive_gpu(hardware))
-        fc_warm_end_all();
+    give_up_exclusive_gpu(hardware);
     work->could_not_start = !start_process(&interpreter->process, words, base, work, error);
     work->started = fc_now();
     return !work->could_not_start;
@@ -192,11 +193,6 @@ static farcall_value *run_request(struct fc_work *work, farcall_error **error) {
         return await_answer(interpreter, work, error);
     report_end(interpreter, error);
     return NULL;
-}
-
-static void give_up_exclusive_gpu(struct fc_hardware *hardware) {
-    if (has_exclusive_gpu(hardware))
-        fc_warm_end_all();
 }
 
 static void *receive_interpreter(const farcall_value *asset) {

@@ -88,9 +88,12 @@ static farcall_value *run_reduce(struct fc_work *work, farcall_error **error) {
 
 static farcall_value *run_sample(struct fc_work *work, farcall_error **error) {
     struct fc_sampling sampling;
-    if (!fc_spec_read(work->spec, &sampling, error) || !check_range(work, &sampling, error) ||
-        work->count > MOST_RETURNED_SAMPLES)
+    if (!fc_spec_read(work->spec, &sampling, error) || !check_range(work, &sampling, error))
         return NULL;
+    if (work->count > MOST_RETURNED_SAMPLES) {
+        fc_error_set(error, FARCALL_PROTOCOL, "the task asks for too many samples at once");
+        return NULL;
+    }
     if (fc_spec_source(work->spec))
         return fc_sample_kernel(work, sampling.reduction.stream.seed, error);
     farcall_dtype dtype = sampling.reduction.stream.dtype == FC_F32 ? FARCALL_F32 : FARCALL_F64;

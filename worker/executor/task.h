@@ -57,8 +57,7 @@ struct fc_task_handler {
     /* Optional: called when a task of another kind is next. */
     void (*give_way)(struct fc_hardware *hardware);
 
-    /* Optional: frees what tasks have left behind, when the pool closes. It has a moment for that.
-     */
+    /* Optional: frees what tasks have left behind. It gets a moment when the pool closes. */
     void (*finish)(void);
 };
 

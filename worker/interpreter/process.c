@@ -161,9 +161,7 @@ static void describe_end(enum life life, const siginfo_t *end, struct fc_buffer 
     else if (end->si_code == CLD_EXITED)
         fc_buffer_printf(how, "exited with status %d", end->si_status);
     else
-        fc_buffer_printf(how, "was killed by signal %d (%s)%s", end->si_status,
-                         strsignal(end->si_status),
-                         end->si_status == SIGKILL ? ", perhaps for want of memory" : "");
+        fc_buffer_add_text(how, fc_explain_death(end->si_status).text);
 }
 
 void fc_process_end(struct fc_process *process, double deadline, struct fc_buffer *how) {

@@ -2,9 +2,9 @@
 
 #include "proto/support/clock.h"
 #include "proto/support/system.h"
+#include "worker/descendants.h"
 #include "worker/executor/executor.h"
 #include "worker/shared.h"
-#include "worker/supervisor/descendants.h"
 #include "worker/supervisor/gauge.h"
 #include "worker/supervisor/lease.h"
 #include "worker/supervisor/prints.h"
@@ -177,9 +177,7 @@ static bool explain_death(struct supervisor *supervisor, int status) {
     }
     struct fc_buffer cause = {0};
     if (WIFSIGNALED(status))
-        fc_buffer_printf(&cause, "it was killed by signal %d (%s)%s", WTERMSIG(status),
-                         strsignal(WTERMSIG(status)),
-                         WTERMSIG(status) == SIGKILL ? ", perhaps for want of memory" : "");
+        fc_buffer_printf(&cause, "it %s", fc_explain_death(WTERMSIG(status)).text);
     else
         fc_buffer_printf(&cause, "it exited with status %d", WEXITSTATUS(status));
     fc_search_describe_crash(&supervisor->search, &cause);

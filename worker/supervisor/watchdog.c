@@ -1,7 +1,7 @@
 #include "worker/supervisor/watchdog.h"
 
 #include "proto/support/clock.h"
-#include "worker/supervisor/descendants.h"
+#include "worker/descendants.h"
 
 #include <math.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "worker/supervisor/descendants.h"
+#include "worker/descendants.h"
 
 #include "proto/support/clock.h"
 #include "proto/support/system.h"

@@ -1,7 +1,7 @@
 /* Ending the processes below this one, which is a subreaper: also those that left their process
  * group. All calls give up on a process that is stuck in the kernel. */
-#ifndef FC_WORKER_SUPERVISOR_DESCENDANTS_H
-#define FC_WORKER_SUPERVISOR_DESCENDANTS_H
+#ifndef FC_WORKER_DESCENDANTS_H
+#define FC_WORKER_DESCENDANTS_H
 
 #include "proto/support/words.h"
 
