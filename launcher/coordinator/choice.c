@@ -5,14 +5,14 @@
 #include <string.h>
 
 static bool fits_choice(const struct fc_client *client, const struct fc_worker *worker) {
-    return worker->state != FC_GONE && !worker->is_leaving && worker->has_worked &&
+    return fc_worker_is_staying(worker) && worker->has_worked &&
            (client->device == FC_ANY_DEVICE ||
             (worker->facts.gpu_uuid != NULL) == (client->device == FC_GPUS_ONLY));
 }
 
 static bool may_still_come(const struct fc_client *client) {
     const struct fc_coordinator *coordinator = client->coordinator;
-    bool has_none_now = coordinator->core.policy.growth == FC_BY_ALLOCATION &&
+    bool has_none_now = fc_core_is_elastic(&coordinator->core) &&
                         coordinator->core.gone == coordinator->core.worker_count;
     return client->device == FC_ANY_DEVICE ||
            coordinator->core.reported < coordinator->core.worker_count || has_none_now;

@@ -79,8 +79,7 @@ static void prefetch_later_job(const struct fc_worker *worker) {
     };
     if (worker->task_count < 6)
         return;
-    const struct fc_task *later =
-        FC_CONTAINER_OF(worker->tasks.next->next->next->next->next, struct fc_task, link);
+    const struct fc_task *later = fc_task_at(worker->tasks.next->next->next->next->next);
     __builtin_prefetch(later->link.next);
     for (size_t offset = 0; later->job && offset < FUTURE_BYTES; offset += CACHE_LINE)
         __builtin_prefetch((const char *)later->job + offset);

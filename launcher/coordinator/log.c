@@ -77,7 +77,7 @@ void fc_client_trace(struct fc_client *client, struct fc_trace_event event) {
 /* Short tasks are answered in batches, so any of them may be the one that runs. */
 bool fc_client_may_be_on(const struct fc_client *client, const struct fc_worker *worker) {
     for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
-        const struct fc_task *task = FC_CONTAINER_OF(at, struct fc_task, link);
+        const struct fc_task *task = fc_task_at(at);
         if (task->job && task->job->submitter == &client->submitter)
             return true;
         if (!task->is_short)

@@ -14,8 +14,7 @@ static double idle_limit_of(const struct fc_coordinator *coordinator) {
     if (!fc_option_has(coordinator->fleet.request.options, FC_OPT_IDLE_TIMEOUT))
         return DEFAULT_IDLE_SECONDS;
     double asked = fc_option_real(coordinator->fleet.request.options, FC_OPT_IDLE_TIMEOUT);
-    return coordinator->core.policy.growth == FC_BY_ALLOCATION ? fmax(asked, DEFAULT_IDLE_SECONDS)
-                                                               : asked;
+    return fc_core_is_elastic(&coordinator->core) ? fmax(asked, DEFAULT_IDLE_SECONDS) : asked;
 }
 
 bool fc_server_prepare(struct fc_coordinator *coordinator, farcall_error **error) {

@@ -14,7 +14,7 @@ static double longest_stop(const struct fc_worker *worker) {
     if (worker->state != FC_WORKING && worker->state != FC_STOPPING)
         return longest;
     for (const struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
-        const struct fc_task *task = FC_CONTAINER_OF(at, struct fc_task, link);
+        const struct fc_task *task = fc_task_at(at);
         if (task->command_key)
             longest = fmax(longest, worker->is_ending ? INFINITY : task->kill_after);
     }

@@ -103,7 +103,7 @@ static void watch_commands(struct fc_core *core, struct fc_worker *worker, doubl
 static bool has_work(const struct fc_core *core) {
     const struct fc_list *jobs = &core->scheduler.all_jobs;
     for (const struct fc_list *at = jobs->next; at != jobs; at = at->next)
-        if (!FC_CONTAINER_OF(at, struct fc_job, in_pool)->tasks_stopping)
+        if (!fc_job_at(at)->tasks_stopping)
             return true;
     return false;
 }

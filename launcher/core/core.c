@@ -6,10 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static struct fc_job *job_at(struct fc_list *link) {
-    return FC_CONTAINER_OF(link, struct fc_job, in_pool);
-}
-
 void fc_core_init(struct fc_core *core, const struct fc_policy *policy,
                   const struct fc_actions *actions) {
     assert(policy->tick_seconds > 0);
@@ -131,8 +127,8 @@ static void release_held_jobs(struct fc_core *core) {
     core->held_may_move = false;
     for (struct fc_list *at = core->held.next, *next; at != &core->held; at = next) {
         next = at->next;
-        if (!must_hold(core, &job_at(at)->plan))
-            start_job(core, job_at(at));
+        if (!must_hold(core, &fc_job_at(at)->plan))
+            start_job(core, fc_job_at(at));
     }
 }
 
@@ -174,9 +170,9 @@ void fc_core_tick(struct fc_core *core, double now) {
 void fc_core_end_jobs(struct fc_core *core) {
     assert(core->failure);
     while (!fc_list_is_empty(&core->scheduler.all_jobs))
-        fc_core_end_job(core, job_at(core->scheduler.all_jobs.next), core->failure);
+        fc_core_end_job(core, fc_job_at(core->scheduler.all_jobs.next), core->failure);
     while (!fc_list_is_empty(&core->held))
-        fc_core_end_job(core, job_at(core->held.next), core->failure);
+        fc_core_end_job(core, fc_job_at(core->held.next), core->failure);
 }
 
 void fc_core_shut_down(struct fc_core *core, bool leaves_workers) {

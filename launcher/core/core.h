@@ -150,6 +150,10 @@ struct fc_core {
     farcall_error *failure; /* anyone may set it; the caller then ends the pool, as below */
 };
 
+static inline bool fc_core_is_elastic(const struct fc_core *core) {
+    return core->policy.growth == FC_BY_ALLOCATION;
+}
+
 /* The pool: core.c and notices.c */
 
 void fc_core_init(struct fc_core *core, const struct fc_policy *policy,

@@ -115,9 +115,8 @@ static bool goes_whole(const struct fc_scheduler *scheduler, const struct fc_job
 
 struct fc_task_cut fc_job_next_cut(const struct fc_scheduler *scheduler, const struct fc_job *job,
                                    const struct fc_list *queue, const struct fc_worker *worker) {
-    struct fc_task_cut cut = {.seconds = -1};
-    if (!fc_list_is_empty(&job->returned)) {
-        cut.returned = fc_task_at(job->returned.next);
+    struct fc_task_cut cut = {.returned = fc_job_tried_task(job), .seconds = -1};
+    if (cut.returned) {
         cut.count = cut.returned->count;
         cut.is_whole = cut.returned->is_whole;
     } else {

@@ -49,7 +49,7 @@ bool fc_worker_can_finish(const struct fc_worker *worker, const struct fc_plan *
 
 void fc_scheduler_worker_expired(struct fc_scheduler *scheduler, struct fc_worker *worker,
                                  const farcall_error *too_long, double now) {
-    struct fc_task *running = worker->task_count ? fc_task_at(worker->tasks.next) : NULL;
+    struct fc_task *running = fc_first_task(worker);
     fc_scheduler_pause_worker(scheduler, worker);
     if (!running || !running->job || fc_task_is_collection(running))
         return;
@@ -85,7 +85,7 @@ static double demand_of(const struct fc_list *jobs, size_t per_split_job, size_t
     double demand = 0;
     for (const struct fc_list *at = jobs->next; at != jobs && demand < (double)most;
          at = at->next) {
-        const struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_queue);
+        const struct fc_job *job = fc_queued_job_at(at);
         demand += job->plan.first_chunk ? fmax(workers_worth(job), (double)per_split_job) : 1;
     }
     return demand;
@@ -96,13 +96,13 @@ size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_spli
     const struct fc_list *submitters = &scheduler->submitters, *workers = &scheduler->workers;
     double demand = (double)for_shaped + demand_of(&scheduler->jobs, per_split_job, most);
     for (const struct fc_list *at = submitters->next; at != submitters; at = at->next) {
-        const struct fc_submitter *submitter = FC_CONTAINER_OF(at, struct fc_submitter, link);
+        const struct fc_submitter *submitter = fc_submitter_at(at);
         size_t usable = submitter->chosen_count ? submitter->chosen_count : most;
         if (!submitter->is_paused)
             demand += fmin(demand_of(&submitter->jobs, per_split_job, most), (double)usable);
     }
     for (const struct fc_list *at = workers->next; demand > 0 && at != workers; at = at->next) {
-        const struct fc_worker *worker = FC_CONTAINER_OF(at, struct fc_worker, in_workers);
+        const struct fc_worker *worker = fc_worker_at(at);
         demand += worker->is_lent ||
                   (worker->task_count && !worker->parent && !fc_first_task(worker)->is_split);
     }

@@ -14,8 +14,7 @@ static bool is_short(double seconds) {
 
 /* Whether the task would run in one launch with those that the worker has, if it has any. */
 static bool would_join(const struct fc_worker *worker, uint64_t launch_key) {
-    return launch_key &&
-           (!worker->task_count || fc_task_at(worker->tasks.previous)->launch_key == launch_key);
+    return launch_key && (!worker->task_count || fc_last_task(worker)->launch_key == launch_key);
 }
 
 /* Says what to expect of a task, now that it has a worker. */
@@ -39,7 +38,7 @@ static void run_out_of_memory(struct fc_scheduler *scheduler, struct fc_job *job
 /* Sends a task of the queue's first job, unless that should wait for a worker that is idle. */
 static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_worker *worker,
                   double now) {
-    struct fc_job *job = FC_CONTAINER_OF(queue->next, struct fc_job, in_queue);
+    struct fc_job *job = fc_queued_job_at(queue->next);
     struct fc_task_cut cut = fc_job_next_cut(scheduler, job, queue, worker);
     bool is_suspect = cut.returned && cut.returned->is_suspect;
     bool may_wait = job->plan.first_chunk ? cut.seconds >= 0 : is_short(cut.seconds);
@@ -79,7 +78,7 @@ static bool find_fitting_job(struct fc_scheduler *scheduler, struct fc_list *que
     struct fc_list *at = queue->next;
     bool lacks_time = false;
     for (int looks = 0; at != queue && looks < LOOK_AHEAD; at = at->next, looks++) {
-        struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_queue);
+        struct fc_job *job = fc_queued_job_at(at);
         if (fc_worker_should_leave(scheduler, worker, job, fc_job_tried_task(job), now) ||
             fc_job_has_stopping_copy(scheduler, job))
             continue;
@@ -149,7 +148,7 @@ static struct fc_list *find_fitting_submitter(struct fc_scheduler *scheduler,
     }
     struct fc_list *all = &scheduler->submitters;
     for (struct fc_list *at = all->next; queue != first_choice && at != all; at = at->next)
-        FC_CONTAINER_OF(at, struct fc_submitter, link)->is_skipped = false;
+        fc_submitter_at(at)->is_skipped = false;
     return queue;
 }
 

@@ -4,20 +4,12 @@
 
 #include <math.h>
 
-static struct fc_submitter *submitter_at(struct fc_list *link) {
-    return FC_CONTAINER_OF(link, struct fc_submitter, link);
-}
-
-static struct fc_job *job_at(struct fc_list *link) {
-    return FC_CONTAINER_OF(link, struct fc_job, in_queue);
-}
-
 void fc_scheduler_remove_submitter(struct fc_scheduler *scheduler, struct fc_submitter *submitter) {
     struct fc_list *workers = &scheduler->workers;
     for (struct fc_list *at = workers->next; submitter->workers_held && at != workers;
          at = at->next)
-        if (FC_CONTAINER_OF(at, struct fc_worker, in_workers)->holder == submitter)
-            fc_worker_set_holder(FC_CONTAINER_OF(at, struct fc_worker, in_workers), NULL);
+        if (fc_worker_at(at)->holder == submitter)
+            fc_worker_set_holder(fc_worker_at(at), NULL);
 }
 
 void fc_scheduler_pause_submitter(struct fc_scheduler *scheduler, struct fc_submitter *submitter,
@@ -27,8 +19,8 @@ void fc_scheduler_pause_submitter(struct fc_scheduler *scheduler, struct fc_subm
     submitter->is_paused = pauses;
     scheduler->may_place |= resumes;
     for (struct fc_list *at = workers->next; resumes && at != workers; at = at->next)
-        if (!fc_list_is_empty(&FC_CONTAINER_OF(at, struct fc_worker, in_workers)->own_jobs))
-            fc_worker_changed(scheduler, FC_CONTAINER_OF(at, struct fc_worker, in_workers));
+        if (!fc_list_is_empty(&fc_worker_at(at)->own_jobs))
+            fc_worker_changed(scheduler, fc_worker_at(at));
 }
 
 void fc_worker_set_holder(struct fc_worker *worker, struct fc_submitter *submitter) {
@@ -47,7 +39,7 @@ void fc_submitter_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
     if (job->submitter->job_count++)
         return;
     for (struct fc_list *at = submitters->next; at != submitters; at = at->next)
-        least = fmin(least, submitter_at(at)->seconds);
+        least = fmin(least, fc_submitter_at(at)->seconds);
     job->submitter->seconds = least;
     fc_list_push_front(submitters, &job->submitter->link);
     fc_job_queue_first(scheduler, job);
@@ -65,7 +57,7 @@ static bool is_waiting(const struct fc_submitter *submitter) {
 bool fc_submitters_are_waiting(const struct fc_scheduler *scheduler) {
     for (struct fc_list *at = scheduler->submitters.next; at != &scheduler->submitters;
          at = at->next)
-        if (is_waiting(submitter_at(at)))
+        if (is_waiting(fc_submitter_at(at)))
             return true;
     return false;
 }
@@ -88,28 +80,28 @@ static bool precedes(const struct fc_submitter *one, const struct fc_submitter *
 /* For submitters that are waiting. */
 static bool is_more_urgent(const struct fc_submitter *one, const struct fc_submitter *other,
                            const struct fc_worker *worker) {
-    int64_t ones = job_at(one->jobs.next)->plan.priority;
-    int64_t others = job_at(other->jobs.next)->plan.priority;
+    int64_t ones = fc_queued_job_at(one->jobs.next)->plan.priority;
+    int64_t others = fc_queued_job_at(other->jobs.next)->plan.priority;
     return ones != others ? ones > others : precedes(one, other, worker);
 }
 
 struct fc_job *fc_worker_next_own_job(const struct fc_worker *worker) {
     for (struct fc_list *at = worker->own_jobs.next; at != &worker->own_jobs; at = at->next)
-        if (!job_at(at)->submitter || !job_at(at)->submitter->is_paused)
-            return job_at(at);
+        if (!fc_queued_job_at(at)->submitter || !fc_queued_job_at(at)->submitter->is_paused)
+            return fc_queued_job_at(at);
     return NULL;
 }
 
 struct fc_list *fc_submitters_next_queue(struct fc_scheduler *scheduler, struct fc_worker *worker) {
     struct fc_job *own = fc_worker_next_own_job(worker);
     struct fc_submitter *next = NULL;
-    if (own && own != job_at(worker->own_jobs.next))
+    if (own && own != fc_queued_job_at(worker->own_jobs.next))
         fc_list_push_front(&worker->own_jobs, &own->in_queue);
     for (struct fc_list *at = scheduler->submitters.next; at != &scheduler->submitters;
          at = at->next)
-        if (is_waiting(submitter_at(at)) && fc_submitter_may_use(submitter_at(at), worker) &&
-            (!next || is_more_urgent(submitter_at(at), next, worker)))
-            next = submitter_at(at);
+        if (is_waiting(fc_submitter_at(at)) && fc_submitter_may_use(fc_submitter_at(at), worker) &&
+            (!next || is_more_urgent(fc_submitter_at(at), next, worker)))
+            next = fc_submitter_at(at);
     if (own && !(next && own->submitter && precedes(next, own->submitter, worker)))
         return &worker->own_jobs;
     return next ? &next->jobs : NULL;

@@ -37,7 +37,7 @@ static void close_holding(struct fc_holding *holding) {
  * and aborts go by the last task. */
 static bool can_be_asked(const struct fc_worker *worker) {
     bool has_executor = worker->ready || (worker->is_leaving && worker->state == FC_WORKING);
-    bool is_watched = worker->task_count && fc_task_at(worker->tasks.previous)->has_started;
+    bool is_watched = worker->task_count && fc_last_task(worker)->has_started;
     return has_executor && !worker->taking_back && !is_watched;
 }
 

@@ -76,8 +76,4 @@ void fc_scaling_release_leavers(struct fc_core *core);
 void fc_opening_tick(struct fc_core *core);
 void fc_opening_advance(struct fc_core *core);
 
-static inline bool fc_core_is_elastic(const struct fc_core *core) {
-    return core->policy.growth == FC_BY_ALLOCATION;
-}
-
 #endif

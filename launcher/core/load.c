@@ -76,7 +76,7 @@ void fc_task_send_again(struct fc_scheduler *scheduler, struct fc_task *task) {
 
 void fc_worker_begin_first_task(struct fc_worker *worker, double now) {
     worker->busy_since = now;
-    struct fc_job *job = worker->task_count ? fc_task_at(worker->tasks.next)->job : NULL;
+    struct fc_job *job = worker->task_count ? fc_first_task(worker)->job : NULL;
     if (job && job->started < 0)
         job->started = now;
 }
@@ -91,7 +91,7 @@ void fc_worker_take_back(struct fc_scheduler *scheduler, struct fc_worker *worke
 
 /* Tasks that run together are wanted until they fill the GPU, and keep it busy for a while. */
 static bool has_room_to_join(const struct fc_worker *worker) {
-    const struct fc_task *last = fc_task_at(worker->tasks.previous);
+    const struct fc_task *last = fc_last_task(worker);
     if (!last->launch_key || !last->job ||
         worker->task_count >= (size_t)AHEAD_LAUNCHES * last->job->plan.launch_size)
         return false;
@@ -109,7 +109,7 @@ bool fc_worker_has_room(const struct fc_worker *worker) {
     if (!worker->long_tasks)
         return has_room_to_join(worker);
     /* One task may wait behind a long one only if the scheduler chose that one's length. */
-    const struct fc_task *first = fc_task_at(worker->tasks.next);
+    const struct fc_task *first = fc_first_task(worker);
     return worker->task_count == 1 && first->job && first->is_split && first->estimate >= 0 &&
            first->estimate <= 2 * FC_TARGET_SECONDS;
 }

@@ -10,12 +10,13 @@
 /* A task under this is short: it is sent ahead, and its result may wait for the next one's. */
 #define FC_SHORT_SECONDS 0.001
 
-static inline struct fc_task *fc_task_at(struct fc_list *link) {
-    return FC_CONTAINER_OF(link, struct fc_task, link);
+static inline struct fc_worker *fc_worker_at(const struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_worker, in_workers);
 }
 
-static inline struct fc_worker *fc_worker_at(struct fc_list *link) {
-    return FC_CONTAINER_OF(link, struct fc_worker, in_workers);
+/* For a worker that has a task. */
+static inline struct fc_task *fc_last_task(const struct fc_worker *worker) {
+    return fc_task_at(worker->tasks.previous);
 }
 
 void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
@@ -57,7 +58,6 @@ void fc_worker_classify(struct fc_scheduler *scheduler, struct fc_worker *worker
 bool fc_job_has_stopping_copy(const struct fc_scheduler *scheduler, const struct fc_job *job);
 
 /* queue.c */
-struct fc_list *fc_queue_of(struct fc_scheduler *scheduler, struct fc_job *job);
 
 /* These put the job last or first among those of its priority. */
 void fc_job_queue_last(struct fc_scheduler *scheduler, struct fc_job *job);

@@ -35,7 +35,7 @@ static struct plain_jobs find_plain_jobs(const struct fc_scheduler *scheduler) {
     struct plain_jobs plain = {fc_first_job(&scheduler->jobs), &scheduler->jobs, 0, false};
     const struct fc_list *all = &scheduler->submitters;
     for (struct fc_list *at = all->next; at != all; at = at->next) {
-        const struct fc_submitter *submitter = FC_CONTAINER_OF(at, struct fc_submitter, link);
+        const struct fc_submitter *submitter = fc_submitter_at(at);
         const struct fc_job *job = submitter->is_paused ? NULL : fc_first_job(&submitter->jobs);
         if (job && (!plain.next || goes_before(job, plain.next)))
             plain = (struct plain_jobs){job, &submitter->jobs, 0, false};

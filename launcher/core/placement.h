@@ -80,7 +80,7 @@ static inline unsigned fc_rank_number(const struct fc_rank *rank) {
 
 /* NULL if none waits. */
 static inline struct fc_job *fc_first_job(const struct fc_list *queue) {
-    return fc_list_is_empty(queue) ? NULL : FC_CONTAINER_OF(queue->next, struct fc_job, in_queue);
+    return fc_list_is_empty(queue) ? NULL : fc_queued_job_at(queue->next);
 }
 
 /* ranks.c. It takes over the task of a rank that has ended, and stops the others unless it has

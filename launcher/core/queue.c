@@ -8,11 +8,7 @@
  * among those for so much work. */
 #define SECONDS_PER_TURN 5.0
 
-static struct fc_job *job_at(struct fc_list *link) {
-    return FC_CONTAINER_OF(link, struct fc_job, in_queue);
-}
-
-struct fc_list *fc_queue_of(struct fc_scheduler *scheduler, struct fc_job *job) {
+static struct fc_list *queue_of(struct fc_scheduler *scheduler, struct fc_job *job) {
     if (job->only)
         return &job->only->own_jobs;
     if (job->shape)
@@ -31,34 +27,35 @@ static struct fc_list *find_start(struct fc_scheduler *scheduler, struct fc_list
     if (fc_list_is_linked(&job->in_queue))
         return job->in_queue.previous;
     if (landmark && landmark->plan.priority >= job->plan.priority &&
-        fc_list_is_linked(&landmark->in_queue) && fc_queue_of(scheduler, landmark) == queue)
+        fc_list_is_linked(&landmark->in_queue) && queue_of(scheduler, landmark) == queue)
         return &landmark->in_queue;
     return queue;
 }
 
 void fc_job_queue_last(struct fc_scheduler *scheduler, struct fc_job *job) {
-    struct fc_list *queue = fc_queue_of(scheduler, job);
+    struct fc_list *queue = queue_of(scheduler, job);
     int64_t priority = job->plan.priority;
     if (job->seconds >= job->turn_ends) {
         job->turn = ++scheduler->last_turn;
         job->turn_ends = job->seconds + SECONDS_PER_TURN;
     }
-    if (fc_list_is_empty(queue) || job_at(queue->previous)->plan.priority >= priority) {
+    if (fc_list_is_empty(queue) || fc_queued_job_at(queue->previous)->plan.priority >= priority) {
         fc_list_push_back(queue, &job->in_queue);
         return;
     }
     struct fc_list *after = find_start(scheduler, queue, job);
     fc_list_remove(&job->in_queue);
-    while (job_at(after->next)->plan.priority >= priority)
+    while (fc_queued_job_at(after->next)->plan.priority >= priority)
         after = after->next;
     fc_list_push_front(after, &job->in_queue);
     *landmark_of(scheduler, job) = job;
 }
 
 void fc_job_queue_first(struct fc_scheduler *scheduler, struct fc_job *job) {
-    struct fc_list *queue = fc_queue_of(scheduler, job), *after = queue;
+    struct fc_list *queue = queue_of(scheduler, job), *after = queue;
     fc_list_remove(&job->in_queue);
-    while (after->next != queue && job_at(after->next)->plan.priority > job->plan.priority)
+    while (after->next != queue &&
+           fc_queued_job_at(after->next)->plan.priority > job->plan.priority)
         after = after->next;
     fc_list_push_front(after, &job->in_queue);
 }

@@ -18,10 +18,6 @@ struct group {
     enum loss loss;
 };
 
-static bool is_staying(const struct fc_worker *worker) {
-    return worker->state != FC_GONE && !worker->is_leaving;
-}
-
 static struct group group_of(const struct fc_core *core, size_t id) {
     struct group group = {.first = id, .end = id + 1, .loss = NOT_STARTED};
     if (fc_core_is_elastic(core)) {
@@ -30,7 +26,7 @@ static struct group group_of(const struct fc_core *core, size_t id) {
     }
     for (size_t i = group.first; i < group.end; i++) {
         const struct fc_worker *worker = core->workers[i];
-        group.staying += is_staying(worker);
+        group.staying += fc_worker_is_staying(worker);
         if (fc_worker_is_busy(worker))
             group.loss = BUSY;
         else if (fc_worker_has_reported(worker) && group.loss == NOT_STARTED)
@@ -62,7 +58,7 @@ static void shrink_by(struct fc_core *core, unsigned excess) {
 unsigned fc_core_count_staying(const struct fc_core *core) {
     unsigned staying = 0;
     for (size_t i = 0; i < core->worker_count; i++)
-        staying += is_staying(core->workers[i]);
+        staying += fc_worker_is_staying(core->workers[i]);
     return staying;
 }
 

@@ -289,12 +289,12 @@ void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worke
     }
     struct fc_task *culprit = NULL, *expired = NULL;
     bool unexplained = is_unexplained(worker, blamed, cause);
-    if (unexplained && worker->task_count == 1 && fc_task_at(worker->tasks.next)->is_suspect)
-        blamed = fc_task_at(worker->tasks.next)->number;
+    if (unexplained && worker->task_count == 1 && fc_first_task(worker)->is_suspect)
+        blamed = fc_first_task(worker)->number;
     fc_scheduler_pause_worker(scheduler, worker);
     fc_holdings_lose_all(scheduler, worker);
     while (worker->task_count) {
-        struct fc_task *task = fc_task_at(worker->tasks.previous);
+        struct fc_task *task = fc_last_task(worker);
         take_off_worker(scheduler, worker, task);
         bool has_work = task->job && !fc_task_is_collection(task);
         /* Unless the supervisor has named the running task, any may have started. */
@@ -325,7 +325,7 @@ void fc_scheduler_remove_worker(struct fc_scheduler *scheduler, struct fc_worker
                                 const farcall_error *cause) {
     fc_scheduler_worker_stopped(scheduler, worker, 0, NULL);
     for (struct fc_list *link; (link = fc_list_pop_front(&worker->own_jobs));)
-        fc_scheduler_end_job(scheduler, FC_CONTAINER_OF(link, struct fc_job, in_queue), cause);
+        fc_scheduler_end_job(scheduler, fc_queued_job_at(link), cause);
     fc_list_remove(&worker->in_available);
     fc_list_remove(&worker->in_workers);
 }
@@ -527,7 +527,7 @@ void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *w
         }
     }
     /* The last task left may still be running. Nothing is sent ahead until it has answered. */
-    struct fc_task *last = worker->task_count ? fc_task_at(worker->tasks.previous) : NULL;
+    struct fc_task *last = worker->task_count ? fc_last_task(worker) : NULL;
     if (last && last->is_short) {
         worker->short_seconds -= last->estimate;
         worker->long_tasks++;

@@ -152,6 +152,27 @@ struct fc_task {
     bool could_not_start; /* the caller sets this before it tells of such a failure */
 };
 
+static inline struct fc_task *fc_task_at(const struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_task, link);
+}
+
+static inline struct fc_job *fc_job_at(const struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_job, in_pool);
+}
+
+static inline struct fc_job *fc_queued_job_at(const struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_job, in_queue);
+}
+
+static inline struct fc_submitter *fc_submitter_at(const struct fc_list *link) {
+    return FC_CONTAINER_OF(link, struct fc_submitter, link);
+}
+
+/* The first of its tasks, which is the one that runs; or NULL. */
+static inline struct fc_task *fc_first_task(const struct fc_worker *worker) {
+    return worker->task_count ? fc_task_at(worker->tasks.next) : NULL;
+}
+
 /* Such a task has no units. Its result is the sum of all that its holding has when it answers. */
 static inline bool fc_task_is_collection(const struct fc_task *task) {
     return !task->count;
@@ -290,11 +311,6 @@ void fc_scheduler_command_expired(struct fc_scheduler *scheduler, struct fc_work
  * how many the shaped tasks that wait would fill. */
 size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_split_job,
                            size_t for_shaped, size_t most);
-
-/* The first of its tasks, which is the one that runs; or NULL. */
-static inline struct fc_task *fc_first_task(const struct fc_worker *worker) {
-    return worker->task_count ? FC_CONTAINER_OF(worker->tasks.next, struct fc_task, link) : NULL;
-}
 
 /* The task that an answer belongs to, or NULL for an answer that is late or repeated. */
 struct fc_task *fc_scheduler_find_task(struct fc_worker *worker, uint64_t number);

@@ -98,14 +98,14 @@ static bool has_movable_task(const struct fc_scheduler *scheduler, const struct 
  * answers show. Its supervisor knows which task's time-out is running. */
 static bool is_overdue(const struct fc_scheduler *scheduler, const struct fc_worker *worker,
                        double waited) {
-    return scheduler->timed_jobs && worker->task_count > 1 &&
-           fc_task_at(worker->tasks.next)->is_short && waited >= OVERDUE_SECONDS;
+    return scheduler->timed_jobs && worker->task_count > 1 && fc_first_task(worker)->is_short &&
+           waited >= OVERDUE_SECONDS;
 }
 
 static void stop_jobs_whose_time_is_up(struct fc_scheduler *scheduler, double now) {
     for (struct fc_list *at = scheduler->all_jobs.next, *next; at != &scheduler->all_jobs;
          at = next) {
-        struct fc_job *job = FC_CONTAINER_OF(at, struct fc_job, in_pool);
+        struct fc_job *job = fc_job_at(at);
         next = at->next;
         bool is_timed = job->plan.stop_seconds > 0 && !job->is_stopped && job->started >= 0;
         if (is_timed && now - job->started >= job->plan.stop_seconds)
@@ -120,8 +120,8 @@ void fc_scheduler_tick(struct fc_scheduler *scheduler, double now) {
         struct fc_worker *worker = fc_worker_at(at);
         if (!worker->task_count)
             continue;
-        enforce_timeout(scheduler, worker, fc_task_at(worker->tasks.next)->job, now);
-        const struct fc_task *last = fc_task_at(worker->tasks.previous);
+        enforce_timeout(scheduler, worker, fc_first_task(worker)->job, now);
+        const struct fc_task *last = fc_last_task(worker);
         double waited = now - worker->busy_since;
         if (last->has_started) {
             if (last->job && last->job->started < 0)

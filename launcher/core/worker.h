@@ -161,9 +161,12 @@ static inline struct fc_worker *fc_slot_at(const struct fc_list *link) {
     return FC_CONTAINER_OF(link, struct fc_worker, in_slots);
 }
 
+static inline bool fc_worker_is_staying(const struct fc_worker *worker) {
+    return worker->state != FC_GONE && !worker->is_leaving;
+}
+
 static inline bool fc_worker_may_have_slots(const struct fc_worker *worker) {
-    return worker->state != FC_ABSENT && worker->state != FC_GONE && !worker->is_leaving &&
-           !worker->is_ending;
+    return fc_worker_is_staying(worker) && worker->state != FC_ABSENT && !worker->is_ending;
 }
 
 /* Whether it is known how its start has gone. */
