@@ -56,7 +56,7 @@ bool fc_client_choose_workers(struct fc_client *client, farcall_error **error) {
     if (client->device == FC_ANY_DEVICE && !client->most_workers)
         return true;
     if (!cover_all_workers(&client->submitter, coordinator->core.worker_count))
-        return fc_fail(error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+        return fc_fail(error, FARCALL_NO_MEMORY, FC_NO_MEMORY_TEXT);
     if ((client->submitter.chosen_count = top_up_choice(client)) || may_still_come(client))
         return true;
     if (client->device == FC_GPUS_ONLY)

@@ -145,16 +145,16 @@ static void extend_job(struct fc_backend *backend, struct fc_submission *submiss
 }
 
 static void stop_job(struct fc_backend *backend, struct fc_submission *submission) {
-    fc_core_stop_job(&coordinator_of(backend)->core, &submission->job);
+    fc_scheduler_stop_job(&coordinator_of(backend)->core.scheduler, &submission->job);
 }
 
 static void cancel_job(struct fc_backend *backend, struct fc_submission *submission) {
-    fc_core_cancel_job(&coordinator_of(backend)->core, &submission->job);
+    fc_scheduler_cancel_job(&coordinator_of(backend)->core.scheduler, &submission->job);
 }
 
 static void end_job(struct fc_backend *backend, struct fc_submission *submission,
                     const farcall_error *cause) {
-    fc_core_end_job(&coordinator_of(backend)->core, &submission->job, cause);
+    fc_scheduler_end_job(&coordinator_of(backend)->core.scheduler, &submission->job, cause);
 }
 
 /* Ends all jobs and gives the workers back. The ends of the provider's children are still to come.

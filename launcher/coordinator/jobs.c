@@ -27,7 +27,7 @@ bool fc_jobs_admit(struct fc_core *core, struct fc_job *job) {
     if (may_run)
         submission->output =
             fc_roster_devices(FC_CONTAINER_OF(core, struct fc_coordinator, core), job->submitter);
-    fc_core_end_job(core, job, error);
+    fc_scheduler_end_job(&core->scheduler, job, error);
     farcall_error_free(error);
     return false;
 }
@@ -115,7 +115,7 @@ static bool pass_on_collected(struct fc_submission *submission, const struct fc_
                               const farcall_value *result, farcall_error **error) {
     struct fc_ranges units;
     if (!fc_holding_list_ranges(holding, &units))
-        return fc_fail(error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+        return fc_fail(error, FARCALL_NO_MEMORY, FC_NO_MEMORY_TEXT);
     bool is_taken =
         !units.count || submission->calls->take_result(submission, &units, result, error);
     fc_ranges_release(&units);

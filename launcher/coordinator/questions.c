@@ -53,7 +53,7 @@ static void answer_question(struct fc_coordinator *coordinator, struct fc_submis
             coordinator->server ? fc_server_summary(coordinator) : farcall_value_map();
         fc_roster_count_workers(&coordinator->core, submission->output);
     }
-    fc_core_end_job(&coordinator->core, &submission->job, error);
+    fc_scheduler_end_job(&coordinator->core.scheduler, &submission->job, error);
     farcall_error_free(error);
 }
 
@@ -63,7 +63,8 @@ void fc_questions_answer(struct fc_coordinator *coordinator) {
         struct fc_submission *submission = fc_submission_at(at);
         next = at->next;
         if (coordinator->core.failure)
-            fc_core_end_job(&coordinator->core, &submission->job, coordinator->core.failure);
+            fc_scheduler_end_job(&coordinator->core.scheduler, &submission->job,
+                                 coordinator->core.failure);
         else if (is_due(coordinator, (enum fc_question)submission->question))
             answer_question(coordinator, submission);
     }

@@ -34,7 +34,7 @@ static bool relay_collected(struct fc_submission *submission, const struct fc_ra
     bool is_sent =
         piece.body && !piece.body->incomplete
             ? fc_connection_send(fc_client_of(&submission->job)->connection, &piece, error)
-            : fc_fail(error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+            : fc_fail(error, FARCALL_NO_MEMORY, FC_NO_MEMORY_TEXT);
     farcall_value_free(piece.body);
     return is_sent;
 }
@@ -226,11 +226,11 @@ bool fc_relay_hear(struct fc_client *client, const struct fc_message *message) {
         return true;
     case FC_STOP:
         if (submission && submission->job.plan.first_chunk)
-            fc_core_stop_job(core, &submission->job);
+            fc_scheduler_stop_job(&core->scheduler, &submission->job);
         return true;
     case FC_CANCEL:
         if (submission)
-            fc_core_cancel_job(core, &submission->job);
+            fc_scheduler_cancel_job(&core->scheduler, &submission->job);
         return true;
     default:
         return false;
@@ -240,5 +240,6 @@ bool fc_relay_hear(struct fc_client *client, const struct fc_message *message) {
 void fc_relay_end_all(struct fc_client *client, const farcall_error *cause) {
     for (size_t slot = 0; slot < client->slots; slot++)
         if (client->submissions[slot])
-            fc_core_end_job(&client->coordinator->core, &client->submissions[slot]->job, cause);
+            fc_scheduler_end_job(&client->coordinator->core.scheduler,
+                                 &client->submissions[slot]->job, cause);
 }

@@ -26,33 +26,6 @@ bool fc_core_start(struct fc_core *core, farcall_error **error) {
     return wanted <= inherited || core->actions->request_workers(core, wanted - inherited, error);
 }
 
-void fc_core_end_job(struct fc_core *core, struct fc_job *job, const farcall_error *cause) {
-    if (job->is_scheduled) {
-        fc_scheduler_end_job(&core->scheduler, job, cause);
-        return;
-    }
-    fc_list_remove(&job->in_pool);
-    core->actions->tasks.settle(&core->scheduler, job, cause);
-}
-
-void fc_core_cancel_job(struct fc_core *core, struct fc_job *job) {
-    if (job->is_scheduled) {
-        fc_scheduler_cancel_job(&core->scheduler, job);
-        return;
-    }
-    farcall_error *cause = NULL;
-    fc_error_set(&cause, FARCALL_CANCELLED, FC_CANCELLED_TEXT);
-    fc_core_end_job(core, job, cause);
-    farcall_error_free(cause);
-}
-
-void fc_core_stop_job(struct fc_core *core, struct fc_job *job) {
-    if (job->is_scheduled)
-        fc_scheduler_stop_job(&core->scheduler, job);
-    else
-        job->plan.stop_seconds = FC_AT_ONCE;
-}
-
 static bool must_hold(const struct fc_core *core, const struct fc_plan *plan) {
     if (plan->awaits_every_worker && core->reported < core->worker_count)
         return true;
@@ -81,7 +54,7 @@ static bool schedule_shaped_job(struct fc_core *core, struct fc_job *job, farcal
                        "a task that has --needs or --ranks runs where there is room, so it cannot "
                        "be given to one worker, as by --on");
     if (!fc_scheduler_give_shape(&core->scheduler, job))
-        return fc_fail(error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+        return fc_fail(error, FARCALL_NO_MEMORY, FC_NO_MEMORY_TEXT);
     if (job->plan.needs.seconds > 0 && !core->needs_deadlines)
         core->needs_deadlines = core->wants_news = true;
     fc_scheduler_add_job(&core->scheduler, job);
@@ -95,7 +68,7 @@ static bool schedule_job(struct fc_core *core, struct fc_job *job, farcall_error
         return false;
     if (job->done_before)
         return fc_scheduler_resume_job(&core->scheduler, job, job->done_before) ||
-               fc_fail(error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+               fc_fail(error, FARCALL_NO_MEMORY, FC_NO_MEMORY_TEXT);
     fc_scheduler_add_job(&core->scheduler, job);
     return true;
 }
@@ -106,7 +79,7 @@ static void start_job(struct fc_core *core, struct fc_job *job) {
     if (job->plan.command_key)
         fc_continuing_check_plan(core, &job->plan);
     if (core->actions->admit(core, job) && !schedule_job(core, job, &error))
-        fc_core_end_job(core, job, error);
+        fc_scheduler_end_job(&core->scheduler, job, error);
     farcall_error_free(error);
 }
 
@@ -116,7 +89,7 @@ void fc_core_submit(struct fc_core *core, struct fc_job *job) {
         job->number = ++core->last_job_number;
     job->started = -1;
     if (core->failure)
-        fc_core_end_job(core, job, core->failure);
+        fc_scheduler_end_job(&core->scheduler, job, core->failure);
     else if (core->held_may_move || must_hold(core, &job->plan)) /* so that it overtakes none */
         fc_list_push_back(&core->held, &job->in_pool);
     else
@@ -170,9 +143,10 @@ void fc_core_tick(struct fc_core *core, double now) {
 void fc_core_end_jobs(struct fc_core *core) {
     assert(core->failure);
     while (!fc_list_is_empty(&core->scheduler.all_jobs))
-        fc_core_end_job(core, fc_job_at(core->scheduler.all_jobs.next), core->failure);
+        fc_scheduler_end_job(&core->scheduler, fc_job_at(core->scheduler.all_jobs.next),
+                             core->failure);
     while (!fc_list_is_empty(&core->held))
-        fc_core_end_job(core, fc_job_at(core->held.next), core->failure);
+        fc_scheduler_end_job(&core->scheduler, fc_job_at(core->held.next), core->failure);
 }
 
 void fc_core_shut_down(struct fc_core *core, bool leaves_workers) {

@@ -46,7 +46,7 @@ struct fc_actions {
     struct fc_scheduler_actions tasks;
 
     /* A job may begin. Returns false if it has been answered or ended instead; this one may call
-     * fc_core_end_job. */
+     * fc_scheduler_end_job. */
     bool (*admit)(struct fc_core *core, struct fc_job *job);
 
     /* Memory for one more worker, which lives as long as the core; or NULL. */
@@ -186,11 +186,8 @@ void fc_core_release(struct fc_core *core);
 /* Jobs: core.c */
 
 /* The job has its first part set, and is otherwise all zero. It ends exactly once, through the
- * action `settle`. */
+ * action `settle`. The scheduler's calls that end, cancel or stop it hold from now on. */
 void fc_core_submit(struct fc_core *core, struct fc_job *job);
-void fc_core_end_job(struct fc_core *core, struct fc_job *job, const farcall_error *cause);
-void fc_core_cancel_job(struct fc_core *core, struct fc_job *job); /* as fc_scheduler_cancel_job */
-void fc_core_stop_job(struct fc_core *core, struct fc_job *job);   /* as fc_scheduler_stop_job */
 
 /* reasons.c: adds what a job is waiting for, such as "2 GPUs and 1 core". It adds nothing for one
  * that runs, or that is plain. */

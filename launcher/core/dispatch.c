@@ -28,13 +28,6 @@ static void classify(struct fc_task *task, const struct fc_worker *worker, doubl
         (is_short(task->estimate) && !will_grow) || would_join(worker, task->launch_key);
 }
 
-static void run_out_of_memory(struct fc_scheduler *scheduler, struct fc_job *job) {
-    farcall_error *error = NULL;
-    fc_error_set(&error, FARCALL_NO_MEMORY, "the coordinator is out of memory");
-    fc_scheduler_end_job(scheduler, job, error);
-    farcall_error_free(error);
-}
-
 /* Sends a task of the queue's first job, unless that should wait for a worker that is idle. */
 static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct fc_worker *worker,
                   double now) {
@@ -48,19 +41,16 @@ static bool offer(struct fc_scheduler *scheduler, struct fc_list *queue, struct 
     }
     struct fc_task *task = fc_job_make_task(job, cut);
     if (!task) {
-        run_out_of_memory(scheduler, job);
+        fc_scheduler_fail_job(scheduler, job, FARCALL_NO_MEMORY, FC_NO_MEMORY_TEXT);
         return true;
     }
     bool meets_holdings = worker->holding_count || job->hold_seconds > 0;
     task->holding = meets_holdings ? fc_holding_choose(scheduler, worker, job, cut, now) : NULL;
     classify(task, worker, cut.seconds);
-    fc_worker_add_task(scheduler, worker, task);
-    if (worker->task_count == 1)
-        fc_worker_begin_first_task(worker, now);
+    fc_worker_send_task(scheduler, worker, task, now);
     fc_list_remove(&job->in_queue);
     if (fc_job_has_tasks_to_give(job))
         fc_job_queue_last(scheduler, job);
-    scheduler->actions->send(worker, task);
     return true;
 }
 

@@ -50,10 +50,7 @@ static void collect(struct fc_scheduler *scheduler, struct fc_holding *holding, 
         return;
     *task = (struct fc_task){.job = holding->job, .holding = holding, .is_split = true};
     holding->is_asked = true;
-    fc_worker_add_task(scheduler, worker, task);
-    if (worker->task_count == 1)
-        fc_worker_begin_first_task(worker, now);
-    scheduler->actions->send(worker, task);
+    fc_worker_send_task(scheduler, worker, task, now);
 }
 
 static bool is_near_its_end(const struct fc_worker *worker, double now) {

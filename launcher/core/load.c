@@ -10,8 +10,8 @@
 #define AHEAD_TASKS 2048
 #define AHEAD_LAUNCHES 2 /* one that runs, and one that waits */
 
-void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
-                        struct fc_task *task) {
+static void add_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                     struct fc_task *task) {
     assert(task->job && (fc_task_is_collection(task) ? task->holding != NULL : worker->ready));
     fc_list_push_back(&worker->tasks, &task->link);
     task->number = ++worker->last_number;
@@ -28,6 +28,14 @@ void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker
         worker->short_seconds += task->estimate;
     else
         worker->long_tasks++;
+}
+
+void fc_worker_send_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                         struct fc_task *task, double now) {
+    add_task(scheduler, worker, task);
+    if (worker->task_count == 1)
+        fc_worker_begin_first_task(worker, now);
+    scheduler->actions->send(worker, task);
 }
 
 void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
@@ -81,7 +89,7 @@ void fc_worker_begin_first_task(struct fc_worker *worker, double now) {
         job->started = now;
 }
 
-void fc_worker_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker) {
+void fc_scheduler_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker) {
     if (worker->taking_back)
         return;
     worker->taking_back = true;

@@ -19,8 +19,8 @@ static inline struct fc_task *fc_last_task(const struct fc_worker *worker) {
     return fc_task_at(worker->tasks.previous);
 }
 
-void fc_worker_add_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
-                        struct fc_task *task);
+void fc_worker_send_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
+                         struct fc_task *task, double now);
 void fc_worker_remove_task(struct fc_scheduler *scheduler, struct fc_worker *worker,
                            struct fc_task *task);
 
@@ -36,9 +36,6 @@ static inline bool fc_job_has_tasks_to_give(const struct fc_job *job) {
 static inline struct fc_task *fc_job_tried_task(const struct fc_job *job) {
     return fc_list_is_empty(&job->returned) ? NULL : fc_task_at(job->returned.next);
 }
-
-/* Asks for those of its tasks that have not started. */
-void fc_worker_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker);
 
 /* Starts the clocks of the task that is now first. */
 void fc_worker_begin_first_task(struct fc_worker *worker, double now);

@@ -14,14 +14,6 @@ static struct fc_placement *placement_at(struct fc_list *link) {
     return FC_CONTAINER_OF(link, struct fc_placement, link);
 }
 
-static void end_job(struct fc_core *core, struct fc_job *job, farcall_status status,
-                    const char *message) {
-    farcall_error *error = NULL;
-    fc_error_set(&error, status, "%s", message);
-    fc_scheduler_end_job(&core->scheduler, job, error);
-    farcall_error_free(error);
-}
-
 static void grant_rank(struct fc_rank *rank) {
     struct fc_inventory *inventory = rank->inventory;
     uint32_t cores_before = inventory->granted.core_count;
@@ -56,7 +48,7 @@ void fc_placing_begin(struct fc_core *core, struct fc_placement *placement) {
         fc_worker_set_holder(rank->slot, job->submitter);
     }
     if (!has_slots)
-        end_job(core, job, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+        fc_scheduler_fail_job(&core->scheduler, job, FARCALL_NO_MEMORY, FC_NO_MEMORY_TEXT);
 }
 
 static void free_placement(struct fc_core *core, struct fc_placement *placement) {
@@ -97,7 +89,8 @@ static bool can_start_later(struct fc_core *core, struct fc_placement *placement
     const struct fc_worker *lost = find_lost_slot(placement);
     bool has_failed = lost && farcall_error_status(lost->cause) == FARCALL_LAUNCH_FAILED;
     if (has_failed && ++placement->job->failed_starts == MOST_FAILED_STARTS)
-        end_job(core, placement->job, FARCALL_TASK_FAILED, farcall_error_message(lost->cause));
+        fc_scheduler_fail_job(&core->scheduler, placement->job, FARCALL_TASK_FAILED,
+                              farcall_error_message(lost->cause));
     return !lost;
 }
 
@@ -150,7 +143,7 @@ static void start_ranks(struct fc_core *core, struct fc_placement *placement) {
     if (!make_tasks(job, &tasks)) {
         for (struct fc_list *link; (link = fc_list_pop_front(&tasks));)
             free(fc_task_at(link));
-        end_job(core, job, FARCALL_NO_MEMORY, "the coordinator is out of memory");
+        fc_scheduler_fail_job(&core->scheduler, job, FARCALL_NO_MEMORY, FC_NO_MEMORY_TEXT);
         return;
     }
     placement->has_started = true;
@@ -160,11 +153,9 @@ static void start_ranks(struct fc_core *core, struct fc_placement *placement) {
         struct fc_task *task = fc_task_at(link);
         struct fc_worker *slot = placement->ranks[task->rank].slot;
         assert(!slot->task_count);
-        fc_worker_add_task(&core->scheduler, slot, task);
-        fc_worker_begin_first_task(slot, core->now);
         fc_slots_note_use(slot, &job->plan);
         slot->parent->ranks_sent++;
-        core->scheduler.actions->send(slot, task);
+        fc_worker_send_task(&core->scheduler, slot, task, core->now);
     }
 }
 

@@ -14,7 +14,7 @@ static void stop_other_ranks(struct fc_scheduler *scheduler, const struct fc_pla
         if (!task || task->is_unwanted)
             continue;
         task->is_unwanted = true;
-        fc_worker_take_back(scheduler, slot);
+        fc_scheduler_take_back(scheduler, slot);
     }
 }
 

@@ -87,6 +87,10 @@ static void trim_units(struct fc_scheduler *scheduler, struct fc_job *job) {
 }
 
 void fc_scheduler_stop_job(struct fc_scheduler *scheduler, struct fc_job *job) {
+    if (!job->is_scheduled) {
+        job->plan.stop_seconds = FC_AT_ONCE;
+        return;
+    }
     job->is_stopped = true;
     job->plan.may_grow = false;
     job->plan.duration_key = 0; /* it says nothing of how long the like take */
@@ -109,7 +113,7 @@ static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worke
         }
     }
     if (job->tasks_out != before)
-        fc_worker_take_back(scheduler, worker);
+        fc_scheduler_take_back(scheduler, worker);
 }
 
 static void withdraw_tasks(struct fc_scheduler *scheduler, struct fc_job *job) {
@@ -134,6 +138,10 @@ static void forget_stopping_tasks(struct fc_scheduler *scheduler, struct fc_job 
 void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
                           const farcall_error *error) {
     fc_list_remove(&job->in_pool);
+    if (!job->is_scheduled) {
+        scheduler->actions->settle(scheduler, job, error);
+        return;
+    }
     fc_job_leave_queue(scheduler, job);
     if (job->tasks_stopping)
         forget_stopping_tasks(scheduler, job);
@@ -152,11 +160,12 @@ void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
     free(shares);
 }
 
-static void end_as_cancelled(struct fc_scheduler *scheduler, struct fc_job *job) {
-    farcall_error *cause = NULL;
-    fc_error_set(&cause, FARCALL_CANCELLED, FC_CANCELLED_TEXT);
-    fc_scheduler_end_job(scheduler, job, cause);
-    farcall_error_free(cause);
+void fc_scheduler_fail_job(struct fc_scheduler *scheduler, struct fc_job *job,
+                           farcall_status status, const char *message) {
+    farcall_error *error = NULL;
+    fc_error_set(&error, status, "%s", message);
+    fc_scheduler_end_job(scheduler, job, error);
+    farcall_error_free(error);
 }
 
 void fc_scheduler_cancel_job(struct fc_scheduler *scheduler, struct fc_job *job) {
@@ -166,7 +175,7 @@ void fc_scheduler_cancel_job(struct fc_scheduler *scheduler, struct fc_job *job)
     if (job->tasks_stopping)
         withdraw_tasks(scheduler, job);
     else
-        end_as_cancelled(scheduler, job);
+        fc_scheduler_fail_job(scheduler, job, FARCALL_CANCELLED, FC_CANCELLED_TEXT);
 }
 
 /* The task is certain not to be running, so a cancelled job need wait for it no longer. */
@@ -174,7 +183,7 @@ static void take_off_worker(struct fc_scheduler *scheduler, struct fc_worker *wo
                             struct fc_task *task) {
     fc_worker_remove_task(scheduler, worker, task);
     if (task->cancelled_job && --task->cancelled_job->tasks_stopping == 0)
-        end_as_cancelled(scheduler, task->cancelled_job);
+        fc_scheduler_fail_job(scheduler, task->cancelled_job, FARCALL_CANCELLED, FC_CANCELLED_TEXT);
 }
 
 /* Sends the task again, or ends its job if it has had all its tries. */
@@ -506,10 +515,6 @@ static const struct fc_task *find_running_orphan(const struct fc_worker *worker)
             break;
     }
     return NULL;
-}
-
-void fc_scheduler_take_back(struct fc_scheduler *scheduler, struct fc_worker *worker) {
-    fc_worker_take_back(scheduler, worker);
 }
 
 void fc_scheduler_taken_back(struct fc_scheduler *scheduler, struct fc_worker *worker,

@@ -53,6 +53,7 @@ struct fc_plan {
 };
 
 #define FC_CANCELLED_TEXT "the job was cancelled"
+#define FC_NO_MEMORY_TEXT "the coordinator is out of memory"
 
 /* The `stop_seconds` of a job that is to stop as soon as it has begun. */
 #define FC_AT_ONCE 1e-9
@@ -250,6 +251,8 @@ bool fc_scheduler_resume_job(struct fc_scheduler *scheduler, struct fc_job *job,
 /* Raises the units of a job that may grow, or with 0 lets it end once it is done. */
 void fc_scheduler_extend_job(struct fc_scheduler *scheduler, struct fc_job *job, uint64_t units);
 
+/* The next four also take a job that has not been added, and waits in some list by `in_pool`. */
+
 /* Lowers the job's units to the fewest that include all that has been handed out or done, and at
  * least one. It grows no more, and settles once those are done, which may be at once. */
 void fc_scheduler_stop_job(struct fc_scheduler *scheduler, struct fc_job *job);
@@ -257,6 +260,8 @@ void fc_scheduler_stop_job(struct fc_scheduler *scheduler, struct fc_job *job);
 /* Settles the job at once with this error, and stops its tasks. */
 void fc_scheduler_end_job(struct fc_scheduler *scheduler, struct fc_job *job,
                           const farcall_error *error);
+void fc_scheduler_fail_job(struct fc_scheduler *scheduler, struct fc_job *job,
+                           farcall_status status, const char *message);
 
 /* Stops the job's tasks, and settles it as cancelled. That is at once, except for a command that
  * may be running, which stays until it has left its worker so that its last output has a home. */

@@ -130,7 +130,7 @@ void fc_scheduler_tick(struct fc_scheduler *scheduler, double now) {
         } else if (is_overdue(scheduler, worker, waited) ||
                    (!fc_list_is_empty(&scheduler->idle) && waited >= STUCK_SECONDS &&
                     has_movable_task(scheduler, worker))) {
-            fc_worker_take_back(scheduler, worker);
+            fc_scheduler_take_back(scheduler, worker);
         }
     }
     scheduler->last_tick = now;

@@ -173,9 +173,9 @@ void job_cancel(struct job *job) {
     job->is_cancelled = true;
     job->awaits_its_command = job->is_with_core && (job - world.jobs) % 4 != 0;
     if (job->awaits_its_command)
-        fc_core_cancel_job(&world.core, &job->core);
+        fc_scheduler_cancel_job(&world.core.scheduler, &job->core);
     else if (job->is_with_core)
-        fc_core_end_job(&world.core, &job->core, cause);
+        fc_scheduler_end_job(&world.core.scheduler, &job->core, cause);
     else
         job_settle(job, FARCALL_CANCELLED);
     farcall_error_free(cause);
@@ -185,7 +185,7 @@ void job_stop(struct job *job) {
     if (!job->is_with_core || !job->plan.first_chunk)
         return;
     job->is_stopped = true;
-    fc_core_stop_job(&world.core, &job->core);
+    fc_scheduler_stop_job(&world.core.scheduler, &job->core);
 }
 
 /* A new coordinator knows only what had reached the journal. */
