@@ -54,9 +54,10 @@ void fc_worker_classify(struct fc_scheduler *scheduler, struct fc_worker *worker
 /* Whether a cancelled copy of this command is still on a worker. */
 bool fc_job_has_stopping_copy(const struct fc_scheduler *scheduler, const struct fc_job *job);
 
-/* queue.c */
+/* scheduler.c: for a job that is stopped, as fc_scheduler_stop_job describes. */
+void fc_job_trim_units(struct fc_scheduler *scheduler, struct fc_job *job);
 
-/* These put the job last or first among those of its priority. */
+/* queue.c. The first two put the job last or first among those of its priority. */
 void fc_job_queue_last(struct fc_scheduler *scheduler, struct fc_job *job);
 void fc_job_queue_first(struct fc_scheduler *scheduler, struct fc_job *job);
 void fc_job_leave_queue(struct fc_scheduler *scheduler, struct fc_job *job); /* as it has ended */
