@@ -82,9 +82,7 @@ farcall_value *fc_describe_waiting_shapes(const struct fc_core *core) {
     farcall_value *list = farcall_value_list();
     for (struct fc_list *link = shapes->next; link != shapes; link = link->next) {
         const struct fc_list *jobs = &fc_shape_at(link)->jobs;
-        size_t count = 0;
-        for (struct fc_list *at = jobs->next; at != jobs; at = at->next)
-            count++;
+        size_t count = fc_shape_count_waiting(fc_shape_at(link), SIZE_MAX);
         if (count)
             farcall_value_append(list, describe_waiting(core, fc_first_job(jobs), count));
     }

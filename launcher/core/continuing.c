@@ -5,8 +5,7 @@
 
 #include <math.h>
 
-#define CONFIRM_DEADLINE 15.0 /* seconds before acting, in case the deadline has been moved */
-#define TIME_TO_START 2.0     /* seconds for a command to install its handler in */
+#define TIME_TO_START 2.0 /* seconds for a command to install its handler in */
 
 static bool has_next_allocation(const struct fc_core *core) {
     return fc_core_is_elastic(core) || core->policy.may_renew;
@@ -69,15 +68,15 @@ static bool is_time_to_replace(const struct fc_allocation *allocation, double la
     return now >= last_moment - lead;
 }
 
-static void confirm_deadline(struct fc_core *core, struct fc_allocation *allocation, double due,
-                             double now) {
-    if (now < due - CONFIRM_DEADLINE || allocation->checked_deadline == allocation->deadline)
+static void confirm_deadline(struct fc_core *core, struct fc_allocation *allocation, double due) {
+    if (core->now < due - FC_CONFIRM_DEADLINE ||
+        allocation->checked_deadline == allocation->deadline)
         return;
     allocation->checked_deadline = allocation->deadline;
     core->wants_news = true;
 }
 
-static void watch_command(struct fc_core *core, struct fc_worker *worker, double now) {
+static void watch_command(struct fc_core *core, struct fc_worker *worker) {
     struct fc_allocation *allocation = worker->allocation;
     struct fc_task *task = fc_first_task(worker);
     if (!task || !task->job || task->is_unwanted || worker->state != FC_WORKING ||
@@ -85,19 +84,19 @@ static void watch_command(struct fc_core *core, struct fc_worker *worker, double
         return;
     const struct fc_plan *plan = &task->job->plan;
     double due = time_of_warning(worker, plan);
-    if (task->continued < plan->continuations && is_time_to_replace(allocation, due, now))
+    if (task->continued < plan->continuations && is_time_to_replace(allocation, due, core->now))
         allocation->wants_successor = true;
     if (!plan->warning_signal || task->was_warned)
         return;
-    confirm_deadline(core, allocation, due, now);
-    if (now >= due)
+    confirm_deadline(core, allocation, due);
+    if (core->now >= due)
         warn_command(core, worker);
 }
 
-static void watch_commands(struct fc_core *core, struct fc_worker *worker, double now) {
-    watch_command(core, worker, now);
+static void watch_commands(struct fc_core *core, struct fc_worker *worker) {
+    watch_command(core, worker);
     for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
-        watch_command(core, fc_slot_at(at), now);
+        watch_command(core, fc_slot_at(at));
 }
 
 static bool has_work(const struct fc_core *core) {
@@ -109,19 +108,14 @@ static bool has_work(const struct fc_core *core) {
 }
 
 /* That is at the deadline, or once all the work that is left waits for the next allocation. */
-static void consider_renewal(struct fc_core *core, struct fc_allocation *allocation, double now) {
-    bool is_busy = false, has_declined = false;
-    for (unsigned i = 0; i < allocation->workers; i++) {
-        const struct fc_worker *worker = fc_worker_in(core, allocation, i);
-        is_busy |= fc_worker_is_busy(worker);
-        has_declined |= worker->has_declined;
-    }
-    confirm_deadline(core, allocation, allocation->deadline, now);
-    if (has_work(core) && (now >= allocation->deadline || (has_declined && !is_busy)))
+static void consider_renewal(struct fc_core *core, struct fc_allocation *allocation) {
+    struct fc_census census = fc_census_of(core, allocation);
+    confirm_deadline(core, allocation, allocation->deadline);
+    if (has_work(core) && (core->now >= allocation->deadline || (census.declining && !census.busy)))
         core->wants_renewal = true;
 }
 
-void fc_continuing_tick(struct fc_core *core, double now) {
+void fc_continuing_tick(struct fc_core *core) {
     for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
         struct fc_allocation *allocation = fc_allocation_at(at);
         if (allocation->stage != FC_ALLOCATION_SUBMITTED)
@@ -129,8 +123,8 @@ void fc_continuing_tick(struct fc_core *core, double now) {
         if (!allocation->ready_at)
             allocation->seconds_queued += core->policy.tick_seconds;
         for (unsigned i = 0; allocation->deadline && i < allocation->workers; i++)
-            watch_commands(core, fc_worker_in(core, allocation, i), now);
+            watch_commands(core, fc_worker_in(core, allocation, i));
         if (core->policy.may_renew && allocation->deadline)
-            consider_renewal(core, allocation, now);
+            consider_renewal(core, allocation);
     }
 }

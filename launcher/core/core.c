@@ -131,11 +131,11 @@ void fc_core_tick(struct fc_core *core, double now) {
     /* Workers that have just gone must not be replaced before their allocation has been judged. */
     fc_opening_advance(core);
     core->now = now;
-    fc_continuing_tick(core, now);
+    fc_continuing_tick(core);
     fc_packing_tick(core);
     if (fc_core_is_elastic(core) && !core->failure) {
         fc_shaping_tick(core);
-        fc_elastic_tick(core, now);
+        fc_elastic_tick(core);
     }
     fc_scaling_release_leavers(core);
 }

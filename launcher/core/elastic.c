@@ -8,54 +8,7 @@ enum {
     MOST_FAILURES = 3
 };
 
-/* In seconds. */
-#define BACKLOG_PATIENCE 1.0
-#define PAUSE_PER_FAILURE 2.0
-#define CONFIRM_DEADLINE 15.0 /* before it, in case it has been moved */
-
-/* Workers, counted. */
-struct census {
-    unsigned alive, coming, busy, declining;
-    unsigned replaced, warned, with_command; /* the first are alive, but have successors */
-    uint64_t tasks, answers;
-};
-
-static bool runs_command(const struct fc_worker *worker) {
-    return worker->state != FC_GONE && worker->task_count && fc_first_task(worker)->command_key;
-}
-
-static bool has_command_in_slot(const struct fc_worker *worker) {
-    for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
-        if (runs_command(fc_slot_at(at)))
-            return true;
-    return false;
-}
-
-static void count_workers(const struct fc_core *core, const struct fc_allocation *allocation,
-                          struct census *census) {
-    if (allocation->stage == FC_ALLOCATION_ENDED)
-        return;
-    for (unsigned i = 0; i < allocation->workers; i++) {
-        const struct fc_worker *worker = fc_worker_in(core, allocation, i);
-        /* None is replaced until it is known why it went. */
-        census->alive += worker->state != FC_GONE || allocation->stage == FC_ALLOCATION_LOST;
-        census->replaced += worker->state != FC_GONE && allocation->has_successor;
-        census->warned += worker->has_warned;
-        census->with_command += runs_command(worker) || has_command_in_slot(worker);
-        census->coming += !fc_worker_has_reported(worker);
-        census->busy += fc_worker_is_busy(worker);
-        census->declining += worker->has_declined;
-        census->tasks += worker->last_number + worker->ranks_sent;
-        census->answers += worker->answers;
-    }
-}
-
-static struct census count_all_workers(const struct fc_core *core) {
-    struct census total = {0};
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
-        count_workers(core, fc_allocation_at(at), &total);
-    return total;
-}
+#define PAUSE_PER_FAILURE 2.0 /* seconds */
 
 /* Until some worker has started, an allocation that failed shows what the next would do. */
 bool fc_elastic_may_submit(const struct fc_core *core) {
@@ -69,7 +22,7 @@ static void give_up_submitting(struct fc_core *core) {
         fc_buffer_printf(&text, "%u %ss in a row have failed, so no more are submitted. The last: ",
                          core->elastic.failures, core->policy.allocation_noun);
     fc_buffer_add_text(&text, farcall_error_message(last));
-    if (!count_all_workers(core).alive || !core->opening.any_ready)
+    if (!fc_census_of_pool(core).alive || !core->opening.any_ready)
         fc_error_set(&core->failure, farcall_error_status(last), "%s", fc_buffer_text(&text));
     else
         fc_core_notice(core, FARCALL_WARNING, "%s", fc_buffer_text(&text));
@@ -94,7 +47,7 @@ void fc_elastic_note_failure(struct fc_core *core, farcall_status status, const 
         elastic->seconds_to_wait = PAUSE_PER_FAILURE * elastic->failures;
     }
     if (elastic->failures == MOST_FAILURES ||
-        (!fc_elastic_may_submit(core) && !count_all_workers(core).alive))
+        (!fc_elastic_may_submit(core) && !fc_census_of_pool(core).alive))
         give_up_submitting(core);
     else
         fc_core_notice(core, FARCALL_WARNING, "%s", cause);
@@ -110,39 +63,37 @@ static void give_back(struct fc_core *core, struct fc_allocation *allocation, co
 }
 
 static void expire_worker(struct fc_core *core, struct fc_worker *worker,
-                          const farcall_error *too_long, double now) {
+                          const farcall_error *too_long) {
     bool had_time_before = worker->allocation->is_inherited;
     worker->is_ending = true;
-    if (runs_command(worker)) {
+    if (fc_worker_runs_command(worker)) {
         fc_scheduler_command_expired(&core->scheduler, worker, had_time_before ? NULL : too_long,
-                                     now);
+                                     core->now);
         if (worker->lease.is_connected)
             core->actions->expire_task(worker, fc_first_task(worker)->number);
     } else if (worker->state != FC_GONE && !had_time_before) {
-        fc_scheduler_worker_expired(&core->scheduler, worker, too_long, now);
+        fc_scheduler_worker_expired(&core->scheduler, worker, too_long, core->now);
     }
     fc_scheduler_pause_worker(&core->scheduler, worker);
     for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
-        expire_worker(core, fc_slot_at(at), too_long, now);
+        expire_worker(core, fc_slot_at(at), too_long);
 }
 
 /* It is kept until its commands have stopped, for which they have until the provider kills them. */
 static void release_if_quiet(struct fc_core *core, struct fc_allocation *allocation) {
-    struct census census = {0};
-    count_workers(core, allocation, &census);
-    if (!census.with_command)
+    if (!fc_census_of(core, allocation).with_command)
         give_back(core, allocation, "reached its time limit");
 }
 
-static void expire_allocation(struct fc_core *core, struct fc_allocation *allocation, double now) {
+static void expire_allocation(struct fc_core *core, struct fc_allocation *allocation) {
     farcall_error *too_long = NULL;
     fc_error_set(&too_long, FARCALL_TIMED_OUT,
                  "the task outlasts a whole allocation: it was still running after %.0f s, when "
                  "%s %s reached its time limit, so it is not tried again. Ask for more --time",
-                 now - allocation->ready_at, core->policy.allocation_noun, allocation->id);
+                 core->now - allocation->ready_at, core->policy.allocation_noun, allocation->id);
     allocation->has_expired = true;
     for (unsigned i = 0; i < allocation->workers; i++)
-        expire_worker(core, fc_worker_in(core, allocation, i), too_long, now);
+        expire_worker(core, fc_worker_in(core, allocation, i), too_long);
     farcall_error_free(too_long);
     release_if_quiet(core, allocation);
 }
@@ -154,21 +105,21 @@ static void pass_deadline_on(struct fc_core *core, struct fc_worker *worker) {
         pass_deadline_on(core, fc_slot_at(at));
 }
 
-static void watch_deadline(struct fc_core *core, struct fc_allocation *allocation, double now) {
+static void watch_deadline(struct fc_core *core, struct fc_allocation *allocation) {
     if (!allocation->ready_at)
         return;
     for (unsigned i = 0; i < allocation->workers; i++)
         pass_deadline_on(core, fc_worker_in(core, allocation, i));
-    if (!allocation->deadline || now < allocation->deadline - CONFIRM_DEADLINE)
+    if (!allocation->deadline || core->now < allocation->deadline - FC_CONFIRM_DEADLINE)
         return;
     core->wants_news |= !allocation->is_deadline_confirmed;
     allocation->is_deadline_confirmed = true;
-    if (now >= allocation->deadline)
-        expire_allocation(core, allocation, now);
+    if (core->now >= allocation->deadline)
+        expire_allocation(core, allocation);
 }
 
 static bool has_idled(const struct fc_core *core, struct fc_allocation *allocation,
-                      struct census census, size_t demand) {
+                      struct fc_census census, size_t demand) {
     bool is_wanted = (demand || core->elastic.replaced_workers) && !census.declining;
     is_wanted |= allocation->is_awaited;
     if (census.busy || census.tasks != allocation->tasks_seen || is_wanted)
@@ -181,9 +132,8 @@ static bool has_idled(const struct fc_core *core, struct fc_allocation *allocati
 
 /* `unserved` counts the waiting tasks that no running or coming worker will take. */
 static void review_allocation(struct fc_core *core, struct fc_allocation *allocation, size_t demand,
-                              long *unserved, double now) {
-    struct census census = {0};
-    count_workers(core, allocation, &census);
+                              long *unserved) {
+    struct fc_census census = fc_census_of(core, allocation);
     if (census.answers && !allocation->has_answered)
         core->elastic.failures = 0;
     allocation->has_answered = census.answers > 0;
@@ -197,7 +147,7 @@ static void review_allocation(struct fc_core *core, struct fc_allocation *alloca
     } else if (has_idled(core, allocation, census, demand)) {
         give_back(core, allocation, "was idle, so it is given back");
     } else {
-        watch_deadline(core, allocation, now);
+        watch_deadline(core, allocation);
     }
 }
 
@@ -220,7 +170,7 @@ static unsigned workers_to_request(const struct fc_core *core, size_t demand, un
 
 static void grow_to_demand(struct fc_core *core) {
     struct fc_elastic *elastic = &core->elastic;
-    struct census total = count_all_workers(core);
+    struct fc_census total = fc_census_of_pool(core);
     size_t demand = find_demand(core);
     total.alive -= total.replaced;
     if (demand <= total.alive) {
@@ -229,7 +179,7 @@ static void grow_to_demand(struct fc_core *core) {
     }
     elastic->seconds_of_backlog += core->policy.tick_seconds;
     bool may_pass =
-        total.alive >= core->policy.workers && elastic->seconds_of_backlog <= BACKLOG_PATIENCE;
+        total.alive >= core->policy.workers && elastic->seconds_of_backlog <= FC_BACKLOG_PATIENCE;
     if (may_pass || elastic->seconds_to_wait > 0)
         return;
     if (!fc_elastic_may_submit(core) && !total.alive && !total.replaced)
@@ -247,7 +197,7 @@ static void request_successor(struct fc_core *core, struct fc_allocation *alloca
     if (allocation->is_added) /* a task that needs its like will ask for that */
         return;
     allocation->has_successor = true;
-    struct census total = count_all_workers(core);
+    struct fc_census total = fc_census_of_pool(core);
     if (total.alive - total.replaced + allocation->workers > core->policy.max_workers)
         allocation->has_successor = false;
     else if (allocation->made_for.ranks)
@@ -260,7 +210,7 @@ static void request_successor(struct fc_core *core, struct fc_allocation *alloca
 /* A job for all workers, such as `devices`, would keep those that have started idle for as long as
  * the others queue, which is for ever if they wait for the same GPUs or the same quota. */
 static void stop_awaiting_the_queue(struct fc_core *core) {
-    struct census total = count_all_workers(core);
+    struct fc_census total = fc_census_of_pool(core);
     bool are_jobs_held = core->opening.is_open && core->inherited_lease_seconds <= 0 &&
                          !fc_list_is_empty(&core->held);
     if (!are_jobs_held || total.busy || total.alive <= total.coming || core->policy.awaits_queue) {
@@ -285,9 +235,9 @@ static void stop_awaiting_the_queue(struct fc_core *core) {
     }
 }
 
-void fc_elastic_tick(struct fc_core *core, double now) {
+void fc_elastic_tick(struct fc_core *core) {
     struct fc_list *all = &core->allocations;
-    struct census total = count_all_workers(core);
+    struct fc_census total = fc_census_of_pool(core);
     size_t demand = find_demand(core);
     core->elastic.replaced_workers = total.replaced;
     long unserved = (long)demand - total.busy - total.coming;
@@ -296,7 +246,7 @@ void fc_elastic_tick(struct fc_core *core, double now) {
         request_successor(core, fc_allocation_at(at));
     for (struct fc_list *at = all->next; at != all; at = at->next)
         if (fc_allocation_at(at)->stage == FC_ALLOCATION_SUBMITTED)
-            review_allocation(core, fc_allocation_at(at), demand, &unserved, now);
+            review_allocation(core, fc_allocation_at(at), demand, &unserved);
     stop_awaiting_the_queue(core);
     grow_to_demand(core);
 }

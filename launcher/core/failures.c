@@ -2,7 +2,7 @@
  *
  * A worker that fails at once is always the first to be free, so it would take the whole queue. It
  * is set aside when it, or its host, has failed more tasks in a row than the others' share of
- * failures can explain. It then leaves to the others what they can take (dispatch.c), so setting
+ * failures can explain. It then leaves to the others what they can take (elsewhere.c), so setting
  * all aside would change nothing. The verdict is never final: after a pause it gets another task,
  * and each further failure doubles the pause. */
 #include "launcher/core/inside.h"

@@ -56,8 +56,8 @@ static bool has_time_for(const struct fc_worker *worker, const struct fc_job *jo
 }
 
 /* A node that is out of reach may yet come back, so it counts among all there is. */
-static const struct fc_worker *find_spokesman(const struct fc_inventory *inventory,
-                                              enum fc_view view) {
+static const struct fc_worker *find_representative(const struct fc_inventory *inventory,
+                                                   enum fc_view view) {
     if (inventory->parent || view != FC_ALL_THERE_IS || fc_list_is_empty(&inventory->workers))
         return inventory->parent;
     const struct fc_worker *worker = fc_inventory_worker_at(inventory->workers.next);
@@ -86,7 +86,7 @@ static struct tally count_rooms(struct fc_core *core, const struct fc_job *job, 
     struct tally tally = {0};
     for (struct fc_list *at = all->next; at != all; at = at->next) {
         struct fc_inventory *inventory = fc_inventory_at(at);
-        const struct fc_worker *worker = find_spokesman(inventory, view);
+        const struct fc_worker *worker = find_representative(inventory, view);
         inventory->room = worker ? count_room_in(inventory, job, view) : 0;
         if (!inventory->room)
             continue;

@@ -20,8 +20,9 @@
 
 /* An idle slot of the rank's node, or a new one. NULL when out of memory. */
 struct fc_worker *fc_slots_choose(struct fc_core *core, const struct fc_rank *rank);
-void fc_slots_note_use(struct fc_worker *slot,
-                       const struct fc_plan *plan); /* as it is sent a rank */
+
+/* As it is sent a rank. */
+void fc_slots_note_use(struct fc_worker *slot, const struct fc_plan *plan);
 void fc_slots_tick(struct fc_core *core);
 
 /* placing.c */

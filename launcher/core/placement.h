@@ -83,6 +83,14 @@ static inline struct fc_job *fc_first_job(const struct fc_list *queue) {
     return fc_list_is_empty(queue) ? NULL : fc_queued_job_at(queue->next);
 }
 
+/* It stops counting at `most`. */
+static inline size_t fc_shape_count_waiting(const struct fc_shape *shape, size_t most) {
+    size_t count = 0;
+    for (struct fc_list *at = shape->jobs.next; at != &shape->jobs && count < most; at = at->next)
+        count++;
+    return count;
+}
+
 /* ranks.c. It takes over the task of a rank that has ended, and stops the others unless it has
  * succeeded. Returns whether that was the last. */
 bool fc_ranks_note_end(struct fc_scheduler *scheduler, struct fc_task *task, enum fc_rank_end end,

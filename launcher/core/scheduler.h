@@ -70,8 +70,9 @@ struct fc_submitter {
     struct fc_list jobs; /* that have tasks to give, in turn */
     bool *chosen;        /* by id, the workers that it may use; NULL for all */
     size_t chosen_size, chosen_count;
-    const struct fc_worker
-        *host_worker; /* whose task it is part of, and which waits for it; or NULL */
+
+    /* The worker whose task it is part of, and which waits for it; or NULL. */
+    const struct fc_worker *host_worker;
 
     struct fc_list link; /* while it has jobs */
     size_t job_count, workers_held;

@@ -8,7 +8,6 @@
 
 #include <sys/param.h>
 
-#define BACKLOG_PATIENCE 1.0          /* seconds */
 #define CHOICE_PATIENCE_TICKS 3       /* for a submitter's choice to take new workers in */
 #define PATIENCE_IN_START_TIMEOUTS 10 /* before running work must make way */
 
@@ -24,22 +23,10 @@ static bool is_usual(const struct fc_allocation *allocation) {
     return !allocation->made_for.ranks && !allocation->is_added;
 }
 
-/* An allocation's workers, counted. */
-struct crew {
-    unsigned staying, coming, busy;
-    uint64_t ranks_sent;
-};
-
-static struct crew count_crew(const struct fc_core *core, const struct fc_allocation *allocation) {
-    struct crew crew = {0};
-    for (unsigned i = 0; is_alive(allocation) && i < allocation->workers; i++) {
-        const struct fc_worker *worker = fc_worker_in(core, allocation, i);
-        crew.staying += worker->state != FC_GONE && !worker->is_leaving;
-        crew.coming += !fc_worker_has_reported(worker);
-        crew.busy += fc_worker_is_busy(worker);
-        crew.ranks_sent += worker->ranks_sent;
-    }
-    return crew;
+/* One that is lost has no workers to wait for or to give up. */
+static struct fc_census count_living(const struct fc_core *core,
+                                     const struct fc_allocation *allocation) {
+    return is_alive(allocation) ? fc_census_of(core, allocation) : (struct fc_census){0};
 }
 
 static bool has_come_whole(const struct fc_core *core, const struct fc_allocation *allocation) {
@@ -64,7 +51,7 @@ static const struct fc_allocation *find_sample(const struct fc_core *core) {
 static bool is_any_coming(const struct fc_core *core,
                           bool (*is_of_sort)(const struct fc_allocation *allocation)) {
     for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
-        if (is_of_sort(fc_allocation_at(at)) && count_crew(core, fc_allocation_at(at)).coming)
+        if (is_of_sort(fc_allocation_at(at)) && count_living(core, fc_allocation_at(at)).coming)
             return true;
     return false;
 }
@@ -82,38 +69,31 @@ static bool is_of_right_kind(const struct fc_core *core, const struct fc_job *jo
     return may_be_used && (has_gpus || !job->plan.needs.gpu_parts);
 }
 
-/* The last added allocation of the right kind for the shape's tasks, and if so asked with room for
- * one. NULL if there is none, or if a usual one is such too, which `is_found` tells apart. */
+/* An allocation of the right kind for the job, and if so asked with room for it: a usual one, or
+ * else the last that was added. NULL if there is none. */
 static const struct fc_allocation *find_like(const struct fc_core *core, const struct fc_job *job,
-                                             bool needs_room, bool *is_found) {
-    const struct fc_allocation *model = NULL;
+                                             bool needs_room) {
+    const struct fc_allocation *like = NULL;
     for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
         const struct fc_allocation *allocation = fc_allocation_at(at);
         if (allocation->made_for.ranks || !is_of_right_kind(core, job, allocation) ||
             (needs_room && !fc_fitting_count_room_when_new(core, job, allocation)))
             continue;
-        *is_found = true;
         if (is_usual(allocation))
-            return NULL;
-        model = allocation;
+            return allocation;
+        like = allocation;
     }
-    return model;
+    return like;
 }
 
 /* The added allocation after which to make one for the shape, or NULL for the usual ones. */
 static const struct fc_allocation *find_model(const struct fc_core *core,
                                               const struct fc_shape *shape) {
     const struct fc_job *job = fc_first_job(&shape->jobs);
-    bool is_found = false;
-    const struct fc_allocation *model = find_like(core, job, true, &is_found);
-    return is_found ? model : find_like(core, job, false, &is_found);
-}
-
-static size_t count_waiting(const struct fc_shape *shape, size_t most) {
-    size_t count = 0;
-    for (struct fc_list *at = shape->jobs.next; at != &shape->jobs && count < most; at = at->next)
-        count++;
-    return count;
+    const struct fc_allocation *like = find_like(core, job, true);
+    if (!like)
+        like = find_like(core, job, false);
+    return like && like->is_added ? like : NULL;
 }
 
 /* The workers of usual allocations that the shape's waiting tasks would fill; 0 if those will not
@@ -126,7 +106,7 @@ static size_t count_usual_demand(const struct fc_core *core, const struct fc_sha
     uint64_t most_room = room * MAX(core->policy.max_workers / sample->workers, 1);
     if (most_room < shape->needs.ranks)
         return 0;
-    uint64_t ranks = shape->needs.ranks * count_waiting(shape, most_room);
+    uint64_t ranks = shape->needs.ranks * fc_shape_count_waiting(shape, most_room);
     return (ranks + room - 1) / room * sample->workers;
 }
 
@@ -137,12 +117,12 @@ static size_t await_allocations(struct fc_core *core, struct fc_shape *shape) {
         struct fc_allocation *allocation = fc_allocation_at(at);
         if (!is_alive(allocation) || !fc_needs_are_same(&allocation->made_for, &shape->needs))
             continue;
-        struct crew crew = count_crew(core, allocation);
-        if (crew.ranks_sent || fc_list_is_empty(&shape->jobs))
+        struct fc_census census = count_living(core, allocation);
+        if (census.ranks_sent || fc_list_is_empty(&shape->jobs))
             continue;
         uint64_t room =
             fc_fitting_count_room_when_new(core, fc_first_job(&shape->jobs), allocation);
-        if (crew.coming || !shape->is_too_large) {
+        if (census.coming || !shape->is_too_large) {
             allocation->is_awaited = true;
             count++;
         } else if (!has_come_whole(core, allocation)) {
@@ -161,17 +141,18 @@ static size_t await_allocations(struct fc_core *core, struct fc_shape *shape) {
     return count;
 }
 
-static bool may_give_up(const struct fc_allocation *allocation, struct crew crew, bool takes_busy) {
-    return crew.staying && !allocation->is_awaited && (takes_busy || !crew.busy);
+static bool may_give_up(const struct fc_allocation *allocation, struct fc_census census,
+                        bool takes_busy) {
+    return census.staying && !allocation->is_awaited && (takes_busy || !census.busy);
 }
 
 /* How many more workers the pool may have, if it gave up those that it may. */
 static long count_possible_room(const struct fc_core *core, bool takes_busy) {
     long room = (long)core->policy.max_workers - fc_core_count_staying(core);
     for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
-        struct crew crew = count_crew(core, fc_allocation_at(at));
-        if (may_give_up(fc_allocation_at(at), crew, takes_busy))
-            room += crew.staying;
+        struct fc_census census = count_living(core, fc_allocation_at(at));
+        if (may_give_up(fc_allocation_at(at), census, takes_busy))
+            room += census.staying;
     }
     return room;
 }
@@ -182,10 +163,10 @@ static void shrink_to_limit(struct fc_core *core, bool takes_busy) {
     long excess = (long)fc_core_count_staying(core) - core->policy.max_workers;
     for (struct fc_list *at = all->previous; at != all && excess > 0; at = at->previous) {
         struct fc_allocation *allocation = fc_allocation_at(at);
-        struct crew crew = count_crew(core, allocation);
-        if (!may_give_up(allocation, crew, takes_busy))
+        struct fc_census census = count_living(core, allocation);
+        if (!may_give_up(allocation, census, takes_busy))
             continue;
-        excess -= crew.staying;
+        excess -= census.staying;
         for (unsigned i = 0; i < allocation->workers; i++)
             fc_worker_in(core, allocation, i)->is_leaving = true;
     }
@@ -220,8 +201,9 @@ static bool has_room_for(const struct fc_core *core, unsigned workers) {
 }
 
 static void grow_with_backlog(struct fc_core *core, struct fc_shape *shape, size_t coming) {
-    size_t wanted = count_waiting(shape, core->policy.max_workers);
-    if (shape->seconds_of_backlog <= BACKLOG_PATIENCE || core->elastic.failures || shape->is_denied)
+    size_t wanted = fc_shape_count_waiting(shape, core->policy.max_workers);
+    if (shape->seconds_of_backlog <= FC_BACKLOG_PATIENCE || core->elastic.failures ||
+        shape->is_denied)
         return;
     while (coming++ < wanted && has_room_for(core, count_workers_for(core, shape)) &&
            request_allocation(core, shape))
