@@ -2,12 +2,13 @@
  * attached processes say into the core's events, and the core's actions into messages. It holds no
  * policy of its own. From the bottom up:
  *
- *     roster.c, meter.c, status.c   workers and jobs as plain data
- *     grants.c, gathering.c         what goes to the ranks of a task, and what comes from them
- *     questions.c, jobs.c           submissions, and their tasks
- *     pacing.c, peers.c, compiling.c   workers' connections
- *     server.h                      attached processes
- *     actions.c, coordinator.c      its beginning, its turn and its end */
+ *     roster.c, meter.c, gauges.c      workers as plain data
+ *     status.c, shaped_status.c        the whole pool as plain data
+ *     grants.c, gathering.c            what goes to the ranks of a task, and what comes from them
+ *     questions.c, growing.c, jobs.c   submissions, and their tasks
+ *     pacing.c, peers.c, compiling.c   what comes from workers
+ *     server.h                         attached processes
+ *     actions.c, coordinator.c         the core's actions; its beginning, its turn and its end */
 #ifndef FC_COORDINATOR_COORDINATOR_H
 #define FC_COORDINATOR_COORDINATOR_H
 
@@ -18,13 +19,13 @@
 
 #define FC_USUAL_SHARES 2
 
-/* A worker's connections, and what has come through them. */
 /* See gauges.c. */
 struct fc_gauge {
     farcall_value *readings; /* NULL until its supervisor has answered */
     double asked, answered;
 };
 
+/* A worker's connections, and what has come through them. */
 struct fc_peer {
     struct fc_worker worker;
     struct fc_coordinator *coordinator;
@@ -64,6 +65,10 @@ struct fc_coordinator {
 
 static inline struct fc_peer *fc_peer_of(const struct fc_worker *worker) {
     return FC_CONTAINER_OF(worker, struct fc_peer, worker);
+}
+
+static inline struct fc_coordinator *fc_coordinator_of_core(struct fc_core *core) {
+    return FC_CONTAINER_OF(core, struct fc_coordinator, core);
 }
 
 static inline struct fc_coordinator *fc_coordinator_of(const struct fc_connection *connection) {
@@ -111,21 +116,8 @@ void fc_grants_send(struct fc_peer *slot, const struct fc_needs *needs);
 void fc_pacing_review(struct fc_peer *peer);
 void fc_pacing_review_all(struct fc_coordinator *coordinator);
 
-/* peers.c. The rest of them are the core's actions. */
+/* peers.c */
 extern const struct fc_net_handlers fc_peer_handlers;
-struct fc_worker *fc_peer_new(struct fc_core *core);
-void fc_peer_free(struct fc_worker *worker);
-void fc_peer_take_back(struct fc_worker *worker, uint64_t last);
-void fc_peer_abort(struct fc_worker *worker, uint64_t task, double grace);
-void fc_peer_drop_holding(struct fc_worker *worker, unsigned place);
-void fc_peer_locate(struct fc_worker *worker, uint64_t task);
-void fc_peer_signal_task(struct fc_worker *worker, uint64_t task, int signal);
-void fc_peer_expire_task(struct fc_worker *worker, uint64_t task);
-void fc_peer_start_executor(struct fc_worker *worker);
-void fc_peer_start_slot(struct fc_worker *slot);
-void fc_peer_close_executor(struct fc_worker *worker);
-void fc_peer_dismiss_supervisor(struct fc_worker *worker);
-void fc_peer_close_supervisor(struct fc_worker *worker);
 
 /* actions.c */
 extern const struct fc_actions fc_coordinator_actions;

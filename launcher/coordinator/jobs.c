@@ -25,8 +25,7 @@ bool fc_jobs_admit(struct fc_core *core, struct fc_job *job) {
     if (may_run && submission->task)
         return true;
     if (may_run)
-        submission->output =
-            fc_roster_devices(FC_CONTAINER_OF(core, struct fc_coordinator, core), job->submitter);
+        submission->output = fc_roster_devices(fc_coordinator_of_core(core), job->submitter);
     fc_scheduler_end_job(&core->scheduler, job, error);
     farcall_error_free(error);
     return false;

@@ -1,106 +1,10 @@
-/* Workers' connections: their messages as the core's events, and its actions as messages. */
+/* Workers' connections: their messages as the core's events. */
 #include "launcher/coordinator/coordinator.h"
 
 #include "proto/support/clock.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-
-static const struct fc_message dismissal = {.type = FC_DISMISS};
-
-struct fc_worker *fc_peer_new(struct fc_core *core) {
-    struct fc_peer *peer = calloc(1, sizeof *peer);
-    if (!peer)
-        return NULL;
-    peer->coordinator = FC_CONTAINER_OF(core, struct fc_coordinator, core);
-    fc_store_init(&peer->assets, FC_EXECUTOR_BUDGET);
-    return &peer->worker;
-}
-
-void fc_peer_free(struct fc_worker *worker) {
-    struct fc_peer *peer = fc_peer_of(worker);
-    farcall_value_free(peer->place);
-    farcall_value_free(peer->gauge.readings);
-    farcall_value_free(peer->origin);
-    fc_store_release(&peer->assets);
-    farcall_value_free(peer->device);
-    fc_roster_forget_shares(peer);
-    free(peer);
-}
-
-void fc_peer_take_back(struct fc_worker *worker, uint64_t last) {
-    fc_connection_post(fc_peer_of(worker)->supervisor,
-                       &(struct fc_message){FC_TAKE_BACK, {last}, NULL});
-}
-
-void fc_peer_abort(struct fc_worker *worker, uint64_t task, double grace) {
-    fc_connection_post(fc_peer_of(worker)->supervisor,
-                       &(struct fc_message){FC_ABORT, {task, (uint64_t)(1e3 * grace)}, NULL});
-}
-
-void fc_peer_drop_holding(struct fc_worker *worker, unsigned place) {
-    fc_connection_post(fc_peer_of(worker)->executor,
-                       &(struct fc_message){FC_DROP_HOLDING, {place}, NULL});
-}
-
-void fc_peer_locate(struct fc_worker *worker, uint64_t task) {
-    fc_connection_post(fc_peer_of(worker)->supervisor,
-                       &(struct fc_message){FC_LOCATE, {task}, NULL});
-}
-
-void fc_peer_signal_task(struct fc_worker *worker, uint64_t task, int signal) {
-    fc_connection_post(fc_peer_of(worker)->supervisor,
-                       &(struct fc_message){FC_SIGNAL, {task, (uint64_t)signal}, NULL});
-}
-
-void fc_peer_expire_task(struct fc_worker *worker, uint64_t task) {
-    fc_connection_post(fc_peer_of(worker)->supervisor,
-                       &(struct fc_message){FC_TIME_IS_UP, {task}, NULL});
-}
-
-void fc_peer_start_executor(struct fc_worker *worker) {
-    const struct fc_peer *peer = fc_peer_of(worker);
-    const struct fc_policy *policy = &peer->coordinator->core.policy;
-    const struct fc_request *request = fc_request_of(&peer->coordinator->fleet, worker->allocation);
-    const char *ticket_file = worker->allocation ? worker->allocation->ticket_file : NULL;
-    farcall_value *settings = fc_request_settings(
-        request, worker->parent ? "it has only what its tasks need" : worker->why_cpu);
-    fc_put_count(settings, "examine", worker->quarantine.fault != NULL);
-    if (peer->coordinator->init)
-        farcall_value_put(settings, "init", fc_value_share(peer->coordinator->init));
-
-    /* The terms of its supervisor's lease. */
-    fc_put_real(settings, "heartbeat_timeout", policy->heartbeat_timeout);
-    fc_put_real(settings, "redial", policy->reconnect_timeout);
-    fc_put_real(settings, "grace", request->grace_seconds);
-    fc_put_count(settings, "direct", peer->is_direct);
-    if (ticket_file)
-        farcall_value_put(settings, "key_file",
-                          farcall_value_bytes(ticket_file, strlen(ticket_file)));
-    fc_connection_post(peer->supervisor,
-                       &(struct fc_message){FC_START, {worker->last_number}, settings});
-    farcall_value_free(settings);
-}
-
-void fc_peer_start_slot(struct fc_worker *slot) {
-    fc_connection_post(fc_peer_of(slot->parent)->supervisor,
-                       &(struct fc_message){FC_START_SLOT, {slot->slot_number + 1}, NULL});
-}
-
-void fc_peer_close_executor(struct fc_worker *worker) {
-    fc_connection_close(fc_peer_of(worker)->executor);
-    fc_peer_of(worker)->executor = NULL;
-}
-
-void fc_peer_dismiss_supervisor(struct fc_worker *worker) {
-    fc_connection_post(fc_peer_of(worker)->supervisor, &dismissal);
-}
-
-void fc_peer_close_supervisor(struct fc_worker *worker) {
-    fc_connection_flush_and_close(fc_peer_of(worker)->supervisor);
-    fc_peer_of(worker)->supervisor = NULL;
-}
 
 static void tell_provider(struct fc_peer *peer) {
     struct fc_fleet *fleet = &peer->coordinator->fleet;
@@ -114,7 +18,8 @@ static void take_supervisor(struct fc_peer *peer, struct fc_connection *connecti
     uint64_t joins = join->fields[1], port = join->fields[2];
     bool is_same = farcall_value_equal(peer->place, join->body) && joins > peer->joins;
     if (!fc_core_admit_supervisor(core, &peer->worker, is_same)) {
-        fc_connection_part(connection, &dismissal);
+        fc_connection_send(connection, &(struct fc_message){.type = FC_DISMISS}, NULL);
+        fc_connection_flush_and_close(connection);
         return;
     }
     connection->owner = peer;

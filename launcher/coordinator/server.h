@@ -39,8 +39,7 @@ struct fc_client {
 struct fc_server {
     struct fc_record record;
     bool is_published;
-    unsigned
-        downs; /* requests to end. The first waits for commands to stop, and a second does not */
+    unsigned downs; /* requests to end, of which only the first waits for commands to stop */
     int log;
     size_t log_size;
     struct fc_list clients;

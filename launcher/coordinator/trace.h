@@ -30,15 +30,16 @@ struct fc_trace {
     const farcall_options *options;
     double origin; /* the time that is shown as 0 */
     uint64_t events;
-    uint8_t *named; /* by row: whether it has been */
+    uint8_t *named; /* by row, whether its name has been written */
     size_t named_count;
 };
 
 /* Does nothing without the option. A path that cannot be written is FARCALL_BAD_INPUT. */
 bool fc_trace_open(struct fc_trace *trace, const farcall_options *options, farcall_error **error);
 void fc_trace_add(struct fc_trace *trace, const struct fc_trace_event *event);
-bool fc_trace_add_relayed(struct fc_trace *trace,
-                          const farcall_value *bytes); /* false if no event */
+
+/* False if the bytes are no event. */
+bool fc_trace_add_relayed(struct fc_trace *trace, const farcall_value *bytes);
 void fc_trace_flush(struct fc_trace *trace);
 void fc_trace_close(struct fc_trace *trace);
 

@@ -112,13 +112,6 @@ void fc_connection_post(struct fc_connection *connection, const struct fc_messag
         shutdown(socket, SHUT_RDWR);
 }
 
-void fc_connection_part(struct fc_connection *connection, const struct fc_message *message) {
-    if (!connection)
-        return;
-    fc_connection_send(connection, message, NULL);
-    fc_connection_flush_and_close(connection);
-}
-
 unsigned fc_connection_peer_port(const struct fc_connection *connection) {
     struct sockaddr_in6 peer = {0}; /* IPv4's port lies in the same place */
     int size = sizeof peer;

@@ -71,9 +71,6 @@ void fc_connection_hold(struct fc_connection *connection, bool holds);
 /* Takes NULL. */
 void fc_connection_close(struct fc_connection *connection);
 
-/* Closes it after a last message, which is lost if the socket has no room. Takes NULL. */
-void fc_connection_part(struct fc_connection *connection, const struct fc_message *message);
-
 /* 0 if it is not known. */
 unsigned fc_connection_peer_port(const struct fc_connection *connection);
 
