@@ -11,11 +11,9 @@ static bool fits_choice(const struct fc_client *client, const struct fc_worker *
 }
 
 static bool may_still_come(const struct fc_client *client) {
-    const struct fc_coordinator *coordinator = client->coordinator;
-    bool has_none_now = fc_core_is_elastic(&coordinator->core) &&
-                        coordinator->core.gone == coordinator->core.worker_count;
-    return client->device == FC_ANY_DEVICE ||
-           coordinator->core.reported < coordinator->core.worker_count || has_none_now;
+    const struct fc_core *core = &client->coordinator->core;
+    bool has_none_now = fc_core_is_elastic(core) && core->gone == core->worker_count;
+    return client->device == FC_ANY_DEVICE || core->reported < core->worker_count || has_none_now;
 }
 
 static bool cover_all_workers(struct fc_submitter *submitter, size_t workers) {
@@ -31,17 +29,17 @@ static bool cover_all_workers(struct fc_submitter *submitter, size_t workers) {
 
 /* Those chosen before are kept, and idle ones are added first. Returns how many there are. */
 static size_t top_up_choice(struct fc_client *client) {
-    const struct fc_coordinator *coordinator = client->coordinator;
+    const struct fc_core *core = &client->coordinator->core;
     bool *chosen = client->submitter.chosen;
     size_t count = 0, most = client->most_workers ? client->most_workers : SIZE_MAX;
-    for (size_t i = 0; i < coordinator->core.worker_count; i++) {
-        chosen[i] = chosen[i] && fits_choice(client, coordinator->core.workers[i]);
+    for (size_t i = 0; i < core->worker_count; i++) {
+        chosen[i] = chosen[i] && fits_choice(client, core->workers[i]);
         count += chosen[i];
     }
     for (int takes_busy = 0; takes_busy <= 1; takes_busy++) {
-        for (size_t i = 0; i < coordinator->core.worker_count && count < most; i++) {
-            if (!chosen[i] && fits_choice(client, coordinator->core.workers[i]) &&
-                (takes_busy || !coordinator->core.workers[i]->task_count)) {
+        for (size_t i = 0; i < core->worker_count && count < most; i++) {
+            if (!chosen[i] && fits_choice(client, core->workers[i]) &&
+                (takes_busy || !core->workers[i]->task_count)) {
                 chosen[i] = true;
                 count++;
             }
@@ -72,9 +70,9 @@ bool fc_client_choose_workers(struct fc_client *client, farcall_error **error) {
 
 /* While a client has jobs, its choice is kept up by the tick. */
 bool fc_client_may_run(struct fc_client *client, const struct fc_job *job, farcall_error **error) {
-    const struct fc_coordinator *coordinator = client->coordinator;
-    bool is_pinned = job->worker >= 0 && (uint64_t)job->worker < coordinator->core.worker_count;
-    const struct fc_worker *worker = is_pinned ? coordinator->core.workers[job->worker] : NULL;
+    const struct fc_core *core = &client->coordinator->core;
+    bool is_pinned = job->worker >= 0 && (uint64_t)job->worker < core->worker_count;
+    const struct fc_worker *worker = is_pinned ? core->workers[job->worker] : NULL;
     if (worker && worker->state == FC_WORKING && !worker->is_leaving &&
         !fits_choice(client, worker))
         return fc_fail(error, FARCALL_BAD_INPUT, "--on %zu: that worker uses %s; drop --device",

@@ -95,11 +95,10 @@ static farcall_value *take_introduction(const farcall_value *given) {
 static bool admit_client(struct fc_coordinator *coordinator, struct fc_connection *connection,
                          const struct fc_message *message) {
     struct fc_server *server = coordinator->server;
-    struct fc_client *client = is_same_version(connection, message, server->record.name) &&
-                                       leaves_spare_files(connection, server->record.name) &&
-                                       message->fields[2] <= FC_CPUS_ONLY
-                                   ? malloc(sizeof *client)
-                                   : NULL;
+    if (!is_same_version(connection, message, server->record.name) ||
+        !leaves_spare_files(connection, server->record.name) || message->fields[2] > FC_CPUS_ONLY)
+        return false;
+    struct fc_client *client = malloc(sizeof *client);
     if (!client)
         return false;
     *client = (struct fc_client){.coordinator = coordinator,
@@ -151,7 +150,9 @@ static bool on_message(struct fc_connection *connection, const struct fc_message
     struct fc_coordinator *coordinator = fc_coordinator_of(connection);
     if (connection->client)
         return fc_relay_hear(connection->client, message);
-    switch (connection->owner ? 0 : message->type) {
+    if (connection->owner)
+        return fc_peer_handlers.message(connection, message);
+    switch (message->type) {
     case FC_ATTACH:
         return admit_client(coordinator, connection, message);
     case FC_DROP_CLIENT:

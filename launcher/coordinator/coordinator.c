@@ -60,8 +60,8 @@ static bool start_listening(struct fc_coordinator *coordinator, struct fc_port_r
     struct fc_fleet *fleet = &coordinator->fleet;
     struct fc_net *net = &coordinator->backend.net;
     const char *address = fc_option_text(fleet->request.options, FC_OPT_LISTEN);
-    bool is_shared =
-        coordinator->server && fleet->request.on_login_node; /* with other such nodes */
+    /* A named pool may be used from the other login nodes. */
+    bool is_shared = coordinator->server && fleet->request.on_login_node;
     if (!address && !fleet->request.provider->program && !is_shared)
         address = "127.0.0.1";
     int socket = fc_endpoint_open(address, ports, &fleet->ticket, error);
@@ -133,8 +133,8 @@ static bool begin_coordinator(struct fc_backend *backend, uv_loop_t *loop, farca
 
 static void submit_job(struct fc_backend *backend, struct fc_submission *submission) {
     struct fc_coordinator *coordinator = coordinator_of(backend);
-    bool needs_workers = submission->task || submission->question == FC_ASK_DEVICES;
-    if (needs_workers && !coordinator->has_launched && !coordinator->core.failure)
+    if (fc_submission_needs_workers(submission) && !coordinator->has_launched &&
+        !coordinator->core.failure)
         launch_workers(coordinator);
     fc_jobs_submit(coordinator, submission);
 }

@@ -75,6 +75,10 @@ static inline struct fc_coordinator *fc_coordinator_of(const struct fc_connectio
     return FC_CONTAINER_OF(connection->net, struct fc_coordinator, backend.net);
 }
 
+static inline bool fc_submission_needs_workers(const struct fc_submission *submission) {
+    return submission->task || submission->question == FC_ASK_DEVICES;
+}
+
 /* roster.c */
 farcall_value *fc_roster_devices(const struct fc_coordinator *coordinator,
                                  const struct fc_submitter *submitter);

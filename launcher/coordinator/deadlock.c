@@ -20,9 +20,7 @@ const struct fc_worker *fc_deadlock_find_host(const struct fc_coordinator *coord
 }
 
 static bool waits_on_worker(const struct fc_client *client) {
-    const struct fc_submitter *submitter = &client->submitter;
-    return submitter->host_worker && submitter->job_count && !submitter->workers_held &&
-           !submitter->is_paused;
+    return client->submitter.host_worker && fc_client_is_unserved(client);
 }
 
 static bool is_kept_waiting(const struct fc_server *server, const struct fc_worker *worker) {

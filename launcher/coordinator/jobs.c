@@ -11,7 +11,7 @@
 void fc_jobs_submit(struct fc_coordinator *coordinator, struct fc_submission *submission) {
     assert(!submission->task != !submission->question);
     submission->job.plan.awaits_every_worker = submission->question == FC_ASK_DEVICES;
-    if (submission->task || submission->question == FC_ASK_DEVICES)
+    if (fc_submission_needs_workers(submission))
         fc_core_submit(&coordinator->core, &submission->job);
     else
         fc_list_push_back(&coordinator->questions, &submission->job.in_pool);

@@ -9,8 +9,8 @@
 #define WINDOW_SECONDS 1.0
 #define SAME_SENDING_SECONDS 100e-6
 
-/* A worker whose last tasks were taken back gives no answer to end its spell, so the spell then
- * ends at its last answer. */
+/* A worker whose last tasks were taken back gives no answer that would end its busy time, which
+ * then counts only until its last answer. */
 void fc_meter_task_sent(struct fc_worker *worker) {
     struct fc_meter *meter = &fc_peer_of(worker)->meter;
     if (meter->is_busy && worker->task_count > 1)

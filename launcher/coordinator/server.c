@@ -59,15 +59,17 @@ bool fc_server_publish(struct fc_coordinator *coordinator, bool listens_everywhe
 
 /* Looking at a pool, or staying attached to it, is not work. */
 static bool has_worked(struct fc_coordinator *coordinator) {
+    const struct fc_core *core = &coordinator->core;
     uint64_t answers = 0, before = coordinator->server->last_answers;
-    bool is_busy = false, is_queueing = !coordinator->core.scheduler.ready_workers &&
-                                        !fc_list_is_empty(&coordinator->core.scheduler.all_jobs);
-    for (size_t i = 0; i < coordinator->core.worker_count; i++) {
-        answers += coordinator->core.workers[i]->answers;
-        is_busy |= fc_worker_is_busy(coordinator->core.workers[i]);
+    bool is_busy = false;
+    bool is_queueing =
+        !core->scheduler.ready_workers && !fc_list_is_empty(&core->scheduler.all_jobs);
+    for (size_t i = 0; i < core->worker_count; i++) {
+        answers += core->workers[i]->answers;
+        is_busy |= fc_worker_is_busy(core->workers[i]);
     }
     coordinator->server->last_answers = answers;
-    return answers != before || is_busy || is_queueing || !coordinator->core.opening.is_open;
+    return answers != before || is_busy || is_queueing || !core->opening.is_open;
 }
 
 static void follow_workers(struct fc_client *client) {
@@ -79,24 +81,21 @@ static void follow_workers(struct fc_client *client) {
 
 /* A running task is never ended for another's sake, so this wait can be long. */
 static void explain_if_unserved(struct fc_client *client) {
-    const struct fc_coordinator *coordinator = client->coordinator;
-    const struct fc_submitter *submitter = &client->submitter;
-    bool waits = submitter->job_count && !submitter->workers_held && !submitter->is_paused &&
-                 coordinator->core.scheduler.ready_workers &&
-                 coordinator->core.scheduler.submitters.next !=
-                     coordinator->core.scheduler.submitters.previous;
+    const struct fc_core *core = &client->coordinator->core;
+    bool has_rivals = core->scheduler.submitters.next != core->scheduler.submitters.previous;
+    bool waits = fc_client_is_unserved(client) && core->scheduler.ready_workers && has_rivals;
     if (client->seconds_unserved > UNSERVED_PATIENCE)
         return; /* it has been told */
-    client->seconds_unserved =
-        waits ? client->seconds_unserved + coordinator->core.policy.tick_seconds : 0;
+    client->seconds_unserved = waits ? client->seconds_unserved + core->policy.tick_seconds : 0;
     if (client->seconds_unserved > UNSERVED_PATIENCE)
         fc_client_notice(client, FARCALL_NOTE,
                          "waiting for a worker to finish another job's task; see `farcall jobs`");
 }
 
 void fc_server_tick(struct fc_coordinator *coordinator) {
+    struct fc_core *core = &coordinator->core;
     struct fc_server *server = coordinator->server;
-    if (coordinator->core.failure || !server->is_published)
+    if (core->failure || !server->is_published)
         return;
     for (struct fc_list *at = server->clients.next; at != &server->clients; at = at->next) {
         follow_workers(fc_client_at(at));
@@ -104,16 +103,16 @@ void fc_server_tick(struct fc_coordinator *coordinator) {
     }
     fc_deadlock_tick(coordinator);
     server->idle_seconds =
-        has_worked(coordinator) ? 0 : server->idle_seconds + coordinator->core.policy.tick_seconds;
+        has_worked(coordinator) ? 0 : server->idle_seconds + core->policy.tick_seconds;
     if (server->idle_seconds > server->idle_limit)
-        fc_error_set(&coordinator->core.failure, FARCALL_WORKERS_LOST,
+        fc_error_set(&core->failure, FARCALL_WORKERS_LOST,
                      "it had no work for its --idle-timeout of %g s", server->idle_limit);
-    if ((server->seconds_since_touch += coordinator->core.policy.tick_seconds) >=
-        FC_TOUCH_SECONDS) {
+    server->seconds_since_touch += core->policy.tick_seconds;
+    if (server->seconds_since_touch >= FC_TOUCH_SECONDS) {
         server->seconds_since_touch = 0;
         if (!fc_record_touch(&server->record))
-            fc_error_set(&coordinator->core.failure, FARCALL_WORKERS_LOST,
-                         "its ticket in %s was removed", server->record.folder);
+            fc_error_set(&core->failure, FARCALL_WORKERS_LOST, "its ticket in %s was removed",
+                         server->record.folder);
     }
 }
 

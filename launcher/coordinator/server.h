@@ -67,6 +67,12 @@ static inline uint64_t fc_process_of(const struct fc_job *job) {
     return client ? fc_get_count(client->about, "pid") : (uint64_t)getpid();
 }
 
+/* It has jobs that may go on, and no worker. */
+static inline bool fc_client_is_unserved(const struct fc_client *client) {
+    const struct fc_submitter *submitter = &client->submitter;
+    return submitter->job_count && !submitter->workers_held && !submitter->is_paused;
+}
+
 /* So much waits to be sent to it that the workers which run its tasks are held. */
 static inline bool fc_client_is_full(const struct fc_client *client) {
     const uint64_t largest_backlog = 8 << 20;

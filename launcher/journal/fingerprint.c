@@ -17,7 +17,7 @@ static bool add_value(crypto_generichash_state *hash, const farcall_value *value
         for (size_t i = 0; i < value->rank; i++)
             add_word(hash, value->shape[i]);
     }
-    if (value->type == FARCALL_LIST || value->type == FARCALL_MAP) {
+    if (fc_is_container(value)) {
         add_word(hash, value->count);
         for (size_t i = 0; i < value->count; i++)
             is_whole &= add_value(hash, value->items[i]);

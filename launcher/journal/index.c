@@ -1,3 +1,4 @@
+/* Where the last record about each subject lies in a journal's file. */
 #include "launcher/journal/internal.h"
 
 #include <stdlib.h>

@@ -16,10 +16,10 @@
  */
 #define FC_WRITER_TOUCH_SECONDS 1
 
-/* The part of a key that is a count of equal jobs, and not the caller's own. */
+/* Set in the `part` of a key that is a count of equal jobs, and not the caller's own. */
 #define FC_UNNUMBERED (UINT64_C(1) << 63)
 
-/* The part of a key under which a command's attempts are counted. */
+/* The `part` of a key under which a command's attempts are counted. */
 #define FC_ATTEMPTS_PART UINT64_MAX
 
 /* The last record about a subject. Entries stay until the file is closed. */

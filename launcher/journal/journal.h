@@ -77,7 +77,7 @@ struct fc_claim {
     struct fc_subject subject;
     struct fc_entry *entry, *source; /* to write, and to read */
     enum fc_record_kind found;       /* what the source had: progress, a result or none */
-    bool is_of_other_count;          /* that is, and has no unit done past this job's count */
+    bool is_of_other_count;          /* the source is, with no unit done past this job's count */
 };
 
 /* The fields of a result's record. */

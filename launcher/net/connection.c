@@ -1,3 +1,4 @@
+/* One connection: its handshake, its reading and its writing. */
 #include "launcher/net/net.h"
 
 #include "proto/support/clock.h"
@@ -154,11 +155,15 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     farcall_error *error = NULL;
     connection->net->read_at = fc_now();
     connection->was_closed_by_peer = size == UV_EOF;
-    if (size < 0)
+    if (size < 0) {
         lose(connection, size == UV_EOF ? "its connection closed" : uv_strerror((int)size));
-    else if (!(connection->proven ? fc_channel_receive(&connection->channel, data, (size_t)size,
-                                                       deliver, connection, &error)
-                                  : read_answer(connection, data, (size_t)size)))
+        return;
+    }
+    bool is_understood = connection->proven
+                             ? fc_channel_receive(&connection->channel, data, (size_t)size, deliver,
+                                                  connection, &error)
+                             : read_answer(connection, data, (size_t)size);
+    if (!is_understood)
         lose(connection, error ? farcall_error_message(error) : "it sent an unexpected message");
     farcall_error_free(error);
 }

@@ -1,3 +1,4 @@
+/* Accepting connections, and limiting the strangers: those that have not proved the key yet. */
 #include "launcher/net/net.h"
 
 #include <sodium.h>

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -209,20 +208,4 @@ void fc_child_hang_up(struct fc_child *child, const char *last_words) {
 void fc_child_kill(struct fc_child *child) {
     if (child && !uv_is_closing((uv_handle_t *)&child->timer))
         uv_timer_start(&child->timer, on_timeout, 0, 0);
-}
-
-char *fc_find_program(const struct fc_words *environment, const char *name) {
-    const char *folders = fc_words_variable(environment, "PATH");
-    for (const char *at = folders ? folders : "/usr/local/bin:/usr/bin:/bin"; *at;) {
-        size_t length = strcspn(at, ":");
-        struct stat file;
-        char *path;
-        if (length && asprintf(&path, "%.*s/%s", (int)length, at, name) > 0) {
-            if (!stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK))
-                return path;
-            free(path);
-        }
-        at += length + (at[length] == ':');
-    }
-    return NULL;
 }

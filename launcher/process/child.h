@@ -49,10 +49,10 @@ void fc_child_abandon(struct fc_child *child);
 /* Takes NULL. */
 void fc_child_kill(struct fc_child *child);
 
-/* The path of a program on the environment's PATH, for the caller to free, or NULL. */
+/* locate.c: the path of a program on the environment's PATH, for the caller to free, or NULL. */
 char *fc_find_program(const struct fc_words *environment, const char *name);
 
-/* locate.c: the absolute paths of farcall-worker and of farcall, for the caller to free. */
+/* The absolute paths of farcall-worker and of farcall, for the caller to free. */
 char *fc_find_worker_program(const struct fc_words *environment, farcall_error **error);
 char *fc_find_command_program(farcall_error **error);
 

@@ -1,4 +1,5 @@
-/* Finding Farcall's programs from wherever the command or the library now lies. */
+/* Finding programs: on PATH, and Farcall's own from wherever the command or the library now lies.
+ */
 #include "launcher/process/child.h"
 
 #include "proto/support/inherited.h"
@@ -7,11 +8,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     MOST_LINKS = 40 /* as Linux has it */
 };
+
+char *fc_find_program(const struct fc_words *environment, const char *name) {
+    const char *folders = fc_words_variable(environment, "PATH");
+    for (const char *at = folders ? folders : "/usr/local/bin:/usr/bin:/bin"; *at;) {
+        size_t length = strcspn(at, ":");
+        struct stat file;
+        char *path;
+        if (length && asprintf(&path, "%.*s/%s", (int)length, at, name) > 0) {
+            if (!stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK))
+                return path;
+            free(path);
+        }
+        at += length + (at[length] == ':');
+    }
+    return NULL;
+}
 
 static const char *library_path(void) {
     static const char within_library = 0;

@@ -1,8 +1,7 @@
 #include "launcher/state/home.h"
 
 #include "proto/support/system.h"
-
-#include <farcall.h>
+#include "proto/support/text.h"
 
 #include <errno.h>
 #include <farcall.h>
@@ -21,7 +20,7 @@ bool fc_home_path(char path[PATH_MAX], const char *entry, farcall_error **error)
     for (size_t i = 0; i < sizeof homes / sizeof *homes; i++) {
         const char *home = fc_variable(homes[i][0]);
         /* The XDG rules say to ignore a relative path. */
-        if (!home || (*home != '/' && strncmp(homes[i][0], "XDG_", 4) == 0))
+        if (!home || (*home != '/' && fc_starts_with(homes[i][0], "XDG_")))
             continue;
         char *here = *home == '/' ? NULL : get_current_dir_name();
         int length = snprintf(path, PATH_MAX, "%s%s%s%s/%s", here ? here : "", here ? "/" : "",

@@ -3,6 +3,7 @@
 
 #include "proto/dial.h"
 #include "proto/support/clock.h"
+#include "proto/support/text.h"
 
 #include <dirent.h>
 #include <signal.h>
@@ -20,18 +21,16 @@
 #define STALE_SECONDS 120.0
 
 static bool is_loopback(const char *addresses) {
-    return strncmp(addresses, "127.", 4) == 0 || strcmp(addresses, "::1") == 0;
+    return fc_starts_with(addresses, "127.") || strcmp(addresses, "::1") == 0;
 }
 
 /* As a shell's pool is after Ctrl-Z. */
 static bool is_suspended(const struct fc_record *record) {
-    char path[64], text[128] = "";
+    char path[64], text[128];
     snprintf(path, sizeof path, "/proc/%lu/stat", record->pid);
-    FILE *file = fopen(path, "re");
-    const char *name_end = file && fgets(text, sizeof text, file) ? strrchr(text, ')') : NULL;
-    if (file)
-        fclose(file);
-    return name_end && strncmp(name_end, ") T", 3) == 0;
+    fc_read_start(path, text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    return name_end && fc_starts_with(name_end, ") T");
 }
 
 static void dial(const struct fc_record *record, bool is_here, struct fc_line *line,
@@ -95,7 +94,7 @@ void fc_line_close(struct fc_line *line) {
     fc_channel_release(&line->channel);
 }
 
-/* The pools that have a ticket. None is dialled, so this takes no time. */
+/* Adds a sentence on the pools that have a ticket. None is dialled, so this takes no time. */
 static void name_others(struct fc_buffer *names) {
     char pools[PATH_MAX], folder[PATH_MAX], ticket[PATH_MAX];
     struct dirent **entries = NULL;
@@ -105,28 +104,25 @@ static void name_others(struct fc_buffer *names) {
         fc_path_in(ticket, fc_path_in(folder, pools, name), "ticket");
         if (named > MOST_NAMES_OFFERED || !fc_check_pool_name(name, NULL) || access(ticket, F_OK))
             continue;
-        fc_buffer_add_text(names, named++ ? ", " : "");
+        fc_buffer_add_text(names, named++ ? ", " : ". Your pools: ");
         fc_buffer_add_text(names, named > MOST_NAMES_OFFERED ? "..." : name);
     }
     free((void *)entries);
 }
 
 bool fc_fail_absent(const struct fc_record *record, bool is_to_be_used, farcall_error **error) {
-    char path[PATH_MAX], remedy[sizeof record->name + 40] = "",
-                                                      history[sizeof record->name + 60] = "";
-    struct fc_buffer others = {0};
+    char path[PATH_MAX];
+    struct fc_buffer advice = {0};
     const char *name = strcmp(record->name, "default") == 0 ? "" : record->name;
-    name_others(&others);
+    const char *space = *name ? " " : "";
     if (is_to_be_used)
-        snprintf(remedy, sizeof remedy, ". Start one with `farcall up%s%s`", *name ? " " : "",
-                 name);
+        fc_buffer_printf(&advice, ". Start one with `farcall up%s%s`", space, name);
     if (access(fc_path_in(path, record->folder, "log"), F_OK) == 0)
-        snprintf(history, sizeof history, "; `farcall logs%s%s` tells how the last one ended",
-                 *name ? " " : "", name);
-    fc_error_set(error, FARCALL_UNREACHABLE, "no pool named '%s' is running%s%s%s%s", record->name,
-                 remedy, history, *fc_buffer_text(&others) ? ". Your pools: " : "",
-                 fc_buffer_text(&others));
-    fc_buffer_release(&others);
+        fc_buffer_printf(&advice, "; `farcall logs%s%s` tells how the last one ended", space, name);
+    name_others(&advice);
+    fc_error_set(error, FARCALL_UNREACHABLE, "no pool named '%s' is running%s", record->name,
+                 fc_buffer_text(&advice));
+    fc_buffer_release(&advice);
     return false;
 }
 
