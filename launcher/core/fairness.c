@@ -2,6 +2,7 @@
  * others, and among those to the one that has had the least time. */
 #include "launcher/core/load.h"
 
+#include <assert.h>
 #include <math.h>
 
 void fc_scheduler_remove_submitter(struct fc_scheduler *scheduler, struct fc_submitter *submitter) {
@@ -10,6 +11,7 @@ void fc_scheduler_remove_submitter(struct fc_scheduler *scheduler, struct fc_sub
          at = at->next)
         if (fc_worker_at(at)->holder == submitter)
             fc_worker_set_holder(fc_worker_at(at), NULL);
+    assert(!submitter->workers_held);
 }
 
 void fc_scheduler_pause_submitter(struct fc_scheduler *scheduler, struct fc_submitter *submitter,

@@ -206,6 +206,7 @@ void fc_scheduler_remove_worker(struct fc_scheduler *scheduler, struct fc_worker
     fc_scheduler_worker_stopped(scheduler, worker, 0, NULL);
     for (struct fc_list *link; (link = fc_list_pop_front(&worker->own_jobs));)
         fc_scheduler_end_job(scheduler, fc_queued_job_at(link), cause);
+    fc_worker_set_holder(worker, NULL); /* a slot has one before it has its task */
     fc_list_remove(&worker->in_available);
     fc_list_remove(&worker->in_workers);
 }

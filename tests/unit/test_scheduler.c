@@ -1,4 +1,4 @@
-#include "launcher/core/scheduler.h"
+#include "launcher/core/load.h"
 
 #include "tests/unit/numbers.h"
 
@@ -59,9 +59,7 @@ static void add(struct fc_job *job, struct fc_plan plan) {
 }
 
 static struct fc_task *first_task(size_t worker) {
-    return world.workers[worker].task_count
-               ? FC_CONTAINER_OF(world.workers[worker].tasks.next, struct fc_task, link)
-               : NULL;
+    return fc_first_task(&world.workers[worker]);
 }
 
 static void answer(size_t worker, double seconds) {
@@ -394,6 +392,17 @@ static void a_cancelled_point_ends_the_launch_that_it_is_in(void **state) {
     farcall_error_free(cancel);
 }
 
+/* A slot is held from its placement on, and the submitter may be freed before the placement is. */
+static void a_worker_that_is_lost_before_its_task_forgets_its_submitter(void **state) {
+    (void)state;
+    struct fc_submitter submitter = {0};
+    start(1);
+    fc_worker_set_holder(&world.workers[0], &submitter);
+    fc_scheduler_remove_worker(&world.scheduler, &world.workers[0], NULL);
+    assert_null(world.workers[0].holder);
+    assert_int_equal(submitter.workers_held, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(workers_of_any_speed_finish_together),
@@ -406,6 +415,7 @@ int main(void) {
         cmocka_unit_test(only_the_running_task_is_blamed_for_a_crash),
         cmocka_unit_test(a_resumed_job_runs_each_missing_unit_once),
         cmocka_unit_test(submitters_share_workers_however_many_jobs_each_has),
+        cmocka_unit_test(a_worker_that_is_lost_before_its_task_forgets_its_submitter),
         cmocka_unit_test(slow_units_go_out_in_whole_widths),
         cmocka_unit_test(small_jobs_go_whole_and_ahead),
         cmocka_unit_test(only_two_launches_of_slow_points_wait_on_a_gpu),
