@@ -99,13 +99,14 @@ static farcall_value *describe_hours(const struct fc_coordinator *coordinator, b
         const struct fc_worker *worker = coordinator->core.workers[i];
         if (!worker->has_worked || (worker->facts.gpu_uuid != NULL) != of_gpus)
             continue;
-        held += seconds_held(worker, now);
-        used += fc_meter_busy_seconds(worker, now);
+        const struct fc_request *request = fc_request_of(&coordinator->fleet, worker->allocation);
+        unsigned sharers = of_gpus ? request->workers_per_gpu : 1;
+        held += seconds_held(worker, now) / sharers;
+        used += fc_meter_busy_seconds(worker, now) / sharers;
     }
-    double per_hour = 3600.0 * (of_gpus ? coordinator->fleet.request.workers_per_gpu : 1);
     farcall_value *map = farcall_value_map();
-    fc_put_real(map, "used", used / per_hour);
-    fc_put_real(map, "idle", fmax(held - used, 0) / per_hour);
+    fc_put_real(map, "used", used / 3600);
+    fc_put_real(map, "idle", fmax(held - used, 0) / 3600);
     return map;
 }
 

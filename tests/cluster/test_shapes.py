@@ -259,6 +259,15 @@ def test_a_larger_gpu_task_goes_where_the_pool_has_grown(cluster, standin, pools
         assert pools.output("exec", *flags, "--", "hostname").startswith("gpu")
 
 
+def test_grown_workers_that_share_a_gpu_count_for_their_part_of_its_hours(cluster, standin, pools):
+    pools.output("up", *SBATCH, "-p", "cpu")
+    pools.output("grow", "-p", "gpu", "--device=gpu", "-j2", "--workers-per-gpu=2")
+    pools.output("exec", "--device=gpu", "--", "sleep", "0.5")
+    status = cluster.farcall.json("status")
+    busy = sum(worker["busy_seconds"] for worker in status["workers"])
+    assert busy >= 0.5 and 3600 * status["gpu_hours"]["used"] == pytest.approx(busy / 2)
+
+
 def test_a_task_that_its_chosen_workers_cannot_hold_costs_one_job(cluster, pools, tmp_path):
     env = wrap(tmp_path, sbatch='echo "$*" >>$here/calls; exec $real "$@"')
     pools.output("up", *SBATCH, "-p", "cpu", "--max-workers=4", env=env)
