@@ -95,6 +95,12 @@ def test_input_from_pipes_and_words_that_are_not_utf8_are_kept(farcall, pools):
     assert pools.output("wait", first, second, text=False) == b"piped\n\xffa\xffb"
 
 
+def test_a_sheet_on_standard_input_is_kept(pools):
+    pools.up()
+    job = pools.detach("exec", "-k", "--each-row", "-", "--", "echo", "{lr}", input="lr\n1\n2\n")
+    assert pools.output("wait", job) == "1\n2\n"
+
+
 def test_wait_follows_a_job_and_an_interrupt_ends_only_the_wait(farcall, pools, tmp_path):
     pools.up()
     tasks = task_lines({"exec": ["echo", "early"]}, {"exec": gate(tmp_path / "gate")})

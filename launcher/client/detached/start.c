@@ -276,6 +276,17 @@ static bool can_detach(const char *command, const farcall_options *options, farc
     return true;
 }
 
+/* The file from which a job reads its tasks, lines or rows as it begins; or NULL. A try finds a
+ * sheet's copy only as its standard input, so other pipes are not copied for one. */
+static const char *find_input(const char *command, const farcall_options *flags,
+                              const farcall_value *operands) {
+    if (strcmp(command, "run") == 0)
+        return farcall_value_as_string(farcall_value_at(operands, 0));
+    if (fc_option_is(flags, FC_OPT_EACH_ROW, "-"))
+        return "-";
+    return fc_option_text(flags, FC_OPT_EACH_LINE);
+}
+
 farcall_value *farcall_detach(size_t count, const char *const *arguments,
                               const farcall_options *options, farcall_error **error) {
     if (!can_detach(count && arguments ? arguments[0] : NULL, options, error))
@@ -284,9 +295,7 @@ farcall_value *farcall_detach(size_t count, const char *const *arguments,
     farcall_value *operands = farcall_options_read_arguments(flags, arguments[0], count - 1,
                                                              (char *const *)arguments + 1, error);
     farcall_value *reply = NULL;
-    const char *input = fc_option_text(flags, FC_OPT_EACH_LINE);
-    if (strcmp(arguments[0], "run") == 0)
-        input = farcall_value_as_string(farcall_value_at(operands, 0));
+    const char *input = find_input(arguments[0], flags, operands);
     if (operands && fc_option_is_unset(flags, FC_OPT_DRY_RUN, error) &&
         fc_option_is_unset(flags, FC_OPT_HELP, error))
         reply = start_job(list_texts(arguments, count), flags, input, options, error);
