@@ -3,6 +3,7 @@
 #include "tests/library/support.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -99,6 +100,35 @@ static void added_tasks_are_held_back_until_results_are_taken(void **state) {
     farcall_tasks_free(tasks);
     farcall_pool_close(pool);
     farcall_value_free(task);
+}
+
+static void add_line(farcall_tasks *tasks, const char *line) {
+    farcall_value *task = farcall_value_from_json(line, strlen(line), NULL);
+    assert_true(farcall_tasks_add(tasks, task, NULL));
+    farcall_value_free(task);
+}
+
+static void the_descriptor_tells_of_a_task_that_cannot_take_its_result(void **state) {
+    (void)state;
+    farcall_pool *pool = open_pool("-j 1");
+    farcall_tasks *tasks = farcall_tasks_open(NULL, NULL, NULL);
+    farcall_tasks_start(tasks, pool);
+    for (int id = 0; id <= 1024; id++) { /* so that the first result is no longer kept */
+        char line[64];
+        snprintf(line, sizeof line, "{\"id\":%d,\"reduce\":\"sum\",\"count\":1}", id);
+        add_line(tasks, line);
+        farcall_value_free(farcall_tasks_next(tasks, -1, NULL));
+    }
+    struct pollfd ready = {.fd = farcall_tasks_descriptor(tasks), .events = POLLIN};
+    assert_int_equal(poll(&ready, 1, 0), 0);
+
+    add_line(tasks, "{\"exec\":[\"echo\",{\"$result\":0}]}");
+    assert_int_equal(poll(&ready, 1, 0), 1);
+    farcall_value *results = farcall_tasks_next(tasks, 0, NULL);
+    assert_string_equal(text_at(farcall_value_at(results, 0), "status"), "failed");
+    farcall_value_free(results);
+    farcall_tasks_free(tasks);
+    farcall_pool_close(pool);
 }
 
 /* Both free the value. */
@@ -420,6 +450,7 @@ int main(void) {
         cmocka_unit_test(an_array_runs_a_command_for_each_index),
         cmocka_unit_test(a_task_file_runs_in_the_order_that_it_needs),
         cmocka_unit_test(added_tasks_are_held_back_until_results_are_taken),
+        cmocka_unit_test(the_descriptor_tells_of_a_task_that_cannot_take_its_result),
         cmocka_unit_test(a_detached_job_runs_on_a_named_pool_and_keeps_its_results),
         cmocka_unit_test(a_detached_job_can_be_cancelled_and_resumed),
         cmocka_unit_test(a_job_that_cannot_start_is_an_error_and_leaves_nothing),

@@ -179,10 +179,11 @@ bool farcall_tasks_add(farcall_tasks *tasks, const farcall_value *task, farcall_
     if (!fc_queue_has_room(&tasks->queue))
         return false;
     struct fc_task_input input = {.line = ++tasks->file.given, .bytes = fc_value_weight(task)};
+    uint64_t done_before = tasks->queue.done;
     fc_taskfile_take(&tasks->file, task, &input);
     fc_queue_add(&tasks->queue, &input);
     fc_queue_submit(&tasks->queue);
-    if (input.refusal)
+    if (tasks->queue.done > done_before) /* it was refused, so no future will tell of it */
         eventfd_write(tasks->queue.wake, 1);
     return true;
 }
