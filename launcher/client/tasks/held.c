@@ -1,8 +1,7 @@
-/* Results that wait for an earlier task's, with the option "keep-order". However large they are,
- * the workers go on: what does not fit the memory is encoded and put by on the disk. */
-#include "launcher/client/tasks/queue.h"
+#include "launcher/client/tasks/held.h"
 
 #include "launcher/journal/format.h"
+#include "proto/support/buffer.h"
 
 #include <stdlib.h>
 
@@ -16,12 +15,17 @@ static bool add_to_buffer(void *context, const void *data, size_t size) {
     return !buffer->failed;
 }
 
+/* A sweep's points together may be past the limits of one value, and could not be decoded. */
+static bool encode_result(const farcall_value *result, struct fc_buffer *record) {
+    return fc_value_check(result, "the result", NULL) &&
+           fc_record_write(FC_RECORD_RESULT, &(struct fc_subject){0}, result, add_to_buffer,
+                           record);
+}
+
 struct fc_held_result fc_held_put(struct fc_held_results *all, farcall_value *result) {
     struct fc_held_result held = {.value = result, .weight = result ? fc_value_weight(result) : 0};
     struct fc_buffer record = {0};
-    if (all->weight + held.weight > MOST_HELD_AS_VALUES &&
-        fc_record_write(FC_RECORD_RESULT, &(struct fc_subject){0}, result, add_to_buffer,
-                        &record)) {
+    if (all->weight + held.weight > MOST_HELD_AS_VALUES && encode_result(result, &record)) {
         size_t size = record.size;
         held.record = fc_scratch_put(&all->scratch, fc_buffer_take(&record), size);
         held.value = NULL;

@@ -7,31 +7,15 @@
 #ifndef FC_TASKS_QUEUE_H
 #define FC_TASKS_QUEUE_H
 
+#include "launcher/client/tasks/held.h"
 #include "launcher/client/tasks/sources.h"
 #include "launcher/jobs/sweep_file.h"
 #include "proto/support/list.h"
-#include "proto/support/scratch.h"
 
 #include <pthread.h>
 
 #define FC_TASKS_PER_TURN 512
 #define FC_TASK_BUCKETS (1 << 15)
-
-/* held.c */
-struct fc_held_results {
-    size_t weight; /* of those that are values */
-    struct fc_scratch scratch;
-};
-
-struct fc_held_result {
-    farcall_value *value; /* or else: */
-    struct fc_scratch_item record;
-    size_t weight;
-};
-
-/* Putting takes over the result. Taking gives NULL if it cannot be read back. */
-struct fc_held_result fc_held_put(struct fc_held_results *all, farcall_value *result);
-farcall_value *fc_held_take(struct fc_held_results *all, struct fc_held_result held);
 
 struct fc_queued_task {
     struct fc_task_input input;
