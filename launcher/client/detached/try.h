@@ -20,14 +20,16 @@
 #ifndef FC_DETACHED_TRY_H
 #define FC_DETACHED_TRY_H
 
+#include "launcher/client/tasks/id_text.h"
+
 #include <errno.h>
-#include <farcall/value.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
-/* Tells the command that it is a try: {"folder","try_folder","directory","pool","json"}. */
+/* Tells the command that it is a try, with a map of "folder", "try_folder", "pool", "json", "umask"
+ * and, after the first, "directory". */
 #define FC_TRY_VARIABLE "FARCALL_TRY"
 
 #define FC_TRY_REQUESTS "cancels"
@@ -45,26 +47,6 @@ static inline bool fc_try_is_cancelled(const char *try_folder) {
     bool is_marked = faccessat(folder, "cancel", F_OK, 0) == 0;
     close(folder);
     return is_marked;
-}
-
-/* A string that is not UTF-8 comes back from JSON as bytes. */
-static inline const char *fc_stored_text(const farcall_value *value) {
-    farcall_type type = farcall_value_type(value);
-    return type == FARCALL_STRING || type == FARCALL_BYTES ? farcall_value_data(value) : "";
-}
-
-#define FC_TASK_NUMBER_BYTES 24
-
-/* A task's id as it is written in ID.TASK. */
-static inline const char *fc_task_name(char number[FC_TASK_NUMBER_BYTES], const farcall_value *id) {
-    if (farcall_value_type(id) == FARCALL_INT)
-        snprintf(number, FC_TASK_NUMBER_BYTES, "%lld", (long long)farcall_value_as_int(id));
-    else if (farcall_value_type(id) == FARCALL_UINT)
-        snprintf(number, FC_TASK_NUMBER_BYTES, "%llu",
-                 (unsigned long long)farcall_value_as_uint(id));
-    else
-        return fc_stored_text(id);
-    return number;
 }
 
 #endif

@@ -5,8 +5,6 @@
 #include "launcher/jobs/reduce.h"
 #include "launcher/json/text.h"
 
-#include <inttypes.h>
-
 struct array {
     const farcall_value *task;
     const farcall_options *defaults;
@@ -45,14 +43,13 @@ static farcall_value *make_task(const farcall_value *array_task, const char *ind
 
 static farcall_job *make_next_job(void *context, farcall_error **error) {
     struct array *array = context;
-    char index[FC_INDEX_BYTES], variable[48];
+    char index[FC_INDEX_BYTES];
     uint64_t number = 0;
     fc_indices_next(&array->indices, &number, index);
-    snprintf(variable, sizeof variable, "FARCALL_TASK_ID=%" PRIu64, number);
     farcall_value *task = make_task(array->task, index);
     farcall_options *options = farcall_options_copy(array->defaults);
     bool is_ready = options && fc_value_check(task, "the task", error) &&
-                    fc_options_add(options, &fc_options[FC_OPT_ENV], variable, error);
+                    fc_export_task_id(options, number, error);
     farcall_job *job = is_ready ? farcall_job_from_task(task, options, error) : NULL;
     if (job)
         job->task_id = farcall_value_uint(number); /* the queue puts the task's own before it */

@@ -5,8 +5,6 @@
 #include "launcher/jobs/job.h"
 #include "launcher/jobs/log_file.h"
 
-#include <inttypes.h>
-
 /* What tells one command from the others. */
 struct values {
     const char *input; /* the index or line, or NULL */
@@ -58,7 +56,7 @@ static bool takes_values(const struct fc_setting *setting) {
     return setting->option->id == FC_OPT_ENV || setting->option->id == FC_OPT_LOG;
 }
 
-/* In these, {} has always been text. */
+/* These take only named values: {} stays as it is. */
 static bool fill_in_options(farcall_options *options, const struct fc_commands *commands,
                             struct values values, farcall_error **error) {
     struct fc_buffer text = {0};
@@ -85,18 +83,16 @@ static bool fill_in_options(farcall_options *options, const struct fc_commands *
 static farcall_job *make_job(const struct fc_commands *commands, struct values values,
                              farcall_error **error) {
     struct fc_words words = {0};
-    char variable[48];
     farcall_job *job = NULL, *without_id = NULL;
     farcall_options *options = farcall_options_copy(commands->options);
     make_words(&words, commands, values);
     const char *const *arguments = (const char *const *)words.items;
-    snprintf(variable, sizeof variable, "FARCALL_TASK_ID=%" PRIu64, values.id);
     bool is_good =
         options && !words.failed &&
         (!fc_grid_width(&commands->grid) || fill_in_options(options, commands, values, error));
     if (is_good && commands->goes_by_values)
         is_good = (without_id = farcall_job_exec(words.count, arguments, options, error)) != NULL;
-    if (is_good && fc_options_add(options, &fc_options[FC_OPT_ENV], variable, error))
+    if (is_good && fc_export_task_id(options, values.id, error))
         job = farcall_job_exec(words.count, arguments, options, error);
     if (job) {
         job->known_as = without_id;

@@ -6,10 +6,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define MOST_COMMANDS 1e9
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* Any may not be its journal's. */
+/* Any of the commands may differ from the one that its journal has in its place. */
 static bool check_all(struct fc_commands *commands, farcall_error **error) {
     bool is_good = true;
     for (struct fc_task_input input = {0};
@@ -159,7 +158,7 @@ bool fc_commands_open(struct fc_commands *commands, size_t count, const char *co
         fc_indices_read(&commands->indices, commands->array);
     commands->total = commands->grid.points * (array ? commands->indices.total : 1);
     commands->goes_by_values = goes_by_values(commands, fc_option_has(options, FC_OPT_EACH_LINE));
-    return (double)commands->total <= MOST_COMMANDS ||
+    return (double)commands->total <= FC_MOST_COMMANDS ||
            fc_fail(error, FARCALL_BAD_INPUT,
                    "that is %" PRIu64 " commands, and a sweep has at most 10^9", commands->total);
 }

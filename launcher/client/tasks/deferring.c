@@ -1,5 +1,4 @@
-/* Tasks whose jobs cannot be made or ordered yet, since they take results or follow one that does.
- */
+/* Tasks whose jobs cannot be made or submitted yet. They take results, or follow one that does. */
 #include "launcher/client/tasks/queue.h"
 
 #include "launcher/jobs/job.h"

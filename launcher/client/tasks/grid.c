@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define MOST_POINTS 1e9
-
 static bool has_word(const struct fc_words *words, const char *word, size_t *place) {
     for (*place = 0; *place < words->count; ++*place)
         if (strcmp(words->items[*place], word) == 0)
@@ -59,11 +57,10 @@ bool fc_grid_read(struct fc_grid *grid, const farcall_options *options, farcall_
         if (options->settings[i]->option->id == FC_OPT_PARAM &&
             !add_param(grid, options->settings[i]->text, error))
             return false;
-    size_t rows = path ? grid->sheet.cells.count / grid->sheet.names.count : 1;
-    double points = (double)rows;
+    double points = path ? (double)fc_sheet_rows(&grid->sheet) : 1;
     for (size_t k = 0; k < grid->param_names.count; k++)
         points *= (double)grid->param_values[k].count;
-    if (points > MOST_POINTS)
+    if (points > FC_MOST_COMMANDS)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "the values make %.6g commands, and a sweep has at most 10^9", points);
     grid->points = (uint64_t)points;

@@ -7,6 +7,7 @@
 #include "launcher/options/options.h"
 
 #define FC_MOST_GRID_PARAMS 64
+#define FC_MOST_COMMANDS 1e9
 
 /* All zero has no names. */
 struct fc_grid {

@@ -1,5 +1,7 @@
+/* What all sources of tasks share, above all the numbers by which a journal knows tasks. */
 #include "launcher/client/tasks/sources.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 
 bool fc_uses_journal(const farcall_options *options) {
@@ -49,6 +51,12 @@ void fc_input_release(struct fc_task_input *input) {
     farcall_job_free(input->job);
     farcall_sweep_free(input->sweep);
     farcall_error_free(input->refusal);
+}
+
+bool fc_export_task_id(farcall_options *options, uint64_t id, farcall_error **error) {
+    char variable[48];
+    snprintf(variable, sizeof variable, "FARCALL_TASK_ID=%" PRIu64, id);
+    return fc_options_add(options, &fc_options[FC_OPT_ENV], variable, error);
 }
 
 bool fc_fail_at(const char *name, uint32_t line, farcall_error **error, const char *format, ...) {

@@ -4,6 +4,7 @@
 #include "proto/support/array.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -24,6 +25,16 @@ enum {
     REFILL_BYTES = 1 << 20,
     MOST_GIVEN_BYTES = 32 << 20 /* at once, of results that were held */
 };
+
+void fc_queue_init(struct fc_task_queue *queue, const farcall_options *options) {
+    queue->options = options;
+    queue->keeps_order = fc_option_has(options, FC_OPT_KEEP_ORDER);
+    pthread_mutex_init(&queue->lock, NULL);
+    fc_list_init(&queue->finished);
+    fc_list_init(&queue->ended);
+    fc_kept_init(&queue->kept);
+    queue->wake = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+}
 
 static struct fc_queued_task **find_place(struct fc_task_queue *queue, uint32_t line) {
     struct fc_queued_task **at = &queue->buckets[line % FC_TASK_BUCKETS];
@@ -112,8 +123,20 @@ static farcall_future **list_awaited(struct fc_task_queue *queue, const struct f
     return futures;
 }
 
-/* The job is the queue's alone. It follows those that have finished only by their results' times.
- */
+/* Each command of an array has an id of its own, "TASK.INDEX". */
+static farcall_value *name_index(const struct fc_task_input *input, uint64_t index) {
+    char number[FC_TASK_NUMBER_BYTES];
+    struct fc_buffer text = {0};
+    farcall_value *of_task = fc_input_id(input);
+    fc_buffer_printf(&text, "%s.%" PRIu64, fc_task_name(number, of_task), index);
+    farcall_value *id = text.failed ? NULL : farcall_value_string(text.data);
+    farcall_value_free(of_task);
+    fc_buffer_release(&text);
+    return id;
+}
+
+/* Nothing else has the job, so it may be changed. It cannot wait for tasks that have finished, so
+ * it gets their results' times, by which its journal tells whether its own result is stale. */
 static farcall_job *prepare_job(struct fc_task_queue *queue, const struct fc_task_input *input,
                                 farcall_job *job, size_t point) {
     uint64_t index = job ? farcall_value_as_uint(job->task_id) : 0;
@@ -122,11 +145,11 @@ static farcall_job *prepare_job(struct fc_task_queue *queue, const struct fc_tas
         return NULL;
     if (input->kind == FC_ARRAY_LINE) {
         farcall_value_free(job->task_id);
-        job->task_id = fc_task_name_index(input, index);
+        job->task_id = name_index(input, index);
     }
     job->stream = queue;
     if (input->kind == FC_EXEC_LINE)
-        job->task_id = input->id ? fc_value_share(input->id) : farcall_value_uint(input->line);
+        job->task_id = fc_input_id(input);
     for (size_t i = 0; i < input->after_count; i++)
         if (input->after[i] < queue->result_time_count)
             job->earliest_result = MAX(job->earliest_result, queue->result_times[input->after[i]]);

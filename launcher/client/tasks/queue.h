@@ -66,6 +66,9 @@ struct fc_task_queue {
     int wake;             /* an eventfd, readable while that has any */
 };
 
+/* The queue is all zero, and keeps the options. Its `wake` is -1 if no file could be opened. */
+void fc_queue_init(struct fc_task_queue *queue, const farcall_options *options);
+
 /* With "keep-order", a source that reads its lines out of order names each of them first. */
 void fc_queue_expect(struct fc_task_queue *queue, uint32_t line);
 
@@ -74,8 +77,7 @@ bool fc_queue_has_room(const struct fc_task_queue *queue);
 void fc_queue_add(struct fc_task_queue *queue, struct fc_task_input *input);
 void fc_queue_submit(struct fc_task_queue *queue);
 
-/* Moves the results that are due to a list, or the first of them if they are large. It never waits.
- */
+/* Moves the results that are due to a list, or the first of them if they are large. Never waits. */
 void fc_queue_take_results(struct fc_task_queue *queue, farcall_value *results);
 
 /* Both cancel all tasks. The first never waits, and lets commands end in their own time. The second
@@ -90,24 +92,25 @@ static inline bool fc_queue_has_stopped(const struct fc_task_queue *queue) {
 
 void fc_queue_release(struct fc_task_queue *queue); /* which cancels too */
 
-/* deferring.c. The first returns whether it has deferred the task. The second follows any task's
- * end. The third gives each deferred task that need wait no more, with its job or a refusal. */
-bool fc_queue_defer(struct fc_task_queue *queue, struct fc_queued_task *task);
-void fc_queue_pass_on(struct fc_task_queue *queue, struct fc_queued_task *task);
-struct fc_queued_task *fc_queue_next_woken(struct fc_task_queue *queue);
-
-void fc_queue_wake_early(struct fc_task_queue *queue,
-                         struct fc_queued_task *task); /* a refused one */
-
 struct fc_queued_task *fc_queue_find_unfinished(struct fc_task_queue *queue, uint32_t line);
 
 /* Refuses a task that follows one that has failed. Returns whether it has any to wait for. */
 bool fc_queue_look_at_earlier(struct fc_task_queue *queue, struct fc_task_input *input);
 
-/* single.c. Each command of an array has an id of its own, "TASK.INDEX". */
-farcall_value *fc_task_name_index(const struct fc_task_input *input, uint64_t index);
+/* deferring.c */
+bool fc_queue_defer(struct fc_task_queue *queue, struct fc_queued_task *task); /* false if not */
 
-/* As farcall_tasks_list and farcall_tasks_cancel_one. */
+/* After any task's end: keeps its result if that may be wanted, and wakes those that wait for it.
+ */
+void fc_queue_pass_on(struct fc_task_queue *queue, struct fc_queued_task *task);
+
+/* Wakes a deferred task that has been refused, whatever it waits for. */
+void fc_queue_wake_early(struct fc_task_queue *queue, struct fc_queued_task *task);
+
+/* A deferred task that need wait no more, with its job or a refusal; or NULL. */
+struct fc_queued_task *fc_queue_next_woken(struct fc_task_queue *queue);
+
+/* single.c. As farcall_tasks_list and farcall_tasks_cancel_one. */
 farcall_value *fc_queue_list(const struct fc_task_queue *queue);
 bool fc_queue_cancel_one(struct fc_task_queue *queue, const char *id);
 

@@ -108,7 +108,7 @@ farcall_value *fc_task_result(const struct fc_queued_task *task) {
     FC_ADD(result, "kind", fc_task_name_kind(input->kind));
     if (input->kind == FC_BAD_LINE)
         FC_ADD(result, "line", farcall_value_uint(input->line));
-    FC_ADD(result, "id", input->id ? fc_value_share(input->id) : farcall_value_uint(input->line));
+    FC_ADD(result, "id", fc_input_id(input));
     if (input->text)
         FC_ADD(result, "input", fc_value_share(input->text));
     if (input->params)

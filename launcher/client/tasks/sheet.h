@@ -11,6 +11,10 @@ struct fc_sheet {
     struct fc_words cells; /* row after row, with one for each name */
 };
 
+static inline size_t fc_sheet_rows(const struct fc_sheet *sheet) {
+    return sheet->names.count ? sheet->cells.count / sheet->names.count : 0;
+}
+
 /* "-" is standard input. Rows that are wholly empty are left out. Errors name the line. */
 bool fc_sheet_read(struct fc_sheet *sheet, const char *path, farcall_error **error);
 

@@ -6,10 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-static size_t count_rows(const struct fc_sheet *sheet) {
-    return sheet->names.count ? sheet->cells.count / sheet->names.count : 0;
-}
-
 static const char *cell_at(const struct fc_sheet *sheet, size_t row, size_t column) {
     return sheet->cells.items[row * sheet->names.count + column];
 }
@@ -42,7 +38,7 @@ static bool is_marked_as_unit(const char *cell) {
 }
 
 static bool has_numbers_below_first_row(const struct fc_sheet *sheet, size_t column) {
-    for (size_t row = 1; row < count_rows(sheet); row++)
+    for (size_t row = 1; row < fc_sheet_rows(sheet); row++)
         if (!is_like_number(cell_at(sheet, row, column)))
             return false;
     return true;
@@ -68,7 +64,7 @@ static int find_unit(const struct fc_sheet *sheet) {
 }
 
 bool fc_sheet_check_rows(const struct fc_sheet *sheet, const char *name, farcall_error **error) {
-    size_t rows = count_rows(sheet);
+    size_t rows = fc_sheet_rows(sheet);
     if (rows < 2)
         return true;
     const char *label = find_first_text(sheet, rows - 1);

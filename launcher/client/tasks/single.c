@@ -2,26 +2,8 @@
 #include "launcher/client/tasks/queue.h"
 
 #include "launcher/client/pool.h"
-#include "launcher/json/text.h"
 
-#include <inttypes.h>
 #include <sys/eventfd.h>
-
-static farcall_value *make_id(const struct fc_task_input *input) {
-    return input->id ? fc_value_share(input->id) : farcall_value_uint(input->line);
-}
-
-farcall_value *fc_task_name_index(const struct fc_task_input *input, uint64_t index) {
-    struct fc_buffer text = {0};
-    if (input->id)
-        fc_add_scalar_text(&text, input->id);
-    else
-        fc_buffer_printf(&text, "%" PRIu32, input->line);
-    fc_buffer_printf(&text, ".%" PRIu64, index);
-    farcall_value *id = text.failed ? NULL : farcall_value_string(text.data);
-    fc_buffer_release(&text);
-    return id;
-}
 
 /* Those that have been submitted; 0 for any task but an array. */
 static size_t count_indices(const struct fc_queued_task *task) {
@@ -58,7 +40,7 @@ static farcall_value *describe_index(const struct fc_queued_task *task, farcall_
 
 static void add_task(farcall_value *list, const struct fc_queued_task *task) {
     farcall_value *map = farcall_value_map();
-    FC_ADD(map, "id", make_id(&task->input));
+    FC_ADD(map, "id", fc_input_id(&task->input));
     FC_ADD(map, "kind", fc_task_name_kind(task->input.kind));
     if (task->input.text)
         FC_ADD(map, "input", fc_value_share(task->input.text));
@@ -81,10 +63,8 @@ farcall_value *fc_queue_list(const struct fc_task_queue *queue) {
 }
 
 static bool is_written_as(const farcall_value *id, const char *wanted) {
-    struct fc_buffer text = {0};
-    bool is_same = id && fc_add_scalar_text(&text, id) && !strcmp(fc_buffer_text(&text), wanted);
-    fc_buffer_release(&text);
-    return is_same;
+    char number[FC_TASK_NUMBER_BYTES];
+    return id && strcmp(fc_task_name(number, id), wanted) == 0;
 }
 
 static void cancel_deferred(struct fc_task_queue *queue, struct fc_queued_task *task) {
@@ -96,7 +76,7 @@ static void cancel_deferred(struct fc_task_queue *queue, struct fc_queued_task *
 /* Returns whether the id is that of the task or of one of its indices. */
 static bool cancel_if_named(struct fc_task_queue *queue, struct fc_queued_task *task,
                             const char *wanted) {
-    farcall_value *id = make_id(&task->input);
+    farcall_value *id = fc_input_id(&task->input);
     bool is_whole = is_written_as(id, wanted), is_named = false;
     farcall_value_free(id);
     if (is_whole && task->deferred_after) {

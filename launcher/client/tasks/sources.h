@@ -6,7 +6,9 @@
 
 #include "launcher/client/tasks/flow.h"
 #include "launcher/client/tasks/grid.h"
+#include "launcher/client/tasks/id_text.h"
 #include "launcher/client/tasks/ids.h"
+#include "launcher/client/tasks/kept.h"
 #include "launcher/client/tasks/places.h"
 #include "launcher/options/indices.h"
 #include "launcher/options/options.h"
@@ -47,6 +49,11 @@ struct fc_task_input {
     size_t result_count;
 };
 
+/* For the caller to free. */
+static inline farcall_value *fc_input_id(const struct fc_task_input *input) {
+    return input->id ? fc_value_share(input->id) : farcall_value_uint(input->line);
+}
+
 /* input.c. Tasks are numbered in their journal, so that a changed one is noticed, and so that all
  * can be checked against it before anything is launched. */
 bool fc_uses_journal(const farcall_options *options);
@@ -57,6 +64,9 @@ bool fc_input_check_journal(const struct fc_task_input *input, const farcall_opt
 farcall_job *fc_input_number_job(const struct fc_task_input *input, farcall_job *job, size_t point,
                                  const farcall_options *options, farcall_error **error);
 void fc_input_release(struct fc_task_input *input);
+
+/* Has the commands of these options see the id as FARCALL_TASK_ID. */
+bool fc_export_task_id(farcall_options *options, uint64_t id, farcall_error **error);
 
 /* Stores FARCALL_BAD_INPUT with "NAME:LINE: " before the text, and is always false. */
 bool fc_fail_at(const char *name, uint32_t line, farcall_error **error, const char *format, ...)

@@ -4,8 +4,6 @@
 #include "launcher/json/text.h"
 #include "proto/support/array.h"
 
-#include <inttypes.h>
-
 /* After so many, a stream is surely not one of tasks. */
 #define MOST_BAD_LINES_IN_A_ROW 20
 
@@ -43,21 +41,17 @@ static const farcall_value *find_key(const farcall_value *task, const char *key)
     return item && item->type != FARCALL_NIL ? item : NULL;
 }
 
-/* 7 and "7" are one id. NULL for a value that cannot be an id. */
-static const char *spell_id(char number[24], const farcall_value *id) {
+/* NULL for a value that cannot be an id. */
+static const char *spell_id(char number[FC_TASK_NUMBER_BYTES], const farcall_value *id) {
+    if (id->type == FARCALL_INT || id->type == FARCALL_UINT)
+        return fc_task_name(number, id);
     const char *text = fc_plain_text_of(id);
-    if (id->type == FARCALL_INT)
-        snprintf(number, 24, "%" PRId64, (int64_t)id->bits);
-    else if (id->type == FARCALL_UINT)
-        snprintf(number, 24, "%" PRIu64, id->bits);
-    else
-        return text && *text ? text : NULL;
-    return number;
+    return text && *text ? text : NULL;
 }
 
 static bool claim_id(struct fc_taskfile *file, const farcall_value *id, uint32_t line,
                      farcall_error **error) {
-    char number[24];
+    char number[FC_TASK_NUMBER_BYTES];
     const char *text = id ? spell_id(number, id) : NULL;
     if (id && !text)
         return fc_fail_at(file->name, line, error, "\"id\" must be a name or a whole number");
@@ -75,7 +69,7 @@ static bool claim_id(struct fc_taskfile *file, const farcall_value *id, uint32_t
 
 static bool resolve_id(struct fc_taskfile *file, const char *key, const farcall_value *id,
                        uint32_t line, farcall_error **error) {
-    char number[24];
+    char number[FC_TASK_NUMBER_BYTES];
     const char *text = spell_id(number, id);
     if (!text)
         return fc_fail_at(file->name, line, error, "\"%s\" must be an id%s", key,

@@ -54,14 +54,8 @@ static bool watch_descriptor(farcall_tasks *tasks, int file) {
 static farcall_tasks *make_tasks(const farcall_options *options, farcall_error **error) {
     farcall_tasks *tasks = calloc(1, sizeof *tasks);
     if (tasks) {
-        struct fc_task_queue *queue = &tasks->queue;
-        queue->options = tasks->options = farcall_options_copy(options);
-        queue->keeps_order = fc_option_has(options, FC_OPT_KEEP_ORDER);
-        pthread_mutex_init(&queue->lock, NULL);
-        fc_list_init(&queue->finished);
-        fc_list_init(&queue->ended);
-        fc_kept_init(&queue->kept);
-        queue->wake = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+        tasks->options = farcall_options_copy(options);
+        fc_queue_init(&tasks->queue, tasks->options);
         tasks->events = epoll_create1(EPOLL_CLOEXEC);
     }
     if (tasks && tasks->options && watch_descriptor(tasks, tasks->queue.wake)) {
