@@ -2,9 +2,6 @@
  * the pool's thread hands them results. */
 #include "launcher/client/pool.h"
 
-#include "proto/support/clock.h"
-
-#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -111,10 +108,6 @@ void fc_futures_publish(farcall_pool *pool) {
     }
 }
 
-static double deadline_after(double timeout) {
-    return timeout >= 0 && timeout < 1e9 ? fc_now() + timeout : INFINITY;
-}
-
 /* Waits, under the lock, for futures to finish. False at the deadline, and at once on the pool's
  * own thread, which would be waiting for itself. */
 static bool await_progress(farcall_pool *pool, double deadline) {
@@ -140,7 +133,7 @@ static bool wait_until(farcall_future *future, double deadline) {
 }
 
 bool farcall_future_wait(farcall_future *future, double timeout) {
-    return future && (future->finished || wait_until(future, deadline_after(timeout)));
+    return future && (future->finished || wait_until(future, fc_deadline_after(timeout)));
 }
 
 const farcall_value *farcall_future_result(farcall_future *future, farcall_error **error) {
@@ -187,7 +180,7 @@ static ptrdiff_t poll_several_pools(farcall_future *const *futures, size_t count
 }
 
 ptrdiff_t farcall_wait_any(farcall_future *const *futures, size_t count, double timeout) {
-    double deadline = deadline_after(timeout);
+    double deadline = fc_deadline_after(timeout);
     farcall_pool *pool = NULL, *other_pool = NULL;
     ptrdiff_t found;
     for (size_t i = 0; futures && i < count && !pool; i++) {
@@ -206,7 +199,7 @@ ptrdiff_t farcall_wait_any(farcall_future *const *futures, size_t count, double 
 }
 
 bool farcall_wait_all(farcall_future *const *futures, size_t count, double timeout) {
-    double deadline = deadline_after(timeout);
+    double deadline = fc_deadline_after(timeout);
     /* From the back: the last tends to finish last, and then the others need no waking. */
     for (size_t i = futures ? count : 0; i-- > 0;)
         if (futures[i] && !wait_until(futures[i], deadline))
@@ -319,7 +312,7 @@ void farcall_future_free(farcall_future *future) {
 farcall_future *farcall_pool_next_finished(farcall_pool *pool, double timeout) {
     if (!pool || fc_pool_is_inherited(pool))
         return NULL;
-    double deadline = deadline_after(timeout);
+    double deadline = fc_deadline_after(timeout);
     pthread_mutex_lock(&pool->lock);
     while (fc_list_is_empty(&pool->finished) && pool->unfinished && await_progress(pool, deadline))
         continue;

@@ -1,3 +1,4 @@
+/* The public calls that need no handle. */
 #include <farcall.h>
 #include <stdlib.h>
 

@@ -128,6 +128,11 @@ farcall_pool *farcall_pool_attach(const char *name, const farcall_options *optio
     return try_attach(name, options, false, &finding, error);
 }
 
+/* Whether the user has named the pool. It is then an error if that does not run. */
+static bool asks_for_pool(const farcall_options *options) {
+    return fc_option_has(options, FC_OPT_POOL) || fc_variable("FARCALL_POOL");
+}
+
 /* A command that a worker runs must not wait for the pool whose worker it is keeping busy. */
 const char *farcall_pool_name(const farcall_options *options) {
     const char *named = fc_option_text(options, FC_OPT_POOL);
@@ -144,7 +149,7 @@ const char *farcall_pool_name(const farcall_options *options) {
 
 const char *farcall_pool_choose(const farcall_options *options) {
     const char *name = farcall_pool_name(options);
-    if (!name || fc_option_has(options, FC_OPT_POOL) || fc_variable("FARCALL_POOL"))
+    if (!name || asks_for_pool(options))
         return name;
     farcall_value *running = farcall_pool_list(name, NULL);
     name = farcall_value_length(running) ? name : NULL;
@@ -166,7 +171,7 @@ farcall_pool *farcall_pool_open_or_attach(const farcall_options *options, farcal
     const char *name = farcall_pool_name(options);
     enum fc_finding finding = FC_MISSING;
     farcall_pool *pool = NULL;
-    if (name && (fc_option_text(options, FC_OPT_POOL) || fc_variable("FARCALL_POOL")))
+    if (name && asks_for_pool(options))
         return farcall_pool_attach(name, options, error);
     if (name && !(error && *error) && has_default_pool())
         pool = try_attach(name, options, true, &finding, error);

@@ -4,9 +4,7 @@
 
 #include "launcher/jobs/attempts.h"
 #include "proto/command.h"
-#include "proto/support/clock.h"
 
-#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -77,7 +75,7 @@ int farcall_output_descriptor(const farcall_output *output) {
 }
 
 farcall_value *farcall_output_next(farcall_output *output, double timeout) {
-    double deadline = timeout >= 0 ? fc_now() + timeout : INFINITY;
+    double deadline = fc_deadline_after(timeout);
     if (!output || fc_pool_is_inherited(output->pool))
         return NULL;
     farcall_value *pieces;

@@ -2,12 +2,14 @@
  * this file adds their times, retries and workers together. */
 #include "launcher/client/pool.h"
 
+#include "proto/support/array.h"
+
 #include <assert.h>
 
 static const farcall_value *find_share(const farcall_value *shares, uint64_t worker) {
-    for (size_t i = 0; i < farcall_value_length(shares); i++)
-        if (fc_get_count(farcall_value_at(shares, i), "id") == worker)
-            return farcall_value_at(shares, i);
+    FC_EACH (share, shares)
+        if (fc_get_count(share, "id") == worker)
+            return share;
     return NULL;
 }
 
@@ -16,15 +18,15 @@ static farcall_value *add_shares(farcall_value *earlier, farcall_value *later) {
     if (!earlier)
         return later;
     farcall_value *sum = farcall_value_list();
-    for (size_t i = 0; i < farcall_value_length(earlier); i++) {
-        farcall_value *share = farcall_value_copy(farcall_value_at(earlier, i));
+    FC_EACH (before, earlier) {
+        farcall_value *share = farcall_value_copy(before);
         const farcall_value *more = find_share(later, fc_get_count(share, "id"));
         fc_put_count(share, "tasks", fc_get_count(share, "tasks") + fc_get_count(more, "tasks"));
         farcall_value_append(sum, share);
     }
-    for (size_t i = 0; i < farcall_value_length(later); i++)
-        if (!find_share(earlier, fc_get_count(farcall_value_at(later, i), "id")))
-            farcall_value_append(sum, fc_value_share(farcall_value_at(later, i)));
+    FC_EACH (share, later)
+        if (!find_share(earlier, fc_get_count(share, "id")))
+            farcall_value_append(sum, fc_value_share(share));
     farcall_value_free(earlier);
     farcall_value_free(later);
     return sum;

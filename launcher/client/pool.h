@@ -12,7 +12,9 @@
 #include "launcher/core/dependencies.h"
 #include "launcher/jobs/job.h"
 #include "launcher/state/record.h"
+#include "proto/support/clock.h"
 
+#include <math.h>
 #include <pthread.h>
 
 enum fc_stage {
@@ -129,6 +131,16 @@ static inline bool fc_read_ranges(struct fc_ranges *ranges, const farcall_value 
     return farcall_value_type(array) == FARCALL_ARRAY &&
            farcall_value_dtype(array) == FARCALL_U64 &&
            fc_ranges_add_all(ranges, farcall_value_data(array), farcall_value_length(array) / 2);
+}
+
+/* For the time-out of a public call. */
+static inline double fc_deadline_after(double timeout) {
+    return timeout >= 0 && timeout < 1e9 ? fc_now() + timeout : INFINITY;
+}
+
+/* Whether it says that the workers could not be had or were lost, as exit code 3 does. */
+static inline bool fc_is_lack_of_workers(farcall_status status) {
+    return farcall_status_exit_code(status) == 3;
 }
 
 /* wake.c */

@@ -51,6 +51,11 @@ static void send_message(struct remote *remote, struct fc_message message) {
     fc_connection_post(remote->connection, &message);
 }
 
+/* Whether it still waits here for a slot. */
+static bool is_held(const struct fc_submission *submission) {
+    return fc_list_is_linked(&submission->job.in_pool);
+}
+
 static void end_with_cause(struct fc_submission *submission, const farcall_error *cause) {
     fc_list_remove(&submission->job.in_pool);
     submission->calls->end(submission, (struct fc_outcome){.cause = cause});
@@ -170,8 +175,7 @@ static void extend_job(struct fc_backend *backend, struct fc_submission *submiss
 }
 
 static void stop_job(struct fc_backend *backend, struct fc_submission *submission) {
-    bool is_held = fc_list_is_linked(&submission->job.in_pool);
-    if (is_held)
+    if (is_held(submission))
         submission->job.plan.stop_seconds = FC_AT_ONCE;
     else
         send_message(remote_of(backend), (struct fc_message){FC_STOP, {submission->slot}, NULL});
@@ -180,8 +184,7 @@ static void stop_job(struct fc_backend *backend, struct fc_submission *submissio
 static void end_job(struct fc_backend *backend, struct fc_submission *submission,
                     const farcall_error *cause) {
     struct remote *remote = remote_of(backend);
-    bool is_held = fc_list_is_linked(&submission->job.in_pool);
-    if (!is_held) {
+    if (!is_held(submission)) {
         remote->slots[submission->slot].submission = NULL;
         send_message(remote, (struct fc_message){FC_CANCEL, {submission->slot}, NULL});
     }
@@ -205,8 +208,7 @@ static void give_up_on_cancelled(uv_timer_t *timer) {
 /* Only the pool knows whether a command is running, so it says when that has ended. */
 static void cancel_job(struct fc_backend *backend, struct fc_submission *submission) {
     struct remote *remote = remote_of(backend);
-    bool is_held = fc_list_is_linked(&submission->job.in_pool);
-    if (is_held || !submission->job.plan.command_key) {
+    if (is_held(submission) || !submission->job.plan.command_key) {
         end_as_cancelled(remote, submission);
         return;
     }

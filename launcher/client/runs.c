@@ -80,14 +80,13 @@ static void block_future(farcall_future *future) {
 
 static bool absorb_result(struct fc_submission *submission, const struct fc_ranges *units,
                           const farcall_value *result, farcall_error **error) {
-    const struct fc_task *task =
-        &(struct fc_task){.first = units->items->first, .count = units->units};
+    const struct fc_task task = {.first = units->items->first, .count = units->units};
     farcall_future *future = future_of(submission);
     const struct fc_job_kind *kind = future->job->kind;
     struct fc_backend *backend = future->pool->backend;
     bool is_watched = fc_run_lock(future);
-    bool is_absorbed = kind->absorb(&future->run, task, result, error);
-    future->units_done += is_absorbed ? task->count : 0;
+    bool is_absorbed = kind->absorb(&future->run, &task, result, error);
+    future->units_done += is_absorbed ? task.count : 0;
     future->started = submission->job.started;
     bool is_complete = future->units_done == future->run.units;
     bool may_extend = is_complete && kind->extend && !future->pass;
@@ -133,7 +132,7 @@ static void take_output(struct fc_submission *submission, uint64_t stream, uint6
 static void complete_output(farcall_future *future, const farcall_error *cause) {
     const farcall_options *options = future->pool->options;
     struct fc_buffer left = {0};
-    bool lacks_workers = cause && farcall_status_exit_code(farcall_error_status(cause)) == 3;
+    bool lacks_workers = fc_is_lack_of_workers(farcall_error_status(cause));
     bool is_cancelled = farcall_error_status(cause) == FARCALL_CANCELLED;
     if (lacks_workers) {
         farcall_value_free(future->run.output);
@@ -144,6 +143,7 @@ static void complete_output(farcall_future *future, const farcall_error *cause) 
     if (cause && left.size)
         fc_error_set(&future->error, farcall_error_status(cause), "%s; %s",
                      farcall_error_message(cause), fc_buffer_text(&left));
+    /* Not by fc_options_notify, which would cut a long text short. */
     if (left.size && (is_cancelled || lacks_workers) && options->notice)
         options->notice(options->notice_context, FARCALL_NOTE, fc_buffer_text(&left));
     fc_buffer_release(&left);
@@ -319,9 +319,9 @@ static void give_up_after_failure(farcall_future *future) {
     fc_run_settle(future, cause);
 }
 
-static void settle_as_cancelled(farcall_future *future) {
+static void end_as_cancelled(farcall_future *future) {
     farcall_error *cause = explain_cancel(future);
-    fc_run_settle(future, cause);
+    fc_run_end(future, cause);
     farcall_error_free(cause);
 }
 
@@ -338,7 +338,7 @@ static void advance_future(farcall_future *future) {
     else if (verdict == FC_KEEP_WAITING)
         block_future(future);
     else if (verdict == FC_GIVE_UP && future->was_cancelled)
-        settle_as_cancelled(future);
+        end_as_cancelled(future);
     else if (verdict == FC_GIVE_UP)
         give_up_after_failure(future);
     else if (fc_future_is_for_all(future) && is_new)
@@ -360,13 +360,10 @@ void fc_runs_advance(farcall_pool *pool) {
 static void cancel_run(farcall_future *future, enum fc_ending ending) {
     struct fc_backend *backend = future->pool->backend;
     future->was_cancelled = true;
-    if (future->stage == FC_WITH_BACKEND && ending == FC_END_BY_CANCEL) {
+    if (future->stage == FC_WITH_BACKEND && ending == FC_END_BY_CANCEL)
         backend->calls->cancel(backend, &future->submission);
-        return;
-    }
-    farcall_error *cause = explain_cancel(future);
-    fc_run_end(future, cause);
-    farcall_error_free(cause);
+    else
+        end_as_cancelled(future);
 }
 
 /* A job for all workers stays for as long as any of its commands is stopping. */

@@ -16,7 +16,7 @@ struct listing {
     farcall_value *jobs, *pools;
 };
 
-static void copy_key(farcall_value *to, const farcall_value *from, const char *key) {
+static void copy_key_or_nil(farcall_value *to, const farcall_value *from, const char *key) {
     const farcall_value *item = farcall_value_get(from, key);
     farcall_value_put(to, key, item ? fc_value_share(item) : farcall_value_nil());
 }
@@ -29,8 +29,8 @@ static void put_command(farcall_value *job, const farcall_value *arguments) {
     struct fc_buffer line = {0};
     bool is_flag = true;
     fc_buffer_add_text(&line, "farcall");
-    for (size_t i = 0; i < farcall_value_length(arguments); i++) {
-        const char *word = fc_stored_text(farcall_value_at(arguments, i));
+    FC_EACH (argument, arguments) {
+        const char *word = fc_stored_text(argument);
         is_flag &= strcmp(word, "--") != 0;
         if (!is_flag || strcmp(word, "--detach") != 0)
             fc_buffer_printf(&line, " %s", word);
@@ -48,17 +48,17 @@ static farcall_value *describe_job(struct fc_detached *record) {
     farcall_value *job = farcall_value_map();
     fc_put_count(job, "id", record->id);
     fc_put_text(job, "state", names[state]);
-    copy_key(job, try ? try : record->job, "pool");
+    copy_key_or_nil(job, try ? try : record->job, "pool");
     if (state == FC_DETACHED_OK)
         put_progress(job, 1, 1);
     else
         put_progress(job, fc_get_real(progress, "done"), fc_get_real(progress, "total"));
     fc_put_real(job, "seconds", try ? fmax(end - fc_get_real(try, "began"), 0) : 0);
     put_command(job, farcall_value_get(record->job, "arguments"));
-    copy_key(job, record->job, "directory");
-    copy_key(job, try, "host");
-    copy_key(job, try, "pid");
-    copy_key(job, try, "exit");
+    copy_key_or_nil(job, record->job, "directory");
+    copy_key_or_nil(job, try, "host");
+    copy_key_or_nil(job, try, "pid");
+    copy_key_or_nil(job, try, "exit");
     FC_ADD(job, "fetched",
            farcall_value_bool(access(fc_detached_path(path, record, "fetched"), F_OK) == 0));
     return job;
@@ -104,10 +104,10 @@ static void list_attached(farcall_value *jobs, const farcall_value *pool,
              (unsigned long long)fc_get_count(client, "id"));
     fc_put_text(job, "id", id);
     fc_put_text(job, "state", lacks_workers(pool) ? "waiting" : "running");
-    copy_key(job, pool, "pool");
+    copy_key_or_nil(job, pool, "pool");
     put_progress(job, done, submitted);
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
-        copy_key(job, client, keys[i]);
+        copy_key_or_nil(job, client, keys[i]);
     farcall_value_append(jobs, job);
 }
 

@@ -44,11 +44,7 @@ void fc_kept_output_close(struct fc_kept_output *kept) {
 /* Of the record whose heading was just read. NULL if it cannot be read. */
 static farcall_value *read_piece(struct fc_kept_output *kept, const farcall_value *heading) {
     size_t size = fc_get_count(heading, "bytes");
-    farcall_value *piece = farcall_value_map();
-    for (size_t i = 0; farcall_value_key(heading, i); i++)
-        if (strcmp(farcall_value_key(heading, i), "bytes") != 0)
-            farcall_value_put(piece, farcall_value_key(heading, i),
-                              fc_value_share(farcall_value_at(heading, i)));
+    farcall_value *piece = fc_map_without(heading, "bytes");
     if (!size) {
         farcall_value_put(piece, "streamed", farcall_value_bool(true));
         return piece;

@@ -28,6 +28,14 @@ const char *fc_try_json_path(char path[PATH_MAX], const struct fc_detached *reco
     return fc_try_path(path, record, prints_json ? "stdout" : "json");
 }
 
+farcall_value *fc_map_without(const farcall_value *map, const char *key) {
+    farcall_value *copy = farcall_value_map();
+    for (size_t i = 0; i < map->count; i += 2)
+        if (strcmp(map->items[i]->data, key) != 0)
+            fc_map_add(copy, map->items[i], fc_value_share(map->items[i + 1]));
+    return copy;
+}
+
 farcall_value *fc_read_json_file(const char *path) {
     struct fc_buffer text = {0};
     farcall_value *value = NULL;

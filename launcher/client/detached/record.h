@@ -46,7 +46,8 @@ const char *fc_try_json_path(char path[PATH_MAX], const struct fc_detached *reco
 /* A list of the whole lines of that last file. */
 farcall_value *fc_try_results(const struct fc_detached *record, farcall_error **error);
 
-farcall_value *fc_read_json_file(const char *path); /* or NULL */
+farcall_value *fc_map_without(const farcall_value *map, const char *key); /* a shallow copy */
+farcall_value *fc_read_json_file(const char *path);                       /* or NULL */
 bool fc_write_json_file(const char *path, const farcall_value *value, farcall_error **error);
 
 #endif

@@ -5,6 +5,7 @@
 #include "launcher/process/child.h"
 #include "launcher/providers/request.h"
 #include "proto/support/inherited.h"
+#include "proto/support/text.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static bool keep_input(const struct fc_detached *record, const char *name, farca
     struct stat facts;
     bool is_standard = name && strcmp(name, "-") == 0;
     if (!is_standard && (!name || stat(name, &facts) ||
-                         (!S_ISFIFO(facts.st_mode) && strncmp(name, "/dev/", 5) != 0)))
+                         (!S_ISFIFO(facts.st_mode) && !fc_starts_with(name, "/dev/"))))
         return true;
     FILE *from = is_standard ? stdin : fopen(name, "re");
     int to = open(fc_detached_path(path, record, "input"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -68,8 +69,8 @@ static bool keep_environment(const struct fc_detached *record, farcall_error **e
 }
 
 static void add_stored_texts(struct fc_words *words, const farcall_value *list) {
-    for (size_t i = 0; i < farcall_value_length(list); i++)
-        fc_words_add(words, fc_stored_text(farcall_value_at(list, i)));
+    FC_EACH (text, list)
+        fc_words_add(words, fc_stored_text(text));
 }
 
 /* False if the record has lost its environment. */

@@ -29,10 +29,10 @@ static void copy_key(farcall_value *to, const farcall_value *from, const char *k
         farcall_value_put(to, key, fc_value_share(farcall_value_get(from, key)));
 }
 
-/* The task that this map has the id of. NULL when out of memory. */
-static farcall_value *find_or_add(struct listing *listing, const farcall_value *about) {
+/* NULL when out of memory. */
+static farcall_value *find_or_add(struct listing *listing, const farcall_value *id) {
     farcall_value *task = farcall_value_map();
-    copy_key(task, about, "id");
+    FC_ADD(task, "id", fc_value_share(id));
     fc_put_text(task, "state", "waiting");
     farcall_value **place = task ? tsearch(task, &listing->by_id, compare_ids) : NULL;
     if (!place || *place != task)
@@ -51,7 +51,7 @@ static void read_unfinished(struct listing *listing, const struct fc_detached *r
     char path[PATH_MAX];
     farcall_value *list = fc_read_json_file(fc_try_path(path, record, "tasks"));
     FC_EACH (item, list) {
-        farcall_value *task = find_or_add(listing, item);
+        farcall_value *task = find_or_add(listing, farcall_value_get(item, "id"));
         if (*fc_get_text(item, "status"))
             fc_put_text(task, "state", fc_get_text(item, "status"));
         else if (strcmp(fc_get_text(item, "kind"), "exec") != 0)
@@ -67,7 +67,7 @@ static void read_attempts(struct listing *listing, const struct fc_detached *rec
     fc_kept_output_open(&kept, record, 0);
     for (farcall_value *heading; (heading = fc_kept_output_next(&kept));) {
         if (farcall_value_get(heading, "host")) {
-            farcall_value *task = find_or_add(listing, heading);
+            farcall_value *task = find_or_add(listing, farcall_value_get(heading, "id"));
             if (!has_ended(task))
                 fc_put_text(task, "state", "running");
             copy_key(task, heading, "attempt");
@@ -82,10 +82,7 @@ static void read_attempts(struct listing *listing, const struct fc_detached *rec
 /* An array's commands have only their results to tell how they ended. */
 static void take_index(struct listing *listing, const farcall_value *id,
                        const farcall_value *output) {
-    farcall_value *about = farcall_value_map();
-    farcall_value_put(about, "id", fc_value_share(id));
-    farcall_value *task = find_or_add(listing, about);
-    farcall_value_free(about);
+    farcall_value *task = find_or_add(listing, id);
     if (farcall_value_get(output, "exit"))
         fc_put_text(task, "state", fc_get_count(output, "exit") ? "failed" : "ok");
     else if (!has_ended(task))
@@ -95,10 +92,10 @@ static void take_index(struct listing *listing, const farcall_value *id,
 }
 
 static void take_result(struct listing *listing, const farcall_value *result) {
-    bool has_id = farcall_value_type(farcall_value_get(result, "id")) != FARCALL_NIL;
-    if (!has_id || !*fc_get_text(result, "status"))
+    const farcall_value *id = farcall_value_get(result, "id");
+    if (farcall_value_type(id) == FARCALL_NIL || !*fc_get_text(result, "status"))
         return;
-    farcall_value *task = find_or_add(listing, result);
+    farcall_value *task = find_or_add(listing, id);
     const farcall_value *output = farcall_value_get(result, "result");
     fc_put_text(task, "state", fc_get_text(result, "status"));
     copy_key(task, result, "input");
@@ -132,10 +129,7 @@ static void read_results(struct listing *listing, const struct fc_detached *reco
 static farcall_value *drop_stale_reason(farcall_value *task) {
     if (!farcall_value_get(task, "waiting_for") || !strcmp(fc_get_text(task, "state"), "waiting"))
         return task;
-    farcall_value *copy = farcall_value_map();
-    for (size_t i = 0; farcall_value_key(task, i); i++)
-        if (strcmp(farcall_value_key(task, i), "waiting_for") != 0)
-            copy_key(copy, task, farcall_value_key(task, i));
+    farcall_value *copy = fc_map_without(task, "waiting_for");
     farcall_value_free(task);
     return copy;
 }

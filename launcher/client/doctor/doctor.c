@@ -34,6 +34,17 @@ static farcall_value *make_finding(const char *check, const char *status, const 
     return finding;
 }
 
+/* NULL when out of memory. */
+static const farcall_value *find_or_add(farcall_value *findings, const char *check,
+                                        const char *status, const char *message) {
+    FC_EACH (old, findings)
+        if (says(old, "check", check) && says(old, "status", status) &&
+            says(old, "message", message))
+            return old;
+    farcall_value *finding = make_finding(check, status, message);
+    return farcall_value_append(findings, finding) ? finding : NULL;
+}
+
 /* The findings are not shared until the report is made, so their lists may still grow. */
 static void add_worker(const farcall_value *finding, const farcall_value *worker) {
     farcall_value *hosts = (farcall_value *)farcall_value_get(finding, "hosts");
@@ -57,15 +68,9 @@ __attribute__((format(printf, 5, 6))) static void add_finding(struct visit *visi
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    size_t at = farcall_value_length(visit->findings);
-    FC_EACH (old, visit->findings)
-        if (says(old, "check", check) && says(old, "status", status) &&
-            says(old, "message", message))
-            at = old_at;
-    if (at == farcall_value_length(visit->findings))
-        farcall_value_append(visit->findings, make_finding(check, status, message));
+    const farcall_value *finding = find_or_add(visit->findings, check, status, message);
     if (worker)
-        add_worker(farcall_value_at(visit->findings, at), worker);
+        add_worker(finding, worker);
 }
 
 /* The result, or NULL with the error or after a cancel. */
@@ -126,7 +131,7 @@ static void explain_absence(struct visit *visit, const farcall_value *worker, co
 static void report_arrival(struct visit *visit, const farcall_value *worker) {
     const farcall_value *gpu = farcall_value_get(worker, "gpu");
     const farcall_value *driver = farcall_value_get(worker, "driver");
-    bool is_needed = strcmp(fc_get_text(worker, "gpu_failed"), "required") == 0;
+    bool is_needed = says(worker, "gpu_failed", "required");
     add_finding(visit, "worker", "ok", worker, "farcall-worker runs");
     add_finding(visit, "route", "ok", worker, "connected and proved the pool's key");
     if (farcall_value_type(gpu) == FARCALL_MAP)
@@ -144,11 +149,9 @@ static void report_checkup(struct visit *visit, const farcall_value *worker,
                            const farcall_value *checks, const farcall_error *error) {
     if (error)
         add_finding(visit, "worker", "failed", worker, "%s", farcall_error_message(error));
-    for (size_t i = 0; i < farcall_value_length(checks); i++) {
-        const farcall_value *check = farcall_value_at(checks, i);
+    FC_EACH (check, checks)
         add_finding(visit, fc_get_text(check, "check"), fc_get_text(check, "status"), worker, "%s",
                     fc_get_text(check, "message"));
-    }
 }
 
 static const farcall_value *find_worker(const farcall_value *roster, unsigned long long id) {
@@ -166,7 +169,7 @@ static void report_kernel(struct visit *visit, const farcall_value *worker,
     double sum = fc_get_real(farcall_value_get(reply, "result"), "sum");
     if (!reply) {
         add_finding(visit, "kernel", "failed", worker, "%s", farcall_error_message(error));
-    } else if (strcmp(fc_get_text(share, "device"), device) != 0) {
+    } else if (!says(share, "device", device)) {
         farcall_value *roster = list_workers(visit, NULL);
         add_finding(visit, "kernel", "failed", worker, "%s",
                     fc_get_text(find_worker(roster, fc_get_count(worker, "id")), "reason"));

@@ -7,7 +7,7 @@
 static bool is_pool_failure(const struct fc_queued_task *task, farcall_status status) {
     if (task->is_cancelled && status == FARCALL_CANCELLED)
         return false;
-    bool lacks_workers = farcall_status_exit_code(status) == 3 && status != FARCALL_PROTOCOL;
+    bool lacks_workers = fc_is_lack_of_workers(status) && status != FARCALL_PROTOCOL;
     return status == FARCALL_JOURNAL_FAILED ||
            ((lacks_workers || status == FARCALL_CANCELLED) && !task->input.is_pinned);
 }

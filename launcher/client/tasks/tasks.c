@@ -2,10 +2,8 @@
 #include "launcher/client/pool.h"
 #include "launcher/client/tasks/queue.h"
 #include "launcher/jobs/exec.h"
-#include "proto/support/clock.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -240,7 +238,7 @@ static bool is_over(const farcall_tasks *tasks, farcall_error **error) {
 }
 
 farcall_value *farcall_tasks_next(farcall_tasks *tasks, double timeout, farcall_error **error) {
-    double deadline = timeout >= 0 ? fc_now() + timeout : INFINITY;
+    double deadline = fc_deadline_after(timeout);
     farcall_value *results = NULL;
     if (!tasks || (error && *error))
         fc_error_set(error, FARCALL_BAD_INPUT, "farcall_tasks_next needs tasks");
