@@ -102,17 +102,19 @@ farcall_value *farcall_options_read_arguments(farcall_options *options, const ch
     if (!options || (count && !arguments))
         good = fc_fail(error, FARCALL_BAD_INPUT, "there are no options to read into");
     for (char *const *at = arguments; good && count && at < arguments + count;) {
-        if (!flags_ended && is_flag(*at) && takes_command && farcall_value_length(operands))
+        if (flags_ended || !is_flag(*at)) {
+            farcall_value_append(operands, farcall_value_string(*at++));
+        } else if (takes_command && farcall_value_length(operands)) {
             good = fc_fail(error, FARCALL_BAD_INPUT,
                            "'%s' could be farcall's or the command's. Put farcall's options "
                            "first, then --, then the command",
                            *at);
-        else if (!flags_ended && strcmp(*at, "--") == 0)
-            flags_ended = *at++ != NULL;
-        else if (!flags_ended && is_flag(*at))
+        } else if (strcmp(*at, "--") == 0) {
+            flags_ended = true;
+            at++;
+        } else {
             good = read_flag(options, groups, &at, arguments + count, error);
-        else
-            farcall_value_append(operands, farcall_value_string(*at++));
+        }
     }
     if (good && fc_value_check(operands, "the list of arguments", error))
         return operands;

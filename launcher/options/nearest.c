@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 enum {
     LONGEST = 32
@@ -21,10 +22,6 @@ static const char *const synonyms[][2] = {
     {"mu", "mean"},       {"total", "sum"},       {"sd", "std"},          {"stdev", "std"},
 };
 
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 static bool same(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
@@ -35,11 +32,13 @@ static size_t edits(const char *a, size_t a_length, const char *b, size_t b_leng
     for (size_t i = 0; i <= a_length; i++) {
         for (size_t j = 0; j <= b_length; j++) {
             size_t cost = i + j;
-            if (i && j)
-                cost = least(table[i - 1][j - 1] + !same(a[i - 1], b[j - 1]),
-                             least(table[i - 1][j], table[i][j - 1]) + 1);
+            if (i && j) {
+                size_t by_change = table[i - 1][j - 1] + !same(a[i - 1], b[j - 1]);
+                size_t by_gap = MIN(table[i - 1][j], table[i][j - 1]) + 1;
+                cost = MIN(by_change, by_gap);
+            }
             if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1]))
-                cost = least(cost, table[i - 2][j - 2] + 1);
+                cost = MIN(cost, table[i - 2][j - 2] + 1);
             table[i][j] = cost;
         }
     }
@@ -62,12 +61,12 @@ static size_t cost_of(const char *word, size_t length, const char *candidate, si
     for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
         if (spells(word, length, synonyms[i][0]) && spells(candidate, size, synonyms[i][1]))
             return 0;
-    size_t count = edits(word, least(length, LONGEST), candidate, least(size, LONGEST));
-    bool one_begins_the_other =
-        least(length, size) > 2 && strncasecmp(word, candidate, least(length, size)) == 0;
+    size_t count = edits(word, MIN(length, LONGEST), candidate, MIN(size, LONGEST));
+    size_t shorter = MIN(length, size);
+    bool one_begins_the_other = shorter > 2 && strncasecmp(word, candidate, shorter) == 0;
     if (one_begins_the_other)
         return count;
-    return count <= most_edits(least(length, size)) ? LONGEST * count : SIZE_MAX;
+    return count <= most_edits(shorter) ? LONGEST * count : SIZE_MAX;
 }
 
 struct fc_nearest fc_nearest_to(const char *word, size_t length) {

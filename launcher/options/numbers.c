@@ -27,11 +27,11 @@ static void multiply(struct digits *digits, uint64_t base, uint64_t times) {
         digits->overflowed = __builtin_mul_overflow(digits->value, base, &digits->value);
 }
 
+/* -1 if it is no digit. The base is 10 or 16. */
 static int digit_value(char c, unsigned base) {
-    int value = isdigit((unsigned char)c)    ? c - '0'
-                : isxdigit((unsigned char)c) ? (c | 32) - 87
-                                             : -1;
-    return value < (int)base ? value : -1;
+    if (isdigit((unsigned char)c))
+        return c - '0';
+    return base == 16 && isxdigit((unsigned char)c) ? tolower((unsigned char)c) - 'a' + 10 : -1;
 }
 
 /* An underscore may stand between two digits. */
@@ -48,6 +48,7 @@ static const char *read_digits(const char *at, unsigned base, struct digits *dig
     return at;
 }
 
+/* `at` is past the e or ^. Returns the end, which is that character again if no number follows. */
 static const char *read_exponent(const char *at, long *exponent) {
     const char *first_digit = at + (*at == '+' || *at == '-');
     if (!isdigit((unsigned char)*first_digit))
@@ -70,14 +71,14 @@ static bool read_power(struct digits *base, const char *at, uint64_t *number) {
 static bool read_whole(const char *text, uint64_t *number) {
     struct digits digits = {0};
     long exponent = 0;
-    unsigned base = text[0] == '0' && (text[1] | 32) == 'x' ? 16 : 10;
+    unsigned base = text[0] == '0' && tolower((unsigned char)text[1]) == 'x' ? 16 : 10;
     const char *at = read_digits(text + (base == 16 ? 2 : text[0] == '+'), base, &digits);
     size_t whole_digits = digits.count;
     if (base == 10 && digits.count && *at == '^')
         return read_power(&digits, at + 1, number);
     if (base == 10 && *at == '.')
         at = read_digits(at + 1, base, &digits);
-    if (base == 10 && (*at | 32) == 'e')
+    if (base == 10 && (*at == 'e' || *at == 'E'))
         at = read_exponent(at + 1, &exponent);
     exponent += digits.zeros - (long)(digits.count - whole_digits);
     if (*at || !digits.count || (exponent < 0 && digits.value))

@@ -136,8 +136,7 @@ static bool read_value(struct fc_setting *setting, const char *text, farcall_err
     case FC_WHOLE:
         return fc_parse_whole(text, option->least, option->most, &setting->whole, error);
     case FC_REAL:
-        return fc_parse_real(text, &setting->real, error) &&
-               (!option->check || option->check(text, error));
+        return fc_parse_real(text, &setting->real, error);
     case FC_DURATION:
         setting->real = INFINITY;
         return (option->may_be_never && strcmp(text, "never") == 0) ||

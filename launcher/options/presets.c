@@ -127,7 +127,7 @@ static bool check_words(const char *line, farcall_error **error) {
                     "for the nodes go in --setup '...'",
                     first);
     for (size_t i = 0; i < words.count; i++)
-        if (strcmp(words.items[i], "--preset") == 0 || strncmp(words.items[i], "--preset=", 9) == 0)
+        if (strcmp(words.items[i], "--preset") == 0 || fc_starts_with(words.items[i], "--preset="))
             good = fc_fail(error, FARCALL_BAD_INPUT,
                            "a preset cannot name another; give --preset twice instead");
     fc_words_release(&words);
@@ -169,8 +169,9 @@ static bool pass_on_directives(farcall_options *flags, const struct fc_words *pa
 static bool read_line(farcall_options *flags, struct fc_directives *header, const char **at,
                       farcall_error **error) {
     struct fc_buffer line = {0};
-    if (fc_directive_in(*at)) {
-        *at = fc_directive_in(*at);
+    const char *directive = fc_directive_in(*at);
+    if (directive) {
+        *at = directive;
         return read_directive(flags, header, at, error);
     }
     bool good = copy_next_line(at, &line, error) && check_words(fc_buffer_text(&line), error) &&

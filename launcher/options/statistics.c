@@ -8,7 +8,9 @@
 
 #define LONGEST_PART 256
 
-const char *fc_parse_name(const char *text, char name[FC_NAME_BYTES], farcall_error **error) {
+/* Reads the NAME= that a value may begin with, and returns what follows. NULL if there is an = with
+ * no C name before it. */
+static const char *parse_name(const char *text, char name[FC_NAME_BYTES], farcall_error **error) {
     const char *equals = strchr(text, '=');
     *name = '\0';
     if (!equals)
@@ -31,11 +33,11 @@ const char *fc_option_named_value(const farcall_options *options, enum fc_option
                                   size_t position, char name[FC_NAME_BYTES]) {
     if (options->settings[position]->option->id != id)
         return NULL;
-    const char *value = fc_parse_name(options->settings[position]->text, name, NULL);
+    const char *value = parse_name(options->settings[position]->text, name, NULL);
     for (size_t i = position + 1; i < options->count; i++) {
         char later[FC_NAME_BYTES];
         const struct fc_setting *setting = options->settings[i];
-        if (setting->option->id == id && fc_parse_name(setting->text, later, NULL) &&
+        if (setting->option->id == id && parse_name(setting->text, later, NULL) &&
             strcmp(name, later) == 0)
             return NULL;
     }
@@ -50,7 +52,7 @@ bool fc_parse_bins(const char *text, struct fc_named_bins *named, farcall_error 
     struct fc_bins *bins = &named->bins;
     char copy[LONGEST_PART], *rest = copy;
     uint64_t count;
-    if (!(text = fc_parse_name(text, named->name, error)))
+    if (!(text = parse_name(text, named->name, error)))
         return false;
     bool fits = copy_text(copy, text);
     const char *low = strsep(&rest, ":"), *high = strsep(&rest, ":"), *number = strsep(&rest, ":");
@@ -72,7 +74,7 @@ bool fc_parse_bins(const char *text, struct fc_named_bins *named, farcall_error 
 
 bool fc_parse_goal(const char *text, struct fc_goal *goal, farcall_error **error) {
     char copy[LONGEST_PART];
-    if (!(text = fc_parse_name(text, goal->name, error)))
+    if (!(text = parse_name(text, goal->name, error)))
         return false;
     size_t length = strlen(text);
     goal->is_relative = length && text[length - 1] == '%' && copy_text(copy, text);
@@ -89,7 +91,7 @@ bool fc_parse_goal(const char *text, struct fc_goal *goal, farcall_error **error
 static const char *require_name(const char *text, char name[FC_NAME_BYTES], const char *form,
                                 farcall_error **error) {
     if (strchr(text, '='))
-        return fc_parse_name(text, name, error);
+        return parse_name(text, name, error);
     fc_error_set(error, FARCALL_BAD_INPUT, "it takes %s", form);
     return NULL;
 }

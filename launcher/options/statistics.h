@@ -33,10 +33,6 @@ struct fc_levels {
     double items[FC_MAX_LEVELS];
 };
 
-/* Reads the NAME= that a value may begin with, and returns what follows. NULL if there is an = with
- * no C name before it. */
-const char *fc_parse_name(const char *text, char name[FC_NAME_BYTES], farcall_error **error);
-
 /* For an option that may be repeated. If the setting at this position is of it, and no later one
  * has the same name, this gives the name and returns what follows it. Otherwise NULL. */
 const char *fc_option_named_value(const farcall_options *options, enum fc_option_id id,

@@ -44,7 +44,7 @@ static const struct {
     {"wait", FC_GROUP_WAIT | FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
     {"cancel", FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
     {"logs", FC_GROUP_LOGS | FC_GROUP_ATTACH | FC_GROUP_OUTPUT},
-    {"bench", FC_GROUP_JOB | FC_GROUPS_OF_POOL},
+    {"bench", FC_GROUP_JOB | FC_GROUP_TRACE | FC_GROUPS_OF_POOL},
 };
 
 static const char *group_title(enum fc_option_group group) {
@@ -92,7 +92,7 @@ unsigned fc_command_groups(const char *command, farcall_error **error) {
         return ~0u;
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (fc_is_same_text(commands[i].name, command))
-            return commands[i].groups | (commands[i].groups & FC_GROUP_JOB ? FC_GROUP_TRACE : 0);
+            return commands[i].groups;
     struct fc_nearest nearest = fc_nearest_to(command, strlen(command));
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         fc_nearest_consider(&nearest, commands[i].name, strlen(commands[i].name));

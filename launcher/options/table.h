@@ -42,14 +42,15 @@ enum fc_option_group {
     FC_GROUP_JOBS = 1 << 17,
     FC_GROUP_WAIT = 1 << 18,
     FC_GROUP_LOGS = 1 << 19,
-    FC_GROUP_TRACE = 1 << 20, /* comes with FC_GROUP_JOB */
+    FC_GROUP_TRACE = 1 << 20,
     FC_GROUP_TASKS = 1 << 21,
     FC_GROUP_NEEDS = 1 << 22,
     FC_GROUP_GROW = 1 << 23, /* what may differ among a pool's workers, besides Slurm's options */
 
     FC_GROUPS_OF_LAUNCH = FC_GROUP_POOL | FC_GROUP_SLURM | FC_GROUP_SITE | FC_GROUP_OUTPUT,
     FC_GROUPS_OF_POOL = FC_GROUPS_OF_LAUNCH | FC_GROUP_ATTACH,
-    FC_GROUPS_OF_WORK = FC_GROUP_JOB | FC_GROUP_JOURNAL | FC_GROUP_DETACH | FC_GROUPS_OF_POOL
+    FC_GROUPS_OF_WORK =
+        FC_GROUP_JOB | FC_GROUP_TRACE | FC_GROUP_JOURNAL | FC_GROUP_DETACH | FC_GROUPS_OF_POOL
 };
 
 struct fc_option {
