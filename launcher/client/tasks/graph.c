@@ -25,8 +25,10 @@ static bool check_line(struct graph *graph, size_t position) {
     struct fc_taskfile *file = graph->file;
     const struct fc_text_line *line = &file->lines->all[position];
     farcall_value *task = fc_taskfile_parse(file, line, graph->error);
-    bool is_good = task && fc_taskfile_check_task(file, task, line->number, graph->error);
-    graph->nodes[position].has_after = farcall_value_get(task, "after") || fc_flow_has_marks(task);
+    bool takes_results = fc_flow_has_marks(task);
+    bool is_good =
+        task && fc_taskfile_check_task(file, task, line->number, takes_results, graph->error);
+    graph->nodes[position].has_after = takes_results || farcall_value_get(task, "after");
     farcall_value_free(task);
     return is_good;
 }

@@ -136,7 +136,7 @@ bool fc_taskfile_want_results(struct fc_taskfile *file, const uint32_t *lines);
 
 /* Records the task's id, which must be new, and checks its job. */
 bool fc_taskfile_check_task(struct fc_taskfile *file, const farcall_value *task, uint32_t line,
-                            farcall_error **error);
+                            bool takes_results, farcall_error **error);
 
 /* array_task.c. The task has the keys "exec" and "array". */
 farcall_sweep *fc_array_task_read(const farcall_value *task, const farcall_options *defaults,

@@ -156,9 +156,9 @@ static void make_unfilled_job(const struct fc_taskfile *file, const farcall_valu
 }
 
 /* Parameters with one value each make an ordinary job. */
-static void make_work(const struct fc_taskfile *file, const farcall_value *task,
+static void make_work(const struct fc_taskfile *file, const farcall_value *task, bool takes_results,
                       struct fc_task_input *input, farcall_error **error) {
-    if (fc_flow_has_marks(task)) {
+    if (takes_results) {
         make_unfilled_job(file, task, input, error);
         return;
     }
@@ -181,12 +181,12 @@ static void make_work(const struct fc_taskfile *file, const farcall_value *task,
 }
 
 bool fc_taskfile_check_task(struct fc_taskfile *file, const farcall_value *task, uint32_t line,
-                            farcall_error **error) {
+                            bool takes_results, farcall_error **error) {
     const farcall_value *id = find_key(task, "id");
     if (!claim_id(file, id, line, error))
         return false;
     struct fc_task_input input = {line, .id = fc_value_share(id)};
-    make_work(file, task, &input, &input.refusal);
+    make_work(file, task, takes_results, &input, &input.refusal);
     bool good =
         (!input.refusal && fc_input_check_journal(&input, file->defaults, &input.refusal)) ||
         fc_fail_at(file->name, line, error, "%s", farcall_error_message(input.refusal));
@@ -217,7 +217,7 @@ void fc_taskfile_take(struct fc_taskfile *file, const farcall_value *task,
     input->id = fc_value_share(id);
     file->after_count = 0;
     if (fc_taskfile_resolve(file, task, input->line, &input->refusal))
-        make_work(file, task, input, &cause);
+        make_work(file, task, file->result_count > 0, input, &cause);
     if (cause)
         fc_fail_at(file->name, input->line, &input->refusal, "%s", farcall_error_message(cause));
     farcall_error_free(cause);
