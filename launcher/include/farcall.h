@@ -55,6 +55,8 @@ FARCALL_API const char *farcall_version(void);
 /* Frees text that the library returned. */
 FARCALL_API void farcall_free(char *text);
 
+/* ---- JSON ---- */
+
 /* One line of JSON in which doubles round-trip. What JSON lacks is tagged: {"$float":"nan"},
  * {"$bytes":"base64"}, {"$array":{"dtype":"f32","shape":[2],"data":[1.0,2.0]}}. NULL when out of
  * memory. */
@@ -67,10 +69,12 @@ FARCALL_API char *farcall_value_to_json(const farcall_value *value);
 FARCALL_API farcall_value *farcall_value_from_json(const char *text, size_t size,
                                                    farcall_error **error);
 
+/* ---- Options ---- */
+
 /* Options are the command's flags, for pools and jobs alike; each call reads those that concern it.
  * Every value is checked when it is set: a bad one is FARCALL_BAD_INPUT and changes nothing. So is
- * one that only the command acts on, such as "json". A job refuses "array", "each-line",
- * "keep-order" and "detach", and a pool "dry-run". These errors name the call to use. */
+ * one that only the command acts on, such as "json". A job refuses "detach" and those that are for
+ * many tasks, such as "array", and a pool "dry-run". These errors name the call to use. */
 
 /* NULL when out of memory. Copying NULL gives empty options. */
 FARCALL_API farcall_options *farcall_options_new(void);
@@ -111,6 +115,8 @@ FARCALL_API farcall_value *farcall_options_read_arguments(farcall_options *optio
  * command, or of all commands for NULL. NULL when there is no such command. */
 FARCALL_API farcall_value *farcall_options_describe(const char *command);
 
+/* ---- Notices and waiting ---- */
+
 typedef enum farcall_level {
     FARCALL_NOTE,    /* what the pool chose, or what it is waiting for */
     FARCALL_WARNING, /* something went wrong and the pool carries on */
@@ -145,6 +151,8 @@ typedef bool farcall_wait_callback(void *context);
 FARCALL_API void farcall_options_on_wait(farcall_options *options, farcall_wait_callback *callback,
                                          void *context);
 
+/* ---- Pools ---- */
+
 /* Starts a coordinator and asks for its workers, without waiting for them. NULL options give the
  * defaults. Fails with FARCALL_BAD_INPUT for options that contradict each other, and with
  * FARCALL_LAUNCH_FAILED when a program is missing. Later trouble comes through the futures. */
@@ -162,6 +170,35 @@ FARCALL_API void farcall_pool_hand_over(farcall_pool *pool);
 /* Cancels the batch jobs that wait for this journal to be resumed, if any do. Its results stay.
  * FARCALL_BAD_INPUT if it is in use or cannot be read. */
 FARCALL_API bool farcall_journal_cancel_workers(const char *path, farcall_error **error);
+
+typedef enum farcall_event {
+    FARCALL_POOL_LISTENING, /* others can attach */
+    FARCALL_POOL_READY,     /* workers take tasks */
+    FARCALL_POOL_ENDED      /* its future always fails, with the cause */
+} farcall_event;
+
+/* A future that finishes once this has happened. The result counts the pool's workers:
+ * {"workers":…,"gpus":…,"coming":…,"leaving":…}. */
+FARCALL_API farcall_future *farcall_pool_when(farcall_pool *pool, farcall_event event,
+                                              farcall_error **error);
+
+/* Asks for this many workers in all, once the pool is ready. The future has the same result, and
+ * waits neither for those that come nor for those that leave. It fails with FARCALL_BAD_INPUT
+ * where the launcher cannot do that. */
+FARCALL_API farcall_future *farcall_pool_scale(farcall_pool *pool, size_t workers,
+                                               farcall_error **error);
+
+/* Adds workers with these options, as `farcall grow` does, to a named pool of batch jobs. The
+ * future has the same result once Slurm has taken their jobs, and fails if it refuses them. */
+FARCALL_API farcall_future *farcall_pool_grow(farcall_pool *pool, const farcall_options *options,
+                                              farcall_error **error);
+
+/* The commands that farcall_pool_open would run, a line each, quoted for a shell. Fails as that
+ * does, but needs no Slurm or mpirun. */
+FARCALL_API char *farcall_pool_launch_command(const farcall_options *options,
+                                              farcall_error **error);
+
+/* ---- Named pools ---- */
 
 /* A pool that has a name serves any number of this user's processes, on all hosts that share the
  * state folder. `farcall up` starts one. A NULL name is the option "pool", or else "default".
@@ -213,32 +250,7 @@ FARCALL_API bool farcall_pool_dismiss(const char *name, uint64_t client, farcall
  * enter it. FARCALL_BAD_INPUT if that cannot be done. */
 FARCALL_API char *farcall_state_folder(const char *name, farcall_error **error);
 
-typedef enum farcall_event {
-    FARCALL_POOL_LISTENING, /* others can attach */
-    FARCALL_POOL_READY,     /* workers take tasks */
-    FARCALL_POOL_ENDED      /* its future always fails, with the cause */
-} farcall_event;
-
-/* A future that finishes once this has happened. The result counts the pool's workers:
- * {"workers":…,"gpus":…,"coming":…,"leaving":…}. */
-FARCALL_API farcall_future *farcall_pool_when(farcall_pool *pool, farcall_event event,
-                                              farcall_error **error);
-
-/* Asks for this many workers in all, once the pool is ready. The future has the same result, and
- * waits neither for those that come nor for those that leave. It fails with FARCALL_BAD_INPUT
- * where the launcher cannot do that. */
-FARCALL_API farcall_future *farcall_pool_scale(farcall_pool *pool, size_t workers,
-                                               farcall_error **error);
-
-/* Adds workers with these options, as `farcall grow` does, to a named pool of batch jobs. The
- * future has the same result once Slurm has taken their jobs, and fails if it refuses them. */
-FARCALL_API farcall_future *farcall_pool_grow(farcall_pool *pool, const farcall_options *options,
-                                              farcall_error **error);
-
-/* The commands that farcall_pool_open would run, a line each, quoted for a shell. Fails as that
- * does, but needs no Slurm or mpirun. */
-FARCALL_API char *farcall_pool_launch_command(const farcall_options *options,
-                                              farcall_error **error);
+/* ---- Programs under mpirun or sbatch ---- */
 
 /* For a program that is started as `mpirun -n 9 PROGRAM` or `srun --mpi=pmix -n 9 PROGRAM` and does
  * not use MPI itself. Call it once, first. True means go on: this is rank 0, whose next pool has
@@ -269,8 +281,12 @@ FARCALL_API farcall_value *farcall_batch_submit(const farcall_options *options, 
 FARCALL_API farcall_value *farcall_batch_state(const farcall_value *submitted,
                                                farcall_error **error);
 
+/* ---- Jobs ---- */
+
 /* A job says what to do. It is checked when it is made, never changes, and may be submitted any
  * number of times to any pool. Its result is the value that the command prints with --json. */
+
+FARCALL_API void farcall_job_free(farcall_job *job);
 
 /* `operations` is a comma list such as "mean,stderr". With the option "kernel" or "expr" this
  * waits for a compiler on this host, if there is one, to look the source over. */
@@ -317,6 +333,56 @@ FARCALL_API farcall_job *farcall_job_sample_array(const farcall_options *options
 FARCALL_API farcall_job *farcall_job_exec(size_t count, const char *const *arguments,
                                           const farcall_options *options, farcall_error **error);
 
+/* The job that a line of a task file describes: a map with "reduce", "call" or "exec", and options
+ * by their long names, which override `defaults`. "id" and "after" are left to the caller. What is
+ * wrong is FARCALL_BAD_INPUT, with the key in the message. */
+FARCALL_API farcall_job *farcall_job_from_task(const farcall_value *task,
+                                               const farcall_options *defaults,
+                                               farcall_error **error);
+
+/* With the option "journal", a job's progress and result are kept in that file, and submitting the
+ * same job in a later run resumes it; a pool's option holds for its jobs that have none. A future
+ * succeeds only once its result is on disk. Opening a pool or submitting may then wait for the
+ * file, and is FARCALL_BAD_INPUT if that is in use, damaged, no journal, or of other work.
+ *
+ * This gives a copy of the job with a fixed place in its journal, or in that of `options`, and is
+ * FARCALL_BAD_INPUT if the place holds a different job. docs/reference/journal.md says when that
+ * helps. */
+FARCALL_API farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number,
+                                              uint32_t part, const farcall_options *options,
+                                              farcall_error **error);
+
+/* ---- Looking at a pool and its workers ---- */
+
+/* Describes the workers, once each has started or failed to. */
+FARCALL_API farcall_job *farcall_job_devices(farcall_error **error);
+
+/* Describes the pool as it is now, without waiting for workers: {"pool":…,"pid":…,"workers":[…],
+ * "allocations":[…],"jobs":[…],"gpu_hours":{"used":…,"idle":…}}. docs/reference/shell.md has every
+ * key. */
+FARCALL_API farcall_job *farcall_job_status(farcall_error **error);
+
+/* Measures one worker's device beside hand-written CUDA, cuRAND or plain C. */
+FARCALL_API farcall_job *farcall_job_bench(const farcall_options *options, farcall_error **error);
+
+/* Checks one worker's NVRTC, cuRAND, C compiler, resource limits and cache. The result is a list of
+ * {"check","status","message"}, where the status is "ok", "warning" or "failed". */
+FARCALL_API farcall_job *farcall_job_checkup(farcall_error **error);
+
+/* As farcall_pool_open, for finding faults: a worker whose GPU fails stays, on its CPUs, whatever
+ * "device" says. farcall_job_devices then gives the cause, and "gpu_failed": "required"
+ * where the GPU was asked for or granted, else "optional". */
+FARCALL_API farcall_pool *farcall_pool_open_for_checkup(const farcall_options *options,
+                                                        farcall_error **error);
+
+/* Starts workers, checks the whole way to a kernel's result, and gives them back. It calls the
+ * options' farcall_wait_callback. A fault is a finding and no error: the result is {"ok":…,
+ * "checks":[{"check","status","message","workers","hosts"}]}, where a status may also be "skipped".
+ * Options that contradict each other are FARCALL_BAD_INPUT. */
+FARCALL_API farcall_value *farcall_doctor(const farcall_options *options, farcall_error **error);
+
+/* ---- Interpreters ---- */
+
 /* An interpreter is a program that stays on each worker between tasks, and answers requests in a
  * format of its own. The Python and Julia packages are built on it, and
  * docs/reference/interpreters.md has its protocol. It runs in the directory and environment that
@@ -354,53 +420,7 @@ FARCALL_API farcall_job *farcall_job_interpret(const farcall_interpreter *interp
                                                const farcall_options *options,
                                                farcall_error **error);
 
-/* The job that a line of a task file describes: a map with "reduce", "call" or "exec", and options
- * by their long names, which override `defaults`. "id" and "after" are left to the caller. What is
- * wrong is FARCALL_BAD_INPUT, with the key in the message. */
-FARCALL_API farcall_job *farcall_job_from_task(const farcall_value *task,
-                                               const farcall_options *defaults,
-                                               farcall_error **error);
-
-/* Describes the workers, once each has started or failed to. */
-FARCALL_API farcall_job *farcall_job_devices(farcall_error **error);
-
-/* Describes the pool as it is now, without waiting for workers: {"pool":…,"pid":…,"workers":[…],
- * "allocations":[…],"jobs":[…],"gpu_hours":{"used":…,"idle":…}}. docs/reference/shell.md has every
- * key. */
-FARCALL_API farcall_job *farcall_job_status(farcall_error **error);
-
-/* Measures one worker's device beside hand-written CUDA, cuRAND or plain C. */
-FARCALL_API farcall_job *farcall_job_bench(const farcall_options *options, farcall_error **error);
-
-/* Checks one worker's NVRTC, cuRAND, C compiler, resource limits and cache. The result is a list of
- * {"check","status","message"}, where the status is "ok", "warning" or "failed". */
-FARCALL_API farcall_job *farcall_job_checkup(farcall_error **error);
-
-/* As farcall_pool_open, for finding faults: a worker whose GPU fails stays, on its CPUs, whatever
- * "device" says. farcall_job_devices then gives the cause, and "gpu_failed": "required"
- * where the GPU was asked for or granted, else "optional". */
-FARCALL_API farcall_pool *farcall_pool_open_for_checkup(const farcall_options *options,
-                                                        farcall_error **error);
-
-/* Starts workers, checks the whole way to a kernel's result, and gives them back. It calls the
- * options' farcall_wait_callback. A fault is a finding and no error: the result is {"ok":…,
- * "checks":[{"check","status","message","workers","hosts"}]}, where a status may also be "skipped".
- * Options that contradict each other are FARCALL_BAD_INPUT. */
-FARCALL_API farcall_value *farcall_doctor(const farcall_options *options, farcall_error **error);
-
-/* With the option "journal", a job's progress and result are kept in that file, and submitting the
- * same job in a later run resumes it; a pool's option holds for its jobs that have none. A future
- * succeeds only once its result is on disk. Opening a pool or submitting may then wait for the
- * file, and is FARCALL_BAD_INPUT if that is in use, damaged, no journal, or of other work.
- *
- * This gives a copy of the job with a fixed place in its journal, or in that of `options`, and is
- * FARCALL_BAD_INPUT if the place holds a different job. docs/reference/journal.md says when that
- * helps. */
-FARCALL_API farcall_job *farcall_job_numbered(const farcall_job *job, uint64_t number,
-                                              uint32_t part, const farcall_options *options,
-                                              farcall_error **error);
-
-FARCALL_API void farcall_job_free(farcall_job *job);
+/* ---- Sweeps ---- */
 
 /* A sweep is a reduction whose "param" options may be lists and ranges. It has a point for each
  * combination of their values, the last varying fastest, or one point if there are none. It is
@@ -433,6 +453,8 @@ FARCALL_API farcall_job *farcall_sweep_job(const farcall_sweep *sweep, size_t po
 FARCALL_API bool farcall_sweep_save(const farcall_sweep *sweep, const farcall_value *const *replies,
                                     size_t count, farcall_error **error);
 
+/* ---- Submitting ---- */
+
 /* Waits for no worker. The job may be freed at once. Either it fails here or the future finishes,
  * once. A pool that is closing gives FARCALL_CANCELLED. */
 FARCALL_API farcall_future *farcall_submit(farcall_pool *pool, const farcall_job *job,
@@ -459,6 +481,8 @@ FARCALL_API farcall_future *farcall_submit_on(farcall_pool *pool, const farcall_
  * has that run's output. */
 FARCALL_API farcall_future *farcall_submit_on_all(farcall_pool *pool, const farcall_job *job,
                                                   farcall_error **error);
+
+/* ---- Futures ---- */
 
 /* Whether the future has finished within the time-out. In a callback it only looks. */
 FARCALL_API bool farcall_future_wait(farcall_future *future, double timeout);
@@ -524,6 +548,8 @@ FARCALL_API farcall_future *farcall_pool_next_finished(farcall_pool *pool, doubl
  * it; do not read or close it. -1 when the process is out of descriptors. */
 FARCALL_API int farcall_pool_descriptor(farcall_pool *pool);
 
+/* ---- Commands' output ---- */
+
 /* A reader of what a pool's commands write, while they run: those with the option "stream", which
  * fail without one, or all. A pool has at most one, and a second is FARCALL_BAD_INPUT. As with a
  * pipe, the pool's work waits while much is unread, so read while you wait for results. It may
@@ -540,6 +566,8 @@ FARCALL_API farcall_value *farcall_output_next(farcall_output *output, double ti
 /* For poll or epoll: readable while there are pieces. Do not read or close it. */
 FARCALL_API int farcall_output_descriptor(const farcall_output *output);
 FARCALL_API void farcall_output_free(farcall_output *output);
+
+/* ---- Tasks ---- */
 
 /* Tasks are many jobs, as `farcall exec` and `farcall run` take them. Input is read only while
  * there is room, so memory stays bounded however slowly results come or are taken. One thread at a
@@ -595,6 +623,8 @@ FARCALL_API void farcall_tasks_interrupt(farcall_tasks *tasks);
  * they print from now on is not kept. The pool may have been closed. Freeing cancels too. */
 FARCALL_API void farcall_tasks_cancel(farcall_tasks *tasks);
 FARCALL_API void farcall_tasks_free(farcall_tasks *tasks);
+
+/* ---- Detached jobs ---- */
 
 /* A detached job is a command line that goes on in a process of its own, with a journal. Any of
  * this user's processes that share the state folder may ask for it by its id. An id that has no
