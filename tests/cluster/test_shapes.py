@@ -148,6 +148,16 @@ def test_an_mpi_rank_that_fails_ends_the_program_on_all_nodes(cluster, standin, 
     wait_until(lambda: not cluster.processes())
 
 
+def test_nodes_that_wait_for_an_mpirun_that_fails_leave_no_folder(cluster, standin, tmp_path):
+    def list_folders():
+        return [cluster.output(["ls", "/dev/shm"], host=host) for host in ("gpu1", "gpu2")]
+
+    before, env = list_folders(), wrap(tmp_path, mpirun="sleep 1; exit 9")
+    done = cluster.farcall("exec", *POOL, "--ranks=4", "--mpi", "--json", "--", "true", env=env)
+    assert json.loads(done.stdout)["result"]["exit"] == 9, done.stderr
+    assert list_folders() == before
+
+
 def test_mpi_without_mpirun_says_so(cluster):
     done = cluster.farcall("exec", "-p", "cpu", "--ranks=1", "--mpi", "--env=PATH=/none", "--", "x")
     assert (done.returncode, "cannot run mpirun" in done.stderr) == (1, True), done.stderr

@@ -1,13 +1,14 @@
 #include "worker/providers/mpi_task.h"
 
 #include "proto/grant.h"
-#include "proto/support/system.h"
+#include "proto/support/files.h"
+#include "proto/support/text.h"
 #include "worker/executor/grant.h"
 #include "worker/providers/mpi_handout.h"
+#include "worker/providers/place.h"
 
 #include <assert.h>
 #include <errno.h>
-#include <ftw.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -22,8 +23,7 @@
 
 enum {
     POLL_MILLISECONDS = 20,
-    MPIRUNS_TURN_SECONDS = 5,
-    MOST_OPEN_FOLDERS = 16
+    MPIRUNS_TURN_SECONDS = 5
 };
 
 struct node {
@@ -59,12 +59,6 @@ static bool make_folder(struct node *node) {
             return true;
     }
     return false;
-}
-
-static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *place) {
-    (void)facts, (void)type, (void)place;
-    remove(path);
-    return 0;
 }
 
 /* Versions 4.1 and 5 name the same settings differently, and each ignores the other's. */
@@ -197,14 +191,8 @@ static void await_stop(void) {
 
 /* How the program has gone is for mpirun to say, so a daemon's failure waits for it. But mpirun
  * would wait for ever for a daemon that could not start. */
-static int run_daemon(struct node *node, unsigned place) {
-    char *script;
-    while (!(script = fc_handout_fetch(place)) && errno == EAGAIN)
-        poll(NULL, 0, POLL_MILLISECONDS);
-    if (!script)
-        return complain("cannot reach rank 0 at MASTER_ADDR", 126);
+static int run_daemon(struct node *node, char *script) {
     errno = start_child(node, (char *[]){"/bin/sh", "-c", script, NULL});
-    free(script);
     if (!node->child)
         return complain("cannot start Open MPI's daemon", 126);
     while (reap_children(node)) {
@@ -216,17 +204,32 @@ static int run_daemon(struct node *node, unsigned place) {
     return node->exit_code;
 }
 
-int fc_mpi_task_run_node(char **command) {
+/* The script is that of this node's daemon, and NULL on rank 0. */
+static int run_in_folder(char *script, char **command) {
     struct node node = {0};
-    unsigned place;
-    if (!fc_variable(FC_MPI_KEY) || !fc_place_read_number(FC_MPI_NODE, &place))
-        return 0;
     if (!find_self(node.self) || !make_folder(&node))
         return complain("cannot make a temporary folder", 126);
     setenv(FOLDER_VARIABLE, node.folder, 1);
     keep_files_in(node.folder);
-    int exit_code = place ? run_daemon(&node, place) : run_mpirun(&node, command);
-    nftw(node.folder, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    int exit_code = script ? run_daemon(&node, script) : run_mpirun(&node, command);
+    fc_remove_tree(node.folder);
+    return exit_code;
+}
+
+/* SIGTERM ends the wait for the script at once, so the folder is made only after that. */
+int fc_mpi_task_run_node(char **command) {
+    unsigned place;
+    if (!fc_variable(FC_MPI_KEY) || !fc_place_read_number(FC_MPI_NODE, &place))
+        return 0;
+    if (!place)
+        return run_in_folder(NULL, command);
+    char *script;
+    while (!(script = fc_handout_fetch(place)) && errno == EAGAIN)
+        poll(NULL, 0, POLL_MILLISECONDS);
+    if (!script)
+        return complain("cannot reach rank 0 at MASTER_ADDR", 126);
+    int exit_code = run_in_folder(script, command);
+    free(script);
     return exit_code;
 }
 
@@ -260,7 +263,8 @@ int fc_mpi_task_run_rank(char **command) {
     copy_variable("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK");
     assert(command[0]);
     for (char **word = command; *word; word++)
-        *word += strncmp(*word, WORD_MARK, strlen(WORD_MARK)) == 0;
+        if (fc_starts_with(*word, WORD_MARK))
+            *word += strlen(WORD_MARK);
     execvp(command[0], command);
     int failure = errno;
     fprintf(stderr, "farcall: cannot run '%s': %s\n", command[0], strerror(failure));
