@@ -225,6 +225,15 @@ def test_map_shows_progress_on_a_terminal_only(scripts, machine, tmp_path):
     assert scripts.run(quiet).stderr == ""
 
 
+def test_the_progress_of_a_map_in_chunks_has_the_functions_name(scripts, machine, tmp_path):
+    def sweep():
+        with farcall.Pool() as pool:
+            list(pool.map(time.sleep, [0, 100], chunksize=2))
+
+    terminal = Terminal(machine, tmp_path, scripts.command(sweep), env=scripts.variables)
+    assert terminal.expect(r"\A(\w+) \[")[1] == "sleep"
+
+
 @script
 def test_bad_options_are_refused_with_their_cause():
     for options, cause in [

@@ -12,7 +12,7 @@ from farcall._identity import digest_of
 from farcall._importer import Bundle
 from farcall._outgoing import OutgoingPacker
 from farcall._packing import LARGE_BYTES, PLAIN_TYPES, PROTOCOL, Parts
-from farcall._requests import Plan, write_head
+from farcall._requests import Plan, call_on_chunk, write_head
 from farcall._snapshot import Snapshot, take_snapshot
 from farcall._sources import Sources, is_installed
 from farcall._stored import Blob, Stored
@@ -23,7 +23,7 @@ _FUNCTIONS_REMEMBERED = 256
 
 def _title_of(function: Any) -> str:
     while isinstance(function, functools.partial):
-        function = function.func
+        function = function.args[0] if function.func is call_on_chunk else function.func
     name = getattr(function, "__name__", type(function).__name__)
     return ascii(name).strip("'")
 
