@@ -1,6 +1,5 @@
 #include "worker/providers/mpi_handout.h"
 
-#include "proto/support/buffer.h"
 #include "proto/support/system.h"
 #include "worker/providers/place.h"
 
@@ -9,6 +8,7 @@
 #include <netinet/in.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <unistd.h>

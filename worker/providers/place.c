@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,6 +23,7 @@
 PROVIDERS(DECLARE)
 static const struct fc_place_provider *const providers[] = {PROVIDERS(ROW) NULL};
 
+/* A limit of 0 is none. */
 static unsigned at_most(unsigned number, unsigned limit) {
     return limit && limit < number ? limit : number;
 }
@@ -54,7 +56,7 @@ static bool read_ranks(struct fc_place *place, const struct fc_place_provider *p
         provider->read_share(place);
     } else {
         fc_place_read_number(provider->local_size, &place->local_size);
-        place->local_size += !place->local_size;
+        place->local_size = MAX(place->local_size, 1);
         place->cpus = at_most(usable, place->granted_cpus) / place->local_size;
     }
     place->cpus = place->cpus ? at_most(place->cpus, usable) : 1;
@@ -113,7 +115,7 @@ static bool await_workers(pid_t *workers, unsigned count, const sigset_t *blocke
 
 bool fc_place_fork(struct fc_place *place, unsigned siblings, unsigned total, int *exit_code) {
     unsigned first = place->rank * siblings, left = total > first ? total - first : 0;
-    unsigned here = left < siblings ? left : siblings;
+    unsigned here = MIN(left, siblings);
     pid_t parent = getpid(), *workers = calloc(here + 1, sizeof *workers);
     unsigned started = 0;
     sigset_t before, blocked = block_signals(&before);

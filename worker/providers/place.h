@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct fc_place {
     unsigned rank, local_rank, local_size;
@@ -39,8 +40,7 @@ bool fc_place_fork(struct fc_place *place, unsigned siblings, unsigned total, in
 bool fc_is_node_variable(const char *variable);
 bool fc_is_rank_variable(const char *variable);
 
-/* Changes a task's variables so that the launchers that it starts keep within this worker's share.
- */
+/* Changes a task's variables so that the launchers it starts keep within this worker's share. */
 void fc_place_confine(const struct fc_place *place, unsigned gpus, struct fc_words *environment);
 
 /* A provider's variables may say where the work was submitted. For a command, that is not where its
@@ -53,12 +53,8 @@ struct fc_submitter_place {
 void fc_place_name_submitter(const struct fc_submitter_place *submitter,
                              struct fc_words *environment);
 
-/* Some launchers cannot be confined by variables. For those, a task's PATH begins with this folder
- * of the installation, which has links to the worker program under their names. */
-#define FC_TOOLS_FOLDER "/libexec/farcall"
-void fc_place_put_tools_on_path(struct fc_words *environment);
-
-/* Returns only if the program was not started through one of those links. */
+/* Some launchers cannot be confined by variables, so a task's PATH has links to the worker program
+ * under their names. This returns only if the program was not started through such a link. */
 void fc_place_run_tool(char **argv);
 
 /* All that a worker knows of a provider. Each is a file here, and a line in place.c. */
@@ -90,6 +86,14 @@ static inline bool fc_place_read_number(const char *name, unsigned *number) {
         return false;
     *number = (unsigned)value;
     return true;
+}
+
+/* How many entries a list such as "0,2" has. NULL has none. */
+static inline unsigned fc_place_count_entries(const char *list) {
+    unsigned count = list != NULL;
+    for (; list && (list = strchr(list, ',')); list++)
+        count++;
+    return count;
 }
 
 #endif

@@ -1,5 +1,6 @@
 /* Workers that srun starts, and what a Slurm allocation grants to any worker within it. */
 #include "proto/support/system.h"
+#include "proto/support/text.h"
 #include "worker/providers/place.h"
 #include "worker/providers/slurm_share.h"
 #include "worker/providers/slurm_tools.h"
@@ -8,6 +9,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -22,7 +24,7 @@ static unsigned read_count_of_node(const char *counts, unsigned node) {
     while (counts && *counts) {
         char *end;
         unsigned long count = strtoul(counts, &end, 10), repeats = 1;
-        if (strncmp(end, "(x", 2) == 0)
+        if (fc_starts_with(end, "(x"))
             repeats = strtoul(end + 2, &end, 10);
         if (node < repeats)
             return (unsigned)count;
@@ -39,16 +41,9 @@ static void read_share(struct fc_place *place) {
     unsigned node = 0;
     if (fc_place_read_number("SLURM_NODEID", &node))
         place->local_size = read_count_of_node(getenv("SLURM_STEP_TASKS_PER_NODE"), node);
-    place->local_size += !place->local_size;
+    place->local_size = MAX(place->local_size, 1);
     if (!fc_place_read_number("SLURM_CPUS_PER_TASK", &place->cpus))
         place->cpus = place->granted_cpus / place->local_size;
-}
-
-static unsigned count_entries(const char *list) {
-    unsigned count = list != NULL;
-    for (; list && (list = strchr(list, ',')); list++)
-        count++;
-    return count;
 }
 
 /* Without a list, a GPU's name is its index. */
@@ -83,7 +78,7 @@ static bool take_claim(const char *step, const char *gpu, unsigned number) {
 static unsigned claim_gpu(void) {
     const char *gpus = fc_variable("CUDA_VISIBLE_DEVICES"), *ids = fc_variable("SLURM_STEP_GPUS");
     const char *job = fc_variable("SLURM_JOB_ID");
-    unsigned count = count_entries(gpus), local_rank, step_number;
+    unsigned count = fc_place_count_entries(gpus), local_rank, step_number;
     char step[40], name[GPU_NAME_BYTES];
     /* With no binding at all, Slurm 22.05 may only count them. */
     if (!gpus)
@@ -92,7 +87,7 @@ static unsigned claim_gpu(void) {
         !fc_place_read_number("SLURM_LOCALID", &local_rank))
         return 0;
     snprintf(step, sizeof step, "%.20s.%u", job, step_number);
-    if (count_entries(ids) == count)
+    if (fc_place_count_entries(ids) == count)
         gpus = ids;
     for (unsigned number = 0; number < MOST_CLAIMS_ON_A_GPU; number++) {
         for (unsigned tried = 0; tried < count; tried++) {

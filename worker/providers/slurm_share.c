@@ -46,7 +46,7 @@ void fc_slurm_confine(const struct fc_place *place, unsigned gpus, struct fc_wor
     fc_words_set_variable(environment, FC_TASK_JOB, job);
     narrow_to_node(environment, place);
     narrow_to_gpus(environment, place, gpus);
-    fc_place_put_tools_on_path(environment);
+    fc_slurm_put_tools_on_path(environment);
     fc_words_set_variable(environment, FC_SRUN_STOPPER, FC_SRUN_STOPPER_TEXT);
 }
 

@@ -1,14 +1,47 @@
 #include "worker/providers/slurm_tools.h"
 
 #include "proto/support/system.h"
-#include "proto/support/words.h"
+#include "proto/support/text.h"
 #include "proto/task_variables.h"
-#include "worker/providers/place.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Within the installation. It has links to the worker program under the launchers' names. */
+#define TOOLS_FOLDER "/libexec/farcall"
+
+#define USUAL_PATH "/usr/bin:/bin" /* where PATH is not set */
+
+/* The worker is PREFIX/bin/farcall-worker. False if it was copied there alone. */
+static bool find_tools(char folder[PATH_MAX]) {
+    ssize_t length = readlink("/proc/self/exe", folder, PATH_MAX - sizeof TOOLS_FOLDER);
+    if (length <= 0)
+        return false;
+    folder[length] = '\0';
+    for (int level = 0; level < 2; level++) {
+        char *slash = strrchr(folder, '/');
+        if (!slash)
+            return false;
+        *slash = '\0';
+    }
+    memcpy(folder + strlen(folder), TOOLS_FOLDER, sizeof TOOLS_FOLDER);
+    return !strchr(folder, ':') && access(folder, X_OK) == 0;
+}
+
+void fc_slurm_put_tools_on_path(struct fc_words *environment) {
+    const char *path = fc_words_variable(environment, "PATH");
+    struct fc_buffer list = {0};
+    char folder[PATH_MAX];
+    if (!find_tools(folder) || (path && fc_starts_with(path, folder)))
+        return;
+    fc_buffer_printf(&list, "%s:%s", folder, path ? path : USUAL_PATH);
+    fc_words_set_variable(environment, "PATH", fc_buffer_text(&list));
+    environment->failed |= list.failed;
+    fc_buffer_release(&list);
+}
 
 static bool is_variable(const char *name, const char *value) {
     const char *present = getenv(name);
@@ -27,9 +60,9 @@ static void drop_tools_from_path(void) {
     struct fc_buffer kept = {0};
     const char *separator = "";
     const char *present = getenv("PATH");
-    char *path = strdup(present ? present : "/usr/bin:/bin"), *rest = path;
+    char *path = strdup(present ? present : USUAL_PATH), *rest = path;
     for (const char *folder; (folder = strsep(&rest, ":"));) {
-        if (strstr(folder, FC_TOOLS_FOLDER))
+        if (strstr(folder, TOOLS_FOLDER))
             continue;
         fc_buffer_printf(&kept, "%s%s", separator, folder);
         separator = ":";

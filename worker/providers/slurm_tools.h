@@ -10,7 +10,7 @@
 #ifndef FC_WORKER_SLURM_TOOLS_H
 #define FC_WORKER_SLURM_TOOLS_H
 
-#include <stdbool.h>
+#include "proto/support/words.h"
 
 /* A task may also reach Slurm's srun, as by its full path. That reads this variable before it does
  * anything else, and ends with an error that quotes the value up to its first comma. */
@@ -18,6 +18,8 @@
 #define FC_SRUN_STOPPER_TEXT                                                                       \
     "Slurm's own srun would leave the share of this Farcall task. Call srun by its bare name "     \
     "with the task's PATH or run the program without it"
+
+void fc_slurm_put_tools_on_path(struct fc_words *environment);
 
 /* Returns only if argv[0] names none of those launchers. */
 void fc_slurm_run_tool(char **argv);

@@ -3,12 +3,14 @@
 #include "worker/providers/slurm_tools.h"
 
 #include "proto/support/system.h"
+#include "proto/support/text.h"
 #include "worker/providers/place.h"
 
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum meaning {
     HARMLESS, /* to one process that has its CPUs, memory and GPU already */
@@ -98,27 +100,24 @@ static unsigned count_own_cpus(void) {
     unsigned share = 1, granted = 1;
     fc_place_read_number("SLURM_CPUS_ON_NODE", &share);
     fc_place_read_number("SLURM_CPUS_PER_TASK", &granted);
-    return share > granted ? share : granted;
+    return MAX(share, granted);
 }
 
 /* `count` is as in "2", "a100:2" or "gpu", which means one. */
 static bool has_gpus(struct fc_srun_request *request, const char *count) {
-    const char *last = strrchr(count, ':') ? strrchr(count, ':') + 1 : count;
+    const char *colon = strrchr(count, ':'), *last = colon ? colon + 1 : count;
     char *end;
     unsigned long wanted = strtoul(last, &end, 10);
     if (end == last || *end)
         wanted = 1;
     request->wants_no_gpu = wanted == 0;
-    unsigned long visible = 0;
-    for (const char *at = fc_variable("CUDA_VISIBLE_DEVICES"); at; at = strchr(at + 1, ','))
-        visible++;
-    return wanted <= visible;
+    return wanted <= fc_place_count_entries(fc_variable("CUDA_VISIBLE_DEVICES"));
 }
 
 static bool has_gres(struct fc_srun_request *request, const char *gres) {
     if (strcmp(gres, "none") == 0)
         return has_gpus(request, "0");
-    return strncmp(gres, "gpu", 3) == 0 && !strchr(gres, ',') && has_gpus(request, gres);
+    return fc_starts_with(gres, "gpu") && !strchr(gres, ',') && has_gpus(request, gres);
 }
 
 static bool is_this_node(const char *names) {
