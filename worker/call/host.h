@@ -27,8 +27,7 @@ bool fc_unpack(const farcall_value *list, const char *letters, va_list *places,
     "Only host data leaves a worker: a pointer means nothing on another machine, so Farcall "      \
     "copies what it points at"
 
-/* Waits for all the work of the GPU, if there is one. FARCALL_GPU_FAULT if that cost the context.
- */
+/* Waits for all the work of the GPU, if there is one. FARCALL_GPU_FAULT if the context is lost. */
 bool fc_memory_settle(struct fc_device *device, farcall_error **error);
 
 /* Settles, then copies from any kind of memory. FARCALL_TASK_FAILED for a bad pointer. */

@@ -106,7 +106,7 @@ static void *open_file(int file, const char *path, const char *cuda_home, farcal
     return NULL;
 }
 
-/* Or each rebuild would leave another copy of its tables on the GPU. */
+/* Without this, each rebuild of a library would leave another copy of its tables on the GPU. */
 static void clear_earlier_builds(const struct fc_plugin *newest) {
     for (struct fc_plugin *at = loaded; at; at = at->next)
         if (farcall_value_equal(at->path, newest->path))
@@ -120,8 +120,7 @@ static bool is_outdated(const struct fc_plugin *plugin) {
     return newest != plugin;
 }
 
-/* Only a new executor is rid of libraries, and this status asks for one without blaming the task.
- */
+/* Only a new executor is rid of libraries. FARCALL_CANCELLED asks for one, and blames no task. */
 static bool has_room_for_library(farcall_error **error) {
     size_t count = 0, outdated_bytes = 0;
     for (const struct fc_plugin *at = loaded; at; at = at->next, count++)

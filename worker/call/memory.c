@@ -1,3 +1,4 @@
+/* Copies what a plug-in's pointer leads to, on the host or the GPU, without trusting it. */
 #include "worker/call/host.h"
 
 #include <errno.h>

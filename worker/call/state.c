@@ -1,3 +1,4 @@
+/* What a plug-in keeps between calls: a list of named pointers, the newest first. */
 #include "worker/call/loader.h"
 
 #include <stdlib.h>

@@ -1,7 +1,9 @@
+/* fc->unpack, which checks a call's arguments against a letter for each and stores them. */
 #include "worker/call/host.h"
 
 #include <string.h>
 
+/* The first two are in the same order. */
 static const char known_letters[] = "biufsav";
 static const char *const wanted_kinds[] = {"true or false",
                                            "an integer that fits int64",

@@ -73,8 +73,7 @@ bool fc_process_send_frames(struct fc_process *process, const struct fc_buffer *
 /* The clock is read first, so that "no" holds for a moment after the deadline. */
 bool fc_process_await(const struct fc_process *process, double deadline) {
     struct pollfd input = {.fd = process->socket, .events = POLLIN};
-    if (fc_process_has_read_ahead(process))
-        return true;
+    assert(!fc_process_has_read_ahead(process));
     for (bool is_late = false; !is_late;) {
         is_late = fc_now() > deadline;
         if (poll(&input, 1, is_late ? 0 : fc_milliseconds_until(deadline)) > 0)
@@ -83,7 +82,7 @@ bool fc_process_await(const struct fc_process *process, double deadline) {
     return false;
 }
 
-/* Returns how many bytes came, or 0 if the interpreter has ended. */
+/* Both return how many bytes came, or 0 if the interpreter has ended. */
 static size_t read_some(struct fc_process *process, char *into, size_t room) {
     ssize_t size;
     while ((size = recv(process->socket, into, room, 0)) < 0)
@@ -92,20 +91,24 @@ static size_t read_some(struct fc_process *process, char *into, size_t room) {
     return (size_t)size;
 }
 
+static size_t read_buffered(struct fc_process *process, char *into, size_t room) {
+    if (!fc_process_has_read_ahead(process)) {
+        process->input_start = 0;
+        process->input_end = read_some(process, process->input, sizeof process->input);
+    }
+    size_t size = MIN(room, process->input_end - process->input_start);
+    memcpy(into, process->input + process->input_start, size);
+    process->input_start += size;
+    return size;
+}
+
 static bool read_exactly(struct fc_process *process, char *into, size_t size) {
     while (size) {
         size_t got;
-        if (!fc_process_has_read_ahead(process) && size >= sizeof process->input) {
+        if (!fc_process_has_read_ahead(process) && size >= sizeof process->input)
             got = read_some(process, into, size);
-        } else {
-            if (!fc_process_has_read_ahead(process)) {
-                process->input_start = 0;
-                process->input_end = read_some(process, process->input, sizeof process->input);
-            }
-            got = MIN(size, process->input_end - process->input_start);
-            memcpy(into, process->input + process->input_start, got);
-            process->input_start += got;
-        }
+        else
+            got = read_buffered(process, into, size);
         if (!got)
             return false;
         into += got;

@@ -61,7 +61,8 @@ static inline bool fc_process_has_read_ahead(const struct fc_process *process) {
     return process->input_start < process->input_end;
 }
 
-/* Whether a frame has begun to come by then, or the socket has closed. */
+/* Whether a frame has begun to come by then, or the socket has closed. All that was read ahead must
+ * have been taken. */
 bool fc_process_await(const struct fc_process *process, double deadline);
 
 void fc_frame_release(struct fc_frame *frame);

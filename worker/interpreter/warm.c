@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* To run exit handlers and flush files. The supervisor grants the executor a little more. */
-#define GOOD_ORDER_SECONDS 1.5
+#define ORDERLY_EXIT_SECONDS 1.5
 
 static struct fc_warm interpreters[FC_MOST_INTERPRETERS];
 
@@ -13,7 +13,8 @@ static bool is_match(const struct fc_warm *interpreter, struct fc_hash_key key) 
     return interpreter->process.id && memcmp(&interpreter->key, &key, sizeof key) == 0;
 }
 
-static uint64_t worth_of(const struct fc_warm *interpreter) {
+/* An empty place counts as unused for ever. */
+static uint64_t last_use_of(const struct fc_warm *interpreter) {
     return interpreter->process.id ? interpreter->last_use : 0;
 }
 
@@ -26,16 +27,16 @@ struct fc_warm *fc_warm_find(struct fc_hash_key key) {
             at->last_use = uses;
             return at;
         }
-        if (worth_of(at) < worth_of(least))
+        if (last_use_of(at) < last_use_of(least))
             least = at;
     }
-    fc_process_end(&least->process, fc_now() + GOOD_ORDER_SECONDS, NULL);
+    fc_process_end(&least->process, fc_now() + ORDERLY_EXIT_SECONDS, NULL);
     *least = (struct fc_warm){.key = key, .number = uses, .last_use = uses};
     return least;
 }
 
 void fc_warm_end_all(void) {
-    double deadline = fc_now() + GOOD_ORDER_SECONDS;
+    double deadline = fc_now() + ORDERLY_EXIT_SECONDS;
     for (size_t i = 0; i < FC_MOST_INTERPRETERS; i++)
         fc_process_hang_up(&interpreters[i].process);
     for (size_t i = 0; i < FC_MOST_INTERPRETERS; i++)

@@ -203,9 +203,10 @@ int fc_janitor_run(int argc, char **argv) {
         setenv("FARCALL_RANK", rank, 1);
         add_child(&children, spawn_child(command, ticket));
     }
-    end_children(&children, signals, children.failed ? 0 : watch_children(&children, signals));
+    double grace = children.failed ? 0 : watch_children(&children, signals);
+    end_children(&children, signals, grace);
     free(children.pids);
-    *command = NULL;
+    *command = NULL; /* which ends the cleaner's words */
     if (children.failed && cleaner_words)
         run_cleaner(cleaner, signals);
     return children.failed || children.count < copies;
@@ -224,12 +225,13 @@ int fc_janitor_call(int argc, char **argv, bool has_grace) {
     bool is_orphan = children.alive || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
     was_told |= recv(STDIN_FILENO, &(char){0}, 1, MSG_DONTWAIT) == 1;
     end_children(&children, signals, GRACE);
-    *command = NULL;
+    *command = NULL; /* which ends the cleaner's words */
     if (is_orphan && (was_told || !has_grace))
         run_cleaner(cleaner, signals);
     return children.failed;
 }
 
+/* Not fc_remove_tree: the folder's name may come from a journal, and it holds only files. */
 static void remove_folder(const char *path) {
     DIR *folder = opendir(path);
     if (!folder)
@@ -260,9 +262,15 @@ static enum owner find_owner(int folder, const char *own) {
 /* `grace` is the coordinator's last line with FC_GRACE_PREFIX, or empty. Waits until that period is
  * over, a signal comes or the folder loses its owner. True if another coordinator has the jobs. */
 static bool await_successor(const char *path, const char *grace, int signals) {
-    char *own;
-    double seconds = strtod(grace + (*grace != '\0'), &own), end = fc_now() + seconds;
-    int folder = seconds > 0 && *own++ ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (!*grace)
+        return false;
+    char *space;
+    double seconds = strtod(grace + 1, &space);
+    if (seconds <= 0 || !*space)
+        return false;
+    const char *own = space + 1;
+    double end = fc_now() + seconds;
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return false;
     struct pollfd watched = {.fd = signals, .events = POLLIN};
@@ -289,11 +297,12 @@ int fc_janitor_hold(int argc, char **argv) {
     struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
                                {.fd = STDIN_FILENO, .events = POLLIN}};
     while (poll(watched, 2, -1) > 0 && !watched[0].revents &&
-           fc_ticket_read_line(STDIN_FILENO, INFINITY, line))
+           fc_ticket_read_line(STDIN_FILENO, INFINITY, line)) {
         if (*line == FC_GRACE_PREFIX)
             memcpy(grace, line, sizeof grace);
         else
             snprintf(last, sizeof last, "%.*s", (int)strcspn(line, "\n"), line);
+    }
     if (await_successor(argv[0], grace, signals))
         return 0;
     /* First, so that a job that starts even now finds no key. It may still write a log. */

@@ -14,16 +14,14 @@
  * cleans up unless all copies succeeded, those words, and the command. Returns the exit status. */
 int fc_janitor_run(int argc, char **argv);
 
-/* The other two read no ticket. */
-
-/* Runs a command that submits a job. Arguments: the number of words in a command that cleans up
- * if the coordinator has ended meanwhile, those words, and the command. Where jobs have a grace
- * period, a coordinator that has died does not count. */
+/* Runs a command that submits a job, and reads no ticket. Arguments: the number of words in a
+ * command that cleans up if the coordinator has ended meanwhile, those words, and the command.
+ * Where jobs have a grace period, a coordinator that has died does not count. */
 int fc_janitor_call(int argc, char **argv, bool has_grace);
 
-/* Cleans up after jobs that have been submitted. Arguments: a folder of files to remove at the end,
- * and the command that cleans up. The last line of its input, if any, is a further argument for
- * that. A line may instead set a grace period (proto/handover.h). */
+/* Cleans up after jobs that have been submitted, and reads no ticket. Arguments: a folder of files
+ * to remove at the end, and the command that cleans up. The last line of its input, if any, is a
+ * further argument for that. A line may instead set a grace period (proto/handover.h). */
 int fc_janitor_hold(int argc, char **argv);
 
 #endif
