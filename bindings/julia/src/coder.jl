@@ -32,14 +32,8 @@ struct Link
     role::Symbol
 end
 
-"The number under which a type is written, or `nothing` for one that goes by its name."
-link_number(::Links, ::Core.TypeName) = nothing
-
-"What is written in place of a type's name, or `nothing`."
-function stand_in(links::Links, name::Core.TypeName)
-    number = link_number(links, name)
-    return number === nothing ? nothing : Link(number, :type)
-end
+"What is written in place of a type's name, or `nothing` for a type that goes by its name."
+stand_in(::Links, ::Core.TypeName) = nothing
 
 "The `Core.TypeName` or `GlobalRef` that a number stands for."
 function follow_link end

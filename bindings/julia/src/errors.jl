@@ -1,3 +1,5 @@
+# The exceptions that the package throws.
+
 """
 What the library reports. `code` is a status such as `:bad_input`, `:timed_out` or `:cancelled`.
 For a command that failed, `output` has its `"exit"`, `"stdout"` and `"stderr"`.

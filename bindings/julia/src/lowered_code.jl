@@ -18,7 +18,9 @@ function use!(uses::Uses, target::Union{Core.TypeName,Variable})::Key
     return index === nothing ? length(push!(uses.targets, target)) : index
 end
 
-link_number(uses::Uses, name::Core.TypeName) = travels(name.module) ? use!(uses, name) : nothing
+function stand_in(uses::Uses, name::Core.TypeName)
+    return travels(name.module) ? Link(use!(uses, name), :type) : nothing
+end
 
 struct Rewriter
     uses::Uses

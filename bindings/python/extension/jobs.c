@@ -49,8 +49,8 @@ FC_FUNCTION(describe_options) {
     return fc_take_value(farcall_options_describe(NULL));
 }
 
-/* Reads the arguments (value, options). */
-static farcall_value *read_value_and_options(PyObject *arguments, const farcall_options **options) {
+/* Reads the arguments (task, options). */
+static farcall_value *read_task_and_options(PyObject *arguments, const farcall_options **options) {
     PyObject *value, *handle;
     if (!PyArg_ParseTuple(arguments, "OO", &value, &handle))
         return NULL;
@@ -60,7 +60,7 @@ static farcall_value *read_value_and_options(PyObject *arguments, const farcall_
 
 FC_FUNCTION(task_job) {
     const farcall_options *options;
-    farcall_value *task = read_value_and_options(arguments, &options);
+    farcall_value *task = read_task_and_options(arguments, &options);
     if (!task)
         return NULL;
     farcall_error *error = NULL;
@@ -72,17 +72,18 @@ FC_FUNCTION(task_job) {
 }
 
 FC_FUNCTION(sample_job) {
-    const farcall_options *options;
-    farcall_value *is_for_file = read_value_and_options(arguments, &options);
-    if (!is_for_file)
+    int is_for_file;
+    PyObject *handle;
+    if (!PyArg_ParseTuple(arguments, "pO", &is_for_file, &handle))
+        return NULL;
+    const farcall_options *options = fc_handle_get(handle, FC_OPTIONS_HANDLE);
+    if (!options)
         return NULL;
     farcall_error *error = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    farcall_job *job = farcall_value_as_bool(is_for_file)
-                           ? farcall_job_sample(NULL, options, &error)
-                           : farcall_job_sample_array(options, &error);
+    farcall_job *job = is_for_file ? farcall_job_sample(NULL, options, &error)
+                                   : farcall_job_sample_array(options, &error);
     PyEval_RestoreThread(thread);
-    farcall_value_free(is_for_file);
     return fc_handle_new(FC_JOB_HANDLE, job, error);
 }
 
@@ -101,7 +102,7 @@ static PyObject *list_jobs(const farcall_sweep *sweep) {
 
 FC_FUNCTION(sweep_jobs) {
     const farcall_options *options;
-    farcall_value *task = read_value_and_options(arguments, &options);
+    farcall_value *task = read_task_and_options(arguments, &options);
     if (!task)
         return NULL;
     farcall_error *error = NULL;

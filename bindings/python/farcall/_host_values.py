@@ -71,11 +71,16 @@ def _copy_tensor(tensor: Any) -> Any:
     return copy
 
 
+def _copy_to_numpy(array: Any) -> Any:
+    """The copy is writable, and in ordinary memory even if the array is pinned."""
+    return sys.modules["numpy"].array(array)
+
+
 def _copy_jax_array(array: Any) -> Any:
     jax = sys.modules["jax"]
     if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
         _refuse(array)
-    return sys.modules["numpy"].array(array)  # as what asarray gives is read-only
+    return _copy_to_numpy(array)
 
 
 def _refuse_foreign_array(array: Any) -> Any:
@@ -113,7 +118,7 @@ def _rule_for(kind: type) -> Rule | None:
     modules = [f"{base.__module__}." for base in kind.__mro__]
     libraries = {module.partition(".")[0] for module in modules}
     if "numpy" in libraries:
-        return _drop_pinning if libraries & GPU_LIBRARIES else None
+        return _copy_to_numpy if libraries & GPU_LIBRARIES else None
     if "torch" in libraries and (rule := _rule_of_torch(kind)):
         return rule
     if libraries & {"jax", "jaxlib"} and (rule := _rule_of_jax(kind)):
@@ -133,10 +138,6 @@ def _rule_for(kind: type) -> Rule | None:
 def _class_of(value: object) -> type:
     """Numba hands its devices and contexts out behind weak proxies."""
     return value.__class__ if type(value) in weakref.ProxyTypes else type(value)
-
-
-def _drop_pinning(array: Any) -> Any:
-    return sys.modules["numpy"].array(array)
 
 
 class _ResultPacker(Packer):

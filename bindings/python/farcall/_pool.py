@@ -146,7 +146,7 @@ class Pool(concurrent.futures.Executor):
 
     def call(self, function: str, /, *args: Any, **options: Any) -> Future[Any]:
         """Calls a plug-in's function, such as "./libfit.so:fit"."""
-        task = {"call": function, "args": to_value(args), "output": options.pop("output", None)}
+        task = {"call": function, "args": args, "output": options.pop("output", None)}
         return self._submit_task(task, options)
 
     def exec(

@@ -4,8 +4,8 @@ import contextlib
 import io
 import os
 import sys
-import time
 from collections.abc import Callable
+from time import monotonic_ns
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -157,9 +157,7 @@ class Server:
             self._runner.keep(label, body)
         elif kind == _channel.FORGET:
             self._runner.forget(label)
-        elif kind == _channel.REQUEST_AHEAD and time.monotonic_ns() > int.from_bytes(
-            label, "little"
-        ):
+        elif kind == _channel.REQUEST_AHEAD and monotonic_ns() > int.from_bytes(label, "little"):
             self._channel.send(_channel.TOO_LATE, [])
         else:
             answer, parts, failure = self._answer(kind == _channel.CALL, body)
