@@ -13,18 +13,8 @@ Uses = dict[Path, dict[Path, str]]  # a file, the files that it uses, and one na
 
 # Each folder of launcher may use only those before it.
 LAYERS = [
-    *(
-        "options",
-        "json",
-        "arrays",
-        "core",
-        "store",
-        "journal",
-        "net",
-        "process",
-        "state",
-        "providers",
-    ),
+    *("options", "json", "arrays", "core", "store", "journal"),
+    *("net", "process", "state", "providers"),
     *("call", "kernel", "jobs", "coordinator", "client", "cli"),
 ]
 LARGEST_KNOT = 6

@@ -1,23 +1,22 @@
 """The rows about bulk: large arrays, long reductions, and what `farcall bench` measures."""
 
-import json
 from functools import partial
 
-from report import GB_RATE, TIMES, Report, ratios, unit
+from report import GB_RATE, MILLIONS, TIMES, Report, ratios
 from rig import (
     FARCALL,
     PROGRAMS,
     Settings,
+    Side,
     cost_of,
     figures_of,
     local_pool,
-    output_of,
+    reply_of,
     require,
     take_turns,
 )
-from tasks import Side, calls
+from tasks import calls
 
-SAMPLES = unit(" M/s", 1e6)
 STREAMS = ("Work, one core", "Path", "Samples", "Baseline", "Ratio")
 ON_AVX512 = "One core with AVX-512, "
 LEADS = {"uniform f32 sum": 30, "normal f32 sum": 25, "uniform f64 sum": 12, "normal f64 sum": 12}
@@ -74,21 +73,19 @@ def scaling(settings: Settings, report: Report) -> None:
     count, sums = settings.size(4 * 10**9, 10**6), set()
 
     def measure(workers: int) -> dict[str, float]:
-        job = ["reduce", "sum", "--dist", "normal", "--count", count, "--json"]
-        reply = json.loads(output_of(FARCALL, *job, *local_pool(workers)))
+        reply = reply_of("reduce", "sum", "--dist=normal", "--count", count, *local_pool(workers))
         sums.add(reply["result"]["sum"])
         return {"rate": count / reply["seconds"]}
 
     runs = take_turns(settings.rounds, {"one": partial(measure, 1), "two": partial(measure, 2)})
     require(len(sums) == 1, f"one job gave the sums {sums}")
     one, two = runs["one"]["rate"], runs["two"]["rate"]
-    title, other = "A long reduction on two workers", f"one worker: {SAMPLES(one)}"
-    report.compare(title, SAMPLES(two), other, ratios(two, one), "as fast", 1.9)
+    title, other = "A long reduction on two workers", f"one worker: {MILLIONS(one)}"
+    report.compare(title, MILLIONS(two), other, ratios(two, one), "as fast", 1.9)
 
 
 def streams(settings: Settings, report: Report) -> None:
-    command = [FARCALL, "bench", "--json", *local_pool(1)]
-    replies = [json.loads(output_of(*command))["rows"] for _ in range(settings.rounds)]
+    replies = [reply_of("bench", *local_pool(1))["rows"] for _ in range(settings.rounds)]
     judged = set()
     for runs in zip(*replies):
         work, path = runs[0]["work"], runs[0]["path"]
@@ -96,18 +93,16 @@ def streams(settings: Settings, report: Report) -> None:
             [run[key] for run in runs if key in run] for key in ("rate", "baseline_rate", "ratio")
         )
         if not leads:
-            report.add(STREAMS, work, path, SAMPLES(rates), runs[0]["baseline"], "")
+            report.add(STREAMS, work, path, MILLIONS(rates), runs[0]["baseline"], "")
         elif work == CURAND_ENGINE:
-            measure, other = (
-                "`--engine curand`, one core",
-                f"generate, then sum: {SAMPLES(baselines)}",
-            )
-            report.compare(measure, SAMPLES(rates), other, leads, "as fast", 0.8)
+            measure = "`--engine curand`, one core"
+            other = f"generate, then sum: {MILLIONS(baselines)}"
+            report.compare(measure, MILLIONS(rates), other, leads, "as fast", 0.8)
         elif path == "avx512" and work in LEADS:
-            measure, other = ON_AVX512 + work, f"cuRAND: {SAMPLES(baselines)}"
-            report.compare(measure, SAMPLES(rates), other, leads, "as fast", LEADS[work])
+            measure, other = ON_AVX512 + work, f"cuRAND: {MILLIONS(baselines)}"
+            report.compare(measure, MILLIONS(rates), other, leads, "as fast", LEADS[work])
             judged.add(work)
         else:
-            report.add(STREAMS, work, path, SAMPLES(rates), SAMPLES(baselines), TIMES(leads))
+            report.add(STREAMS, work, path, MILLIONS(rates), MILLIONS(baselines), TIMES(leads))
     for work in (work for work in LEADS if work not in judged):
         report.judge(ON_AVX512 + work, "needs AVX-512 and cuRAND", f"{LEADS[work]}× as fast", None)

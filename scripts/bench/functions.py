@@ -6,13 +6,13 @@ from statistics import median
 
 import tasks
 from report import GB_RATE, MICROSECONDS, MILLISECONDS, RATE, Report, ratios
-from rig import BUILD, HERE, PEERS, WORKERS, Settings, figures_of, take_turns
+from rig import BUILD, HERE, PEERS, WORKERS, Settings, Side, figures_of, take_turns
 
 EXECUTORS = {"processes": "`ProcessPoolExecutor`", "loky": "loky"}
 SIDES = ("Python", *tasks.SIDES[1:])
 
 
-def side(settings: Settings, *arguments: object) -> tasks.Side:
+def side(settings: Settings, *arguments: object) -> Side:
     """With peers, all use the peers' Python."""
     python = PEERS / "python" if settings.peers else sys.executable
     script = HERE / "peers/with_executor.py"
@@ -31,14 +31,11 @@ def calls(settings: Settings, report: Report) -> None:
     runs = take_turns(settings.rounds, tasks.chosen(settings, sides))
     names = {"farcall": "Farcall"} | EXECUTORS | tasks.NAMES
     for name, figures in runs.items():
-        first, trip, rate = (figures[figure] for figure in ("first", "trip", "rate"))
-        report.add(SIDES, names[name], MILLISECONDS(first), MICROSECONDS(trip), RATE(rate))
+        report.add(SIDES, names[name], *tasks.race_cells(figures))
     ours = runs.pop("farcall")
-    fastest = max(runs, key=lambda name: median(runs[name]["rate"]))
-    quickest = min(runs, key=lambda name: median(runs[name]["trip"]))
-    other = names[fastest], runs[fastest]["rate"]
+    other = tasks.best_peer(runs, "rate", names)
     tasks.judge_lead(report, "Python calls", ours["rate"], other, RATE, 10)
-    other = names[quickest], runs[quickest]["trip"]
+    other = tasks.best_peer(runs, "trip", names)
     tasks.judge_lead(report, "A Python call's round trip", ours["trip"], other, MICROSECONDS, 2)
     first = ours["first"]
     report.judge(

@@ -13,10 +13,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from report import GB_RATE, MILLISECONDS, RATE, Report, unit
-from rig import EXAMPLES, FARCALL, HERE, Failure, output_of, require, say
+from rig import EXAMPLES, FARCALL, HERE, Failure, output_of, reply_of, require, say
 
 FRAMEWORKS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
 RACES = ("10⁹ samples a second", "Farcall", "By hand")
@@ -48,10 +47,6 @@ WORKS: dict[str, list[object]] = {
 DEPOSITS = ("10⁹ deposits a second", "Tally", "`atomicAdd` on doubles")
 DEPOSITS_OF_SAMPLE = 16
 PLAIN: object = "--define=PLAIN=1"
-
-
-def farcall(command: str, *words: object) -> Any:
-    return json.loads(output_of(FARCALL, command, "--json", *words))
 
 
 def times_of(rounds: int, *words: object) -> list[float]:
@@ -106,11 +101,8 @@ def measure_others(arguments: argparse.Namespace, report: Report) -> None:
     size = min(1 << (20 if is_quick else 30), shutil.disk_usage("/dev/shm").free // 2)
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         times = times_of(rounds, "sample", "-o", f"{folder}/x.npy", "--count", size // 4)
-    report.add(
-        OTHERS,
-        f"`sample` of {size >> 20:,} MiB to memory",
-        GB_RATE([size / each for each in times]),
-    )
+    title = f"`sample` of {size >> 20:,} MiB to memory"
+    report.add(OTHERS, title, GB_RATE([size / each for each in times]))
 
 
 def measure_deposits(arguments: argparse.Namespace, seconds: float, report: Report) -> None:
@@ -123,7 +115,7 @@ def measure_deposits(arguments: argparse.Namespace, seconds: float, report: Repo
 
 def statistics_of(work: str, count: int) -> dict[str, float]:
     """Of the work's first output."""
-    result = farcall("reduce", "mean,std", *WORKS[work][1:], "--count", count)["result"]
+    result = reply_of("reduce", "mean,std", *WORKS[work][1:], "--count", count)["result"]
     first: dict[str, float] = result if "mean" in result else next(iter(result.values()))
     return first | {"count": count}
 
@@ -149,8 +141,8 @@ def measure(arguments: argparse.Namespace) -> int:
     report, failures = Report(), 0
     seconds, count = (0.05, 1000) if arguments.quick else (1.0, 10**7)
     with warm_pool():
-        gpu = farcall("status")["workers"][0]["gpu"]
-        rows = farcall("bench")["rows"]
+        gpu = reply_of("status")["workers"][0]["gpu"]
+        rows = reply_of("bench")["rows"]
         ours = {work: rates_of(job, seconds, arguments.rounds) for work, job in WORKS.items()}
         measure_others(arguments, report)
         measure_deposits(arguments, seconds, report)

@@ -2,19 +2,20 @@
 
 from functools import partial
 
-from report import MICROSECONDS, MILLISECONDS, RATE, TARGETS, TIMES, Report, ratios
+from report import MICROSECONDS, RATE, SAME, Report, ratios
 from rig import (
     BUILD,
     HERE,
     PEERS,
     WORKERS,
     Settings,
+    Side,
     Unavailable,
     figures_of,
     output_of,
     take_turns,
 )
-from tasks import SAME, SIDES, Side, judge_lead, peer
+from tasks import SIDES, judge_lead, peer, race_cells
 
 JULIA = [PEERS / "julia", "--startup-file=no"]
 WITH_PACKAGE = [
@@ -38,14 +39,13 @@ def functions(settings: Settings, report: Report) -> None:
         "calls": peer("julia", settings.size(40_000, 1000)),
     }
     runs = take_turns(settings.rounds, sides)
-    first, trip, rate = (runs["farcall"][figure] for figure in ("first", "trip", "rate"))
+    trip, rate = runs["farcall"]["trip"], runs["farcall"]["rate"]
     calls = runs["calls"]
 
     theirs = ("Distributed's `pmap`", runs["pmap"]["rate"])
     judge_lead(report, "`Farcall.pmap` in Julia, a task for each call", rate, theirs, RATE, 5)
     other = f"`remotecall_fetch` from many tasks: {RATE(calls['rate'])}"
-    result = f"{TIMES(ratios(rate, calls['rate']))} as fast"
-    report.add(TARGETS, SAME, "", other, result, "none", "")
+    report.note(SAME, "", other, ratios(rate, calls["rate"]), "as fast")
     theirs = ("Distributed", calls["trip"])
     judge_lead(report, "A Julia function's round trip", trip, theirs, MICROSECONDS, 1)
-    report.add(SIDES, "Farcall.jl", MILLISECONDS(first), MICROSECONDS(trip), RATE(rate))
+    report.add(SIDES, "Farcall.jl", *race_cells(runs["farcall"]))

@@ -25,6 +25,7 @@ from rig import (
     local_pool,
     output_of,
     repeat,
+    reply_of,
     require,
     take_turns,
     words,
@@ -69,9 +70,9 @@ def detached(workers: int) -> Iterator[int]:
     """Gives the coordinator's process id, once all workers are there."""
     output_of(FARCALL, "up", "bench", *local_pool(workers))
     try:
-        devices = json.loads(output_of(FARCALL, "devices", "--pool", "bench", "--json"))
+        devices = reply_of("devices", "--pool", "bench")
         require(len(devices["workers"]) == workers, "a worker did not start")
-        yield json.loads(output_of(FARCALL, "pools", "--json"))["pid"]
+        yield reply_of("pools")["pid"]
     finally:
         output_of(FARCALL, "down", "bench")
 
@@ -150,12 +151,10 @@ def stream(count: int) -> dict[str, float]:
 def flat(settings: Settings, report: Report) -> None:
     few, many = settings.size(100_000, 100), settings.size(10_000_000, 2000)
     sides = {"few": partial(stream, few), "many": partial(stream, many)}
-    small, large = take_turns(settings.rounds, dict(sides)).values()
+    small, large = take_turns(settings.rounds, sides).values()
     measure = f"CPU time for each of {many:,} streamed tasks"
-    other, growth = (
-        f"{few:,} tasks: {MICROSECONDS(small['each'])}",
-        ratios(large["each"], small["each"]),
-    )
+    other = f"{few:,} tasks: {MICROSECONDS(small['each'])}"
+    growth = ratios(large["each"], small["each"])
     report.compare(measure, MICROSECONDS(large["each"]), other, growth, "as much", 1.2)
     report.judge("Peak memory", MIB(large["peak"]), "under 100 MiB", max(large["peak"]) < 100 << 20)
 

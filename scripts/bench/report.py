@@ -7,6 +7,7 @@ from typing import Optional
 
 Unit = Callable[[Sequence[float]], str]
 TARGETS = ("Measure", "Farcall", "Compared with", "Result", "Target", "Met")
+SAME = "The same"  # as the measure of the row above
 
 
 def number(value: float) -> str:
@@ -30,7 +31,7 @@ def ratios(ours: Sequence[float], others: Sequence[float]) -> list[float]:
     return [one / other for one, other in zip(ours, others)]
 
 
-TIMES, PERCENT, RATE = unit("×"), unit("%", 0.01), unit("/s")
+TIMES, PERCENT, RATE, MILLIONS = unit("×"), unit("%", 0.01), unit("/s"), unit(" M/s", 1e6)
 SECONDS, MILLISECONDS, MICROSECONDS = unit(" s"), unit(" ms", 1e-3), unit(" µs", 1e-6)
 KIB, MIB, GB_RATE = unit(" KiB", 2**10), unit(" MiB", 2**20), unit(" GB/s", 1e9)
 
@@ -61,6 +62,10 @@ class Report:
         """`runs` are ratios, which must reach the bound for "as fast", and else stay within it."""
         is_met = median(runs) >= bound if way == "as fast" else median(runs) <= bound
         self.judge(measure, ours, f"{bound:g}× {way}", is_met, other, f"{TIMES(runs)} {way}")
+
+    def note(self, measure: str, ours: str, other: str, runs: Sequence[float], way: str) -> None:
+        """As `compare`, for a figure that has no target."""
+        self.add(TARGETS, measure, ours, other, f"{TIMES(runs)} {way}", "none", "")
 
     def markdown(self) -> str:
         lines = []

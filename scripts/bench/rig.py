@@ -1,5 +1,6 @@
 """Running the programs that are measured."""
 
+import json
 import os
 import re
 import subprocess
@@ -9,6 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("BUILD", HERE.parents[1] / "build")).absolute()
@@ -18,6 +20,7 @@ PROGRAMS = BUILD / "bench"
 PEERS = BUILD / "peers/conda/bin"
 WORKERS = 2
 
+Side = Callable[[], dict[str, float]]  # measures once, and gives figures by name
 Runs = dict[str, list[float]]
 
 
@@ -48,6 +51,10 @@ def output_of(*command: object, given: bytes = b"") -> bytes:
     return done.stdout
 
 
+def reply_of(command: str, *arguments: object) -> Any:
+    return json.loads(output_of(FARCALL, command, "--json", *arguments))
+
+
 def figures_of(*command: object) -> dict[str, float]:
     """Reads lines of a name and a figure. The figure of "first" is when that line came."""
     figures = {}
@@ -69,7 +76,6 @@ def figures_of(*command: object) -> dict[str, float]:
 class Cost:
     seconds: float
     cpu_seconds: float
-    peak_bytes: int  # of its largest process
 
 
 def cost_of(*command: object, into: Path) -> Cost:
@@ -83,10 +89,10 @@ def cost_of(*command: object, into: Path) -> Cost:
         seconds = time.perf_counter() - started
         errors.seek(0)
         require(status == 0, f"{' '.join(arguments)} failed: {errors.read()}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime)
 
 
-def take_turns(rounds: int, sides: Mapping[str, Callable[[], dict[str, float]]]) -> dict[str, Runs]:
+def take_turns(rounds: int, sides: Mapping[str, Side]) -> dict[str, Runs]:
     """Runs each side once a round, so that a busy spell falls on all of them."""
     runs: dict[str, Runs] = {name: {} for name in sides}
     for _ in range(rounds):
@@ -96,7 +102,7 @@ def take_turns(rounds: int, sides: Mapping[str, Callable[[], dict[str, float]]])
     return runs
 
 
-def repeat(rounds: int, measure: Callable[[], dict[str, float]]) -> Runs:
+def repeat(rounds: int, measure: Side) -> Runs:
     return take_turns(rounds, {"": measure})[""]
 
 

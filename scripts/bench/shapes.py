@@ -5,7 +5,7 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
-from report import MICROSECONDS, SECONDS, TARGETS, TIMES, Report, ratios
+from report import MICROSECONDS, SAME, SECONDS, Report, ratios
 from rig import (
     BUILD,
     FARCALL,
@@ -68,10 +68,8 @@ def mix(settings: Settings, report: Report) -> None:
         return {"seconds": cost.seconds}
 
     ours, bound = repeat(settings.rounds, measure)["seconds"], least_seconds(tasks)
-    title, other = (
-        f"A mix of {len(tasks):,} tasks of five shapes",
-        f"the lower bound: {SECONDS([bound])}",
-    )
+    title = f"A mix of {len(tasks):,} tasks of five shapes"
+    other = f"the lower bound: {SECONDS([bound])}"
     report.compare(title, SECONDS(ours), other, [each / bound for each in ours], "as long", 1.1)
 
 
@@ -87,11 +85,9 @@ def cost(settings: Settings, report: Report) -> None:
         "plain": partial(side, "plain", 10**9),
         "ahead": partial(side, "plain", 1),
     }
-    ours, plain, ahead = (
-        runs["each"] for runs in take_turns(settings.rounds, dict(sides)).values()
-    )
+    ours, plain, ahead = (runs["each"] for runs in take_turns(settings.rounds, sides).values())
     title = f"CPU time for a task of 20 shapes, {workers:,} workers, {waiting:,} waiting"
     other = f"a plain one: {MICROSECONDS(plain)}"
     report.compare(title, MICROSECONDS(ours), other, ratios(ours, plain), "as much", 2)
     other = f"a plain no-op, sent ahead: {MICROSECONDS(ahead)}"
-    report.add(TARGETS, "The same", "", other, f"{TIMES(ratios(ours, ahead))} as much", "none", "")
+    report.note(SAME, "", other, ratios(ours, ahead), "as much")

@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Iterable
 from functools import partial
 
-from report import RATE, TARGETS, TIMES, Report, ratios
-from rig import EXAMPLES, FARCALL, Settings, cost_of, local_pool, output_of, require, take_turns
-from tasks import PLUGIN, SAME, run_calls
+from report import RATE, SAME, Report, ratios
+from rig import EXAMPLES, FARCALL, Settings, cost_of, local_pool, reply_of, require, take_turns
+from tasks import PLUGIN, run_calls
 
 MARKET = [f"--param={setting}" for setting in ("spot=1e6", "rate=0.05", "vol=0.2", "years=1")]
 EUROPEAN = ["reduce", "mean", "--count", 1, "--kernel", EXAMPLES / "european.c", *MARKET]
@@ -43,8 +43,7 @@ def with_reductions(settings: Settings, count: int) -> dict[str, float]:
     rate, results = run_tasks(settings, tasks)
     require(len(results) == count, f"{len(results)} of {count} reductions were answered")
     for seed in (1, count):
-        job = ["reduce", "sum", "--count", 1, "--seed", seed, "--json", *local_pool(1)]
-        alone = json.loads(output_of(FARCALL, *job))["result"]
+        alone = reply_of("reduce", "sum", "--count", 1, "--seed", seed, *local_pool(1))["result"]
         require(results[seed] == alone, f"seed {seed} gave {results[seed]}, but alone {alone}")
     return {"rate": rate}
 
@@ -81,5 +80,4 @@ def small_jobs(settings: Settings, report: Report) -> None:
         ours = runs[name]["rate"]
         other = f"calls with an argument: {RATE(calls)}"
         report.compare(title, RATE(ours), other, ratios(ours, calls), "as fast", share)
-        result = f"{TIMES(ratios(ours, no_ops))} as fast"
-        report.add(TARGETS, SAME, "", f"no-op calls: {RATE(no_ops)}", result, "none", "")
+        report.note(SAME, "", f"no-op calls: {RATE(no_ops)}", ratios(ours, no_ops), "as fast")

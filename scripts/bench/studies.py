@@ -1,27 +1,25 @@
 """The rows about Monte Carlo with tallies and data, one core against one core."""
 
-import json
 import math
 import random
 import struct
 from functools import partial
 from pathlib import Path
 
-from report import RATE, Report, Unit, ratios, unit
+from report import MILLIONS, RATE, SAME, Report, Unit, ratios
 from rig import (
     EXAMPLES,
-    FARCALL,
     HERE,
     PEERS,
     Runs,
     Settings,
+    Side,
     figures_of,
     local_pool,
-    output_of,
+    reply_of,
     require,
     take_turns,
 )
-from tasks import SAME, Side
 
 LEAD = 3
 TISSUE = {"mu_a": 10, "mu_s": 90, "g": 0.75, "depth": 0.02, "radius": 0.05}
@@ -44,18 +42,17 @@ def add_rows(report: Report, measure: str, runs: dict[str, Runs], write: Unit) -
         report.judge(measure, write(ours), f"{LEAD}× as fast", None)
     for k, (name, figures) in enumerate(runs.items()):
         other, leads = f"{name}: {write(figures['rate'])}", ratios(ours, figures["rate"])
-        report.compare(
-            SAME if k else measure, "" if k else write(ours), other, leads, "as fast", LEAD
-        )
+        title, shown = (SAME, "") if k else (measure, write(ours))
+        report.compare(title, shown, other, leads, "as fast", LEAD)
 
 
 def photons(settings: Settings, report: Report) -> None:
     count = settings.size(2 * 10**7, 10**5)
-    job = ["reduce", "mean", "--kernel", EXAMPLES / "photons.c", "--count", count, "--json"]
+    job = ["mean", "--kernel", EXAMPLES / "photons.c", "--count", count]
     job += [f"--param={name}={value}" for name, value in TISSUE.items()]
 
     def with_farcall() -> dict[str, float]:
-        reply = json.loads(output_of(FARCALL, *job, *local_pool(1)))
+        reply = reply_of("reduce", *job, *local_pool(1))
         cells = reply["result"]["absorbed"]["mean"]["$array"]["data"]
         return {"rate": count / reply["seconds"], "answer": sum(cells)}
 
@@ -64,7 +61,7 @@ def photons(settings: Settings, report: Report) -> None:
         sides["Numba"] = peer("photons", count)
     runs = take_turns(settings.rounds, sides)
     check_answers(runs, ABSORBED, 2 / math.sqrt(count))
-    add_rows(report, "Photons into a 500×500 map, one core", runs, unit(" M/s", 1e6))
+    add_rows(report, "Photons into a 500×500 map, one core", runs, MILLIONS)
 
 
 def write_npy(path: Path, numbers: list[float]) -> None:
@@ -74,17 +71,14 @@ def write_npy(path: Path, numbers: list[float]) -> None:
 
 
 def bootstrap(settings: Settings, report: Report) -> None:
-    rows, count, path = (
-        settings.size(10**6, 10**4),
-        settings.size(500, 20),
-        settings.folder / "x.npy",
-    )
+    rows, count = settings.size(10**6, 10**4), settings.size(500, 20)
+    path = settings.folder / "x.npy"
     numbers = [random.lognormvariate(0, 1) for _ in range(rows)]
     write_npy(path, numbers)
-    job = ["reduce", "median", "--kernel", EXAMPLES / "bootstrap.c", f"--data=x={path}"]
+    job = ["median", "--kernel", EXAMPLES / "bootstrap.c", f"--data=x={path}"]
 
     def with_farcall() -> dict[str, float]:
-        reply = json.loads(output_of(FARCALL, *job, "--count", count, "--json", *local_pool(1)))
+        reply = reply_of("reduce", *job, "--count", count, *local_pool(1))
         return {"rate": count / reply["seconds"], "answer": reply["result"]["mean"]["median"]}
 
     sides: dict[str, Side] = {"Farcall": with_farcall}

@@ -1,11 +1,10 @@
 """The rows about small tasks, in which Farcall meets its peers."""
 
 import shutil
-from collections.abc import Callable
 from functools import cache, partial
 from statistics import median
 
-from report import MICROSECONDS, MILLISECONDS, RATE, TARGETS, TIMES, Report, Unit, ratios
+from report import MICROSECONDS, MILLISECONDS, RATE, SAME, Report, Unit, ratios
 from rig import (
     FARCALL,
     HERE,
@@ -15,6 +14,7 @@ from rig import (
     Cost,
     Runs,
     Settings,
+    Side,
     cost_of,
     figures_of,
     local_pool,
@@ -31,9 +31,7 @@ NAMES = {
 }
 CALLERS = ("dask", "ray", "julia")
 PLUGIN = PROGRAMS / "libplugin.so"
-SAME = "The same"
 SIDES = ("", "Start to first answer", "Round trip", "No-op tasks")
-Side = Callable[[], dict[str, float]]
 
 
 def calls(workers: int, mode: str, size: int) -> list[object]:
@@ -68,10 +66,16 @@ def race(settings: Settings) -> dict[str, Runs]:
     return take_turns(settings.rounds, chosen(settings, sides))
 
 
-def best_peer(runs: dict[str, Runs], figure: str) -> tuple[str, list[float]]:
+def race_cells(runs: Runs) -> list[str]:
+    return [MILLISECONDS(runs["first"]), MICROSECONDS(runs["trip"]), RATE(runs["rate"])]
+
+
+def best_peer(
+    runs: dict[str, Runs], figure: str, names: dict[str, str] = NAMES
+) -> tuple[str, list[float]]:
     """An empty list when no peer has run."""
     sign = -1 if figure == "rate" else 1
-    found = [(NAMES[name], runs[name][figure]) for name in runs if name in NAMES]
+    found = [(names[name], runs[name][figure]) for name in runs if name in names]
     return min(found, key=lambda pair: sign * median(pair[1]), default=("", []))
 
 
@@ -99,8 +103,7 @@ def library(settings: Settings, report: Report) -> None:
     report.judge(SAME, "", "500,000/s", median(ours) >= 500_000)
     for name in CALLERS:
         if name in runs:
-            first, trip, rate = (runs[name][figure] for figure in ("first", "trip", "rate"))
-            report.add(SIDES, NAMES[name], MILLISECONDS(first), MICROSECONDS(trip), RATE(rate))
+            report.add(SIDES, NAMES[name], *race_cells(runs[name]))
 
 
 def require_lines(settings: Settings, count: int, sequel: bytes) -> None:
@@ -140,15 +143,8 @@ def journal(settings: Settings, report: Report) -> None:
     runs = take_turns(settings.rounds, {"on": partial(measure, "--journal", path), "off": measure})
     on, off = runs["on"]["each"], runs["off"]["each"]
     title = "CPU time for each task of `run --journal`"
-    report.add(
-        TARGETS,
-        title,
-        MICROSECONDS(on),
-        f"without: {MICROSECONDS(off)}",
-        f"{TIMES(ratios(on, off))} as much",
-        "none",
-        "",
-    )
+    other = f"without: {MICROSECONDS(off)}"
+    report.note(title, MICROSECONDS(on), other, ratios(on, off), "as much")
 
 
 def round_trip(settings: Settings, report: Report) -> None:
