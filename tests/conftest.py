@@ -73,6 +73,11 @@ def farcall(machine):
 
 
 @pytest.fixture
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def scripts(machine, tmp_path):
     return Scripts(machine, tmp_path)
 

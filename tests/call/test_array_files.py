@@ -5,15 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from support import BUILD
-from support.tasks import results, task_lines
+from support.tasks import FUNCTIONS, results, task_lines
 
-ECHO = f"{BUILD}/tests/library/libfunctions.so:echo"
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+ECHO = f"{FUNCTIONS}:echo"
 
 
 @pytest.mark.parametrize(

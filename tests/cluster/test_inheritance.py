@@ -5,7 +5,6 @@ import shlex
 import pytest
 
 from support import BUILD
-from support.pools import Pools
 from support.sites import SUM_OF_TEN, TEN
 
 LAUNCHERS = ["srun", "sbatch", "mpi"]
@@ -21,14 +20,8 @@ def task(script):
     return f"bash -c {shlex.quote(script)}"
 
 
-@pytest.fixture
-def pool_ends(cluster):
-    yield
-    Pools(cluster.farcall).end()
-
-
 @pytest.mark.parametrize("launcher", LAUNCHERS)
-@pytest.mark.usefixtures("pool_ends")
+@pytest.mark.usefixtures("pools")
 def test_a_pool_gives_what_srun_gives_whichever_shell_started_it(cluster, tmp_path, launcher):
     starter = "umask 027; ulimit -S -c 7 -f 900000 -n 700 -s 4000; export TMPDIR=/tmp/starter"
     shell(cluster, f"{starter}; farcall up -p cpu --launcher {launcher}")
@@ -42,7 +35,7 @@ def test_a_pool_gives_what_srun_gives_whichever_shell_started_it(cluster, tmp_pa
         assert on_pool == shell(cluster, f"{submitter}; srun -p cpu {report}", cwd=tmp_path)
 
 
-@pytest.mark.usefixtures("pool_ends")
+@pytest.mark.usefixtures("pools")
 def test_what_setup_chose_holds(cluster):
     setup = "umask 007; ulimit -S -t 5000 -s 6000; export TMPDIR=/var/tmp XDG_RUNTIME_DIR=/nodes"
     cluster.farcall.json("up", "-p", "cpu", "--setup", setup)
@@ -61,7 +54,7 @@ def test_what_setup_chose_holds(cluster):
         "farcall sbatch -p cpu --wait -- exec",
     ],
 )
-@pytest.mark.usefixtures("pool_ends")
+@pytest.mark.usefixtures("pools")
 def test_the_login_nodes_cpu_limit_and_session_stay_behind(cluster, tmp_path, how):
     executors_limit = "awk '/cpu time/ {print $4}' /proc/$PPID/limits"
     session = "echo ${XDG_RUNTIME_DIR-none} ${DBUS_SESSION_BUS_ADDRESS-none}"

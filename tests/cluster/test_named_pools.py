@@ -5,16 +5,9 @@ import re
 import pytest
 
 from support import wait_until
-from support.pools import ENDLESS, TEN_SUM, Pools, gate, kill, reached
+from support.pools import ENDLESS, TEN_SUM, gate, kill, reached
 from support.sites import TEN
 from support.slurm import SBATCH, await_text, jobs_in, occupy
-
-
-@pytest.fixture
-def pools(cluster, cluster_left_empty):
-    pools = Pools(cluster.farcall)
-    yield pools
-    pools.end()
 
 
 def test_one_wait_in_the_queue_serves_two_login_nodes(cluster, pools, toolkit, tmp_path):

@@ -13,13 +13,6 @@ from support.sites import script
 WHO = "farcall exec -- sh -c 'echo $SLURM_JOB_ID $PPID'"
 
 
-@pytest.fixture
-def pools(cluster):
-    pools = Pools(cluster.farcall)
-    yield pools
-    pools.end()
-
-
 def submit(cluster, folder, name, body, **options):
     """The job runs `body`, in which `pause X` makes NAME.X and waits for NAME.X.go."""
     pause = f"pause() {{ touch {name}.$1; until [ -e {name}.$1.go ]; do sleep 0.05; done; }}"

@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from support import BUILD, require, wait_until
-from support.pools import Pools
 from support.scripts import needs
 from support.shares import Shares
 from support.sites import script
@@ -50,13 +49,6 @@ for _ in range(30):
 print(f"{model.weight.item():.3f}")
 dist.destroy_process_group()
 """
-
-
-@pytest.fixture
-def pools(cluster, cluster_left_empty):
-    pools = Pools(cluster.farcall)
-    yield pools
-    pools.end()
 
 
 def build_all_reduce(cluster, folder, version):

@@ -10,7 +10,8 @@ import pytest
 
 from support import wait_until
 from support.cluster import Cluster
-from support.sites import SUM_OF_TEN, TEN, assert_no_worker_left, script
+from support.pools import TEN_SUM
+from support.sites import TEN, assert_no_worker_left, script
 from support.slurm import (
     ENDLESS,
     NASTY,
@@ -25,7 +26,6 @@ from support.slurm import (
 )
 
 launchers = pytest.mark.parametrize("launcher", ["srun", "sbatch"])
-ANSWER = f"{SUM_OF_TEN}\n"
 
 
 def test_a_key_file_that_shows_up_late_is_waited_for(cluster, tmp_path):
@@ -34,7 +34,7 @@ def test_a_key_file_that_shows_up_late_is_waited_for(cluster, tmp_path):
          sleep 1; mv $here/key "$key") &>/dev/null &
         exec $real "$@" """
     done = cluster.farcall(*TEN, *SBATCH, env=wrap(tmp_path, sbatch=hide))
-    assert (done.stdout, "warning" in done.stderr) == (ANSWER, False), done.stderr
+    assert (done.stdout, "warning" in done.stderr) == (TEN_SUM, False), done.stderr
 
 
 def test_without_a_shared_file_system_srun_works_and_sbatch_says_why_not(cluster, standin):
@@ -197,7 +197,7 @@ def test_a_job_that_writes_no_log_points_at_the_folder_before_slurm_does(cluster
 def test_a_wish_for_verbose_commands_changes_nothing(cluster, launcher):
     env = {"SLURM_DEBUG": "1", "SALLOC_DEBUG": "1"}
     assert cluster.run(["srun", "--quiet", "true"], env=env).returncode, "it would do no harm"
-    assert cluster.farcall(*TEN, "-p", "cpu", "--launcher", launcher, env=env).stdout == ANSWER
+    assert cluster.farcall(*TEN, "-p", "cpu", "--launcher", launcher, env=env).stdout == TEN_SUM
 
 
 def test_a_banner_and_a_cluster_name_are_read_and_the_cluster_is_kept(cluster, tmp_path):
@@ -266,7 +266,7 @@ def test_paths_and_setup_reach_a_worker_job_as_text(cluster, tmp_path):
     env = {"FARCALL_HOME": folder, "FARCALL_WORKER": folder / "farcall-worker", "OUT": tmp_path}
     setup = f"cat >$OUT/seen <<'END'\n{NASTY}\nEND"
     done = cluster.farcall(*TEN, *SBATCH, "--setup", setup, env=env, cwd=folder)
-    assert done.stdout == ANSWER, done.stderr
+    assert done.stdout == TEN_SUM, done.stderr
     assert (tmp_path / "seen").read_text() == NASTY + "\n"
     assert sorted(p.name for p in folder.rglob("*")) == ["batch", "farcall-worker"]
 
@@ -345,6 +345,6 @@ def test_a_user_who_is_not_root(cluster, standin):
     env = {"HOME": home, "XDG_STATE_HOME": None, "XDG_CACHE_HOME": None, "XDG_CONFIG_HOME": None}
     for launcher in ("srun", "sbatch", "mpi"):
         job = [f"{home}/farcall", *TEN, "-p", "cpu", "-j2", "--launcher", launcher]
-        assert cluster.output([*user, *job], env=env) == ANSWER
+        assert cluster.output([*user, *job], env=env) == TEN_SUM
     cluster.output([*user, f"{home}/farcall", "sbatch", "--wait", "--", *TEN], env=env)
-    assert cluster.output(["sh", "-c", f"cat {home}/*.out"]) == ANSWER
+    assert cluster.output(["sh", "-c", f"cat {home}/*.out"]) == TEN_SUM

@@ -10,13 +10,6 @@ from support.tasks import results, task_lines
 COUNTED = "".join(f"{number}\n" for number in range(1, 200001))
 
 
-@pytest.fixture(params=["own", "named"])
-def anywhere(request, farcall, pools):
-    if request.param == "named":
-        pools.up()
-    return farcall
-
-
 def test_a_journal_prints_long_output_again(anywhere, tmp_path):
     for _ in range(2):
         done = anywhere("exec", "--journal", "j", "--", "seq", 200000, cwd=tmp_path)

@@ -15,13 +15,6 @@ from support.terminal import Terminal
 AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
 
 
-@pytest.fixture(params=["own", "named"])
-def anywhere(request, farcall, pools):
-    if request.param == "named":
-        pools.up()
-    return farcall
-
-
 def await_contents(path, text):
     wait_until(lambda: path.exists() and path.read_text() == text)
 

@@ -9,15 +9,12 @@ import socket
 import pytest
 
 from support import ROOT, wait_until
-from support.tasks import results
+from support.tasks import results, table_of
+
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 ECHO = ["sh", "-c", 'printf "%s|" "$@"; echo', "sh"]
 NOTE_RUN = ["sh", "-c", 'echo "$*" >>ran', "sh"]
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
@@ -28,10 +25,6 @@ def printed(farcall):
         return done.stdout.splitlines()
 
     return run
-
-
-def table_of(done):
-    return list(csv.DictReader(io.StringIO(done.stdout)))
 
 
 def test_a_grid_is_the_product_and_values_stay_as_they_were_spelt(printed):

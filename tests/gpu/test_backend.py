@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from support import BUILD
+from support.sites import SUM_OF_TEN
 
 PROBE = BUILD / "tests/gpu/probe"
-SUM = 3.494279371574521
 
 
 def parse(output):
@@ -133,18 +133,18 @@ def test_exclusive_mode_until_the_context_is_released(probe, paused_probe, tmp_p
     assert_fails(seen, "no_gpu", "exclusive mode", "--workers-per-gpu")
     print(file=holder.stdin, flush=True)
     assert "paused=yes\n" in holder.stdout
-    assert float(probe("open", "reduce", **exclusive)["sum"]) == SUM
+    assert float(probe("open", "reduce", **exclusive)["sum"]) == SUM_OF_TEN
 
 
 def test_the_oldest_drivers_symbols_are_enough(probe, standin):
     seen = probe("open", "reduce", LD_LIBRARY_PATH=f"{standin['LD_LIBRARY_PATH']}/old")
-    assert float(seen["sum"]) == SUM
+    assert float(seen["sum"]) == SUM_OF_TEN
 
 
 @pytest.mark.parametrize(("arch", "route"), [(80, "cubin arch=80"), (990, "ptx")])
 def test_ptx_only_for_a_gpu_newer_than_nvrtc(probe, arch, route):
     seen = probe("open", "reduce", FAKEGPU_ARCH=arch, FAKEGPU_DRIVER=99000)
-    assert float(seen["sum"]) == SUM
+    assert float(seen["sum"]) == SUM_OF_TEN
     assert any(event.startswith(f"module route={route}") for event in seen["events"])
 
 
@@ -211,7 +211,7 @@ def test_a_fault_asks_for_a_new_process(probe, fault):
 
 def test_the_cache_is_used_mended_and_never_needed(probe, tmp_path):
     def reduce(**env):
-        assert float(probe("open", "reduce", **env)["sum"]) == SUM
+        assert float(probe("open", "reduce", **env)["sum"]) == SUM_OF_TEN
 
     reduce(XDG_CACHE_HOME=tmp_path)
     (entry,) = (tmp_path / "farcall").iterdir()

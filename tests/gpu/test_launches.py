@@ -10,9 +10,10 @@ import pytest
 
 from support import ROOT, wait_until
 from support.curand import with_device_generator
+from support.studies import OPENING
+from support.tasks import results
 
 GPU = ["--device=gpu", "-j1"]
-OPENING = "FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) {"
 KERNELS = ROOT / "tests/kernels"
 MISHAPS, WALK = KERNELS / "mishaps.c", KERNELS / "walk.c"
 MARKET = [f"--param={pair}" for pair in ("spot=100", "rate=0.05", "vol=0.2", "years=1")]
@@ -117,7 +118,7 @@ def test_a_point_that_crashes_fails_alone(farcall, driver):
     places[150] = 600
     job = ["reduce", "sum", "--kernel", MISHAPS, "--count=700", "--param=address=8", "--retries=0"]
     job += ["--param=at=" + ",".join(map(str, places)), "--json"]
-    rows = [json.loads(line) for line in farcall(*job, *GPU, env=driver.env).stdout.splitlines()]
+    rows = results(farcall(*job, *GPU, env=driver.env).stdout)
     assert max(each["rows"] for each in driver.launches()) > 4
     assert [row["params"]["at"] for row in rows if "error" in row] == [600]
     assert [row["result"] for row in rows if "error" not in row] == [{"one": {"sum": 700}}] * 199
@@ -131,7 +132,7 @@ def test_a_point_that_differs_from_the_cpu_fails_alone(farcall, driver, tmp_path
     body += f"for (volatile int k = 0; k < {steps}; k++) farcall_uniform(rng);\n#endif"
     job = ["reduce", "sum", "--kernel", write_kernel(tmp_path, body), "--param=n=1:200:1"]
     done = farcall(*job, "--count=9", "--json", *GPU, env=driver.env)
-    rows = [json.loads(line) for line in done.stdout.splitlines()]
+    rows = results(done.stdout)
     assert [row["params"]["n"] for row in rows if "error" in row] == [150]
     assert len(rows) == 200
     assert "gives 1 on the GPU and 0 on the CPU" in done.stderr
@@ -143,7 +144,7 @@ def test_a_slow_point_among_quick_ones_is_still_split(farcall, driver, device):
     job = ["reduce", "mean", "--kernel", WALK, "--count=20000", "--json"]
     job += ["--param=steps=" + ",".join(["1"] * 20 + [str(steps)] + ["1"] * 20)]
     done = farcall(*job, f"--device={device}", "-j2", "--threads=1", env=driver.env, timeout=100)
-    rows = [json.loads(line) for line in done.stdout.splitlines()]
+    rows = results(done.stdout)
     assert [row["count"] for row in rows] == [20000] * 41
     assert rows[20]["result"]["x"]["mean"] == pytest.approx(steps / 2, rel=1e-3)
     assert all(worker["tasks"] for worker in rows[20]["workers"])

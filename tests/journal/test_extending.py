@@ -11,16 +11,13 @@ from support.jobs import EVERYTHING
 from support.journals import PROGRESS, await_records, kill
 from support.tasks import results, task_lines
 
+pytestmark = pytest.mark.usefixtures("in_own_folder")
+
 HERE = Path(__file__).parent
 JOBS = {
     "stream": (EVERYTHING, "--bins=-1:2:7", "--dist=normal", "--offset=9"),
     "expr": ("mean,var,argmax", "--expr=k*u0*z0", "--param=k=3"),
 }
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def tasks_of(reply):
@@ -124,7 +121,7 @@ def test_each_point_of_a_sweep_is_extended(farcall):
 def test_a_version_1_journal_is_extended_where_it_has_sums(farcall, tmp_path):
     """Of task 7 it has only the rounded result, and of task `partly` the sums so far."""
     shutil.copy(HERE / "version-1.journal", tmp_path / "j")
-    tasks = [json.loads(line) for line in (HERE / "version-1.jsonl").read_text().splitlines()]
+    tasks = results((HERE / "version-1.jsonl").read_text())
     (tmp_path / "f").write_text(task_lines(tasks[1] | {"count": 2000}, tasks[3] | {"count": 4e6}))
     run = ("run", "f", "--json", "--keep-order")
     done = farcall(*run, "--journal=j")

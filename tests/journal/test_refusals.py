@@ -10,12 +10,9 @@ from support import BUILD, require
 from support.journals import PROGRESS, RESULT, await_records, count, records
 from support.tasks import results, task_lines
 
+pytestmark = pytest.mark.usefixtures("in_own_folder")
+
 JOB = ("reduce", "sum", "--count=10")
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture

@@ -10,10 +10,12 @@ import subprocess
 
 import pytest
 
-from support import BUILD, ROOT, wait_until
+from support import ROOT, wait_until
 from support.jobs import EVERYTHING
 from support.journals import PROGRESS, RESULT, await_records, count, kill, records
-from support.tasks import results, task_lines
+from support.tasks import FUNCTIONS, results, task_lines
+
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 # In tasks of one sample these take many seconds, and otherwise milliseconds.
 SLOWLY = ("--chunk=1", "--threads=1")
@@ -23,11 +25,6 @@ REDUCTIONS = {
     "expr": ("reduce", "mean,var,argmax", "--expr=k*u0*z0", "--param=k=3", "--count=3e6"),
 }
 SAMPLE = ("sample", "-o", "z.npy", "--dist=normal", "--count=3e6")
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def interrupt(farcall, journal, *job, by=signal.SIGKILL):
@@ -190,7 +187,7 @@ def test_a_stream_of_tasks_resumes(farcall, tmp_path):
 
 
 def test_a_call_is_known_by_its_arguments(farcall, tmp_path):
-    target = f"{BUILD}/tests/library/libfunctions.so:echo"
+    target = f"{FUNCTIONS}:echo"
     first = farcall.json("call", target, "1", "--journal=j")
     assert farcall.json("call", target, "1", "--journal=j", "--setup=false") == first
     assert farcall("call", target, "2", "--journal=j").returncode == 2

@@ -9,14 +9,12 @@ import time
 
 import pytest
 
-from support import BUILD, wait_until
+from support import wait_until
 from support.pools import ENDLESS, LOCAL, TEN_SUM, gate, kill, reached
 from support.processes import wait_until_gone
 from support.sites import TEN
 from support.slurm import await_text
-from support.tasks import task_lines
-
-FUNCTIONS = BUILD / "tests/library/libfunctions.so"
+from support.tasks import FUNCTIONS, task_lines
 
 
 def test_results_wait_on_disk_until_fetched_and_outlive_the_pool(farcall, pools):

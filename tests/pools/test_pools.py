@@ -9,15 +9,13 @@ import subprocess
 
 import pytest
 
-from support import BUILD, wait_until
+from support import wait_until
 from support.jobs import stream_job
 from support.pools import ENDLESS, LOCAL, TEN_SUM, gate, kill, reached
 from support.processes import is_running, wait_until_gone
 from support.sites import TEN
 from support.slurm import await_text
-from support.tasks import results
-
-FUNCTIONS = BUILD / "tests/library/libfunctions.so"
+from support.tasks import FUNCTIONS, results
 
 
 def test_commands_use_the_default_pool_until_it_is_down(farcall, pools):

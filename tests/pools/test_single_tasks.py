@@ -4,10 +4,9 @@ import socket
 
 import pytest
 
-from support import BUILD, wait_until
-from support.tasks import results, task_lines
+from support import wait_until
+from support.tasks import FUNCTIONS, results, task_lines
 
-FUNCTIONS = BUILD / "tests/library/libfunctions.so"
 SCRIPT = "echo begun $1; until [ -e go ]; do sleep 0.02; done; echo ended $1; [ $1 != 3 ]"
 
 

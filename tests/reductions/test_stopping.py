@@ -18,6 +18,8 @@ from support.journals import PROGRESS, await_records
 from support.processes import LocalPool
 from support.tasks import task_lines
 
+pytestmark = pytest.mark.usefixtures("in_own_folder")
+
 STREAM = (EVERYTHING, "--bins=-1:2:7", "--dist=normal", "--offset=9")
 
 # One sample in a thousand never ends.
@@ -29,11 +31,6 @@ FARCALL_KERNEL(farcall_rng *rng, const farcall_params *p, farcall_outputs *out) 
     out->x = 1;
 }
 """
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(params=["own", "named"])

@@ -1,7 +1,5 @@
 """Sweeps, and kernels under sample, hist and --until-stderr."""
 
-import csv
-import io
 import json
 import math
 import shutil
@@ -9,6 +7,8 @@ import signal
 
 import numpy as np
 import pytest
+
+from support.tasks import table_of
 
 KERNEL = """\
 #include <farcall/kernel.h>
@@ -38,10 +38,6 @@ def kernel(tmp_path_factory):
 def replies_of(result, code=0):
     assert result.returncode == code, result.stderr
     return [json.loads(line) for line in result.stdout.splitlines()]
-
-
-def rows_of(result):
-    return list(csv.DictReader(io.StringIO(result.stdout)))
 
 
 @pytest.mark.parametrize(
@@ -110,7 +106,7 @@ def test_many_points_compile_no_more_than_one(farcall, tmp_path):
     runs = []
     for values in ("1", "1:600:1"):
         env = {"FARCALL_CC": compiler, "XDG_CACHE_HOME": tmp_path / str(len(runs))}
-        rows = rows_of(farcall(*SUM_OF_A, "--csv", f"--param=a={values}", env=env))
+        rows = table_of(farcall(*SUM_OF_A, "--csv", f"--param=a={values}", env=env))
         runs.append((tmp_path / "cc.log").read_text())
         (tmp_path / "cc.log").unlink()
     assert [float(row["sum"]) for row in rows] == list(range(1, 601))
@@ -126,7 +122,7 @@ def test_the_table_and_csv_hold_the_json(farcall, kernel):
     assert lines[0].split() == ["scale", "x.mean", "over.mean"]
     assert list(map(float, lines[2].split())) == [3, last["x"]["mean"], last["over"]["mean"]]
     assert "over at scale=3.0" in lines
-    row = rows_of(farcall(*job, "--csv"))[1]
+    row = table_of(farcall(*job, "--csv"))[1]
     assert (float(row["x.mean"]), row["count"]) == (last["x"]["mean"], "1000")
     bins = [int(row[f"x.hist.{name}"]) for name in ("below", 0, 1, "above")]
     hist = last["x"]["hist"]
@@ -153,7 +149,7 @@ def test_a_point_that_crashes_or_hangs_fails_alone(farcall, kernel):
     assert replies[0]["params"]["level"] == -2
     result = farcall(*job, "--param=level=0,-1,1", "--timeout=2s", "--csv")
     assert result.returncode == 1
-    assert [row["status"] for row in rows_of(result)] == ["ok", "timed_out", "ok"]
+    assert [row["status"] for row in table_of(result)] == ["ok", "timed_out", "ok"]
     assert "error: level=-1.0: " in result.stderr
 
 

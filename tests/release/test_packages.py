@@ -4,24 +4,17 @@ import functools
 import json
 import os
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support import BUILD, ROOT
-from support.commands import clean_environment
+from support.commands import run
 from support.jobs import STREAMS, stream_job
 
 MAIN_JOB = ["reduce", "sum,mean,var,min,max", "--count=1e8", "--seed=42"]
 ON_GPUS = ["--device=gpu", "-p", "gpu", "--workers=4"]
 NOBODY = 65534
-
-
-def run(*argv, cwd=ROOT):
-    done = subprocess.run(argv, cwd=cwd, env=clean_environment(), capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")

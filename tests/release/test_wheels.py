@@ -2,13 +2,12 @@
 
 import json
 import os
-import subprocess
 import sys
 
 import pytest
 
 from support import ROOT
-from support.commands import clean_environment
+from support.commands import run
 from support.scripts import readme_example
 
 ON_GPUS = """
@@ -17,12 +16,6 @@ with farcall.Pool(partition="gpu", device="gpu", workers=4) as pool:
     print(pool.everywhere(lambda: farcall.worker().gpu).result())
     print(pool.exec(["srun", "echo", "in place"]).result()["stdout"])
 """
-
-
-def run(*argv, cwd=ROOT):
-    done = subprocess.run(argv, cwd=cwd, env=clean_environment(), capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
+from support.pools import TEN_SUM
 
 CPU = ("--device", "cpu", "--threads", "1")
 TEN = "reduce sum --count 10 --seed 42"
-SUM = "3.494279371574521\n"
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def shell(farcall, tmp_path):
 def test_lines_share_one_pool_which_ends_with_the_shell(shell, farcall):
     done = shell("exec -- sh -c 'echo $PPID'\n" * 2 + f"farcall {TEN} # pasted\n", *CPU)
     first, second, result = done.stdout.splitlines(keepends=True)
-    assert (done.returncode, done.stderr, first, result) == (0, "", second, SUM)
+    assert (done.returncode, done.stderr, first, result) == (0, "", second, TEN_SUM)
     assert farcall("pools", "--json").stdout == ""
     assert (
         list(Path(farcall.machine.environment["XDG_STATE_HOME"], "farcall/pools").iterdir()) == []
@@ -57,7 +57,7 @@ def test_a_mistake_fails_the_script_but_does_not_end_it(shell):
         "shell": "this is the shell",
     }
     done = shell("\n".join([*mistakes, TEN]), *CPU)
-    assert (done.returncode, done.stdout) == (1, SUM)
+    assert (done.returncode, done.stdout) == (1, TEN_SUM)
     reports = done.stderr.split("the line failed with status")
     for number, (report, cause) in enumerate(zip(reports, mistakes.values()), 1):
         assert cause in report and report.endswith(f"standard input:{number}: ")
@@ -89,7 +89,7 @@ def test_a_script_may_be_a_file_as_windows_saves_it(shell, tmp_path):
     (tmp_path / "steps").write_bytes(f"# steps\r\n\r\n{TEN}\r\n{TEN}".encode("utf-16"))
     done = shell("", "steps", "--json", *CPU)
     assert [json.loads(line)["result"] for line in done.stdout.splitlines()] == [
-        {"sum": float(SUM)}
+        {"sum": float(TEN_SUM)}
     ] * 2
     missing = shell("", "absent")
     assert (missing.returncode, "cannot read absent" in missing.stderr) == (2, True)
@@ -137,7 +137,7 @@ def test_named_pools_are_used_and_left_running(shell, farcall):
         again = shell("status --json")
         assert json.loads(again.stdout)["pid"] == up["pid"]
         assert "using pool 'default'" in again.stderr
-        assert farcall("@all", *TEN.split()).stdout == f"@0 {SUM}"
+        assert farcall("@all", *TEN.split()).stdout == f"@0 {TEN_SUM}"
     finally:
         assert farcall("down").returncode == 0
     assert shell(TEN, "--pool", "default").returncode == 3

@@ -2,10 +2,10 @@
 
 import json
 
+from support.pools import TEN_SUM
 from support.terminal import PROMPT, Terminal
 
 CPU = ("--device", "cpu", "--threads", "1")
-SUM = "3.494279371574521\n"
 
 
 def test_tab_completes_and_history_outlives_the_shell(farcall, machine, tmp_path):
@@ -44,7 +44,7 @@ def test_a_background_job_reports_above_the_line_being_typed(farcall, machine, t
         r"started\n%1 done: exec -- sh job\na\\x1b\[2Jb\nfarcall> reduce sum\n +--count 10\Z"
     )
     terminal.type(" --seed 42\r")
-    terminal.expect(SUM + PROMPT)
+    terminal.expect(TEN_SUM + PROMPT)
     assert "jobs are running" in terminal.run("exit")
     assert "say `cancel %2` for the shell's job" in terminal.run("cancel 2")
     terminal.start("wait")
@@ -72,11 +72,11 @@ def test_the_shell_outlives_its_pool_and_a_suspension(farcall, machine, tmp_path
     terminal.type("fg\r")
     terminal.expect(r"^farcall> reduce sum --count 10\Z")
     terminal.type(" --see\t42\r")
-    terminal.expect(SUM + PROMPT)
+    terminal.expect(TEN_SUM + PROMPT)
     assert farcall("down", json.loads(farcall("pools", "--json").stdout)["pool"]).returncode == 0
     terminal.expect("the shell's pool has ended")
     assert "1 CPU worker" in terminal.run("up")
-    assert terminal.run("reduce sum --count 10 --seed 42") == SUM
+    assert terminal.run("reduce sum --count 10 --seed 42") == TEN_SUM
 
 
 def test_without_libedit_lines_are_still_read(farcall, machine, tmp_path):
@@ -88,7 +88,7 @@ def test_without_libedit_lines_are_still_read(farcall, machine, tmp_path):
     terminal.type("\r")
     terminal.expect(PROMPT + "\n" + PROMPT)
     terminal.type("reduce sum --count 10 --seed 42\r")
-    terminal.expect(SUM + PROMPT)
+    terminal.expect(TEN_SUM + PROMPT)
     terminal.press("C-d")
     assert terminal.exit_status() == 0
 

@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 
-from support import BUILD, find_toolkit
+from support import BUILD, ROOT, find_toolkit
 
 INHERITED_STATE = (
     *("SLURM_", "SBATCH_", "SALLOC_", "SRUN_", "SQUEUE_", "SINFO_", "OMPI_", "PMIX_"),
@@ -20,6 +20,13 @@ def clean_environment():
     if find_toolkit():
         kept["CUDA_HOME"] = str(find_toolkit())
     return kept | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+
+
+def run(*argv, cwd=ROOT):
+    """The output of a command that must succeed, for fixtures that outlive a Machine."""
+    done = subprocess.run(argv, cwd=cwd, env=clean_environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def kill_group(process):

@@ -7,31 +7,28 @@ SLURMS_PORTS = "{ 6817, 60001-61000 }"
 
 
 @contextlib.contextmanager
-def firewall(cluster, rule):
-    """Applies an nftables rule to the connections that nodes open to the login host."""
-    opening = 'iifname "cluster" tcp flags & (syn | ack) == syn'
-    chain = f"type filter hook input priority 0; {opening} {rule};"
-    cluster.output(["nft", "-f", "-"], input=f"table inet site {{ chain in {{ {chain} }}; }}\n")
+def input_rule(cluster, host, table, rule):
+    chain = f"chain in {{ type filter hook input priority 0; {rule}; }}"
+    cluster.output(["nft", "-f", "-"], host=host, input=f"table inet {table} {{ {chain}; }}\n")
     try:
         yield
     finally:
-        cluster.output(["nft", "delete table inet site"])
+        cluster.output(["nft", f"delete table inet {table}"], host=host)
+
+
+def firewall(cluster, rule):
+    """Applies an nftables rule to the connections that nodes open to the login host."""
+    opening = 'iifname "cluster" tcp flags & (syn | ack) == syn'
+    return input_rule(cluster, "login", "site", f"{opening} {rule}")
 
 
 def only_slurms_ports(cluster, verdict="reject with tcp reset"):
     return firewall(cluster, f"tcp dport != {SLURMS_PORTS} {verdict}")
 
 
-@contextlib.contextmanager
 def packets_refused(cluster, host, source, verdict):
     """Applies an nftables verdict to all of TCP that reaches a host from one address."""
-    chain = f"type filter hook input priority 0; ip saddr {source} ip protocol tcp {verdict};"
-    rules = f"table inet partition {{ chain in {{ {chain} }}; }}\n"
-    cluster.output(["nft", "-f", "-"], host=host, input=rules)
-    try:
-        yield
-    finally:
-        cluster.output(["nft", "delete table inet partition"], host=host)
+    return input_rule(cluster, host, "partition", f"ip saddr {source} ip protocol tcp {verdict}")
 
 
 @contextlib.contextmanager

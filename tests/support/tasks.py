@@ -1,8 +1,12 @@
-"""What the tests of `exec` and `run` share."""
+"""What the tests of `call`, `exec` and `run` share."""
 
+import csv
+import io
 import json
 
-from support import wait_until
+from support import BUILD, wait_until
+
+FUNCTIONS = BUILD / "tests/library/libfunctions.so"  # a plug-in
 
 # Leaves a child, an orphan and a process in a session of its own, and names them all in $1.
 TREE = """
@@ -15,6 +19,10 @@ echo $$ >>"$1.part"; mv "$1.part" "$1"
 
 def results(output):
     return [json.loads(line) for line in output.splitlines()]
+
+
+def table_of(done):
+    return list(csv.DictReader(io.StringIO(done.stdout)))
 
 
 def task_lines(*tasks):

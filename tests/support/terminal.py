@@ -16,9 +16,8 @@ class Terminal:
     def __init__(self, machine, folder, argv, columns=80, rows=50, env=None):
         require(shutil.which("tmux"), "needs tmux")
         self.socket = folder / "tmux"
-        env = {"LC_ALL": "C.UTF-8", "SHELL": "/bin/sh", "TMUX": None, "NO_COLOR": None} | (
-            env or {}
-        )
+        usual = {"LC_ALL": "C.UTF-8", "SHELL": "/bin/sh", "TMUX": None, "NO_COLOR": None}
+        env = usual | (env or {})
         machine.popen(["tmux", "-D", "-f", "/dev/null", "-S", self.socket], env=env)
         wait_until(
             lambda: machine.run(["tmux", "-N", "-S", self.socket, "show", "-g"]).returncode == 0
