@@ -319,7 +319,7 @@ def test_another_mpi_than_the_builds_is_named(cluster, ranks_program):
 
 def test_a_library_program_runs_as_ranks(cluster, ranks_program, tmp_path):
     lib = BUILD / "lib"
-    build = ["cc", ROOT / "examples/ranks.c", f"-I{BUILD}/include", f"-L{lib}", "-lfarcall"]
+    build = ["cc", ROOT / "examples/library/ranks.c", f"-I{BUILD}/include", f"-L{lib}", "-lfarcall"]
     subprocess.run([*build, f"-Wl,-rpath,{lib}", "-o", tmp_path / "ranks"], check=True)
     for around, workers in (([*MPIRUN, "-n", "3"], 3), ([], 1)):
         output = cluster.output([*around, tmp_path / "ranks", "--count 10 --seed 42"])
