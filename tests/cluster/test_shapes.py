@@ -140,14 +140,24 @@ def test_an_mpi_rank_that_fails_ends_the_program_on_all_nodes(cluster, standin, 
     wait_until(lambda: not cluster.processes())
 
 
-def test_nodes_that_wait_for_an_mpirun_that_fails_leave_no_folder(cluster, standin, tmp_path):
-    def list_folders():
-        return [cluster.output(["ls", "/dev/shm"], host=host) for host in ("gpu1", "gpu2")]
+def list_shared_memory(cluster):
+    return [cluster.output(["ls", "/dev/shm"], host=host) for host in ("gpu1", "gpu2")]
 
-    before, env = list_folders(), wrap(tmp_path, mpirun="sleep 1; exit 9")
+
+def test_nodes_that_wait_for_an_mpirun_that_fails_leave_no_folder(cluster, standin, tmp_path):
+    before, env = list_shared_memory(cluster), wrap(tmp_path, mpirun="sleep 1; exit 9")
     done = cluster.farcall("exec", *POOL, "--ranks=4", "--mpi", "--json", "--", "true", env=env)
     assert json.loads(done.stdout)["result"]["exit"] == 9, done.stderr
-    assert list_folders() == before
+    assert list_shared_memory(cluster) == before
+
+
+def test_an_mpi_task_that_is_killed_leaves_no_folder(cluster, standin, mpirun, tmp_path):
+    before = list_shared_memory(cluster)
+    stubborn = script(tmp_path / "rank", "trap '' TERM; sleep 100")
+    limits = ["--timeout=2s", "--kill-after=0.1s", "--retries=0"]
+    done = cluster.farcall("exec", *POOL, "--ranks=4", "--mpi", *limits, "--", stubborn)
+    assert "still running after its --timeout" in done.stderr
+    assert list_shared_memory(cluster) == before
 
 
 def test_mpi_without_mpirun_says_so(cluster):

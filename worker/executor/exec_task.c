@@ -1,5 +1,6 @@
 #include "proto/command.h"
 #include "proto/support/clock.h"
+#include "proto/support/files.h"
 #include "worker/command/command.h"
 #include "worker/executor/submitter.h"
 #include "worker/providers/mpi_task.h"
@@ -65,8 +66,11 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
     fc_submitter_tell_place(base, directory, &environment);
     fc_task_grant_tell(work->grant, &work->hardware->surroundings, &environment);
     set_own_variables(&environment, spec);
-    if (work->grant && work->grant->is_mpi)
+    char mpi_folder[FC_MPI_FOLDER_BYTES] = "";
+    if (work->grant && work->grant->is_mpi) {
         fc_mpi_task_begin_command(&arguments);
+        work->could_not_start = !fc_mpi_task_make_folder(mpi_folder, &environment, error);
+    }
     size_t own_first = arguments.count;
     fc_unpack_words(&arguments, farcall_value_at(spec, FC_COMMAND_ARGUMENTS));
     struct fc_command command = {
@@ -77,8 +81,10 @@ static farcall_value *run_exec(struct fc_work *work, farcall_error **error) {
         .timeout = farcall_value_as_float(farcall_value_at(spec, FC_COMMAND_TIMEOUT)),
         .limits = &base->limits,
         .spec = spec};
-    if (arguments.count && !arguments.failed && !environment.failed)
+    if (arguments.count && !arguments.failed && !environment.failed && !work->could_not_start)
         answer = run_command(work, &command, error);
+    if (*mpi_folder)
+        fc_remove_tree(mpi_folder);
     fc_words_release(&arguments);
     fc_words_release(&environment);
     return answer;

@@ -1,7 +1,7 @@
 #include "worker/providers/mpi_task.h"
 
 #include "proto/grant.h"
-#include "proto/support/files.h"
+#include "proto/support/system.h"
 #include "proto/support/text.h"
 #include "worker/executor/grant.h"
 #include "worker/providers/mpi_handout.h"
@@ -27,7 +27,7 @@ enum {
 };
 
 struct node {
-    char folder[64]; /* private, for all that Open MPI would leave behind when it is killed */
+    const char *folder; /* see fc_mpi_task_make_folder */
     char self[PATH_MAX];
     int signals;
     pid_t child;
@@ -51,14 +51,21 @@ static int complain(const char *what, int exit_code) {
     return exit_code;
 }
 
-static bool make_folder(struct node *node) {
+bool fc_mpi_task_make_folder(char folder[FC_MPI_FOLDER_BYTES], struct fc_words *environment,
+                             farcall_error **error) {
     static const char *const places[] = {"/dev/shm", "/tmp"};
+    if (!fc_words_variable(environment, FC_MPI_KEY))
+        return true;
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        snprintf(node->folder, sizeof node->folder, "%s/farcall-mpi-XXXXXX", places[i]);
-        if (mkdtemp(node->folder))
+        snprintf(folder, FC_MPI_FOLDER_BYTES, "%s/farcall-mpi-XXXXXX", places[i]);
+        if (mkdtemp(folder)) {
+            fc_words_set_variable(environment, FOLDER_VARIABLE, folder);
             return true;
+        }
     }
-    return false;
+    *folder = '\0';
+    return fc_fail(error, FARCALL_TASK_FAILED, "--mpi: cannot make a temporary folder: %s",
+                   strerror(errno));
 }
 
 /* Versions 4.1 and 5 name the same settings differently, and each ignores the other's. */
@@ -90,7 +97,7 @@ static bool write_agent(const char *path) {
 
 /* Each daemon checks that the agent's first word is a program on its own node. */
 static bool steer_mpirun(const struct node *node) {
-    char agent[sizeof node->folder + 16];
+    char agent[FC_MPI_FOLDER_BYTES + 16];
     snprintf(agent, sizeof agent, "/bin/sh %s/agent", node->folder);
     set_parameter("OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent", agent);
     set_parameter("OMPI_MCA_plm_rsh_no_tree_spawn", "PRTE_MCA_plm_ssh_no_tree_spawn", "1");
@@ -204,33 +211,26 @@ static int run_daemon(struct node *node, char *script) {
     return node->exit_code;
 }
 
-/* The script is that of this node's daemon, and NULL on rank 0. */
-static int run_in_folder(char *script, char **command) {
-    struct node node = {0};
-    if (!find_self(node.self) || !make_folder(&node))
-        return complain("cannot make a temporary folder", 126);
-    setenv(FOLDER_VARIABLE, node.folder, 1);
-    keep_files_in(node.folder);
-    int exit_code = script ? run_daemon(&node, script) : run_mpirun(&node, command);
-    fc_remove_tree(node.folder);
-    return exit_code;
-}
-
-/* SIGTERM ends the wait for the script at once, so the folder is made only after that. */
-int fc_mpi_task_run_node(char **command) {
-    unsigned place;
-    if (!fc_variable(FC_MPI_KEY) || !fc_place_read_number(FC_MPI_NODE, &place))
-        return 0;
-    if (!place)
-        return run_in_folder(NULL, command);
+static int run_daemon_of_place(struct node *node, unsigned place) {
     char *script;
     while (!(script = fc_handout_fetch(place)) && errno == EAGAIN)
         poll(NULL, 0, POLL_MILLISECONDS);
     if (!script)
         return complain("cannot reach rank 0 at MASTER_ADDR", 126);
-    int exit_code = run_in_folder(script, command);
+    int exit_code = run_daemon(node, script);
     free(script);
     return exit_code;
+}
+
+int fc_mpi_task_run_node(char **command) {
+    struct node node = {.folder = fc_variable(FOLDER_VARIABLE)};
+    unsigned place;
+    if (!fc_variable(FC_MPI_KEY) || !node.folder || !fc_place_read_number(FC_MPI_NODE, &place))
+        return 0;
+    if (!find_self(node.self))
+        return complain("cannot find farcall-worker", 126);
+    keep_files_in(node.folder);
+    return place ? run_daemon_of_place(&node, place) : run_mpirun(&node, command);
 }
 
 static void copy_variable(const char *to, const char *from) {

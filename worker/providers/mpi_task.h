@@ -10,10 +10,18 @@
 #ifndef FC_WORKER_MPI_TASK_H
 #define FC_WORKER_MPI_TASK_H
 
+#include "proto/error.h"
 #include "proto/support/words.h"
+
+#define FC_MPI_FOLDER_BYTES 64
 
 /* Adds the words that go before the user's command. */
 void fc_mpi_task_begin_command(struct fc_words *arguments);
+
+/* For the first rank of a node, makes a private folder for Open MPI's files and names it in the
+ * environment. The caller removes it, since the command may be killed. Else `folder` stays "". */
+bool fc_mpi_task_make_folder(char folder[FC_MPI_FOLDER_BYTES], struct fc_words *environment,
+                             farcall_error **error);
 
 /* These are farcall-worker's --mpi-node and --mpi-rank, given the words after that.
  * They return the exit status. */
