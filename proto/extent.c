@@ -16,13 +16,6 @@ struct reading {
 
 static bool read_expression(struct reading reading, int64_t *value);
 
-static bool take_mark(struct reading reading, const char *mark) {
-    if (!fc_lexer_next_is(*reading.lexer, mark))
-        return false;
-    fc_lexer_next(reading.lexer);
-    return true;
-}
-
 /* A name's value is that of an expression, or 0, plus some steps along an enum. */
 struct definition {
     struct fc_lexer expression;
@@ -90,7 +83,7 @@ static bool read_factor(struct reading reading, int64_t *value) {
     if (token.kind == FC_TOKEN_NAME)
         return read_name(reading, token.span, value);
     if (fc_span_is(token.span, "("))
-        return read_expression(reading, value) && take_mark(reading, ")");
+        return read_expression(reading, value) && fc_lexer_take(reading.lexer, ")");
     return read_number(token.span, value);
 }
 
@@ -98,8 +91,8 @@ static bool read_product(struct reading reading, int64_t *value) {
     if (!read_factor(reading, value))
         return false;
     for (int64_t factor; llabs(*value) <= LARGEST_VALUE;) {
-        bool multiplies = take_mark(reading, "*");
-        if (!multiplies && !take_mark(reading, "/"))
+        bool multiplies = fc_lexer_take(reading.lexer, "*");
+        if (!multiplies && !fc_lexer_take(reading.lexer, "/"))
             return true;
         if (!read_factor(reading, &factor) || (!multiplies && !factor))
             return false;
@@ -112,8 +105,8 @@ static bool read_sum(struct reading reading, int64_t *value) {
     if (!read_product(reading, value))
         return false;
     for (int64_t term; llabs(*value) <= LARGEST_VALUE;) {
-        bool adds = take_mark(reading, "+");
-        if (!adds && !take_mark(reading, "-"))
+        bool adds = fc_lexer_take(reading.lexer, "+");
+        if (!adds && !fc_lexer_take(reading.lexer, "-"))
             return true;
         if (!read_product(reading, &term))
             return false;
@@ -127,9 +120,9 @@ static bool read_expression(struct reading reading, int64_t *value) {
     int64_t shift;
     if (++reading.depth > MOST_DEPTH || !read_sum(reading, value))
         return false;
-    if (!take_mark(reading, "<"))
+    if (!fc_lexer_take(reading.lexer, "<"))
         return true;
-    if (!take_mark(reading, "<") || !read_sum(reading, &shift) || shift < 0 || shift > 30)
+    if (!fc_lexer_take(reading.lexer, "<") || !read_sum(reading, &shift) || shift < 0 || shift > 30)
         return false;
     *value *= INT64_C(1) << shift;
     return llabs(*value) <= LARGEST_VALUE;

@@ -19,9 +19,9 @@ struct fc_range_words fc_sample_range_words(struct fc_sample_range range) {
 
 /* Reads a number that follows these words, and moves past it. */
 static bool read_number_after(const char **at, const char *words, uint64_t *number) {
-    if (!fc_starts_with(*at, words))
+    if (!fc_skip_start(at, words))
         return false;
-    const char *digits = *at + strlen(words);
+    const char *digits = *at;
     *number = strtoull(digits, NULL, 10);
     *at = digits + strspn(digits, "0123456789");
     return *at > digits;

@@ -1,6 +1,7 @@
 #include "proto/signature.h"
 
 #include "proto/extent.h"
+#include "proto/support/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,24 +17,19 @@ struct reading {
     farcall_error **error;
 };
 
-static const struct {
-    const char *name, *others; /* the others have their spaces left out */
-} data_types[] = {
-    [FARCALL_I8] = {"int8_t", "char signedchar"},
-    [FARCALL_U8] = {"uint8_t", "unsignedchar"},
-    [FARCALL_I16] = {"int16_t", "short"},
-    [FARCALL_U16] = {"uint16_t", "unsignedshort"},
-    [FARCALL_I32] = {"int32_t", "int"},
-    [FARCALL_U32] = {"uint32_t", "unsigned unsignedint"},
-    [FARCALL_I64] = {"int64_t", "long longlong"},
-    [FARCALL_U64] = {"uint64_t", "size_t unsignedlong unsignedlonglong"},
-    [FARCALL_F32] = {"float", ""},
-    [FARCALL_F64] = {"double", ""},
+/* The C types that each dtype goes by, with their own spaces left out. */
+static const char *const data_types[] = {
+    [FARCALL_I8] = "int8_t char signedchar",
+    [FARCALL_U8] = "uint8_t unsignedchar",
+    [FARCALL_I16] = "int16_t short",
+    [FARCALL_U16] = "uint16_t unsignedshort",
+    [FARCALL_I32] = "int32_t int",
+    [FARCALL_U32] = "uint32_t unsigned unsignedint",
+    [FARCALL_I64] = "int64_t long longlong",
+    [FARCALL_U64] = "uint64_t size_t unsignedlong unsignedlonglong",
+    [FARCALL_F32] = "float",
+    [FARCALL_F64] = "double",
 };
-
-const char *fc_data_type_name(farcall_dtype dtype) {
-    return data_types[dtype].name;
-}
 
 static const char *next_line(const char *line) {
     line += strcspn(line, "\n");
@@ -41,7 +37,7 @@ static const char *next_line(const char *line) {
 }
 
 const char *fc_source_after_settings(const char *source) {
-    while (strncmp(source, FC_SETTING_MARK, strlen(FC_SETTING_MARK)) == 0)
+    while (fc_starts_with(source, FC_SETTING_MARK))
         source = next_line(source);
     return source;
 }
@@ -80,13 +76,6 @@ __attribute__((format(printf, 2, 3))) static bool refuse(const struct reading *r
     return fc_fail(reading->error, FARCALL_BAD_INPUT, "%.*s:%u: %.*s %s",
                    FC_SPAN_PARTS(reading->lexer.file), reading->lexer.line,
                    FC_SPAN_PARTS(reading->macro.span), problem);
-}
-
-static bool take_mark(struct reading *reading, const char *mark) {
-    if (!fc_lexer_next_is(reading->lexer, mark))
-        return false;
-    fc_lexer_next(&reading->lexer);
-    return true;
 }
 
 static bool read_name(struct reading *reading, const char *form, char name[FC_NAME_BYTES]) {
@@ -143,7 +132,7 @@ static bool read_param(struct reading *reading) {
     char name[FC_NAME_BYTES];
     return read_name(reading, list_form, name) &&
            add_name(reading, &reading->signature->params, FC_MAX_PARAMS, name) &&
-           (!take_mark(reading, "[") ||
+           (!fc_lexer_take(&reading->lexer, "[") ||
             refuse(reading, "takes no arrays; for '%s' use FARCALL_DATA", name));
 }
 
@@ -154,10 +143,10 @@ static bool read_output(struct reading *reading) {
     if (!read_name(reading, list_form, name) ||
         !add_name(reading, &signature->outputs, FC_MAX_OUTPUTS, name))
         return false;
-    while (take_mark(reading, "[")) {
+    while (fc_lexer_take(&reading->lexer, "[")) {
         if (!add_extent(reading, name, &shape, FC_MAX_COLUMNS))
             return false;
-        if (!take_mark(reading, "]"))
+        if (!fc_lexer_take(&reading->lexer, "]"))
             return refuse(reading, "needs a ] after the size of '%s'", name);
     }
     signature->output_shapes[signature->outputs.count - 1] = shape;
@@ -172,15 +161,15 @@ static bool read_list(struct reading *reading, struct fc_names *names, bool *is_
                       bool (*read_item)(struct reading *)) {
     struct fc_names before = *names;
     names->count = 0;
-    if (!take_mark(reading, "("))
+    if (!fc_lexer_take(&reading->lexer, "("))
         return refuse(reading, "takes %s", list_form);
     if (!fc_lexer_next_is(reading->lexer, ")")) {
         do {
             if (!read_item(reading))
                 return false;
-        } while (take_mark(reading, ","));
+        } while (fc_lexer_take(&reading->lexer, ","));
     }
-    if (!take_mark(reading, ")"))
+    if (!fc_lexer_take(&reading->lexer, ")"))
         return refuse(reading, "takes %s", list_form);
     bool is_same = before.count == names->count;
     for (unsigned k = 0; is_same && k < before.count; k++)
@@ -195,14 +184,14 @@ static bool read_tally(struct reading *reading) {
     struct fc_signature *signature = reading->signature;
     char name[FC_NAME_BYTES];
     struct fc_shape shape = {.first = signature->cells, .size = 1};
-    if (!take_mark(reading, "("))
+    if (!fc_lexer_take(&reading->lexer, "("))
         return refuse(reading, "takes %s", form);
     if (!read_name(reading, form, name))
         return false;
-    while (take_mark(reading, ","))
+    while (fc_lexer_take(&reading->lexer, ","))
         if (!add_extent(reading, name, &shape, FC_MAX_CELLS))
             return false;
-    if (!shape.rank || !take_mark(reading, ")"))
+    if (!shape.rank || !fc_lexer_take(&reading->lexer, ")"))
         return refuse(reading, "takes %s", form);
 
     int earlier = fc_names_find(&signature->tallies, name);
@@ -224,10 +213,9 @@ static bool read_data_type(struct reading *reading, farcall_dtype *dtype) {
         size_t length = strlen(words);
         snprintf(words + length, sizeof words - length, "%.*s", FC_SPAN_PARTS(token.span));
     }
-    struct fc_span type = {words, (int)strlen(words)};
+    struct fc_span type = fc_span_of(words);
     for (*dtype = FARCALL_I8; fc_span_is(token.span, ",") && *dtype <= FARCALL_F64; (*dtype)++)
-        if (fc_span_is(type, data_types[*dtype].name) ||
-            fc_span_is_among(type, data_types[*dtype].others))
+        if (fc_span_is_among(type, data_types[*dtype]))
             return true;
     return false;
 }
@@ -239,11 +227,11 @@ static bool read_data(struct reading *reading) {
     struct fc_signature *signature = reading->signature;
     char name[FC_NAME_BYTES];
     farcall_dtype dtype;
-    if (!take_mark(reading, "(") || !read_data_type(reading, &dtype))
+    if (!fc_lexer_take(&reading->lexer, "(") || !read_data_type(reading, &dtype))
         return refuse(reading, "takes %s", form);
     if (!read_name(reading, form, name))
         return false;
-    if (!take_mark(reading, ")"))
+    if (!fc_lexer_take(&reading->lexer, ")"))
         return refuse(reading, "takes %s", form);
 
     int earlier = fc_names_find(&signature->data, name);

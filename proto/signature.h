@@ -39,9 +39,6 @@ struct fc_signature {
  * they are made. Any other kernel's samples are reduced by measures. */
 bool fc_signature_is_narrow(const struct fc_signature *signature);
 
-/* The C type of data, such as "int32_t". */
-const char *fc_data_type_name(farcall_dtype dtype);
-
 /* Fails with FARCALL_BAD_INPUT, naming the file and line. */
 bool fc_signature_read(const char *source, struct fc_signature *signature, farcall_error **error);
 

@@ -1,6 +1,7 @@
 #include "proto/ticket.h"
 
 #include "proto/support/clock.h"
+#include "proto/support/text.h"
 
 #include <poll.h>
 #include <sodium.h>
@@ -31,10 +32,9 @@ static bool read_number(const char **at, unsigned long limit, unsigned *number) 
 
 bool fc_ticket_parse(const char *line, struct fc_ticket *ticket) {
     size_t key_size;
-    if (strncmp(line, prefix, strlen(prefix)) != 0)
-        return false;
-    const char *at = line + strlen(prefix);
-    if (sodium_hex2bin(ticket->key, FC_KEY_BYTES, at, strlen(at), NULL, &key_size, &at) != 0 ||
+    const char *at = line;
+    if (!fc_skip_start(&at, prefix) ||
+        sodium_hex2bin(ticket->key, FC_KEY_BYTES, at, strlen(at), NULL, &key_size, &at) != 0 ||
         key_size != FC_KEY_BYTES || !read_number(&at, INT32_MAX, &ticket->first_worker) ||
         !read_number(&at, UINT16_MAX, &ticket->port))
         return false;

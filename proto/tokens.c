@@ -7,12 +7,16 @@ struct fc_lexer fc_lexer_start(const char *text) {
     return (struct fc_lexer){.at = text, .file = {"kernel", 6}, .line = 1};
 }
 
+struct fc_span fc_span_of(const char *text) {
+    return (struct fc_span){text, (int)strlen(text)};
+}
+
 bool fc_span_equal(struct fc_span a, struct fc_span b) {
     return a.size == b.size && memcmp(a.text, b.text, (size_t)a.size) == 0;
 }
 
 bool fc_span_is(struct fc_span span, const char *text) {
-    return fc_span_equal(span, (struct fc_span){text, (int)strlen(text)});
+    return fc_span_equal(span, fc_span_of(text));
 }
 
 bool fc_span_is_among(struct fc_span span, const char *words) {
@@ -142,4 +146,11 @@ struct fc_token fc_lexer_next(struct fc_lexer *lexer) {
 
 bool fc_lexer_next_is(struct fc_lexer lexer, const char *text) {
     return fc_span_is(fc_lexer_next(&lexer).span, text);
+}
+
+bool fc_lexer_take(struct fc_lexer *lexer, const char *text) {
+    if (!fc_lexer_next_is(*lexer, text))
+        return false;
+    fc_lexer_next(lexer);
+    return true;
 }

@@ -38,6 +38,10 @@ struct fc_lexer fc_lexer_start(const char *text);
 struct fc_token fc_lexer_next(struct fc_lexer *lexer);
 bool fc_lexer_next_is(struct fc_lexer lexer, const char *text);
 
+/* Moves past the next token if it is this text. */
+bool fc_lexer_take(struct fc_lexer *lexer, const char *text);
+
+struct fc_span fc_span_of(const char *text);
 bool fc_span_is(struct fc_span span, const char *text);
 bool fc_span_equal(struct fc_span a, struct fc_span b);
 

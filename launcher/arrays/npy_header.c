@@ -2,6 +2,7 @@
 
 #include "proto/error.h"
 #include "proto/support/text.h"
+#include "proto/tokens.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #define HOST_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
 #define OTHER_ORDER (HOST_ORDER == '<' ? '>' : '<')
 #define WORD_BYTES 32
+#define PLAIN_NUMBERS "b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8"
 
 struct parser {
     const char *at;
@@ -17,10 +19,7 @@ struct parser {
 
 static bool take_text(struct parser *parser, const char *text) {
     parser->at += strspn(parser->at, " \t\r\n");
-    if (!fc_starts_with(parser->at, text))
-        return false;
-    parser->at += strlen(text);
-    return true;
+    return fc_skip_start(&parser->at, text);
 }
 
 static bool take_string(struct parser *parser, char word[WORD_BYTES]) {
@@ -32,15 +31,6 @@ static bool take_string(struct parser *parser, char word[WORD_BYTES]) {
     snprintf(word, WORD_BYTES, "%.*s", (int)(end - parser->at), parser->at);
     parser->at = end + 1;
     return true;
-}
-
-static bool is_plain_number(const char *type) {
-    static const char *const types[] = {"b1", "i1", "i2", "i4", "i8", "u1",
-                                        "u2", "u4", "u8", "f2", "f4", "f8"};
-    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
-        if (strcmp(type, types[i]) == 0)
-            return true;
-    return false;
 }
 
 static const char *explain_other_type(char kind) {
@@ -72,7 +62,7 @@ static bool take_type(struct parser *parser, struct fc_npy_header *header) {
     if (!take_string(parser, word) || !*word)
         return false;
     const char *type = strchr("<>|=", *word) ? word + 1 : word;
-    if (!is_plain_number(type)) {
+    if (!fc_span_is_among(fc_span_of(type), PLAIN_NUMBERS)) {
         parser->refusal = explain_other_type(*type);
         return false;
     }

@@ -5,7 +5,6 @@
 #include <assert.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DOS_END_OF_FILE '\x1a'
 
 bool fc_is_spreadsheet_error(const char *at) {
@@ -58,8 +57,8 @@ static void leave_line(struct fc_rows *rows) {
 bool fc_rows_next(struct fc_rows *rows) {
     assert(!rows->has_more_cells);
     for (;; leave_line(rows)) {
-        if (*rows->at == BYTE_ORDER_MARK[0] && fc_starts_with(rows->at, BYTE_ORDER_MARK))
-            rows->at += strlen(BYTE_ORDER_MARK);
+        if (*rows->at == FC_BYTE_ORDER_MARK[0])
+            fc_skip_start(&rows->at, FC_BYTE_ORDER_MARK);
         if (!*rows->at || (*rows->at == DOS_END_OF_FILE && !rows->at[1]))
             return false;
         if (!starts_comment(skip_blanks(rows->at, 0)))

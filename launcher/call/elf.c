@@ -1,5 +1,7 @@
 #include "launcher/call/elf.h"
 
+#include "proto/support/text.h"
+
 #include <elf.h>
 #include <string.h>
 
@@ -17,9 +19,9 @@ static bool fetch(const farcall_value *image, uint64_t table, uint64_t index, vo
 static const char *what_else_it_is(const farcall_value *image, Elf64_Ehdr *header) {
     if (!image->size)
         return "empty";
-    if (strncmp(image->data, "!<arch>\n", 8) == 0)
+    if (fc_starts_with(image->data, "!<arch>\n"))
         return "a static archive";
-    if (strncmp(image->data, ELFMAG, SELFMAG) != 0 || !fetch(image, 0, 0, header, sizeof *header))
+    if (!fc_starts_with(image->data, ELFMAG) || !fetch(image, 0, 0, header, sizeof *header))
         return "not compiled code for Linux";
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
         return "not for a 64-bit little-endian processor";

@@ -1,7 +1,7 @@
 #include "launcher/call/targets.h"
 
 #include "launcher/options/nearest.h"
-#include "proto/support/buffer.h"
+#include "proto/support/text.h"
 
 #include <farcall/plugin.h>
 #include <stdlib.h>
@@ -9,10 +9,10 @@
 
 /* The NAME of a symbol farcallVERSION_NAME, or NULL. */
 static const char *name_in(const char *symbol, unsigned long *version) {
-    static const char prefix[] = "farcall";
-    if (strncmp(symbol, prefix, strlen(prefix)) != 0)
+    const char *digits = symbol;
+    if (!fc_skip_start(&digits, "farcall"))
         return NULL;
-    const char *digits = symbol + strlen(prefix), *end = digits + strspn(digits, "0123456789");
+    const char *end = digits + strspn(digits, "0123456789");
     *version = strtoul(digits, NULL, 10);
     return end > digits && *end == '_' ? end + 1 : NULL;
 }

@@ -59,25 +59,18 @@ static void add_id(struct fc_buffer *path, const farcall_value *id) {
     fc_buffer_release(&text);
 }
 
-static bool skip_word(const char **at, const char *word) {
-    if (!fc_starts_with(*at, word))
-        return false;
-    *at += strlen(word);
-    return true;
-}
-
 static char *make_path(const struct fc_log_name *name, enum fc_stream_number stream) {
     struct fc_buffer path = {0};
     if (*name->pattern != '/')
         fc_buffer_printf(&path, "%s/", name->directory);
     for (const char *at = name->pattern; *at;) {
-        if (skip_word(&at, "{id}"))
+        if (fc_skip_start(&at, "{id}"))
             add_id(&path, name->id);
-        else if (skip_word(&at, "{attempt}"))
+        else if (fc_skip_start(&at, "{attempt}"))
             fc_buffer_printf(&path, "%" PRIu64, name->attempt);
-        else if (skip_word(&at, "{worker}"))
+        else if (fc_skip_start(&at, "{worker}"))
             fc_buffer_printf(&path, "%" PRIu64, name->worker);
-        else if (skip_word(&at, "{stream}"))
+        else if (fc_skip_start(&at, "{stream}"))
             fc_buffer_add_text(&path, fc_stream_name(stream));
         else
             fc_buffer_add(&path, at++, 1);

@@ -130,10 +130,6 @@ static void write_array(struct writer *writer, const struct column *column,
     fc_buffer_release(&header);
 }
 
-static bool is_among(const char *key, const char *keys) {
-    return fc_span_is_among((struct fc_span){key, (int)strlen(key)}, keys);
-}
-
 static void write_map(struct writer *writer, const struct column *maps, bool is_reply);
 
 /* `model` is the first value under this key. What a reply has under "result" gets no prefix. */
@@ -147,7 +143,7 @@ static void write_entry(struct writer *writer, const struct column *maps, const 
     for (size_t i = 0; i < maps->count; i++)
         values[i] = farcall_value_get(maps->values[i], key);
     struct column column = {values, maps->count, maps->is_axis};
-    if (is_of_reply && is_among(key, KEYS_OF_WHOLE_SWEEP))
+    if (is_of_reply && fc_span_is_among(fc_span_of(key), KEYS_OF_WHOLE_SWEEP))
         column = (struct column){&model, 1, .is_axis = false};
     size_t prefix_size = writer->name.size;
     if (!is_of_reply || strcmp(key, "result") != 0)
@@ -166,7 +162,8 @@ static void write_map(struct writer *writer, const struct column *maps, bool is_
     for (size_t i = 0; seen && i < maps->count; i++) {
         const char *key;
         for (size_t k = 0; (key = farcall_value_key(maps->values[i], k)); k++) {
-            if (farcall_value_get(seen, key) || (is_reply && is_among(key, KEYS_LEFT_OUT)))
+            if (farcall_value_get(seen, key) ||
+                (is_reply && fc_span_is_among(fc_span_of(key), KEYS_LEFT_OUT)))
                 continue;
             farcall_value_put(seen, key, farcall_value_nil());
             write_entry(writer, maps, key, farcall_value_at(maps->values[i], k), is_reply);

@@ -143,7 +143,7 @@ static bool check_path(const char *path, const char *output, farcall_error **err
     const char *dot = path ? strrchr(path, '.') : NULL;
     if (output && strcmp(output, path) != 0)
         return fc_fail(error, FARCALL_BAD_INPUT, "give farcall_job_sample a path or -o, not both");
-    if (dot && fc_span_is_among((struct fc_span){dot, (int)strlen(dot)},
+    if (dot && fc_span_is_among(fc_span_of(dot),
                                 ".csv .tsv .txt .json .jsonl .npz .h5 .hdf5 .parquet .mat .gz"))
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "'%s' would hold NumPy's binary format, the only one that sample writes, "

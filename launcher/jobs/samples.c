@@ -4,7 +4,7 @@
 #include "launcher/jobs/replay.h"
 #include "launcher/kernel/source.h"
 #include "proto/sampling.h"
-#include "proto/support/buffer.h"
+#include "proto/support/text.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -181,7 +181,7 @@ static farcall_value *identify_source(const char *source, const char *end) {
     for (size_t length; source < end; source += length) {
         length = strcspn(source, "\n");
         length += source[length] != '\0';
-        if (strncmp(source, "#line ", strlen("#line ")) != 0)
+        if (!fc_starts_with(source, "#line "))
             fc_buffer_add(&code, source, length);
     }
     farcall_value *value = code.failed ? NULL : farcall_value_bytes(code.data, code.size);

@@ -2,6 +2,7 @@
 
 #include "launcher/json/text.h"
 #include "proto/error.h"
+#include "proto/support/text.h"
 
 #include <math.h>
 
@@ -12,12 +13,11 @@ static bool is_rounded(const farcall_value *number, const char *text) {
 
 /* The library's messages name flags, and a task has keys. */
 void fc_blame_key(const char *key, farcall_error *cause, farcall_error **error) {
-    const char *message = farcall_error_message(cause);
-    size_t length = strlen(key);
-    bool names_flag = strncmp(message, "--", 2) == 0 && strncmp(message + 2, key, length) == 0 &&
-                      message[2 + length] == ' ';
-    fc_error_set(error, farcall_error_status(cause), "\"%s\"%s%s", key, names_flag ? "" : ": ",
-                 message + (names_flag ? 2 + length : 0));
+    const char *message = farcall_error_message(cause), *rest = message;
+    if (fc_skip_start(&rest, "--") && fc_skip_start(&rest, key) && *rest == ' ')
+        fc_error_set(error, farcall_error_status(cause), "\"%s\"%s", key, rest);
+    else
+        fc_error_set(error, farcall_error_status(cause), "\"%s\": %s", key, message);
     farcall_error_free(cause);
 }
 

@@ -119,7 +119,7 @@ static bool note_mark(struct reading *reading, struct fc_span mark, struct fc_to
                        "--expr has '%s', which is no power in C. Write pow(x, y) or x*x",
                        *mark.text == '^' ? "^" : "**");
     if (fc_span_is(mark, "/") && fc_span_is(before.span, "/"))
-        return refuse(reading, (struct fc_span){"//", 2}, ". To round down, write floor(a/b)");
+        return refuse(reading, fc_span_of("//"), ". To round down, write floor(a/b)");
     if (fc_span_is(mark, ",") && !reading->takes_commas[reading->depth])
         return refuse(reading, mark, " outside a function's arguments. Write decimals as 0.5");
     if (fc_span_is(mark, ")") && reading->depth-- == 0)
@@ -155,8 +155,8 @@ static bool note_comparison(struct reading *reading, struct fc_span mark, struct
 
 static bool wants_integer(struct fc_span before, struct fc_span after) {
     return fc_span_is_among(before, INTEGER_OPERATORS) ||
-           fc_span_is_among(after, INTEGER_OPERATORS) || strncmp(after.text, "<<", 2) == 0 ||
-           strncmp(after.text, ">>", 2) == 0;
+           fc_span_is_among(after, INTEGER_OPERATORS) || fc_starts_with(after.text, "<<") ||
+           fc_starts_with(after.text, ">>");
 }
 
 /* A token with its neighbours. */
@@ -217,7 +217,7 @@ static bool read_tokens(struct reading *reading, const char *expression) {
         place = (struct place){place.before, place.token, place.after, start};
     }
     if (reading->depth)
-        return refuse(reading, (struct fc_span){"(", 1}, " with no ')' after it");
+        return refuse(reading, fc_span_of("("), " with no ')' after it");
     return reading->body.size ||
            fc_fail(reading->error, FARCALL_BAD_INPUT, "--expr is empty. Try --expr 'u0*u1'");
 }
@@ -251,7 +251,7 @@ char *fc_source_from_expression(const char *expression, const farcall_options *o
     for (const char *at = expression; *at; at++)
         fc_buffer_add(&line, *at == '\r' || *at == '\n' ? " " : at, 1);
     bool done = strchr(expression, '#')
-                    ? refuse(&reading, (struct fc_span){"#", 1}, ". It takes one C expression")
+                    ? refuse(&reading, fc_span_of("#"), ". It takes one C expression")
                     : read_tokens(&reading, fc_buffer_text(&line));
     if (done && !line.failed && !reading.body.failed)
         write_kernel(&reading, &source);

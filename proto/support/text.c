@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #define LONGEST_LINE (64 << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Text that starts with an ASCII character shows its encoding even without a byte-order mark. */
 static struct fc_encoding detect_encoding(const char *start, size_t size) {
@@ -76,7 +75,7 @@ int fc_read_text(FILE *file, size_t limit, struct fc_buffer *text) {
             failure = EILSEQ;
     }
     fc_buffer_release(&bytes);
-    size_t kept = 0, first = fc_starts_with(fc_buffer_text(text), BYTE_ORDER_MARK) ? 3 : 0;
+    size_t kept = 0, first = fc_starts_with(fc_buffer_text(text), FC_BYTE_ORDER_MARK) ? 3 : 0;
     for (size_t i = first; i < text->size; i++)
         if (text->data[i] != '\r' || text->data[i + 1] != '\n')
             text->data[kept++] = text->data[i] == '\r' ? '\n' : text->data[i];
@@ -166,7 +165,7 @@ static enum fc_input_step find_line(struct fc_lines *lines, struct fc_text_line 
         enum fc_input_step step = cut_line(lines, line);
         if (step != FC_INPUT_GOT)
             return step;
-        for (; fc_starts_with(fc_line_text(lines, line), BYTE_ORDER_MARK); line->size -= 3)
+        for (; fc_starts_with(fc_line_text(lines, line), FC_BYTE_ORDER_MARK); line->size -= 3)
             line->start += 3;
         const char *text = fc_line_text(lines, line);
         text += strspn(text, " \t\f\x1a");

@@ -8,8 +8,18 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define FC_BYTE_ORDER_MARK "\xef\xbb\xbf" /* in UTF-8 */
+
 static inline bool fc_starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* The same, and moves past it if so. */
+static inline bool fc_skip_start(const char **text, const char *start) {
+    if (!fc_starts_with(*text, start))
+        return false;
+    *text += strlen(start);
+    return true;
 }
 
 /* Reads a whole file, and ends its lines with \n. Returns 0 or an errno: EFBIG past `limit` bytes,
