@@ -158,8 +158,7 @@ static uint64_t count_bits(const farcall_value *bitmap) {
 }
 
 static farcall_value *mark_occupied(const struct fc_measured *measured) {
-    uint64_t length = count_bitmap_words(measured);
-    farcall_value *bitmap = farcall_value_array(FARCALL_U64, 1, &length, NULL);
+    farcall_value *bitmap = fc_vector_new(FARCALL_U64, count_bitmap_words(measured), NULL);
     uint64_t *words = bitmap ? (void *)bitmap->data : NULL;
     for (size_t k = 0; words && k < measured->cell_count; k++)
         words[k / 64] |= (uint64_t)is_occupied(measured->cells[k]) << k % 64;
@@ -195,8 +194,7 @@ farcall_value *fc_measured_to_value(struct fc_measured *measured) {
     farcall_value_append(value, kept);
     farcall_value_append(value, occupied);
     farcall_value_append(value, cells);
-    farcall_value_append(
-        value, farcall_value_array(FARCALL_U64, 1, &(uint64_t){DROPPED_WORDS}, measured->dropped));
+    farcall_value_append(value, fc_vector_new(FARCALL_U64, DROPPED_WORDS, measured->dropped));
     farcall_value_append(value, farcall_value_uint(measured->bulk));
     if (fc_value_check(value, "", NULL))
         return value;
@@ -204,18 +202,13 @@ farcall_value *fc_measured_to_value(struct fc_measured *measured) {
     return NULL;
 }
 
-static bool has_words(const farcall_value *array, uint64_t length) {
-    return farcall_value_type(array) == FARCALL_ARRAY &&
-           farcall_value_dtype(array) == FARCALL_U64 && farcall_value_length(array) == length;
-}
-
 static bool has_sound_cells(const struct fc_measured *measured, const farcall_value *value) {
     const farcall_value *bitmap = farcall_value_at(value, OCCUPIED);
     uint64_t length = count_bitmap_words(measured), last_bits = measured->cell_count % 64;
-    if (!has_words(bitmap, length) ||
-        !has_words(farcall_value_at(value, CELLS), 2 * count_bits(bitmap)))
+    const uint64_t *words = fc_elements_of(bitmap, FARCALL_U64, length);
+    if (!words ||
+        !fc_elements_of(farcall_value_at(value, CELLS), FARCALL_U64, 2 * count_bits(bitmap)))
         return false;
-    const uint64_t *words = farcall_value_data(bitmap);
     return !last_bits || words[length - 1] >> last_bits == 0;
 }
 
@@ -241,7 +234,7 @@ static bool is_sound_value(const struct fc_measured *measured, const farcall_val
     return farcall_value_as_uint(farcall_value_at(value, COUNT)) == count &&
            farcall_value_length(farcall_value_at(value, SUMMARIES)) == measured->measure_count &&
            has_sound_cells(measured, value) &&
-           has_words(farcall_value_at(value, DROPPED), DROPPED_WORDS);
+           fc_elements_of(farcall_value_at(value, DROPPED), FARCALL_U64, DROPPED_WORDS);
 }
 
 static void add_packed_cells(struct fc_measured *measured, const farcall_value *value) {

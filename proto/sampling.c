@@ -42,11 +42,7 @@ farcall_value *fc_spec_of_stream(const struct fc_sampling *sampling) {
                                    [BINS] = reduction->bins.count,
                                    [LOW] = fc_bits(reduction->bins.low),
                                    [HIGH] = fc_bits(reduction->bins.high)};
-    return farcall_value_array(FARCALL_U64, 1, &(uint64_t){WORDS}, words);
-}
-
-static farcall_value *list_params(const double *values, uint64_t count) {
-    return farcall_value_array(FARCALL_F64, 1, &count, values);
+    return fc_vector_new(FARCALL_U64, WORDS, words);
 }
 
 /* The source is bytes, because a file's name need not be UTF-8. */
@@ -55,7 +51,7 @@ farcall_value *fc_spec_of_kernel(farcall_value *stream, const char *source, cons
     farcall_value *spec = fc_list_with_room(MEASURES);
     farcall_value_append(spec, stream);
     farcall_value_append(spec, farcall_value_bytes(source, strlen(source)));
-    farcall_value_append(spec, list_params(values, count));
+    farcall_value_append(spec, fc_vector_new(FARCALL_F64, count, values));
     farcall_value_append(spec, data);
     return spec;
 }
@@ -68,8 +64,8 @@ static void share_parts(farcall_value *spec, const farcall_value *kernel, size_t
 farcall_value *fc_spec_with_params(const farcall_value *kernel, const double *values) {
     farcall_value *spec = fc_list_with_room(farcall_value_length(kernel));
     share_parts(spec, kernel, 0, PARAMS);
-    farcall_value_append(spec,
-                         list_params(values, farcall_value_length(fc_spec_param_array(kernel))));
+    size_t count = farcall_value_length(fc_spec_param_array(kernel));
+    farcall_value_append(spec, fc_vector_new(FARCALL_F64, count, values));
     share_parts(spec, kernel, PARAMS + 1, farcall_value_length(kernel));
     return spec;
 }
@@ -98,10 +94,6 @@ bool fc_spec_measures(const farcall_value *spec, struct fc_measures *measures) {
     return true;
 }
 
-static bool is_array(const farcall_value *value, farcall_dtype dtype) {
-    return farcall_value_type(value) == FARCALL_ARRAY && farcall_value_dtype(value) == dtype;
-}
-
 static bool are_known(const uint64_t *words) {
     bool has_bins = words[WANTS] & FC_WANT_HISTOGRAM;
     bool bins_are_sound = words[BINS] >= 1 && words[BINS] <= FC_MAX_BINS &&
@@ -113,8 +105,8 @@ static bool are_known(const uint64_t *words) {
 
 bool fc_spec_read(const farcall_value *spec, struct fc_sampling *sampling, farcall_error **error) {
     const farcall_value *array = fc_spec_source(spec) ? farcall_value_at(spec, STREAM) : spec;
-    const uint64_t *words = farcall_value_data(array);
-    if (!is_array(array, FARCALL_U64) || farcall_value_length(array) != WORDS || !are_known(words))
+    const uint64_t *words = fc_elements_of(array, FARCALL_U64, WORDS);
+    if (!words || !are_known(words))
         return fc_fail(error, FARCALL_PROTOCOL, "this worker does not know such samples");
     struct fc_stream stream = {words[SEED], (enum fc_dist)words[DIST], (enum fc_dtype)words[DTYPE],
                                fc_from_bits(words[MEAN]), fc_from_bits(words[STDDEV])};
@@ -141,7 +133,7 @@ const farcall_value *fc_spec_data(const farcall_value *spec) {
 bool fc_spec_params(const farcall_value *spec, double values[FC_MAX_PARAMS]) {
     const farcall_value *params = fc_spec_param_array(spec);
     size_t count = farcall_value_length(params);
-    if (!is_array(params, FARCALL_F64) || count > FC_MAX_PARAMS)
+    if (!fc_is_array_of(params, FARCALL_F64) || count > FC_MAX_PARAMS)
         return false;
     memset(values, 0, FC_MAX_PARAMS * sizeof *values);
     memcpy(values, farcall_value_data(params), count * sizeof *values);

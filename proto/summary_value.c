@@ -21,15 +21,6 @@ enum {
     WORDS = sizeof word_offsets / sizeof *word_offsets
 };
 
-static farcall_value *make_vector(farcall_dtype dtype, uint64_t length, const void *data) {
-    return farcall_value_array(dtype, 1, &length, data);
-}
-
-static const void *vector_data(const farcall_value *value, farcall_dtype dtype, size_t length) {
-    bool fits = farcall_value_dtype(value) == dtype && farcall_value_length(value) == length;
-    return fits ? farcall_value_data(value) : NULL;
-}
-
 /* The position of the lowest digit that is not zero, then the digits up to the highest. */
 static farcall_value *exact_to_value(struct fc_exact *sum) {
     int32_t words[1 + FC_EXACT_DIGITS];
@@ -38,12 +29,12 @@ static farcall_value *exact_to_value(struct fc_exact *sum) {
     words[0] = range.low;
     for (int k = range.low; k < range.high; k++)
         words[1 + k - range.low] = (int32_t)sum->digits[k];
-    return make_vector(FARCALL_I32, (uint64_t)1 + range.high - range.low, words);
+    return fc_vector_new(FARCALL_I32, (uint64_t)1 + range.high - range.low, words);
 }
 
 static bool exact_from_value(const farcall_value *value, struct fc_exact *sum) {
     size_t length = farcall_value_length(value);
-    const int32_t *words = vector_data(value, FARCALL_I32, length);
+    const int32_t *words = fc_elements_of(value, FARCALL_I32, length);
     if (!words || !length || words[0] < 0 || (size_t)words[0] + length - 1 > FC_EXACT_DIGITS)
         return false;
     memset(sum, 0, sizeof *sum);
@@ -57,16 +48,17 @@ farcall_value *fc_summary_to_value(struct fc_summary *summary) {
     for (size_t i = 0; i < WORDS; i++)
         memcpy(&words[i], (char *)summary + word_offsets[i], sizeof *words);
     farcall_value *list = fc_list_with_room(4);
-    farcall_value_append(list, make_vector(FARCALL_U64, WORDS, words));
+    farcall_value_append(list, fc_vector_new(FARCALL_U64, WORDS, words));
     farcall_value_append(list, exact_to_value(&summary->sum));
     farcall_value_append(list, exact_to_value(&summary->squares));
-    farcall_value_append(list, make_vector(FARCALL_U64, summary->bin_count, summary->bins));
+    farcall_value_append(list, fc_vector_new(FARCALL_U64, summary->bin_count, summary->bins));
     return list;
 }
 
 bool fc_summary_from_value(const farcall_value *value, struct fc_summary *summary) {
-    const uint64_t *words = vector_data(farcall_value_at(value, 0), FARCALL_U64, WORDS);
-    const uint64_t *bins = vector_data(farcall_value_at(value, 3), FARCALL_U64, summary->bin_count);
+    const uint64_t *words = fc_elements_of(farcall_value_at(value, 0), FARCALL_U64, WORDS);
+    const uint64_t *bins =
+        fc_elements_of(farcall_value_at(value, 3), FARCALL_U64, summary->bin_count);
     if (!words || !bins || !exact_from_value(farcall_value_at(value, 1), &summary->sum) ||
         !exact_from_value(farcall_value_at(value, 2), &summary->squares))
         return false;

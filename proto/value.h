@@ -34,6 +34,18 @@ struct farcall_value {
 farcall_value *fc_value_blob(farcall_type type, const void *data, size_t size);
 farcall_value *fc_value_blank_array(farcall_dtype dtype, size_t rank, const uint64_t *shape);
 
+/* An array of one axis, copied as by farcall_value_array. */
+static inline farcall_value *fc_vector_new(farcall_dtype dtype, uint64_t length, const void *data) {
+    return farcall_value_array(dtype, 1, &length, data);
+}
+
+static inline bool fc_is_array_of(const farcall_value *value, farcall_dtype dtype) {
+    return value && value->type == FARCALL_ARRAY && value->dtype == dtype;
+}
+
+/* The elements of an array that has so many of this type; NULL for any other value. */
+const void *fc_elements_of(const farcall_value *value, farcall_dtype dtype, size_t length);
+
 /* For large memory that has not been touched yet. */
 void fc_prefer_huge_pages(char *data, size_t size);
 

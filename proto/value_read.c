@@ -75,6 +75,11 @@ const void *farcall_value_data(const farcall_value *value) {
     return is_blob(value) ? value->data : NULL;
 }
 
+const void *fc_elements_of(const farcall_value *value, farcall_dtype dtype, size_t length) {
+    bool fits = fc_is_array_of(value, dtype) && farcall_value_length(value) == length;
+    return fits ? value->data : NULL;
+}
+
 const farcall_value *farcall_value_at(const farcall_value *value, size_t index) {
     if (!fc_is_container(value) || index >= farcall_value_length(value))
         return NULL;
@@ -173,10 +178,10 @@ double fc_get_real(const farcall_value *map, const char *key) {
 size_t fc_value_weight(const farcall_value *value) {
     const size_t overhead = 24; /* of its allocation, and its place in a container */
     size_t weight = sizeof *value + overhead;
-    if (has_type(value, FARCALL_LIST) || has_type(value, FARCALL_MAP))
+    if (fc_is_container(value))
         for (size_t i = 0; i < value->count; i++)
             weight += fc_value_weight(value->items[i]);
-    else if (farcall_value_data(value))
+    else if (is_blob(value))
         weight += value->size;
     return weight;
 }

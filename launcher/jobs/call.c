@@ -18,7 +18,7 @@ static uint64_t duration_key_of(const farcall_value *target) {
 
 static size_t count_values(const farcall_value *value) {
     size_t count = 1;
-    if (value->type == FARCALL_LIST || value->type == FARCALL_MAP)
+    if (fc_is_container(value))
         for (size_t i = 0; i < value->count; i++)
             count += count_values(value->items[i]);
     return count;

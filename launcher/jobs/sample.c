@@ -134,9 +134,8 @@ static farcall_value *stamp(const farcall_job *job) {
     const struct sample *sample = (const void *)job->detail;
     struct stat file = {0};
     stat(sample->path, &file);
-    return farcall_value_array(
-        FARCALL_I64, 1, &(uint64_t){3},
-        (int64_t[]){file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec});
+    return fc_vector_new(FARCALL_I64, 3,
+                         (int64_t[]){file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec});
 }
 
 static bool check_path(const char *path, const char *output, farcall_error **error) {

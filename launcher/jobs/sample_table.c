@@ -34,10 +34,8 @@ farcall_job *fc_sample_table_job(const struct fc_job_kind *kind, const farcall_o
 
 bool fc_sample_table_check(const struct fc_sample_table *table, const struct fc_task *task,
                            const farcall_value *rows, farcall_error **error) {
-    if (farcall_value_type(rows) != FARCALL_ARRAY || farcall_value_dtype(rows) != table->dtype ||
-        farcall_value_length(rows) != task->count * table->columns)
-        return fc_fail(error, FARCALL_PROTOCOL, "its answer is not the task's samples");
-    return true;
+    return fc_elements_of(rows, table->dtype, task->count * table->columns) ||
+           fc_fail(error, FARCALL_PROTOCOL, "its answer is not the task's samples");
 }
 
 farcall_value *fc_sample_table_reply(const farcall_job *job, farcall_value *result) {

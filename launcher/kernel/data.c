@@ -133,8 +133,7 @@ farcall_value *fc_data_describe(const farcall_value *assets) {
         const farcall_value *array = farcall_value_at(asset, FC_ASSET_CONTENTS);
         farcall_value *item = farcall_value_list();
         farcall_value_append(item, fc_value_share(farcall_value_at(asset, FC_ASSET_HASH)));
-        farcall_value_append(
-            item, farcall_value_array(FARCALL_U64, 1, &(uint64_t){array->rank}, array->shape));
+        farcall_value_append(item, fc_vector_new(FARCALL_U64, array->rank, array->shape));
         farcall_value_append(data, item);
     }
     return data;

@@ -174,7 +174,7 @@ static farcall_value *finish(struct fc_run *run, farcall_error **error) {
 }
 
 static void add_reals(farcall_value *identity, const double *numbers, uint64_t count) {
-    farcall_value_append(identity, farcall_value_array(FARCALL_F64, 1, &count, numbers));
+    farcall_value_append(identity, fc_vector_new(FARCALL_F64, count, numbers));
 }
 
 static void identify(const farcall_job *job, farcall_value *identity) {
