@@ -11,7 +11,7 @@
 /* Both ends of a connection have to be of one build. The revision counts changes to what they say
  * to each other between two versions. */
 #define FC_ATTACH_REVISION 7
-#define FC_BUILD FC_VERSION "/7"
+#define FC_BUILD FC_VERSION "/7" /* which ends in the revision */
 
 #define FC_MESSAGE_FIELDS 5
 

@@ -1,11 +1,8 @@
 #include "launcher/jobs/answer_file.h"
 
 #include "launcher/jobs/array_file.h"
-#include "proto/support/system.h"
+#include "proto/support/files.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static bool has_extension(const char *name, const char *extension) {
@@ -48,9 +45,7 @@ farcall_job *fc_answer_file_plan(farcall_job *job, const farcall_options *option
 
 /* The empty file keeps the name, and gives the archive its private mode. */
 static bool write_elsewhere(char path[PATH_MAX], const struct fc_npz_contents *contents) {
-    const char *folder = fc_variable("TMPDIR");
-    fc_path_in(path, folder ? folder : "/tmp", "farcall-XXXXXX.npz");
-    int file = mkostemps(path, strlen(".npz"), O_CLOEXEC);
+    int file = fc_open_temporary(path, ".npz");
     if (file < 0)
         return false;
     close(file);

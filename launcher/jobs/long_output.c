@@ -176,7 +176,7 @@ farcall_value *fc_long_output_last_line(const struct fc_long_output *output) {
     uint64_t offset = output->size - size;
     if (!output->path)
         memcpy(tail, size ? output->text.data + offset : "", size);
-    else if (pread(output->file, tail, size, (off_t)offset) != (ssize_t)size)
+    else if (!fc_read_at(output->file, tail, size, offset))
         size = 0;
     const char *end = tail + size, *line = fc_find_last_line(tail, &end);
     return fc_value_blob(FARCALL_STRING, line, (size_t)(end - line));

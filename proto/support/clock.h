@@ -1,3 +1,4 @@
+/* The clock for deadlines and durations. */
 #ifndef FC_SUPPORT_CLOCK_H
 #define FC_SUPPORT_CLOCK_H
 
@@ -13,7 +14,9 @@ static inline double fc_now(void) {
 /* The time-out that makes poll() return at `deadline`, which may be infinite. */
 static inline int fc_milliseconds_until(double deadline) {
     double left = 1e3 * (deadline - fc_now());
-    return left <= 0 ? 0 : left > 1e9 ? -1 : (int)left + 1;
+    if (left <= 0)
+        return 0;
+    return left > 1e9 ? -1 : (int)left + 1;
 }
 
 #endif

@@ -56,6 +56,14 @@ bool fc_touch_file(const char *path) {
     return file >= 0 && !close(file);
 }
 
+int fc_open_temporary(char path[PATH_MAX], const char *extension) {
+    const char *folder = fc_variable("TMPDIR");
+    char name[NAME_MAX];
+    snprintf(name, sizeof name, "farcall-XXXXXX%s", extension);
+    fc_path_in(path, folder ? folder : "/tmp", name);
+    return mkostemps(path, (int)strlen(extension), O_CLOEXEC);
+}
+
 static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *place) {
     (void)facts, (void)type, (void)place;
     remove(path);

@@ -27,6 +27,9 @@ bool fc_is_file_at(int file, const char *path);
 bool fc_replace_file(const char *path, const char *line);
 bool fc_touch_file(const char *path);
 
+/* Opens a new file in TMPDIR that only this user can read, and gives its path. -1 on failure. */
+int fc_open_temporary(char path[PATH_MAX], const char *extension);
+
 void fc_remove_tree(const char *path); /* as much as can be; links are not followed */
 
 /* For a name that has to stay right if the program changes its directory. Links are not followed.

@@ -1,6 +1,6 @@
 #include "proto/support/scratch.h"
 
-#include "proto/support/system.h"
+#include "proto/support/files.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -13,9 +13,7 @@ enum {
 
 static bool open_file(struct fc_scratch *scratch) {
     char path[PATH_MAX];
-    const char *folder = fc_variable("TMPDIR");
-    fc_path_in(path, folder ? folder : "/tmp", "farcall-XXXXXX");
-    scratch->file = mkostemp(path, O_CLOEXEC);
+    scratch->file = fc_open_temporary(path, "");
     scratch->has_file = scratch->file >= 0;
     if (scratch->has_file)
         unlink(path);

@@ -1,42 +1,35 @@
 #include "proto/support/words.h"
 
+#include "proto/support/array.h"
+
 #include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool make_room(struct fc_words *words) {
-    if (words->count + 2 <= words->capacity)
-        return true;
-    size_t capacity = 2 * words->count + 8;
-    char **items = realloc(words->items, capacity * sizeof *items);
-    if (!items)
-        return false;
-    words->items = items;
-    words->capacity = capacity;
-    return true;
-}
-
-static void adopt(struct fc_words *words, char *word) {
-    if (!word || !make_room(words)) {
+static void adopt_word(struct fc_words *words, char *word) {
+    char **items =
+        word ? fc_grow(words->items, &words->capacity, words->count + 2, sizeof word) : NULL;
+    if (!items) {
         free(word);
         words->failed = true;
         return;
     }
+    words->items = items;
     words->items[words->count++] = word;
     words->items[words->count] = NULL;
 }
 
 void fc_words_add(struct fc_words *words, const char *word) {
-    adopt(words, strdup(word));
+    adopt_word(words, strdup(word));
 }
 
 void fc_words_printf(struct fc_words *words, const char *format, ...) {
     char *word;
     va_list arguments;
     va_start(arguments, format);
-    adopt(words, vasprintf(&word, format, arguments) < 0 ? NULL : word);
+    adopt_word(words, vasprintf(&word, format, arguments) < 0 ? NULL : word);
     va_end(arguments);
 }
 
@@ -74,7 +67,7 @@ bool fc_words_split(struct fc_words *words, const char *text) {
         }
         struct fc_buffer word = {0};
         text = read_word(text, &word);
-        adopt(words, fc_buffer_take(&word));
+        adopt_word(words, fc_buffer_take(&word));
     }
     return text != NULL;
 }
@@ -114,7 +107,7 @@ void fc_words_set_variable(struct fc_words *words, const char *name, const char 
         free(*old);
         *old = word;
     } else {
-        adopt(words, word);
+        adopt_word(words, word);
     }
 }
 
