@@ -1,40 +1,18 @@
 #include "launcher/jobs/job.h"
 
-#include "launcher/jobs/needs.h"
-#include "launcher/jobs/signals.h"
-#include "launcher/options/needs.h"
+#include "launcher/jobs/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    DEFAULT_CRASH_RETRIES = 2
-};
-
-static struct fc_plan plan_of(const farcall_options *options) {
-    struct fc_plan plan = {.units = 1,
-                           .priority = fc_options_priority(options),
-                           .timeout = fc_option_real(options, FC_OPT_TIMEOUT),
-                           .crash_retries = DEFAULT_CRASH_RETRIES};
-    if (fc_option_has(options, FC_OPT_RETRIES))
-        plan.crash_retries = plan.failure_retries =
-            (unsigned)fc_option_whole(options, FC_OPT_RETRIES);
-    return plan;
-}
 
 farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *options,
                         farcall_value *spec, const void *detail, size_t detail_size,
                         farcall_error **error) {
     struct fc_journal *journal;
-    bool has_parts = spec && !spec->incomplete && fc_journal_of_options(options, &journal, error);
-    has_parts = has_parts && fc_options_suit_job(options, error);
-    struct fc_plan plan = plan_of(options);
-    if (has_parts && kind->task == FC_TASK_EXEC)
-        has_parts = fc_plan_signals(&plan, spec, options, error);
-    if (has_parts && kind->has_effects)
-        has_parts = fc_plan_needs(&plan, options, error);
-    if (plan.needs.seconds > 0) /* as it is to be done before it would be warned */
-        plan.needs.seconds += plan.warning_seconds;
+    struct fc_plan plan;
+    bool has_parts = spec && !spec->incomplete && fc_journal_of_options(options, &journal, error) &&
+                     fc_options_suit_job(options, error) &&
+                     fc_plan_read(&plan, kind, spec, options, error);
     farcall_job *job = has_parts ? malloc(sizeof *job + detail_size) : NULL;
     if (!job) {
         farcall_value_free(spec);
@@ -47,7 +25,6 @@ farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *o
                          .spec = spec,
                          .journal = fc_journal_share(journal),
                          .detail_size = detail_size};
-    job->plan.has_effects = kind->has_effects;
     if (fc_option_has(options, FC_OPT_ON))
         job->worker = (int64_t)fc_option_whole(options, FC_OPT_ON);
     atomic_init(&job->references, 1);
