@@ -2,7 +2,6 @@
 #include "launcher/jobs/reduce.h"
 
 #include "launcher/jobs/answer_file.h"
-#include "launcher/jobs/reduction.h"
 #include "launcher/json/text.h"
 
 static bool needs_study(const struct fc_reduce *reduce, const struct fc_signature *signature,
@@ -58,11 +57,6 @@ farcall_job *farcall_job_reduce(const char *operations, const farcall_options *o
     fc_job_entitle(job, "reduce");
     fc_job_entitle(job, operations);
     return fc_answer_file_plan(job, options, error);
-}
-
-const struct fc_outputs *fc_reduce_outputs(const farcall_job *job) {
-    const struct fc_reduce *reduce = (const void *)job->detail;
-    return &reduce->samples.outputs;
 }
 
 bool fc_task_operations(struct fc_buffer *operations, const farcall_value *task,

@@ -104,7 +104,7 @@ bool fc_samples_read(struct fc_samples *samples, const farcall_options *options,
            check_shape(&samples->stream, options, error);
 }
 
-void fc_samples_discard(struct fc_samples *samples, struct fc_sample_source *source) {
+void fc_samples_discard(const struct fc_samples *samples, struct fc_sample_source *source) {
     farcall_value_free(source->spec);
     farcall_value_free(source->assets);
     farcall_value_free(samples->outputs.names);

@@ -23,7 +23,7 @@ bool fc_samples_read(struct fc_samples *samples, const farcall_options *options,
  * or fc_samples_discard to take over. */
 bool fc_samples_prepare(struct fc_samples *samples, struct fc_sample_source *source, unsigned wants,
                         struct fc_bins bins, const farcall_options *options, farcall_error **error);
-void fc_samples_discard(struct fc_samples *samples, struct fc_sample_source *source);
+void fc_samples_discard(const struct fc_samples *samples, struct fc_sample_source *source);
 
 /* A job whose units are the samples with which `detail` begins. */
 farcall_job *fc_samples_job(const struct fc_job_kind *kind, struct fc_sample_source *source,

@@ -1,8 +1,9 @@
 /* The plainest reduction: each task returns a summary of each output for its range, and the
  * summaries merge exactly. */
-#include "launcher/jobs/reduction.h"
+#include "launcher/jobs/reduce.h"
 #include "launcher/jobs/totals.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -21,7 +22,7 @@ struct scatter {
 
 /* Thousands of small jobs may wait at once, and most get one answer. So each part of this is made
  * only when an answer needs it. */
-struct totals {
+struct state {
     farcall_value *answers;     /* of a job that had one task, which needs none of the rest */
     farcall_value *only_result; /* that task's */
     struct fc_totals *all, *part;
@@ -29,15 +30,11 @@ struct totals {
     enum fc_verdict verdict;
 };
 
-static const struct fc_reduce *detail_of(const struct fc_run *run) {
-    return (const struct fc_reduce *)run->job->detail;
-}
-
 static bool begin(struct fc_run *run, farcall_error **error) {
-    struct totals *totals = run->state = malloc(sizeof *totals);
-    if (totals)
-        *totals = (struct totals){.verdict = FC_GO_ON};
-    return totals || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    struct state *state = run->state = malloc(sizeof *state);
+    if (state)
+        *state = (struct state){.verdict = FC_GO_ON};
+    return state || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
 static bool read_answer(struct fc_totals **into, const struct fc_reduce *reduce,
@@ -47,12 +44,12 @@ static bool read_answer(struct fc_totals **into, const struct fc_reduce *reduce,
     return fc_totals_read(*into, result, count, error);
 }
 
-static bool take_only_answer(struct totals *totals, const struct fc_reduce *reduce,
+static bool take_only_answer(struct state *state, const struct fc_reduce *reduce,
                              const farcall_value *result, farcall_error **error) {
-    totals->answers = fc_totals_answer_alone(&reduce->samples.outputs, &reduce->operations, result,
-                                             reduce->samples.count, error);
-    totals->only_result = totals->answers ? fc_value_share(result) : NULL;
-    return totals->answers != NULL;
+    state->answers = fc_totals_answer_alone(&reduce->samples.outputs, &reduce->operations, result,
+                                            reduce->samples.count, error);
+    state->only_result = state->answers ? fc_value_share(result) : NULL;
+    return state->answers != NULL;
 }
 
 static void add_to_scatter(struct scatter *scatter, const struct fc_summary *task) {
@@ -71,32 +68,30 @@ static void add_to_scatters(struct scatter *scatters, const struct fc_totals *pa
 
 static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall_value *result,
                    farcall_error **error) {
-    const struct fc_reduce *reduce = detail_of(run);
-    struct totals *totals = run->state;
+    const struct fc_reduce *reduce = fc_reduce_of(run->job);
+    struct state *state = run->state;
     if (task->count == reduce->samples.count && !reduce->until.first_look)
-        return take_only_answer(totals, reduce, result, error);
-    if (!read_answer(&totals->part, reduce, result, task->count, error))
+        return take_only_answer(state, reduce, result, error);
+    if (!read_answer(&state->part, reduce, result, task->count, error))
         return false;
-    if (!totals->all) {
-        totals->all = totals->part;
-        totals->part = NULL;
+    if (!state->all) {
+        state->all = state->part;
+        state->part = NULL;
         return true;
     }
-    if (!totals->scatters) {
-        if (!(totals->scatters = calloc(reduce->samples.outputs.count, sizeof *totals->scatters)))
+    if (!state->scatters) {
+        if (!(state->scatters = calloc(reduce->samples.outputs.count, sizeof *state->scatters)))
             return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-        add_to_scatters(totals->scatters, totals->all);
+        add_to_scatters(state->scatters, state->all);
     }
-    add_to_scatters(totals->scatters, totals->part);
-    fc_totals_merge(totals->all, totals->part);
+    add_to_scatters(state->scatters, state->part);
+    fc_totals_merge(state->all, state->part);
     return true;
 }
 
-static struct fc_estimate estimate_output(const void *output, size_t element) {
-    const struct fc_summary *summary = (const struct fc_summary *)output + element;
-    struct fc_statistics all = fc_summary_statistics(summary);
-    return (struct fc_estimate){all.mean, all.standard_error,
-                                summary->first_nonfinite != FC_NO_INDEX};
+static struct fc_estimate estimate_output(const void *summary, size_t element) {
+    assert(element == 0);
+    return fc_estimate_of(summary);
 }
 
 static struct fc_look take_look(const struct fc_until *until, const struct fc_totals *totals) {
@@ -109,87 +104,80 @@ static struct fc_look take_look(const struct fc_until *until, const struct fc_to
 }
 
 static uint64_t extend(struct fc_run *run) {
-    const struct fc_until *until = &detail_of(run)->until;
-    struct totals *totals = run->state;
+    const struct fc_until *until = &fc_reduce_of(run->job)->until;
+    struct state *state = run->state;
     if (!until->first_look)
         return 0;
-    struct fc_look look = take_look(until, totals->all);
-    totals->verdict = fc_look_verdict(&look);
-    return totals->verdict == FC_GO_ON ? fc_until_next_look(until, look.count) : 0;
+    struct fc_look look = take_look(until, state->all);
+    state->verdict = fc_look_verdict(&look);
+    return state->verdict == FC_GO_ON ? fc_until_next_look(until, look.count) : 0;
 }
 
-/* The running estimate is for progress reports, and no part of any result. It is {"mean"}, with
- * "stderr" once there is one. `wants` has FC_WANT_SUM. */
+/* `wants` has FC_WANT_SUM. */
 static farcall_value *estimate_mean(const struct fc_summary *summary, unsigned wants,
                                     const struct scatter *scatter) {
-    struct fc_statistics all = fc_summary_statistics(summary);
-    double error = NAN;
+    struct fc_estimate estimate = fc_estimate_of(summary);
     if (wants & FC_WANT_SQUARES)
-        error = all.standard_error;
-    else if (scatter->tasks >= FEWEST_TASKS)
-        error = sqrt(scatter->squares / (scatter->tasks - 1) / scatter->samples);
-    farcall_value *map = farcall_value_map();
-    fc_put_real(map, "mean", all.mean);
-    if (isfinite(all.mean) && isfinite(error))
-        fc_put_real(map, "stderr", error);
-    return map;
+        return fc_estimate_describe(estimate, true);
+    estimate.standard_error = sqrt(scatter->squares / (scatter->tasks - 1) / scatter->samples);
+    return fc_estimate_describe(estimate, scatter->tasks >= FEWEST_TASKS);
 }
 
-/* In the shape of the result. */
-static farcall_value *estimate(const struct totals *totals, unsigned wants) {
+/* In the shape of the result. It is for progress reports, and no part of any result. */
+static farcall_value *estimate_means(const struct state *state, unsigned wants) {
     static const struct scatter of_one_task[FC_FEW_OUTPUTS];
-    const struct scatter *scatters = totals->scatters ? totals->scatters : of_one_task;
-    const struct fc_outputs *outputs = totals->all->outputs;
+    const struct scatter *scatters = state->scatters ? state->scatters : of_one_task;
+    const struct fc_outputs *outputs = state->all->outputs;
     if (!outputs->are_named)
-        return estimate_mean(totals->all->summaries, wants, scatters);
+        return estimate_mean(state->all->summaries, wants, scatters);
     farcall_value *map = farcall_value_map();
     for (unsigned k = 0; k < outputs->count; k++)
         fc_map_add(map, farcall_value_at(outputs->output_names, k),
-                   estimate_mean(&totals->all->summaries[k], wants, &scatters[k]));
+                   estimate_mean(&state->all->summaries[k], wants, &scatters[k]));
     return map;
 }
 
 static void report(const struct fc_run *run, farcall_value *progress) {
-    const struct fc_reduce *reduce = detail_of(run);
-    const struct totals *totals = run->state;
-    if (!totals->all)
+    const struct fc_reduce *reduce = fc_reduce_of(run->job);
+    const struct state *state = run->state;
+    if (!state->all)
         return;
     if (reduce->until.first_look) {
-        struct fc_look look = take_look(&reduce->until, totals->all);
+        struct fc_look look = take_look(&reduce->until, state->all);
         fc_put_count(progress, "total", fc_look_forecast(&look));
     }
     if (reduce->operations.wants & FC_WANT_SUM)
-        farcall_value_put(progress, "estimate", estimate(totals, reduce->operations.wants));
+        farcall_value_put(progress, "estimate", estimate_means(state, reduce->operations.wants));
 }
 
 static farcall_value *finish(struct fc_run *run, farcall_error **error) {
-    const struct fc_reduce *reduce = detail_of(run);
-    const struct totals *totals = run->state;
+    const struct fc_reduce *reduce = fc_reduce_of(run->job);
+    const struct state *state = run->state;
     farcall_value *reply = fc_map_with_room(REPLY_KEYS);
     (void)error;
     FC_ADD(reply, "result",
-           totals->all ? fc_totals_answer(totals->all, &reduce->operations)
-                       : fc_value_share(totals->answers));
+           state->all ? fc_totals_answer(state->all, &reduce->operations)
+                      : fc_value_share(state->answers));
     fc_kernel_describe(run->job->spec, &reduce->samples.outputs, reply);
     fc_samples_describe(&reduce->samples,
-                        totals->all ? totals->all->summaries->count : reduce->samples.count, reply);
+                        state->all ? state->all->summaries->count : reduce->samples.count, reply);
     if (reduce->until.first_look)
-        FC_ADD(reply, "until", fc_until_describe(&reduce->until, totals->verdict, run->stopped));
+        FC_ADD(reply, "until", fc_until_describe(&reduce->until, state->verdict, run->stopped));
     return reply;
 }
 
 static void end(struct fc_run *run) {
-    struct totals *totals = run->state;
-    fc_totals_free(totals->all);
-    fc_totals_free(totals->part);
-    free(totals->scatters);
-    farcall_value_free(totals->answers);
-    farcall_value_free(totals->only_result);
-    free(totals);
+    struct state *state = run->state;
+    fc_totals_free(state->all);
+    fc_totals_free(state->part);
+    free(state->scatters);
+    farcall_value_free(state->answers);
+    farcall_value_free(state->only_result);
+    free(state);
 }
 
 static void identify(const farcall_job *job, farcall_value *identity) {
-    const struct fc_reduce *reduce = (const void *)job->detail;
+    const struct fc_reduce *reduce = fc_reduce_of(job);
     const struct fc_operations *operations = &reduce->operations;
     farcall_value_append(identity, farcall_value_string("reduce"));
     fc_samples_identify(&reduce->samples, job->spec, identity);
@@ -201,14 +189,14 @@ static void identify(const farcall_job *job, farcall_value *identity) {
 }
 
 static farcall_value *save(struct fc_run *run, int *data_file) {
-    const struct totals *totals = run->state;
+    const struct state *state = run->state;
     *data_file = -1;
-    return totals->all ? fc_totals_to_value(totals->all) : fc_value_share(totals->only_result);
+    return state->all ? fc_totals_to_value(state->all) : fc_value_share(state->only_result);
 }
 
 /* All that was done is taken as the result of one task. */
 static bool resume(struct fc_run *run, struct fc_saved *saved, farcall_error **error) {
-    const struct fc_until *until = &detail_of(run)->until;
+    const struct fc_until *until = &fc_reduce_of(run->job)->until;
     if (!begin(run, error))
         return false;
     saved->units = fc_until_units(until, fc_ranges_end(saved->done));

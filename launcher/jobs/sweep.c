@@ -101,7 +101,7 @@ static bool count_points(farcall_sweep *sweep, farcall_error **error) {
 
 /* The job was made, so its kernel has all of these names. */
 static void place_axes(farcall_sweep *sweep) {
-    const farcall_value *names = fc_reduce_outputs(sweep->first)->param_names;
+    const farcall_value *names = fc_reduce_of(sweep->first)->samples.outputs.param_names;
     for (struct axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count; axis++)
         while (strcmp(fc_text_of(farcall_value_at(names, axis->param)), axis->name) != 0) {
             axis->param++;

@@ -3,6 +3,7 @@
 #include "launcher/kernel/names.h"
 #include "launcher/options/statistics.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -118,18 +119,27 @@ uint64_t fc_until_units(const struct fc_until *until, uint64_t end) {
     return until->first_look ? fc_until_next_look(until, end - 1) : until->cap;
 }
 
-static void look_at_constant(struct fc_look *look, struct fc_bound bound) {
-    double needed = bound.is_relative ? 0 : 1 / bound.standard_error;
-    needed = fmin(fmax(needed, FEWEST_EQUAL), MOST_EQUAL);
-    look->has_constant = true;
-    look->is_short |= (double)look->count < needed;
-    look->needed = fmax(look->needed, needed - 1);
+struct fc_estimate fc_estimate_of(const struct fc_summary *summary) {
+    struct fc_statistics all = fc_summary_statistics(summary);
+    return (struct fc_estimate){all.mean, all.standard_error,
+                                summary->first_nonfinite != FC_NO_INDEX};
+}
+
+farcall_value *fc_estimate_describe(struct fc_estimate estimate, bool is_error_known) {
+    farcall_value *map = farcall_value_map();
+    fc_put_real(map, "mean", estimate.mean);
+    if (is_error_known && isfinite(estimate.mean) && isfinite(estimate.standard_error))
+        fc_put_real(map, "stderr", estimate.standard_error);
+    return map;
 }
 
 /* A time course starts at a fixed value, and a map has corners that nothing reaches. So where other
  * numbers of an array vary, equal ones are believed much sooner. */
-static void look_at_partly_constant(struct fc_look *look) {
-    double needed = FIRST_LOOKS_FOR_PART * (double)look->until->first_look;
+static void look_at_constant(struct fc_look *look, struct fc_bound bound, bool others_vary) {
+    double needed = bound.is_relative ? 0 : 1 / bound.standard_error;
+    needed = fmin(fmax(needed, FEWEST_EQUAL), MOST_EQUAL);
+    if (others_vary)
+        needed = FIRST_LOOKS_FOR_PART * (double)look->until->first_look;
     look->has_constant = true;
     look->is_short |= (double)look->count < needed;
     look->needed = fmax(look->needed, needed - 1);
@@ -138,6 +148,7 @@ static void look_at_partly_constant(struct fc_look *look) {
 /* An error is NaN while nearly all samples are skipped. Such a number has not varied either. */
 void fc_look_at(struct fc_look *look, struct fc_bound bound, fc_estimator *estimate,
                 const void *output, size_t elements) {
+    assert(elements > 0);
     size_t varying = 0;
     if (!bound.standard_error)
         return;
@@ -152,10 +163,8 @@ void fc_look_at(struct fc_look *look, struct fc_bound bound, fc_estimator *estim
         look->is_short |= !(found.standard_error < most);
         look->needed = fmax(look->needed, (double)look->count * ratio * ratio);
     }
-    if (!varying)
-        look_at_constant(look, bound);
-    else if (varying < elements)
-        look_at_partly_constant(look);
+    if (varying < elements)
+        look_at_constant(look, bound, varying > 0);
 }
 
 enum fc_verdict fc_look_verdict(const struct fc_look *look) {

@@ -3,6 +3,7 @@
 #ifndef FC_JOBS_UNTIL_H
 #define FC_JOBS_UNTIL_H
 
+#include "kernels/summary.h"
 #include "launcher/jobs/samples.h"
 
 /* What a standard error has to be under. All zero is no goal. */
@@ -41,6 +42,11 @@ struct fc_estimate {
     double mean, standard_error;
     bool has_nonfinite;
 };
+
+struct fc_estimate fc_estimate_of(const struct fc_summary *summary);
+
+/* For progress reports: {"mean"}, with "stderr" if that is known and both are finite. */
+farcall_value *fc_estimate_describe(struct fc_estimate estimate, bool is_error_known);
 
 /* One look at the outputs of `count` samples. The members after that start as zero. */
 struct fc_look {

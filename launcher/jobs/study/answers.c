@@ -249,12 +249,8 @@ static farcall_value *describe_estimate(struct fc_findings findings, uint32_t co
     bool is_controlled = study->control != FC_NO_COLUMN && study->control != column;
     struct fc_estimate estimate = is_controlled ? fc_estimate_controlled(findings, column)
                                                 : fc_estimate_column(findings, column);
-    farcall_value *map = farcall_value_map();
-    fc_put_real(map, "mean", estimate.mean);
     bool has_squares = is_controlled || (study->reduce.operations.wants & FC_WANT_SQUARES);
-    if (has_squares && isfinite(estimate.mean) && isfinite(estimate.standard_error))
-        fc_put_real(map, "stderr", estimate.standard_error);
-    return map;
+    return fc_estimate_describe(estimate, has_squares);
 }
 
 farcall_value *fc_study_running_estimate(struct fc_findings findings) {

@@ -36,15 +36,13 @@ static const struct fc_summary *replicates_of(struct fc_findings findings, uint3
 }
 
 struct fc_estimate fc_estimate_column(struct fc_findings findings, uint32_t column) {
-    const struct fc_summary *summary = &findings.measured->summaries[column];
-    struct fc_statistics all = fc_summary_statistics(summary);
-    struct fc_estimate estimate = {all.mean, all.standard_error, has_nonfinite(summary)};
+    struct fc_estimate estimate = fc_estimate_of(&findings.measured->summaries[column]);
     if (findings.study->output_replicates == 1)
         return estimate;
     const struct fc_summary *replicates = replicates_of(findings, column);
     struct fc_scatter scatter = {0};
     for (uint32_t r = 0; r < findings.study->output_replicates; r++)
-        fc_scatter_add(&scatter, mean_of(&replicates[r]) - all.mean, replicates[r].count);
+        fc_scatter_add(&scatter, mean_of(&replicates[r]) - estimate.mean, replicates[r].count);
     estimate.standard_error = estimate.has_nonfinite ? NAN : fc_scatter_error(&scatter);
     return estimate;
 }

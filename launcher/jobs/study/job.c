@@ -296,7 +296,7 @@ static void plan_job(farcall_job *job, const struct fc_study *study,
     job->expected_bytes = bytes + 3 * sizeof(double) * study->cells;
 }
 
-farcall_job *fc_study_job(struct fc_reduce *reduce, struct fc_sample_source *source,
+farcall_job *fc_study_job(const struct fc_reduce *reduce, struct fc_sample_source *source,
                           const farcall_options *options, farcall_error **error) {
     struct fc_study study = {.reduce = *reduce};
     struct fc_buffer list = {0};

@@ -15,7 +15,7 @@
 #ifndef FC_JOBS_STUDY_H
 #define FC_JOBS_STUDY_H
 
-#include "launcher/jobs/reduction.h"
+#include "launcher/jobs/reduce.h"
 #include "launcher/options/statistics.h"
 #include "proto/measured.h"
 
