@@ -26,11 +26,9 @@ static bool choose_path(farcall_job *job, const farcall_options *options, farcal
     char path[PATH_MAX];
     if (!name || has_extension(name, ".npy"))
         return true;
-    if (!fc_answer_file_check_name(name, error) || !fc_draft_check(name, bytes, path, error))
+    if (!fc_answer_file_check_name(name, error) ||
+        !fc_draft_check(name, bytes, journal, path, error))
         return false;
-    if (journal && fc_draft_is_named(journal, path))
-        return fc_fail(error, FARCALL_BAD_INPUT,
-                       "-o and --journal both name '%s'; give each a file of its own", name);
     job->answer_path = farcall_value_string(path);
     return job->answer_path || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }

@@ -20,7 +20,7 @@ farcall_job *farcall_job_saving(const farcall_job *job, const char *name, farcal
             name ? name : "");
         return NULL;
     }
-    farcall_job *copy = fc_draft_check(name, 0, path, error)
+    farcall_job *copy = fc_draft_check(name, 0, NULL, path, error)
                             ? fc_job_copy(job, fc_value_share(job->spec), error)
                             : NULL;
     if (!copy)
@@ -49,6 +49,17 @@ static bool write_array(const char *path, const farcall_value *array, farcall_er
     return is_written || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
 }
 
+farcall_value *fc_array_file_describe(const char *path, farcall_dtype dtype, size_t rank,
+                                      const uint64_t *shape) {
+    farcall_value *file = farcall_value_map(), *extents = farcall_value_list();
+    for (size_t axis = 0; axis < rank; axis++)
+        farcall_value_append(extents, farcall_value_uint(shape[axis]));
+    fc_put_text(file, "path", path);
+    fc_put_text(file, "dtype", farcall_dtype_name(dtype));
+    farcall_value_put(file, "shape", extents);
+    return file;
+}
+
 void fc_array_file_write(struct fc_run *run, farcall_error **error) {
     const farcall_value *array = run->output;
     const char *path = run->job->answer_path->data;
@@ -59,12 +70,7 @@ void fc_array_file_write(struct fc_run *run, farcall_error **error) {
     }
     if (!write_array(path, array, error))
         return;
-    farcall_value *file = farcall_value_map(), *shape = farcall_value_list();
-    for (size_t axis = 0; axis < array->rank; axis++)
-        farcall_value_append(shape, farcall_value_uint(array->shape[axis]));
-    fc_put_text(file, "path", path);
-    fc_put_text(file, "dtype", farcall_dtype_name(array->dtype));
-    farcall_value_put(file, "shape", shape);
+    farcall_value *file = fc_array_file_describe(path, array->dtype, array->rank, array->shape);
     farcall_value_free(run->output);
     run->output = file;
 }

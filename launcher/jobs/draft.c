@@ -24,7 +24,7 @@ static const char *folder_of(const char *path, char folder[PATH_MAX]) {
     return folder;
 }
 
-static bool join(char path[PATH_MAX], const char *folder, const char *name) {
+static bool join_path(char path[PATH_MAX], const char *folder, const char *name) {
     errno = ENAMETOOLONG;
     return snprintf(path, PATH_MAX, "%s/%s", strcmp(folder, "/") ? folder : "", name) < PATH_MAX;
 }
@@ -34,11 +34,11 @@ static bool choose_temporary(const struct fc_draft *draft, char temporary[PATH_M
     uint64_t tag;
     randombytes_buf(&tag, sizeof tag);
     snprintf(name, sizeof name, "farcall-%016" PRIx64 ".part", tag);
-    return join(temporary, folder_of(draft->path, folder), name);
+    return join_path(temporary, folder_of(draft->path, folder), name);
 }
 
 /* A file with no name vanishes even after a kill -9, but not every file system has them. */
-static bool create(struct fc_draft *draft, const char *path) {
+static bool create_file(struct fc_draft *draft, const char *path) {
     char text[PATH_MAX];
     *draft = (struct fc_draft){.path = path, .file = -1};
     if (access("/proc/self/fd", X_OK) == 0)
@@ -49,42 +49,45 @@ static bool create(struct fc_draft *draft, const char *path) {
     return draft->file >= 0;
 }
 
-static bool refuse(const char *name, const char *why, farcall_error **error) {
+static bool refuse_name(const char *name, const char *why, farcall_error **error) {
     return fc_fail(error, FARCALL_BAD_INPUT, "cannot write '%s': %s; choose another path with -o",
                    name, why);
 }
 
 /* A link is followed, as writing in place would follow it. */
-static bool resolve(const char *name, char path[PATH_MAX]) {
+static bool resolve_name(const char *name, char path[PATH_MAX]) {
     char given[PATH_MAX], folder[PATH_MAX];
     const char *slash = strrchr(name, '/');
     if (realpath(name, path))
         return true;
     return errno == ENOENT && realpath(folder_of(name, given), folder) &&
-           join(path, folder, slash ? slash + 1 : name);
+           join_path(path, folder, slash ? slash + 1 : name);
 }
 
-bool fc_draft_is_named(const char *name, const char *path) {
-    char resolved[PATH_MAX];
-    return resolve(name, resolved) && strcmp(resolved, path) == 0;
+static bool is_apart_from_journal(const char *name, const char *path, const char *journal,
+                                  farcall_error **error) {
+    char journal_path[PATH_MAX];
+    return !journal || !resolve_name(journal, journal_path) || strcmp(journal_path, path) != 0 ||
+           fc_fail(error, FARCALL_BAD_INPUT,
+                   "-o and --journal both name '%s'; give each a file of its own", name);
 }
 
 static bool may_replace(const char *name, const char *path, farcall_error **error) {
     char text[PATH_MAX];
     struct stat file, folder;
     if (lstat(path, &file))
-        return errno == ENOENT || refuse(name, strerror(errno), error);
+        return errno == ENOENT || refuse_name(name, strerror(errno), error);
+    if (S_ISDIR(file.st_mode))
+        return refuse_name(name, "it is a folder", error);
+    if (S_ISLNK(file.st_mode))
+        return refuse_name(name, "it is a link to no file", error);
     if (!S_ISREG(file.st_mode))
-        return refuse(name,
-                      S_ISDIR(file.st_mode)   ? "it is a folder"
-                      : S_ISLNK(file.st_mode) ? "it is a link to no file"
-                                              : "it is not a regular file",
-                      error);
+        return refuse_name(name, "it is not a regular file", error);
     if (access(path, W_OK) || stat(folder_of(path, text), &folder))
-        return refuse(name, strerror(errno), error);
+        return refuse_name(name, strerror(errno), error);
     uid_t user = geteuid();
     return !(folder.st_mode & S_ISVTX) || !user || user == file.st_uid || user == folder.st_uid ||
-           refuse(name, "it is another user's, and only they may replace it", error);
+           refuse_name(name, "it is another user's, and only they may replace it", error);
 }
 
 static const char *as_size(char text[32], double bytes) {
@@ -95,8 +98,8 @@ static const char *as_size(char text[32], double bytes) {
     return text;
 }
 
-static bool fits(const char *name, double bytes, double room, const char *limit,
-                 farcall_error **error) {
+static bool check_fit(const char *name, double bytes, double room, const char *limit,
+                      farcall_error **error) {
     char needed[32], there[32];
     return bytes <= room ||
            fc_fail(error, FARCALL_BAD_INPUT,
@@ -109,43 +112,47 @@ static bool has_room(int file, const char *name, double bytes, farcall_error **e
     struct statvfs disk;
     struct rlimit limit;
     if (fstatvfs(file, &disk) == 0 && disk.f_blocks &&
-        !fits(name, bytes, (double)disk.f_bavail * (double)disk.f_frsize, "the free space there is",
-              error))
+        !check_fit(name, bytes, (double)disk.f_bavail * (double)disk.f_frsize,
+                   "the free space there is", error))
         return false;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
-        !fits(name, bytes, (double)limit.rlim_cur, "`ulimit -f` allows", error))
+        !check_fit(name, bytes, (double)limit.rlim_cur, "`ulimit -f` allows", error))
         return false;
-    return fits(name, bytes, 0x1p62, "no file may be over", error);
+    return check_fit(name, bytes, 0x1p62, "no file may be over", error);
 }
 
-bool fc_draft_check(const char *name, double bytes, char path[PATH_MAX], farcall_error **error) {
+bool fc_draft_check(const char *name, double bytes, const char *journal, char path[PATH_MAX],
+                    farcall_error **error) {
     struct fc_draft draft;
-    if (!resolve(name, path))
-        return refuse(name, errno == ENOENT ? "its folder does not exist" : strerror(errno), error);
+    if (!resolve_name(name, path))
+        return refuse_name(name, errno == ENOENT ? "its folder does not exist" : strerror(errno),
+                           error);
     if (!may_replace(name, path, error))
         return false;
-    if (sodium_init() < 0 || !create(&draft, path))
-        return refuse(name, strerror(errno), error);
+    if (sodium_init() < 0 || !create_file(&draft, path))
+        return refuse_name(name, strerror(errno), error);
     bool good = has_room(draft.file, name, bytes, error);
     fc_draft_close(&draft);
-    return good;
+    return good && is_apart_from_journal(name, path, journal, error);
 }
 
-static bool fail(const struct fc_draft *draft, farcall_error **error) {
+static bool fail_to_write(const struct fc_draft *draft, farcall_error **error) {
     return fc_fail(error, FARCALL_TASK_FAILED,
                    "cannot write '%s': %s. Any earlier file of that name is unchanged", draft->path,
                    strerror(errno));
 }
 
-static bool inherit_mode(const struct fc_draft *draft) {
+static void inherit_mode(const struct fc_draft *draft) {
     struct stat earlier;
     if (stat(draft->path, &earlier) == 0)
         fchmod(draft->file, earlier.st_mode & 0777);
-    return true;
 }
 
 bool fc_draft_open(struct fc_draft *draft, const char *path, farcall_error **error) {
-    return create(draft, path) ? inherit_mode(draft) : fail(draft, error);
+    if (!create_file(draft, path))
+        return fail_to_write(draft, error);
+    inherit_mode(draft);
+    return true;
 }
 
 static bool name_lasting(char name[PATH_MAX], const char *path) {
@@ -170,7 +177,9 @@ static bool start_lasting(struct fc_draft *draft, const char *name) {
     randombytes_buf(&draft->tag, sizeof draft->tag);
     draft->tag |= 1;
     draft->file = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-    return draft->file >= 0 && inherit_mode(draft);
+    if (draft->file >= 0)
+        inherit_mode(draft);
+    return draft->file >= 0;
 }
 
 bool fc_draft_open_lasting(struct fc_draft *draft, const char *path, uint64_t tag, uint64_t bytes,
@@ -178,17 +187,17 @@ bool fc_draft_open_lasting(struct fc_draft *draft, const char *path, uint64_t ta
     char name[PATH_MAX];
     *draft = (struct fc_draft){.path = path, .file = -1};
     if (!name_lasting(name, path))
-        return fail(draft, error);
+        return fail_to_write(draft, error);
     draft->is_kept = tag && take_up(draft, name, tag, bytes);
     if (!draft->is_kept && !start_lasting(draft, name))
-        return fail(draft, error);
+        return fail_to_write(draft, error);
     memcpy(draft->temporary, name, sizeof name);
     return fc_draft_write(draft, 0, &draft->tag, sizeof draft->tag, error);
 }
 
 bool fc_draft_has_lasted(const char *name) {
     char path[PATH_MAX], lasting[PATH_MAX];
-    return resolve(name, path) && name_lasting(lasting, path) && access(lasting, F_OK) == 0;
+    return resolve_name(name, path) && name_lasting(lasting, path) && access(lasting, F_OK) == 0;
 }
 
 static void *sync_meanwhile(void *context) {
@@ -227,7 +236,7 @@ bool fc_draft_write(struct fc_draft *draft, uint64_t offset, const void *data, s
                     farcall_error **error) {
     draft->unsynced_bytes += size;
     return (fc_write_at(draft->file, data, size, offset) && keep_disk_busy(draft)) ||
-           fail(draft, error);
+           fail_to_write(draft, error);
 }
 
 /* A link cannot replace a file, so the name that it gives is a temporary one too. */
@@ -250,7 +259,7 @@ bool fc_draft_publish(struct fc_draft *draft, farcall_error **error) {
     }
     if (!await_sync(draft) || !fc_sync_file(draft->file) ||
         (!*draft->temporary && !give_name(draft)) || rename(draft->temporary, draft->path))
-        return fail(draft, error);
+        return fail_to_write(draft, error);
     *draft->temporary = '\0';
     return true;
 }

@@ -24,11 +24,10 @@ struct fc_draft {
 };
 
 /* Makes the absolute path that `name` stands for, and fails with FARCALL_BAD_INPUT unless a file of
- * `bytes` can be put there now. It leaves nothing behind. */
-bool fc_draft_check(const char *name, double bytes, char path[PATH_MAX], farcall_error **error);
-
-/* Whether `name` stands for that absolute path. */
-bool fc_draft_is_named(const char *name, const char *path);
+ * `bytes` can be put there now. It leaves nothing behind. `journal`, which may be NULL, must name
+ * another file. */
+bool fc_draft_check(const char *name, double bytes, const char *journal, char path[PATH_MAX],
+                    farcall_error **error);
 
 /* These fail with FARCALL_TASK_FAILED. `path` outlives the draft, which is closed in any case. */
 bool fc_draft_open(struct fc_draft *draft, const char *path, farcall_error **error);

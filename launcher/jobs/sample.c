@@ -1,4 +1,5 @@
 /* Samples into a NumPy file: each task returns its range, which is written in its place. */
+#include "launcher/jobs/array_file.h"
 #include "launcher/jobs/sample_table.h"
 #include "launcher/jobs/scribe.h"
 #include "proto/tokens.h"
@@ -24,6 +25,10 @@ struct output {
 
 static const struct sample *detail_of(const struct fc_run *run) {
     return (const struct sample *)run->job->detail;
+}
+
+static uint64_t offset_of_row(const struct sample *sample, uint64_t row) {
+    return HEADER_BYTES + row * fc_sample_row_bytes(&sample->table);
 }
 
 static void make_header(const struct sample *sample, char header[HEADER_BYTES]) {
@@ -67,7 +72,7 @@ static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall
     struct output *output = run->state;
     if (!output->scribe)
         output->scribe = fc_scribe_start(&output->draft, error);
-    uint64_t offset = HEADER_BYTES + task->first * fc_sample_row_bytes(&sample->table);
+    uint64_t offset = offset_of_row(sample, task->first);
     return output->scribe && fc_scribe_write(output->scribe, offset, result, error);
 }
 
@@ -79,16 +84,11 @@ static farcall_value *finish(struct fc_run *run, farcall_error **error) {
     if (!draft || !fc_draft_write(draft, 0, header, sizeof header, error) ||
         !fc_draft_publish(draft, error))
         return NULL;
-    farcall_value *file = farcall_value_map();
-    farcall_value *shape = farcall_value_list();
-    farcall_value_append(shape, farcall_value_uint(sample->table.samples.count));
-    if (sample->table.columns > 1)
-        farcall_value_append(shape, farcall_value_uint(sample->table.columns));
-    fc_put_text(file, "path", sample->path);
-    fc_put_text(file, "dtype", farcall_dtype_name(sample->table.dtype));
-    farcall_value_put(file, "shape", shape);
-    fc_put_count(file, "bytes",
-                 HEADER_BYTES + sample->table.samples.count * fc_sample_row_bytes(&sample->table));
+    const struct fc_sample_table *table = &sample->table;
+    const uint64_t shape[] = {table->samples.count, table->columns};
+    farcall_value *file =
+        fc_array_file_describe(sample->path, table->dtype, table->columns > 1 ? 2 : 1, shape);
+    fc_put_count(file, "bytes", offset_of_row(sample, table->samples.count));
     return fc_sample_table_reply(run->job, file);
 }
 
@@ -122,9 +122,8 @@ static bool resume(struct fc_run *run, struct fc_saved *saved, farcall_error **e
     struct fc_draft *draft = new_draft(run, error);
     if (!draft)
         return false;
-    bool is_open = fc_draft_open_lasting(
-        draft, sample->path, tag,
-        HEADER_BYTES + fc_ranges_end(saved->done) * fc_sample_row_bytes(&sample->table), error);
+    bool is_open = fc_draft_open_lasting(draft, sample->path, tag,
+                                         offset_of_row(sample, fc_ranges_end(saved->done)), error);
     if (!draft->is_kept)
         saved->state = NULL;
     return is_open;
@@ -159,10 +158,7 @@ static bool check_room(struct sample *sample, const char *path, const char *jour
     double bytes = HEADER_BYTES + (double)sample->table.samples.count *
                                       (double)fc_sample_row_bytes(&sample->table);
     bool has_begun = journal && bytes < 0x1p62 && fc_draft_has_lasted(path);
-    return fc_draft_check(path, has_begun ? 0 : bytes, sample->path, error) &&
-           (!journal || !fc_draft_is_named(journal, sample->path) ||
-            fc_fail(error, FARCALL_BAD_INPUT,
-                    "-o and --journal both name '%s'; give each a file of its own", path));
+    return fc_draft_check(path, has_begun ? 0 : bytes, journal, sample->path, error);
 }
 
 farcall_job *farcall_job_sample(const char *path, const farcall_options *options,
