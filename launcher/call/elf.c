@@ -5,14 +5,14 @@
 #include <elf.h>
 #include <string.h>
 
-static bool holds(const farcall_value *image, uint64_t offset, uint64_t size) {
+static bool has_range(const farcall_value *image, uint64_t offset, uint64_t size) {
     return offset <= image->size && size <= image->size - offset;
 }
 
 /* Copied, because a damaged file's offsets need not be aligned. */
-static bool fetch(const farcall_value *image, uint64_t table, uint64_t index, void *into,
-                  size_t size) {
-    return holds(image, table, (index + 1) * size) &&
+static bool copy_entry(const farcall_value *image, uint64_t table, uint64_t index, void *into,
+                       size_t size) {
+    return has_range(image, table, (index + 1) * size) &&
            memcpy(into, image->data + table + index * size, size);
 }
 
@@ -21,7 +21,7 @@ static const char *what_else_it_is(const farcall_value *image, Elf64_Ehdr *heade
         return "empty";
     if (fc_starts_with(image->data, "!<arch>\n"))
         return "a static archive";
-    if (!fc_starts_with(image->data, ELFMAG) || !fetch(image, 0, 0, header, sizeof *header))
+    if (!fc_starts_with(image->data, ELFMAG) || !copy_entry(image, 0, 0, header, sizeof *header))
         return "not compiled code for Linux";
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
         return "not for a 64-bit little-endian processor";
@@ -34,22 +34,22 @@ static const char *what_else_it_is(const farcall_value *image, Elf64_Ehdr *heade
 static bool has_all_segments(const farcall_value *image, const Elf64_Ehdr *header) {
     Elf64_Phdr segment;
     for (size_t i = 0; i < header->e_phnum; i++)
-        if (!fetch(image, header->e_phoff, i, &segment, sizeof segment) ||
-            (segment.p_type == PT_LOAD && !holds(image, segment.p_offset, segment.p_filesz)))
+        if (!copy_entry(image, header->e_phoff, i, &segment, sizeof segment) ||
+            (segment.p_type == PT_LOAD && !has_range(image, segment.p_offset, segment.p_filesz)))
             return false;
     return true;
 }
 
 static bool find_symbols(const farcall_value *image, const Elf64_Ehdr *header, Elf64_Shdr *symbols,
                          Elf64_Shdr *names) {
-    if (!holds(image, header->e_shoff, header->e_shnum * sizeof *symbols))
+    if (!has_range(image, header->e_shoff, header->e_shnum * sizeof *symbols))
         return false;
     for (size_t i = 0; i < header->e_shnum; i++)
-        if (fetch(image, header->e_shoff, i, symbols, sizeof *symbols) &&
+        if (copy_entry(image, header->e_shoff, i, symbols, sizeof *symbols) &&
             symbols->sh_type == SHT_DYNSYM)
-            return fetch(image, header->e_shoff, symbols->sh_link, names, sizeof *names) &&
-                   holds(image, symbols->sh_offset, symbols->sh_size) &&
-                   holds(image, names->sh_offset, names->sh_size);
+            return copy_entry(image, header->e_shoff, symbols->sh_link, names, sizeof *names) &&
+                   has_range(image, symbols->sh_offset, symbols->sh_size) &&
+                   has_range(image, names->sh_offset, names->sh_size);
     return false;
 }
 

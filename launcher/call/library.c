@@ -42,7 +42,7 @@ static struct {
     } burst;
 } memory = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void release(struct library *library) {
+static void release_library(struct library *library) {
     farcall_value_free(library->assets);
     farcall_value_free(library->targets);
     *library = (struct library){0};
@@ -52,7 +52,7 @@ __attribute__((destructor)) static void forget_all(void) {
     if (pthread_mutex_trylock(&memory.lock))
         return;
     for (size_t i = 0; i < REMEMBERED; i++)
-        release(&memory.libraries[i]);
+        release_library(&memory.libraries[i]);
     pthread_mutex_unlock(&memory.lock);
 }
 
@@ -119,8 +119,8 @@ static farcall_value *read_image(const char *path, struct library *library, farc
     return image;
 }
 
-static void describe(struct library *library, const char *path, const farcall_value *image,
-                     const farcall_value *symbols) {
+static void describe_library(struct library *library, const char *path, const farcall_value *image,
+                             const farcall_value *symbols) {
     char *full_path = realpath(path, NULL);
     library->assets =
         fc_list_of_one(fc_asset_new(FC_ASSET_LIBRARY, image, full_path ? full_path : path));
@@ -138,12 +138,12 @@ static bool read_library(const char *path, struct library *library, farcall_erro
     farcall_value *image = read_image(path, library, error);
     farcall_value *symbols = image ? fc_elf_prepare(image, path, error) : NULL;
     if (is_whole(symbols))
-        describe(library, path, image, symbols);
+        describe_library(library, path, image, symbols);
     farcall_value_free(symbols);
     farcall_value_free(image);
     if (is_whole(library->assets) && is_whole(library->targets))
         return true;
-    release(library);
+    release_library(library);
     return fc_fail(error, FARCALL_NO_MEMORY, "out of memory while reading %s", path);
 }
 
@@ -161,12 +161,12 @@ static struct library *read_and_remember(const char *path, farcall_error **error
         slot++;
     if (slot == REMEMBERED)
         slot = memory.oldest++ % REMEMBERED;
-    release(&memory.libraries[slot]);
+    release_library(&memory.libraries[slot]);
     memory.libraries[slot] = library;
     return &memory.libraries[slot];
 }
 
-static struct library *recall(const struct stat *version) {
+static struct library *recall_library(const struct stat *version) {
     for (struct library *at = memory.libraries; at < memory.libraries + REMEMBERED; at++)
         if (at->is_settled && is_same_version(&at->version, version))
             return at;
@@ -175,7 +175,7 @@ static struct library *recall(const struct stat *version) {
 
 /* A stat costs more than all the rest of a short call. So when jobs for one path come faster than
  * any build could, the last answer serves for what is left of their millisecond. */
-static const struct stat *look_at(const char *path) {
+static const struct stat *look_at_file(const char *path) {
     double now = fc_now();
     if (now - memory.burst.began > BURST_SECONDS || strcmp(path, memory.burst.path) != 0) {
         snprintf(memory.burst.path, sizeof memory.burst.path, "%s", path);
@@ -191,8 +191,8 @@ static const struct stat *look_at(const char *path) {
 bool fc_library_resolve(const char *path, const char *function, farcall_value **assets,
                         farcall_value **target, farcall_error **error) {
     pthread_mutex_lock(&memory.lock);
-    const struct stat *version = look_at(path);
-    struct library *library = version ? recall(version) : NULL;
+    const struct stat *version = look_at_file(path);
+    struct library *library = version ? recall_library(version) : NULL;
     if (!library)
         library = read_and_remember(path, error);
     *target =

@@ -47,8 +47,8 @@ static bool fits_a_message(const farcall_value *arguments, farcall_error **error
     return fits;
 }
 
-static bool check(const char *library, const char *function, const farcall_value *arguments,
-                  farcall_error **error) {
+static bool check_call(const char *library, const char *function, const farcall_value *arguments,
+                       farcall_error **error) {
     if (!library || !function || !*library || !*function)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "a call needs a library and a function, as in ./libfit.so:fit");
@@ -88,7 +88,7 @@ farcall_job *farcall_job_call(const char *library, const char *function,
                                             .spec_for_named_pool = add_caller,
                                             .identify = identify};
     farcall_value *assets, *target;
-    if (!check(library, function, arguments, error))
+    if (!check_call(library, function, arguments, error))
         return NULL;
     if (fc_is_script(library))
         return fc_script_job(library, function, arguments, options, error);

@@ -42,8 +42,8 @@ const farcall_value *fc_operation_name(enum fc_operation operation) {
     return table[operation].name;
 }
 
-static bool add(struct fc_operations *operations, const char *name, size_t length,
-                farcall_error **error) {
+static bool add_operation(struct fc_operations *operations, const char *name, size_t length,
+                          farcall_error **error) {
     for (int i = 0; i < FC_OPERATIONS; i++) {
         if (table[i].name->size == length && memcmp(table[i].name->data, name, length) == 0) {
             if (!fc_operations_have(operations, i))
@@ -91,7 +91,7 @@ bool fc_operations_read(struct fc_operations *operations, const char *list,
     const char *bins = fc_option_text(options, FC_OPT_BINS);
     *operations = (struct fc_operations){.are_plain = true};
     for (const char *at = list ? list : ""; *(at += strspn(at, ", ")); at += strcspn(at, ", "))
-        if (!add(operations, at, strcspn(at, ", "), error))
+        if (!add_operation(operations, at, strcspn(at, ", "), error))
             return false;
     if (!operations->count)
         return fc_fail(error, FARCALL_BAD_INPUT,

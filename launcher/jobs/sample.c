@@ -1,7 +1,7 @@
 /* Samples into a NumPy file: each task returns its range, which is written in its place. */
 #include "launcher/jobs/array_file.h"
+#include "launcher/jobs/draft_writer.h"
 #include "launcher/jobs/sample_table.h"
-#include "launcher/jobs/scribe.h"
 #include "proto/tokens.h"
 
 #include <inttypes.h>
@@ -20,7 +20,7 @@ struct sample {
 
 struct output {
     struct fc_draft draft;
-    struct fc_scribe *scribe; /* once the first piece has come */
+    struct fc_draft_writer *writer; /* once the first piece has come */
 };
 
 static const struct sample *detail_of(const struct fc_run *run) {
@@ -56,7 +56,8 @@ static struct fc_draft *new_draft(struct fc_run *run, farcall_error **error) {
 /* NULL if a piece could not be written. */
 static struct fc_draft *written_draft(struct fc_run *run, farcall_error **error) {
     struct output *output = run->state;
-    return !output->scribe || fc_scribe_catch_up(output->scribe, error) ? &output->draft : NULL;
+    return !output->writer || fc_draft_writer_catch_up(output->writer, error) ? &output->draft
+                                                                              : NULL;
 }
 
 static bool begin(struct fc_run *run, farcall_error **error) {
@@ -70,10 +71,10 @@ static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall
     if (!fc_sample_table_check(&sample->table, task, result, error))
         return false;
     struct output *output = run->state;
-    if (!output->scribe)
-        output->scribe = fc_scribe_start(&output->draft, error);
+    if (!output->writer)
+        output->writer = fc_draft_writer_start(&output->draft, error);
     uint64_t offset = offset_of_row(sample, task->first);
-    return output->scribe && fc_scribe_write(output->scribe, offset, result, error);
+    return output->writer && fc_draft_writer_add(output->writer, offset, result, error);
 }
 
 static farcall_value *finish(struct fc_run *run, farcall_error **error) {
@@ -94,7 +95,7 @@ static farcall_value *finish(struct fc_run *run, farcall_error **error) {
 
 static void end(struct fc_run *run) {
     struct output *output = run->state;
-    fc_scribe_end(output->scribe);
+    fc_draft_writer_end(output->writer);
     fc_draft_close(&output->draft);
     free(output);
 }

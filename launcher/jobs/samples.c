@@ -151,7 +151,7 @@ farcall_job *fc_samples_job(const struct fc_job_kind *kind, struct fc_sample_sou
 }
 
 /* Never 0. Two that are equal by chance only make a guess of the scheduler's wrong. */
-static uint64_t mix(uint64_t hash, uint64_t word) {
+static uint64_t mix_word(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * 0x9E3779B97F4A7C15;
     return (hash ^ hash >> 29) | UINT64_C(1) << 63;
 }
@@ -161,18 +161,19 @@ void fc_samples_plan_whole(const struct fc_samples *samples, unsigned wants, uin
     if (samples->engine != FC_FUSED)
         return;
     const char *source = fc_spec_source(job->spec);
-    uint64_t work = mix(mix(mix(0, wants), samples->stream.dist), samples->stream.dtype);
+    uint64_t work =
+        mix_word(mix_word(mix_word(0, wants), samples->stream.dist), samples->stream.dtype);
     for (const char *at = source; at && *at; at++)
-        work = mix(work, (uint8_t)*at);
+        work = mix_word(work, (uint8_t)*at);
     for (size_t k = 0; job->assets && k < job->assets->count; k++)
-        work = mix(work, fc_value_weight(job->assets->items[k]));
+        work = mix_word(work, fc_value_weight(job->assets->items[k]));
     /* Counts within a factor of two are alike enough. */
-    job->plan.duration_key = mix(work, (uint64_t)__builtin_clzll(samples->count));
+    job->plan.duration_key = mix_word(work, (uint64_t)__builtin_clzll(samples->count));
     size_t params = farcall_value_length(fc_spec_param_array(job->spec));
     job->plan.launch_size = source ? fc_most_points(params, bin_count) : 1;
     if (job->plan.launch_size > 1)
-        job->plan.launch_key =
-            mix(mix(mix(work, samples->count), samples->offset), samples->stream.seed);
+        job->plan.launch_key = mix_word(mix_word(mix_word(work, samples->count), samples->offset),
+                                        samples->stream.seed);
 }
 
 /* Without its #line marks, since the name by which a kernel's file was reached changes nothing. */

@@ -17,7 +17,7 @@ struct compilation {
     int files[2]; /* its input and output, in memory */
 };
 
-static void release(struct compilation *compilation) {
+static void free_compilation(struct compilation *compilation) {
     for (int k = 0; k < 2; k++)
         if (compilation->files[k] >= 0)
             close(compilation->files[k]);
@@ -51,7 +51,7 @@ static void on_ended(void *context, const char *message, int status) {
                      "%s", message);
     farcall_value *bytes = error ? NULL : read_output(compilation->files[1], &error);
     struct fc_compile_task task = compilation->task;
-    release(compilation);
+    free_compilation(compilation);
     task.ended(task.context, bytes, error);
 }
 
@@ -94,7 +94,7 @@ struct fc_child *fc_compiler_start(uv_loop_t *loop, const struct fc_words *envir
     if (!child)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     if (!child && compilation)
-        release(compilation);
+        free_compilation(compilation);
     fc_words_release(&command);
     free(program);
     return child;

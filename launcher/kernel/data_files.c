@@ -37,7 +37,7 @@ static bool read_version(const char *path, farcall_dtype dtype, struct version *
     return time(NULL) > file.st_ctim.tv_sec + SETTLING_SECONDS;
 }
 
-static farcall_value *recall(const struct version *version) {
+static farcall_value *recall_asset(const struct version *version) {
     for (size_t i = 0; i < REMEMBERED; i++)
         if (memory.assets[i] && memcmp(&memory.versions[i], version, sizeof *version) == 0)
             return fc_value_share(memory.assets[i]);
@@ -58,7 +58,7 @@ static void forget_idle(size_t most_bytes) {
     }
 }
 
-static void remember(const struct version *version, const farcall_value *asset) {
+static void remember_asset(const struct version *version, const farcall_value *asset) {
     size_t slot = memory.oldest;
     memory.oldest = (slot + 1) % REMEMBERED;
     farcall_value_free(memory.assets[slot]);
@@ -78,7 +78,7 @@ farcall_value *fc_data_file_load(const char *path, farcall_dtype dtype, farcall_
     struct version version;
     bool is_settled = read_version(path, dtype, &version);
     pthread_mutex_lock(&memory.lock);
-    farcall_value *asset = is_settled ? recall(&version) : NULL;
+    farcall_value *asset = is_settled ? recall_asset(&version) : NULL;
     forget_idle(MOST_IDLE_BYTES);
     pthread_mutex_unlock(&memory.lock);
     if (asset)
@@ -89,7 +89,7 @@ farcall_value *fc_data_file_load(const char *path, farcall_dtype dtype, farcall_
     farcall_value_free(array);
     if (asset && is_settled) {
         pthread_mutex_lock(&memory.lock);
-        remember(&version, asset);
+        remember_asset(&version, asset);
         pthread_mutex_unlock(&memory.lock);
     }
     return asset;

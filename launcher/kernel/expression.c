@@ -186,7 +186,7 @@ static bool note_token(struct reading *reading, const struct place *place) {
 
 /* 1/2 is a half. The index is a double, but for the operators that take only integers. An array
  * takes any number as its index, and x[k] is x.at[k]. */
-static const char *translate(const struct place *place) {
+static const char *translate_token(const struct place *place) {
     struct fc_span token = place->token.span;
     if (is_generator(place))
         return "fc_rng";
@@ -209,7 +209,7 @@ static bool read_tokens(struct reading *reading, const char *expression) {
         if (!note_token(reading, &place) || !note_comparison(reading, token, before))
             return false;
         fc_buffer_printf(&reading->body, "%s", token.text > before.text + before.size ? " " : "");
-        const char *translation = translate(&place);
+        const char *translation = translate_token(&place);
         if (translation)
             fc_buffer_add_text(&reading->body, translation);
         else

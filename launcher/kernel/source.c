@@ -36,7 +36,7 @@ struct place {
     bool is_once;
 };
 
-static bool gather(struct gathering *gathering, FILE *file, const char *path);
+static bool gather_file(struct gathering *gathering, FILE *file, const char *path);
 
 static void add_quoted(struct fc_buffer *source, const char *text) {
     fc_buffer_add_text(source, "\"");
@@ -65,7 +65,8 @@ static void add_refusal(struct fc_buffer *source, const char *path, bool is_loca
     add_quoted(source, words);
 }
 
-static bool include(struct gathering *gathering, const struct place *place, struct fc_span target) {
+static bool include_file(struct gathering *gathering, const struct place *place,
+                         struct fc_span target) {
     bool is_local = *target.text == '"', is_named = is_local || *target.text == '<';
     struct fc_span name = {target.text + is_named, (int)strcspn(target.text + is_named, "\">\n")};
     const char *slash = strrchr(place->path, '/');
@@ -74,7 +75,7 @@ static bool include(struct gathering *gathering, const struct place *place, stru
     snprintf(path, sizeof path, "%.*s%.*s", folder, place->path, FC_SPAN_PARTS(name));
     FILE *file = is_local ? fopen(path, "rbe") : NULL;
     if (file)
-        return gather(gathering, file, path);
+        return gather_file(gathering, file, path);
     if (!fc_span_is_among(name, PROVIDED_HEADERS))
         add_refusal(&gathering->source, path, is_local, errno);
     return true;
@@ -91,7 +92,7 @@ static bool add_line(struct gathering *gathering, struct place *place, struct fc
     struct fc_span directive = *start == '#' ? word_at(start + 1) : (struct fc_span){start, 0};
     struct fc_span rest = word_at(directive.text + directive.size);
     if (fc_span_is(directive, "include")) {
-        if (!include(gathering, place, rest))
+        if (!include_file(gathering, place, rest))
             return false;
     } else if (fc_span_is(directive, "pragma") && fc_span_is(rest, "once") && !place->is_once) {
         fc_buffer_printf(&gathering->source, "#ifndef FC_ONCE_%zu\n#define FC_ONCE_%zu\n",
@@ -127,7 +128,7 @@ static bool add_lines(struct gathering *gathering, struct place place, const cha
 }
 
 /* The file's number, or MAX_FILES if there is no room for another. */
-static size_t identify(struct gathering *gathering, FILE *file) {
+static size_t number_file(struct gathering *gathering, FILE *file) {
     struct stat status = {0};
     fstat(fileno(file), &status);
     size_t k = 0;
@@ -141,8 +142,8 @@ static size_t identify(struct gathering *gathering, FILE *file) {
 }
 
 /* Closes the file. One that includes itself, however indirectly, is taken to have a guard. */
-static bool gather(struct gathering *gathering, FILE *file, const char *path) {
-    size_t number = identify(gathering, file);
+static bool gather_file(struct gathering *gathering, FILE *file, const char *path) {
+    size_t number = number_file(gathering, file);
     char *text = fc_read_c_text(file, path, gathering->error);
     fclose(file);
     bool done = text && (number < MAX_FILES ||
@@ -165,7 +166,7 @@ static char *read_source(FILE *file, const char *path, farcall_error **error) {
         return NULL;
     }
     struct gathering gathering = {.error = error};
-    char *source = gather(&gathering, file, path) ? fc_buffer_take(&gathering.source) : NULL;
+    char *source = gather_file(&gathering, file, path) ? fc_buffer_take(&gathering.source) : NULL;
     if (!source)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     fc_buffer_release(&gathering.source);

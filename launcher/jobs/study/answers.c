@@ -30,7 +30,7 @@ farcall_value *fc_study_array(farcall_dtype dtype, uint64_t before, const struct
 }
 
 /* Takes over an array. One with no axis becomes its number. */
-static farcall_value *simplify(farcall_value *array) {
+static farcall_value *unwrap_scalar(farcall_value *array) {
     if (!array || array->rank)
         return array;
     const void *data = array->data;
@@ -72,7 +72,7 @@ static farcall_value *answer_reals(const struct subject *subject, enum fc_operat
     for (unsigned level = 0; numbers && level < levels; level++)
         for (uint32_t k = 0; k < subject->shape->size; k++)
             *numbers++ = find_real(subject, operation, level, k);
-    return simplify(array);
+    return unwrap_scalar(array);
 }
 
 static farcall_value *answer_indices(const struct subject *subject, enum fc_operation operation) {
@@ -81,7 +81,7 @@ static farcall_value *answer_indices(const struct subject *subject, enum fc_oper
     for (uint32_t k = 0; indices && k < subject->shape->size; k++)
         indices[k] = operation == FC_OP_ARGMIN ? subject->statistics[k].argmin
                                                : subject->statistics[k].argmax;
-    return simplify(array);
+    return unwrap_scalar(array);
 }
 
 static farcall_value *count_skipped(const struct subject *subject) {
@@ -89,7 +89,7 @@ static farcall_value *count_skipped(const struct subject *subject) {
     uint64_t *counts = data_of(array);
     for (uint32_t k = 0; counts && k < subject->shape->size; k++)
         counts[k] = subject->findings.measured->count - subject->summaries[k].count;
-    return simplify(array);
+    return unwrap_scalar(array);
 }
 
 static farcall_value *answer_histograms(const struct fc_shape *shape, const struct fc_bins *bins,
@@ -134,8 +134,8 @@ static farcall_value *answer_controlled(const struct subject *subject) {
         ((double *)data_of(errors))[k] = estimate.standard_error;
     }
     farcall_value *map = farcall_value_map();
-    farcall_value_put(map, "mean", simplify(means));
-    farcall_value_put(map, "stderr", simplify(errors));
+    farcall_value_put(map, "mean", unwrap_scalar(means));
+    farcall_value_put(map, "stderr", unwrap_scalar(errors));
     return map;
 }
 

@@ -54,7 +54,7 @@ struct position {
     double fraction;
 };
 
-static struct position locate(double level, uint64_t count) {
+static struct position locate_level(double level, uint64_t count) {
     double place = (double)(count - 1) * level;
     struct position position = {MIN((uint64_t)place, count - 1), 0, place - floor(place)};
     position.upper = MIN(position.lower + (position.fraction > 0), count - 1);
@@ -138,7 +138,7 @@ static void list_ranks(const struct fc_study *study, uint64_t count, struct sear
     size_t levels = count_searches_of_column(study) / 2;
     for (size_t k = 0; k < levels; k++) {
         struct position position =
-            locate(k < study->levels.count ? study->levels.items[k] : 0.5, count);
+            locate_level(k < study->levels.count ? study->levels.items[k] : 0.5, count);
         searches[2 * k].rank = position.lower;
         searches[2 * k + 1].rank = position.upper;
     }
@@ -241,8 +241,8 @@ static void pick_from_equal(struct search *search, const struct fc_summary *insi
 }
 
 /* False if the bins do not hold the rank. */
-static bool narrow(struct search *search, const struct fc_measure *measure,
-                   const struct fc_summary *counts, const struct fc_summary *inside) {
+static bool narrow_search(struct search *search, const struct fc_measure *measure,
+                          const struct fc_summary *counts, const struct fc_summary *inside) {
     struct interval *interval = &search->interval;
     uint64_t bin = 0, last_in_bin = ((uint64_t)1 << measure->key_shift) - 1;
     while (bin < counts->bin_count && interval->below + counts->bins[bin] <= search->rank)
@@ -257,8 +257,8 @@ static bool narrow(struct search *search, const struct fc_measure *measure,
     return interval->least_key <= interval->most_key;
 }
 
-static bool advance(const struct fc_study *study, struct search *search,
-                    const struct fc_measures *measures, const struct fc_measured *measured) {
+static bool advance_search(const struct fc_study *study, struct search *search,
+                           const struct fc_measures *measures, const struct fc_measured *measured) {
     const struct fc_measure *measure = &measures->items[search->first_measure];
     const struct fc_summary *found = &measured->summaries[search->first_measure];
     const struct fc_summary *above = fc_study_asks(study, FC_OP_TAILMEAN) ? &found[ABOVE] : NULL;
@@ -268,7 +268,7 @@ static bool advance(const struct fc_study *study, struct search *search,
     if (found[INSIDE].min == found[INSIDE].max)
         pick_from_equal(search, &found[INSIDE], above);
     else if (measure->kind != FC_MEASURE_KEEP)
-        return narrow(search, measure, &found[KEPT_OR_BINS], &found[INSIDE]);
+        return narrow_search(search, measure, &found[KEPT_OR_BINS], &found[INSIDE]);
     else if (kept->size / sizeof(double) == search->interval.inside)
         pick_from_sorted(search, kept, above);
     return search->is_done;
@@ -281,7 +281,7 @@ bool fc_quantiles_learn(struct fc_quantiles *quantiles, const struct fc_measures
     for (size_t k = 0; k < quantiles->count; k++) {
         struct search *search = &quantiles->searches[k];
         if (search->first_measure != NOT_IN_PASS &&
-            !advance(quantiles->study, search, measures, measured))
+            !advance_search(quantiles->study, search, measures, measured))
             return fc_fail(error, FARCALL_TASK_FAILED, FC_SAMPLES_CHANGED);
     }
     return true;
@@ -304,7 +304,7 @@ static const struct search *find_rank(const struct search *searches, size_t coun
 static struct bracket find_bracket(const struct fc_quantiles *quantiles, uint32_t column,
                                    double level) {
     const struct search *searches = quantiles->searches + column * quantiles->each;
-    struct position position = locate(level, MAX(quantiles->columns[column].count, 1));
+    struct position position = locate_level(level, MAX(quantiles->columns[column].count, 1));
     return (struct bracket){find_rank(searches, quantiles->each, position.lower),
                             find_rank(searches, quantiles->each, position.upper),
                             position.fraction};
