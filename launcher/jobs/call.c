@@ -7,13 +7,12 @@
 #include <limits.h>
 #include <string.h>
 
-/* Calls of one function in one build are taken to last about as long as each other. */
+/* Calls of one function in one build are taken to last about as long as each other. The key
+ * is never 0. */
 static uint64_t duration_key_of(const farcall_value *target) {
-    uint64_t duration_key;
-    memcpy(&duration_key, target->data, sizeof duration_key); /* of the build's hash */
-    for (size_t i = FC_HASH_BYTES; i < target->size; i++)
-        duration_key = 31 * duration_key + (uint8_t)target->data[i];
-    return duration_key ? duration_key : 1;
+    uint64_t build;
+    memcpy(&build, target->data, sizeof build);
+    return (build ^ fc_duration_key_of(target->data + FC_HASH_BYTES)) | UINT64_C(1) << 63;
 }
 
 static size_t count_values(const farcall_value *value) {
@@ -68,8 +67,8 @@ static void identify(const farcall_job *job, farcall_value *identity) {
 
 static farcall_value *add_caller(const farcall_value *given, uint64_t process,
                                  const farcall_value *directory, unsigned umask) {
-    const farcall_value *target = farcall_value_at(given, 0),
-                        *arguments = farcall_value_at(given, 1);
+    const farcall_value *target = farcall_value_at(given, FC_CALL_TARGET);
+    const farcall_value *arguments = farcall_value_at(given, FC_CALL_ARGUMENTS);
     farcall_value *spec = fc_list_with_room(FC_CALL_UMASK + 1);
     farcall_value_append(spec, fc_value_share(target ? target : given));
     farcall_value_append(spec, arguments ? fc_value_share(arguments) : farcall_value_nil());
@@ -131,8 +130,7 @@ static farcall_value *load_arrays(const farcall_value *arguments, farcall_error 
 
 static bool names_files(const farcall_value *arguments) {
     for (size_t i = 0; arguments && i < arguments->count; i++)
-        if (arguments->items[i]->type == FARCALL_MAP &&
-            farcall_value_get(arguments->items[i], "$npy"))
+        if (farcall_value_get(arguments->items[i], "$npy"))
             return true;
     return false;
 }

@@ -174,9 +174,8 @@ static farcall_job *make_command_in(const char *folder, size_t count, const char
         fc_job_entitle(job, arguments[i]);
     job->assets = environment;
     job->plan.duration_key = fc_duration_key_of(arguments[0]);
-    job->plan.timeout += job->plan.timeout > 0
-                             ? TIMEOUT_MARGIN_SECONDS + fc_option_real(options, FC_OPT_KILL_AFTER)
-                             : 0;
+    if (job->plan.timeout > 0)
+        job->plan.timeout += TIMEOUT_MARGIN_SECONDS + job->plan.kill_after;
     return job;
 }
 

@@ -20,15 +20,14 @@
 
 static bool check_shape(const struct fc_stream *stream, const farcall_options *options,
                         farcall_error **error) {
-    const char *given = fc_option_text(options, FC_OPT_MEAN)     ? "mean"
-                        : fc_option_text(options, FC_OPT_STDDEV) ? "stddev"
-                                                                 : NULL;
+    bool has_mean = fc_option_has(options, FC_OPT_MEAN);
     if (fc_option_text(options, FC_OPT_KERNEL) || fc_option_text(options, FC_OPT_SOURCE) ||
         fc_option_text(options, FC_OPT_EXPR))
         return true; /* fc_kernel_attach refuses what shapes a stream */
-    if (given && stream->dist == FC_UNIFORM)
+    if ((has_mean || fc_option_has(options, FC_OPT_STDDEV)) && stream->dist == FC_UNIFORM)
         return fc_fail(error, FARCALL_BAD_INPUT,
-                       "--%s does not apply to the uniform distribution; add --dist normal", given);
+                       "--%s does not apply to the uniform distribution; add --dist normal",
+                       has_mean ? "mean" : "stddev");
     if (stream->stddev < 0)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "--stddev '%s' cannot be negative; did you mean %g?",
@@ -42,9 +41,9 @@ static bool check_shape(const struct fc_stream *stream, const farcall_options *o
 static bool read_engine(enum fc_engine *engine, const farcall_options *options,
                         farcall_error **error) {
     bool is_xorwow = fc_option_is(options, FC_OPT_GENERATOR, "xorwow");
-    *engine = is_xorwow                                        ? FC_CURAND_XORWOW
-              : fc_option_is(options, FC_OPT_ENGINE, "curand") ? FC_CURAND_PHILOX
-                                                               : FC_FUSED;
+    *engine = fc_option_is(options, FC_OPT_ENGINE, "curand") ? FC_CURAND_PHILOX : FC_FUSED;
+    if (is_xorwow)
+        *engine = FC_CURAND_XORWOW;
     return !is_xorwow || !fc_option_is(options, FC_OPT_ENGINE, "fused") ||
            fc_fail(error, FARCALL_BAD_INPUT,
                    "--engine fused has only Philox; for --generator xorwow use --engine curand");

@@ -11,7 +11,7 @@
 #include <string.h>
 
 struct axis {
-    char name[2 * FC_NAME_BYTES];
+    char name[FC_PARAM_NAME_BYTES];
     struct fc_series series;
     size_t param;  /* its place among the kernel's parameters */
     size_t stride; /* points from one value to the next */
@@ -36,16 +36,10 @@ void farcall_sweep_free(farcall_sweep *sweep) {
     free(sweep);
 }
 
-static bool read_name(const struct fc_setting *setting, char name[2 * FC_NAME_BYTES]) {
-    const char *text = setting->text + strspn(setting->text, " ");
-    snprintf(name, (size_t)2 * FC_NAME_BYTES, "%.*s", (int)strcspn(text, " ="), text);
-    return setting->option->id == FC_OPT_PARAM;
-}
-
 static bool is_overridden(const farcall_options *options, size_t position, const char *name) {
-    char later[2 * FC_NAME_BYTES];
+    char later[FC_PARAM_NAME_BYTES];
     for (size_t i = position + 1; i < options->count; i++)
-        if (read_name(options->settings[i], later) && strcmp(name, later) == 0)
+        if (fc_param_name(options->settings[i], later) && strcmp(name, later) == 0)
             return true;
     return false;
 }
@@ -68,8 +62,8 @@ static bool take_axes(farcall_sweep *sweep, const farcall_options *options, farc
             fc_options_remove_at(single, i);
     for (size_t i = 0; options && i < options->count; i++) {
         const struct fc_setting *setting = options->settings[i];
-        char name[2 * FC_NAME_BYTES], zero[sizeof name + 3];
-        if (!read_name(setting, name))
+        char name[FC_PARAM_NAME_BYTES], zero[sizeof name + 3];
+        if (!fc_param_name(setting, name))
             continue;
         const char *values = strchr(setting->text, '=') + 1;
         bool is_series = fc_is_series(values);

@@ -34,21 +34,32 @@ static farcall_value *read_output(int file, farcall_error **error) {
     return NULL;
 }
 
-/* Where the library's host has reaped the child, only its silence tells of success. */
-static void on_ended(void *context, const char *message, int status) {
-    struct compilation *compilation = context;
-    int code = status < 0 ? *message != '\0' : WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-    farcall_error *error = NULL;
-    if (code < 0)
-        fc_error_set(&error, FARCALL_TASK_FAILED,
+/* The reverse of farcall_status_exit_code, for the statuses that a compiler gives. */
+static farcall_status status_of_exit_code(int code) {
+    if (code == farcall_status_exit_code(FARCALL_BAD_INPUT))
+        return FARCALL_BAD_INPUT;
+    if (code == farcall_status_exit_code(FARCALL_LAUNCH_FAILED))
+        return FARCALL_LAUNCH_FAILED;
+    return FARCALL_TASK_FAILED;
+}
+
+static void explain_ending(const char *message, int status, farcall_error **error) {
+    if (status < 0) { /* the library's host has reaped it, so only its silence tells of success */
+        if (*message)
+            fc_error_set(error, FARCALL_TASK_FAILED, "%s", message);
+    } else if (!WIFEXITED(status)) {
+        fc_error_set(error, FARCALL_TASK_FAILED,
                      "the compiler crashed or ran out of time or memory (%s). %s",
                      strsignal(WTERMSIG(status)), message);
-    else if (code)
-        fc_error_set(&error,
-                     code == 2   ? FARCALL_BAD_INPUT
-                     : code == 3 ? FARCALL_LAUNCH_FAILED
-                                 : FARCALL_TASK_FAILED,
-                     "%s", message);
+    } else if (WEXITSTATUS(status)) {
+        fc_error_set(error, status_of_exit_code(WEXITSTATUS(status)), "%s", message);
+    }
+}
+
+static void on_ended(void *context, const char *message, int status) {
+    struct compilation *compilation = context;
+    farcall_error *error = NULL;
+    explain_ending(message, status, &error);
     farcall_value *bytes = error ? NULL : read_output(compilation->files[1], &error);
     struct fc_compile_task task = compilation->task;
     free_compilation(compilation);

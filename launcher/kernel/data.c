@@ -5,6 +5,7 @@
 #include "launcher/kernel/names.h"
 #include "launcher/options/statistics.h"
 #include "proto/asset.h"
+#include "proto/support/array.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -128,8 +129,7 @@ farcall_value *fc_data_load(const farcall_options *options, const struct fc_sign
 
 farcall_value *fc_data_describe(const farcall_value *assets) {
     farcall_value *data = farcall_value_list();
-    for (size_t k = 0; k < farcall_value_length(assets); k++) {
-        const farcall_value *asset = farcall_value_at(assets, k);
+    FC_EACH (asset, assets) {
         const farcall_value *array = farcall_value_at(asset, FC_ASSET_CONTENTS);
         farcall_value *item = farcall_value_list();
         farcall_value_append(item, fc_value_share(farcall_value_at(asset, FC_ASSET_HASH)));

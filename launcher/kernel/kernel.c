@@ -34,17 +34,23 @@ static bool check_given(const bool *given, const struct fc_names *params, const 
     return !missing;
 }
 
+bool fc_param_name(const struct fc_setting *setting, char name[FC_PARAM_NAME_BYTES]) {
+    if (setting->option->id != FC_OPT_PARAM)
+        return false;
+    const char *text = setting->text + strspn(setting->text, " ");
+    snprintf(name, FC_PARAM_NAME_BYTES, "%.*s", (int)strcspn(text, " ="), text);
+    return true;
+}
+
 /* Of two values for one name the later counts, as with other options. */
 static bool read_params(const farcall_options *options, const struct fc_names *params,
                         const char *kernel, double *values, farcall_error **error) {
     bool given[FC_MAX_PARAMS] = {0};
     for (size_t i = 0; i < options->count; i++) {
         const char *text = options->settings[i]->text;
-        if (options->settings[i]->option->id != FC_OPT_PARAM)
+        char name[FC_PARAM_NAME_BYTES];
+        if (!fc_param_name(options->settings[i], name))
             continue;
-        char name[2 * FC_NAME_BYTES];
-        text += strspn(text, " ");
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(text, " ="), text);
         int k = fc_names_find(params, name);
         if (k < 0)
             return fc_refuse_name("parameter", name, params, kernel, error);

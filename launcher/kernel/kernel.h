@@ -24,6 +24,12 @@ struct fc_sample_source {
     struct fc_signature signature; /* unset for a stream */
 };
 
+/* Room for a name that is too long for a kernel, so that it is not cut down to one that it has. */
+#define FC_PARAM_NAME_BYTES ((size_t)2 * FC_NAME_BYTES)
+
+/* False if the setting is no --param. */
+bool fc_param_name(const struct fc_setting *setting, char name[FC_PARAM_NAME_BYTES]);
+
 /* Reads the kernel, if the options name one, and has this host's compiler look it over. Turns the
  * stream's spec into the kernel's. Even after a failure the spec and assets are the caller's. */
 bool fc_kernel_attach(struct fc_sample_source *made, const farcall_options *options,

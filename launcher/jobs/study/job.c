@@ -2,6 +2,7 @@
 #include "launcher/jobs/study/quantiles.h"
 
 #include "proto/sampling.h"
+#include "proto/support/array.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -203,8 +204,8 @@ static farcall_value *save(struct fc_run *run, int *data_file) {
     if (!state->saved_first)
         state->saved_first = save_pass(state->first, NULL);
     farcall_value *passes = fc_list_of_one(fc_value_share(state->saved_first));
-    for (size_t k = 0; k < farcall_value_length(state->saved_laters); k++)
-        farcall_value_append(passes, fc_value_share(farcall_value_at(state->saved_laters, k)));
+    FC_EACH (pass, state->saved_laters)
+        farcall_value_append(passes, fc_value_share(pass));
     farcall_value_append(passes, save_pass(state->later, &state->later_measures));
     return passes;
 }
