@@ -18,14 +18,22 @@
 /* A shift is two tokens here. */
 #define INTEGER_OPERATORS "% & |"
 
+#define MOST_GROUPS 64
+
+/* What stands in parentheses or brackets, or else the whole expression. */
+struct group {
+    char opening;
+    bool takes_commas;
+    bool has_compared; /* since the last looser operator */
+};
+
 struct reading {
     struct fc_buffer body;
     const farcall_options *options;
     struct fc_names params, data;
     int uniforms, normals;
+    struct group groups[MOST_GROUPS]; /* those that are open, up to `depth` */
     unsigned depth;
-    bool takes_commas[FC_MAX_PARAMS]; /* of each open parenthesis */
-    bool has_compared[FC_MAX_PARAMS]; /* likewise, since the last looser operator */
     farcall_error **error;
 };
 
@@ -103,6 +111,31 @@ static bool is_octal(struct fc_span token) {
            (int)strspn(token.text, "0123456789") == token.size;
 }
 
+static bool open_group(struct reading *reading, struct fc_span mark, struct fc_token before) {
+    if (++reading->depth == MOST_GROUPS)
+        return refuse(reading, mark, " nested over 63 deep");
+    bool is_call = *mark.text == '(' && before.kind == FC_TOKEN_NAME;
+    reading->groups[reading->depth] = (struct group){*mark.text, .takes_commas = is_call};
+    return true;
+}
+
+static bool refuse_open_group(const struct reading *reading) {
+    if (reading->groups[reading->depth].opening == '[')
+        return refuse(reading, fc_span_of("["), " with no ']' after it");
+    return refuse(reading, fc_span_of("("), " with no ')' after it");
+}
+
+static bool close_group(struct reading *reading, struct fc_span mark) {
+    bool is_bracket = *mark.text == ']';
+    if (!reading->depth)
+        return refuse(reading, mark,
+                      is_bracket ? " with no '[' before it" : " with no '(' before it");
+    if (is_bracket != (reading->groups[reading->depth].opening == '['))
+        return refuse_open_group(reading);
+    reading->depth--;
+    return true;
+}
+
 static bool note_mark(struct reading *reading, struct fc_span mark, struct fc_token before) {
     if (is_octal(mark))
         return refuse(reading, mark, ", which C reads as octal. Leave out the leading zero");
@@ -120,17 +153,11 @@ static bool note_mark(struct reading *reading, struct fc_span mark, struct fc_to
                        *mark.text == '^' ? "^" : "**");
     if (fc_span_is(mark, "/") && fc_span_is(before.span, "/"))
         return refuse(reading, fc_span_of("//"), ". To round down, write floor(a/b)");
-    if (fc_span_is(mark, ",") && !reading->takes_commas[reading->depth])
+    if (fc_span_is(mark, ",") && !reading->groups[reading->depth].takes_commas)
         return refuse(reading, mark, " outside a function's arguments. Write decimals as 0.5");
-    if (fc_span_is(mark, ")") && reading->depth-- == 0)
-        return refuse(reading, mark, " with no '(' before it");
-    if (fc_span_is(mark, "(")) {
-        if (++reading->depth == sizeof reading->takes_commas)
-            return refuse(reading, mark, " nested over 63 deep");
-        reading->has_compared[reading->depth] = false;
-        reading->takes_commas[reading->depth] = before.kind == FC_TOKEN_NAME;
-    }
-    return true;
+    if (fc_span_is_among(mark, "( ["))
+        return open_group(reading, mark, before);
+    return !fc_span_is_among(mark, ") ]") || close_group(reading, mark);
 }
 
 static bool is_comparison(struct fc_span mark, struct fc_span before) {
@@ -141,7 +168,7 @@ static bool is_comparison(struct fc_span mark, struct fc_span before) {
 
 /* C would quietly compare the first comparison's 0 or 1. */
 static bool note_comparison(struct reading *reading, struct fc_span mark, struct fc_span before) {
-    bool *has_compared = &reading->has_compared[reading->depth];
+    bool *has_compared = &reading->groups[reading->depth].has_compared;
     if (fc_span_is_among(mark, "&& || & | ? : , == !="))
         *has_compared = false;
     if (!is_comparison(mark, before))
@@ -217,7 +244,7 @@ static bool read_tokens(struct reading *reading, const char *expression) {
         place = (struct place){place.before, place.token, place.after, start};
     }
     if (reading->depth)
-        return refuse(reading, fc_span_of("("), " with no ')' after it");
+        return refuse_open_group(reading);
     return reading->body.size ||
            fc_fail(reading->error, FARCALL_BAD_INPUT, "--expr is empty. Try --expr 'u0*u1'");
 }

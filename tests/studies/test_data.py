@@ -132,6 +132,15 @@ def test_data_that_is_missing_or_unfit_is_refused(refusal, kernel, tmp_path):
     assert "--data needs a --kernel" in refusal("sum", "--data=x=ages.csv")
 
 
+def test_an_index_in_an_expression_stands_by_itself(farcall, refusal):
+    np.save("x.npy", np.array([-1.0, 2.0]))
+    job = ["sum", "--data=x=x.npy", "--count=10"]
+    assert farcall.json("reduce", *job, "--expr=u0 < x[i < 3]")["result"]["sum"] == 3
+    assert "outside a function's arguments" in refusal(*job, "--expr=fabs(x[0, 1])")
+    assert "'[' with no ']' after it" in refusal(*job, "--expr=fabs(x[0)")
+    assert "']' with no '[' before it" in refusal(*job, "--expr=x[0]]")
+
+
 def test_data_reaches_nodes_that_cannot_see_it(cluster, standin):
     script = f"""cd /tmp && printf '3\\n1\\n2\\n' >x.csv &&
         {cluster.farcall.path} reduce median --expr 'x[i % 3]' --data x=x.csv --count 999 \\
