@@ -48,6 +48,8 @@ farcall_job *fc_job_copy(const farcall_job *job, farcall_value *spec, farcall_er
     copy->answer_path = fc_value_share(job->answer_path);
     copy->replay = fc_value_share(job->replay);
     copy->journal = fc_journal_share(job->journal);
+    copy->key = job->key;
+    copy->is_numbered = job->is_numbered;
     copy->known_as = job->known_as ? fc_job_share(job->known_as) : NULL;
     return copy;
 }

@@ -183,6 +183,20 @@ static void a_damaged_library_is_refused_or_read_within_bounds(void **state) {
     farcall_job_free(job);
 }
 
+static void a_job_that_saves_its_result_keeps_its_number(void **state) {
+    (void)state;
+    farcall_job *job = farcall_job_call(plugin, "all", NULL, NULL, NULL);
+    farcall_job *numbered = farcall_job_numbered(job, 7, 2, NULL, NULL);
+    farcall_job *saving = farcall_job_saving(numbered, "never_written.npy", NULL);
+    assert_non_null(saving);
+    struct fc_journal_job place = fc_job_for_journal(saving);
+    assert_true(place.is_numbered);
+    assert_int_equal(place.key.number, 7);
+    farcall_job_free(saving);
+    farcall_job_free(numbered);
+    farcall_job_free(job);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(values_come_back_from_a_worker, close_pool),
@@ -193,6 +207,7 @@ int main(void) {
         cmocka_unit_test_teardown(prints_arrive_before_the_result, close_pool),
         cmocka_unit_test_teardown(a_call_cannot_change_how_later_tasks_round, close_pool),
         cmocka_unit_test(jobs_share_one_reading_of_their_library),
+        cmocka_unit_test(a_job_that_saves_its_result_keeps_its_number),
         cmocka_unit_test(a_change_is_seen_soon_after_a_burst_of_jobs),
         cmocka_unit_test(a_damaged_library_is_refused_or_read_within_bounds),
     };
