@@ -7,7 +7,6 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #define WHOLE(dtype, range) dtype " cannot hold: it takes whole numbers from " range
 

@@ -1,7 +1,6 @@
 #include "launcher/arrays/numerals.h"
 
 #include "launcher/options/numbers.h"
-#include "proto/support/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "launcher/call/elf.h"
 #include "launcher/call/targets.h"
-#include "proto/call.h"
+#include "proto/asset.h"
 #include "proto/support/clock.h"
 
 #include <errno.h>

@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* A replayed hang is given this long, and more for each sample before it. */
 #define HANG_SECONDS 10.0

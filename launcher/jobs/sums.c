@@ -117,10 +117,10 @@ static uint64_t extend(struct fc_run *run) {
 static farcall_value *estimate_mean(const struct fc_summary *summary, unsigned wants,
                                     const struct scatter *scatter) {
     struct fc_estimate estimate = fc_estimate_of(summary);
-    if (wants & FC_WANT_SQUARES)
-        return fc_estimate_describe(estimate, true);
+    if (wants & FC_WANT_SQUARES || scatter->tasks < FEWEST_TASKS)
+        return fc_estimate_describe(estimate, wants & FC_WANT_SQUARES);
     estimate.standard_error = sqrt(scatter->squares / (scatter->tasks - 1) / scatter->samples);
-    return fc_estimate_describe(estimate, scatter->tasks >= FEWEST_TASKS);
+    return fc_estimate_describe(estimate, true);
 }
 
 /* In the shape of the result. It is for progress reports, and no part of any result. */

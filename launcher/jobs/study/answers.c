@@ -3,7 +3,6 @@
 #include "launcher/jobs/study/quantiles.h"
 
 #include <assert.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* One output, on its way into the reply. */

@@ -1,8 +1,6 @@
 /* The answers of a study's tallies. */
 #include "launcher/jobs/study/study.h"
 
-#include <math.h>
-
 /* The nearest double. */
 static double number_of(struct fc_cell cell) {
     __int128 units = (__int128)((unsigned __int128)cell.high << 64 | cell.low);
