@@ -16,6 +16,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* A login node is everybody's. */
@@ -120,11 +121,13 @@ static bool count_workers(struct fc_request *request, bool is_one_job, farcall_e
         return false;
     unsigned per_job = fc_slurm_workers_per_job(request);
     unsigned most = (unsigned)fc_option_whole(request->options, FC_OPT_MAX_WORKERS);
-    if (!request->workers)
-        request->workers = !is_batch ? 1 : most && most < per_job ? most : per_job;
+    if (!request->workers && is_batch)
+        request->workers = most ? MIN(most, per_job) : per_job;
+    else if (!request->workers)
+        request->workers = 1;
     request->max_workers = most ? most : request->workers;
     request->job_workers =
-        is_batch && !is_one_job && per_job < request->max_workers ? per_job : request->max_workers;
+        is_batch && !is_one_job ? MIN(per_job, request->max_workers) : request->max_workers;
     request->has_gpu_parts = request->grant.has_gpu_parts || fc_slurm_asks_for_gpu_parts(request);
     request->own_gpu = request->provider->is_slurms && fc_slurm_binds_gpus(request);
     return true;
@@ -275,7 +278,7 @@ const char *fc_allocation_id(void) {
 }
 
 bool fc_name_allocation(char name[FC_ALLOCATION_NAME_BYTES]) {
-    const char *job = fc_variable("SLURM_JOB_ID"), *restarts = fc_variable("SLURM_RESTART_COUNT");
+    const char *job = fc_allocation_id(), *restarts = fc_variable("SLURM_RESTART_COUNT");
     if (!job)
         return false;
     int length = snprintf(name, FC_ALLOCATION_NAME_BYTES, "%u", (unsigned)strtoul(job, NULL, 10));

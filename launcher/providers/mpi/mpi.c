@@ -1,5 +1,6 @@
 /* Workers as the ranks of one Open MPI mpirun, 4.1 or 5. They never call MPI themselves. */
 #include "launcher/providers/slurm/slurm.h"
+#include "proto/support/text.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -70,12 +71,11 @@ static void ask_for_daemons_gpus(const struct fc_grant *grant, struct fc_words *
  * srun's own variables, since version 5 ignores plm_slurm_args in one. */
 static void steer_daemons(const struct fc_request *request, struct fc_words *environment) {
     ask_for_daemons_gpus(&request->grant, environment);
-    fc_words_drop(environment, "SLURM_GPUS_PER_TASK=*");
-    fc_words_drop(environment, "SLURM_TRES_PER_TASK=*");
-    fc_words_drop(environment, "SLURM_TRES_BIND=*");
-    fc_words_drop(environment, "SLURM_CPUS_PER_TASK=*"); /* a daemon needs all its ranks' CPUs */
-    fc_words_drop(environment, "SRUN_CPUS_PER_TASK=*");
-    fc_words_drop(environment, "SLURM_NTASKS_PER_GPU=*");
+    fc_drop_variables(
+        environment,
+        "SLURM_GPUS_PER_TASK=* SLURM_TRES_PER_TASK=* SLURM_TRES_BIND=* SLURM_NTASKS_PER_GPU=*");
+    /* A daemon needs all its ranks' CPUs. */
+    fc_drop_variables(environment, "SLURM_CPUS_PER_TASK=* SRUN_CPUS_PER_TASK=*");
     fc_words_set_variable(environment, "SLURM_WAIT", "0");
     /* Only where it must: an overlapping step gets one GPU a node of a job that has --gpus. */
     if (request->in_allocation && fc_words_variable(environment, "SLURM_STEP_ID"))
@@ -89,7 +89,7 @@ static void ask_without_gpus_per_task(const struct fc_request *request,
     fc_slurm_ask(request, plan);
     for (size_t i = 0; i < plan->command.count; i++) {
         const char *word = plan->command.items[i];
-        if (strncmp(word, flag, strlen(flag)) != 0 || count_in(word + strlen(flag)) != 1)
+        if (!fc_starts_with(word, flag) || count_in(word + strlen(flag)) != 1)
             continue;
         const char *type = word + strlen(flag), *colon = strrchr(type, ':');
         fc_words_drop(&plan->command, "--gpus=*");
@@ -188,11 +188,9 @@ static void name_first_component(struct fc_words *environment) {
 
 static void plan_mpi(const struct fc_request *request, struct fc_launch_plan *plan) {
     /* The coordinator may itself be a rank, and mpirun refuses to run inside another. */
-    static const char *const of_a_rank[] = {
-        "OMPI_COMM_WORLD_*",   "OMPI_UNIVERSE_SIZE=*", "OMPI_MCA_ess*", "OMPI_MCA_orte_*_uri=*",
-        "OMPI_MCA_orte_ess_*", "OMPI_MCA_pmix=*",      "PMIX_[!MI]*",   "PMIX_ID=*"};
-    for (size_t i = 0; i < sizeof of_a_rank / sizeof *of_a_rank; i++)
-        fc_words_drop(&plan->environment, of_a_rank[i]);
+    fc_drop_variables(&plan->environment,
+                      "OMPI_COMM_WORLD_* OMPI_UNIVERSE_SIZE=* OMPI_MCA_ess* OMPI_MCA_orte_*_uri=* "
+                      "OMPI_MCA_orte_ess_* OMPI_MCA_pmix=* PMIX_[!MI]* PMIX_ID=*");
     if (request->grant.components > 1)
         name_first_component(&plan->environment);
     if (request->submits) {

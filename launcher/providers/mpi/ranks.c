@@ -190,11 +190,9 @@ bool fc_ranks_are_waiting(void) {
 
 bool fc_ranks_adjust(struct fc_request *request, farcall_error **error) {
     uint64_t asked = fc_option_whole(request->options, FC_OPT_WORKERS);
-    if (!asked)
-        asked = ranks.size;
     if (!ranks.available)
         return true;
-    if (asked != ranks.size)
+    if (asked && asked != ranks.size)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "--workers %u does not match the %lu ranks, each of which is one worker; "
                        "leave it out",

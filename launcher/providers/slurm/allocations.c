@@ -28,18 +28,23 @@ struct fc_slurm_allocation *fc_slurm_add_allocation(struct fc_fleet *fleet, unsi
     return allocation;
 }
 
+struct fc_slurm_allocation *fc_slurm_add_workers(struct fc_fleet *fleet, unsigned workers,
+                                                 enum fc_allocation_stage stage) {
+    unsigned first = (unsigned)fleet->core->worker_count;
+    if (!fc_core_add_workers(fleet->core, workers))
+        return NULL;
+    return fc_slurm_add_allocation(fleet, first, stage);
+}
+
 struct fc_slurm_allocation *
 fc_slurm_add_shaped_allocation(struct fc_fleet *fleet, const struct fc_needs *needs,
                                unsigned workers, const struct fc_allocation *like,
                                enum fc_allocation_stage stage, farcall_error **error) {
-    unsigned first = (unsigned)fleet->core->worker_count;
     struct fc_request *request =
         fc_shape_request(fc_request_of(fleet, like), needs, workers, error);
     if (!request)
         return NULL;
-    struct fc_slurm_allocation *allocation = fc_core_add_workers(fleet->core, workers)
-                                                 ? fc_slurm_add_allocation(fleet, first, stage)
-                                                 : NULL;
+    struct fc_slurm_allocation *allocation = fc_slurm_add_workers(fleet, workers, stage);
     if (!allocation) {
         fc_error_set(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
         fc_error_copy(error, fleet->core->failure);
@@ -183,7 +188,7 @@ void fc_slurm_stop_queries(struct fc_fleet *fleet) {
 
 void fc_slurm_release(struct fc_fleet *fleet) {
     for (struct fc_list *link; (link = fc_list_pop_front(&fleet->core->allocations));) {
-        struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(link);
+        struct fc_slurm_allocation *allocation = fc_slurm_allocation_of(fc_allocation_at(link));
         free(allocation->sbatch_words);
         free(allocation->base.ticket_file);
         fc_variant_free(allocation->base.request);

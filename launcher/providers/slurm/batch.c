@@ -2,11 +2,9 @@
  * by which one janitor cancels them however the coordinator ends. */
 #include "launcher/providers/slurm/state.h"
 
-#include "launcher/process/child.h"
 #include "launcher/providers/advice.h"
-#include "launcher/providers/slurm/slurm.h"
 
-#include <stdlib.h>
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -16,10 +14,9 @@ enum {
 
 static struct fc_slurm_allocation *first_in(struct fc_fleet *fleet,
                                             enum fc_allocation_stage stage) {
-    for (struct fc_list *at = fleet->core->allocations.next; at != &fleet->core->allocations;
-         at = at->next)
-        if (fc_slurm_allocation_at(at)->base.stage == stage)
-            return fc_slurm_allocation_at(at);
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));)
+        if (each->base.stage == stage)
+            return each;
     return NULL;
 }
 
@@ -33,25 +30,35 @@ static void on_janitor_ended(void *context, const char *output, int status) {
                  fleet->request.job_name, *output ? "\n  " : "", output);
 }
 
+/* Both children have an input, whose closing tells them that the coordinator has gone. */
+static struct fc_child *start_child(struct fc_fleet *fleet, const struct fc_words *command,
+                                    const struct fc_words *environment, fc_query_answer *ended,
+                                    farcall_error **error) {
+    struct fc_child_spec spec = {.command = command->items,
+                                 .environment = environment->items,
+                                 .input = "",
+                                 .kept_output = KEPT_OUTPUT,
+                                 .ended = ended,
+                                 .context = fleet};
+    if (!command->failed && !environment->failed)
+        return fc_child_start(fleet->loop, &spec, error);
+    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    return NULL;
+}
+
 static bool start_janitor(struct fc_fleet *fleet, farcall_error **error) {
     const struct fc_request *request = &fleet->request;
+    struct fc_batch *batch = &fc_slurm_of(fleet)->batch;
     struct fc_words command = {0}, environment = {0};
     fc_words_add_all(
         &command, (char *[]){request->worker_program, "--guard-jobs", request->batch_folder, NULL});
     fc_slurm_add_cancel(request, &command);
     fc_words_add_all(&environment, request->environment.items);
     fc_slurm_clear_preferences(&environment);
-    struct fc_child_spec spec = {.command = command.items,
-                                 .environment = environment.items,
-                                 .input = "",
-                                 .kept_output = KEPT_OUTPUT,
-                                 .ended = on_janitor_ended,
-                                 .context = fleet};
-    if (!command.failed && !environment.failed)
-        fc_slurm_of(fleet)->batch.janitor = fc_child_start(fleet->loop, &spec, error);
+    batch->janitor = start_child(fleet, &command, &environment, on_janitor_ended, error);
     fc_words_release(&command);
     fc_words_release(&environment);
-    return fc_slurm_of(fleet)->batch.janitor || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return batch->janitor != NULL;
 }
 
 static bool begin_batch(struct fc_fleet *fleet, farcall_error **error) {
@@ -67,10 +74,9 @@ static void submit_next_job(struct fc_fleet *fleet);
 
 static bool plan_jobs(struct fc_fleet *fleet, unsigned workers, farcall_error **error) {
     for (unsigned count; workers; workers -= count) {
-        unsigned first = (unsigned)fleet->core->worker_count;
-        count = fc_request_launch_size(&fleet->request, first, workers);
-        if (!fc_core_add_workers(fleet->core, count) ||
-            !fc_slurm_add_allocation(fleet, first, FC_ALLOCATION_PLANNED))
+        count =
+            fc_request_launch_size(&fleet->request, (unsigned)fleet->core->worker_count, workers);
+        if (!fc_slurm_add_workers(fleet, count, FC_ALLOCATION_PLANNED))
             return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
     }
     submit_next_job(fleet);
@@ -85,10 +91,8 @@ static bool plan_shaped_job(struct fc_fleet *fleet, const struct fc_needs *needs
 }
 
 static bool plan_added_job(struct fc_fleet *fleet, struct fc_request *request, unsigned workers) {
-    unsigned first = (unsigned)fleet->core->worker_count;
-    struct fc_slurm_allocation *allocation = NULL;
-    if (fc_core_add_workers(fleet->core, workers))
-        allocation = fc_slurm_add_allocation(fleet, first, FC_ALLOCATION_PLANNED);
+    struct fc_slurm_allocation *allocation =
+        fc_slurm_add_workers(fleet, workers, FC_ALLOCATION_PLANNED);
     if (!allocation)
         return fc_fail(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
     allocation->base.request = request;
@@ -122,9 +126,8 @@ static void show_new_lines(struct fc_fleet *fleet, const char *output, const cha
 }
 
 static void drop_planned_like(struct fc_fleet *fleet, const struct fc_allocation *refused) {
-    struct fc_list *all = &fleet->core->allocations;
-    for (struct fc_list *at = all->next; at != all; at = at->next) {
-        struct fc_allocation *planned = fc_allocation_at(at);
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));) {
+        struct fc_allocation *planned = &each->base;
         if (planned->stage == FC_ALLOCATION_PLANNED && !planned->is_added && !refused->is_added &&
             fc_needs_are_same(&planned->made_for, &refused->made_for))
             fc_core_end_allocation(fleet->core, planned, FARCALL_LAUNCH_FAILED,
@@ -165,7 +168,8 @@ static void on_submitted(void *context, const char *output, int status) {
         return;
     if (status <= 0 && fc_read_submission(output, &submission)) {
         snprintf(allocation->job.id, sizeof allocation->job.id, "%s", submission.id);
-        allocation->base.stage = is_awaited ? FC_ALLOCATION_SUBMITTED : allocation->base.stage;
+        if (is_awaited)
+            allocation->base.stage = FC_ALLOCATION_SUBMITTED;
         keep_cluster(fleet, submission.cluster);
         show_new_lines(fleet, output, submission.id);
         fc_handover_note_jobs(fleet);
@@ -178,32 +182,25 @@ static void on_submitted(void *context, const char *output, int status) {
 
 static bool start_sbatch(struct fc_fleet *fleet, struct fc_slurm_allocation *allocation,
                          farcall_error **error) {
-    struct fc_launch_plan plan = {0};
+    struct fc_batch *batch = &fc_slurm_of(fleet)->batch;
+    struct fc_launch_plan plan;
     struct fc_words command = {0};
     struct fc_request request = *fc_request_of(fleet, &allocation->base);
+    assert(!batch->sbatch);
     memcpy(request.cluster, fleet->request.cluster, sizeof request.cluster); /* see keep_cluster */
     if (fc_launch_plan_init(&plan, &request, allocation->base.first_worker,
                             allocation->base.workers, error)) {
-        fc_words_add_all(
-            &command,
-            (char *[]){fleet->request.worker_program,
-                       fleet->request.grace_seconds ? "--guard-call-with-grace" : "--guard-call",
-                       NULL});
+        fc_words_add(&command, fleet->request.worker_program);
+        fc_words_add(&command,
+                     fleet->request.grace_seconds ? "--guard-call-with-grace" : "--guard-call");
         fc_words_printf(&command, "%zu", plan.cleanup.count);
         fc_words_add_all(&command, plan.cleanup.items);
         fc_words_add_all(&command, plan.command.items);
-        struct fc_child_spec spec = {.command = command.items,
-                                     .environment = plan.environment.items,
-                                     .input = "",
-                                     .kept_output = KEPT_OUTPUT,
-                                     .ended = on_submitted,
-                                     .context = fleet};
-        if (!command.failed)
-            fc_slurm_of(fleet)->batch.sbatch = fc_child_start(fleet->loop, &spec, error);
+        batch->sbatch = start_child(fleet, &command, &plan.environment, on_submitted, error);
     }
     fc_words_release(&command);
     fc_launch_plan_release(&plan);
-    return fc_slurm_of(fleet)->batch.sbatch || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return batch->sbatch != NULL;
 }
 
 /* While one job is unconfirmed no other is submitted, so that an unknown id can only be its. */

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -143,7 +144,8 @@ static bool run_sbatch(struct fc_request *request, char *const *command,
     char *output = fc_query_now(request, command, &status);
     if (!output)
         return fc_fail(error, FARCALL_LAUNCH_FAILED, "sbatch cannot be run");
-    bool is_unclear = status == 0 || (status > 0 && status & 0x7f) || fc_slurm_was_silent(output);
+    bool is_unclear =
+        status == 0 || (status > 0 && WIFSIGNALED(status)) || fc_slurm_was_silent(output);
     bool is_in = (status <= 0 && fc_read_submission(output, submission)) ||
                  (is_unclear && find_by_name(request, submission));
     fc_add_output_and_advice(&words, output);

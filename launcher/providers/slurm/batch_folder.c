@@ -9,13 +9,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sodium.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    KEPT_OUTPUT = 4096
+    KEPT_OUTPUT = 4096,
+    FILE_PATH_BYTES = PATH_MAX + 32 /* a folder's path is shorter than PATH_MAX */
 };
 
 char *fc_batch_folder(const struct fc_request *request, farcall_error **error) {
@@ -26,10 +27,11 @@ char *fc_batch_folder(const struct fc_request *request, farcall_error **error) {
     return copy;
 }
 
-char *fc_batch_file(const struct fc_request *request, uint64_t files, const char *kind) {
-    char *path;
-    return asprintf(&path, "%s/%" PRIu64 ".%s", request->batch_folder, files, kind) < 0 ? NULL
-                                                                                        : path;
+/* The "key" or "log" file of the job that has this number. */
+static const char *job_file(char path[FILE_PATH_BYTES], const struct fc_request *request,
+                            uint64_t files, const char *kind) {
+    snprintf(path, FILE_PATH_BYTES, "%s/%" PRIu64 ".%s", request->batch_folder, files, kind);
+    return path;
 }
 
 static bool fail_to_write(const char *path, int failure, farcall_error **error) {
@@ -56,16 +58,14 @@ static int write_private(const char *path, const char *text) {
 
 bool fc_batch_write_key(struct fc_fleet *fleet, struct fc_slurm_allocation *allocation,
                         farcall_error **error) {
-    char ticket[FC_TICKET_BYTES];
-    char *path = fc_batch_file(&fleet->request, allocation->files, "key");
+    char ticket[FC_TICKET_BYTES], path[FILE_PATH_BYTES];
     fleet->ticket.first_worker = allocation->base.first_worker;
     fc_ticket_write(&fleet->ticket, ticket);
-    int failure = path ? write_private(path, ticket) : ENOMEM;
+    int failure = write_private(job_file(path, &fleet->request, allocation->files, "key"), ticket);
     sodium_memzero(ticket, sizeof ticket);
-    if (fleet->request.grace_seconds && !allocation->base.ticket_file)
-        allocation->base.ticket_file = path;
-    else
-        free(path);
+    if (fleet->request.grace_seconds && !allocation->base.ticket_file &&
+        !(allocation->base.ticket_file = strdup(path)))
+        failure = ENOMEM;
     return !failure || fail_to_write(fleet->request.batch_folder, failure, error);
 }
 
@@ -79,21 +79,16 @@ bool fc_batch_write_file(const struct fc_request *request, const char *name, con
 }
 
 void fc_batch_remove_files(const struct fc_request *request, uint64_t files) {
-    static const char *const kinds[] = {"key", "log"};
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        char *path = fc_batch_file(request, files, kinds[i]);
-        if (path)
-            unlink(path);
-        free(path);
-    }
+    char path[FILE_PATH_BYTES];
+    unlink(job_file(path, request, files, "key"));
+    unlink(job_file(path, request, files, "log"));
 }
 
 void fc_batch_read_log(const struct fc_fleet *fleet, const struct fc_slurm_allocation *allocation,
                        struct fc_buffer *text) {
-    char data[KEPT_OUTPUT];
-    char *path = fc_batch_file(&fleet->request, allocation->files, "log");
-    int file = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    free(path);
+    char data[KEPT_OUTPUT], path[FILE_PATH_BYTES];
+    int file =
+        open(job_file(path, &fleet->request, allocation->files, "log"), O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return;
     off_t end = lseek(file, 0, SEEK_END);
@@ -104,14 +99,8 @@ void fc_batch_read_log(const struct fc_fleet *fleet, const struct fc_slurm_alloc
 }
 
 bool fc_batch_file_is_missing(const struct fc_request *request, uint64_t files, const char *kind) {
-    char *path = fc_batch_file(request, files, kind);
-    bool missing = path && access(path, F_OK) && errno == ENOENT;
-    free(path);
-    return missing;
-}
-
-static bool is_awaited(const struct fc_slurm_allocation *allocation) {
-    return allocation->base.stage == FC_ALLOCATION_SUBMITTED && !allocation->base.has_joined;
+    char path[FILE_PATH_BYTES];
+    return access(job_file(path, request, files, kind), F_OK) && errno == ENOENT;
 }
 
 /* A file server is spared a look at each job's files unless the folder has changed. */
@@ -123,14 +112,12 @@ void fc_batch_look_at_folder(struct fc_fleet *fleet) {
         (folder.st_mtim.tv_sec == known->tv_sec && folder.st_mtim.tv_nsec == known->tv_nsec))
         return;
     *known = folder.st_mtim;
-    for (struct fc_list *at = fleet->core->allocations.next; at != &fleet->core->allocations;
-         at = at->next) {
-        struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(at);
-        if (!is_awaited(allocation) ||
-            fc_batch_file_is_missing(&fleet->request, allocation->files, "log"))
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));) {
+        if (!fc_slurm_is_awaited(each) ||
+            fc_batch_file_is_missing(&fleet->request, each->files, "log"))
             continue;
-        allocation->has_log = allocation->base.has_started = true;
-        if (fc_batch_file_is_missing(&fleet->request, allocation->files, "key"))
-            allocation->base.stage = FC_ALLOCATION_LOST;
+        each->has_log = each->base.has_started = true;
+        if (fc_batch_file_is_missing(&fleet->request, each->files, "key"))
+            each->base.stage = FC_ALLOCATION_LOST;
     }
 }

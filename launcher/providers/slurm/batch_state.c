@@ -20,9 +20,9 @@ static unsigned exit_code(const struct fc_slurm_job *job) {
         return 0;
     if (!fc_job_is(job, "FAILED") || job->signal >= FC_NOT_A_SIGNAL)
         return (unsigned)farcall_status_exit_code(FARCALL_WORKERS_LOST);
-    return job->signal      ? 128 + (unsigned)job->signal
-           : job->exit_code ? (unsigned)job->exit_code
-                            : 1;
+    if (job->signal)
+        return 128 + (unsigned)job->signal;
+    return job->exit_code ? (unsigned)job->exit_code : 1;
 }
 
 /* Runs and releases the command, and gives its output for the caller to free, or NULL. */
@@ -124,7 +124,7 @@ static void put_doubt(farcall_value *state, const struct fc_slurm_job *job) {
     }
 }
 
-static void put_memory(farcall_value *state, const struct fc_request *request) {
+static void put_min_job_age(farcall_value *state, const struct fc_request *request) {
     struct fc_words command = {0};
     fc_words_add(&command, "scontrol");
     fc_add_cluster(request, &command);
@@ -153,7 +153,7 @@ static farcall_value *describe(const struct fc_request *request, struct fc_slurm
         if (fc_job_has_ended(job))
             fc_put_count(state, "exit", exit_code(job));
         else
-            put_memory(state, request);
+            put_min_job_age(state, request);
         if (fc_job_is(job, "PENDING"))
             put_doubt(state, job);
     }

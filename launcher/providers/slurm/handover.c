@@ -4,6 +4,9 @@
 #include "proto/handover.h"
 
 #include "launcher/providers/slurm/state.h"
+#include "proto/support/array.h"
+#include "proto/support/system.h"
+#include "proto/support/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,6 +16,7 @@
 #include <unistd.h>
 
 #define NAME_START "farcall-"
+#define CANCELLING "cancelling the Slurm jobs of the earlier run, "
 
 static void hash_text(crypto_generichash_state *hash, const char *text) {
     crypto_generichash_update(hash, (const uint8_t *)(text ? text : ""),
@@ -42,19 +46,16 @@ void fc_handover_note_jobs(struct fc_fleet *fleet) {
     if (!fc_slurm_of(fleet)->batch.is_noted)
         return;
     farcall_value *record = farcall_value_map(), *jobs = farcall_value_list();
-    for (struct fc_list *at = fleet->core->allocations.next; at != &fleet->core->allocations;
-         at = at->next) {
-        const struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(at);
-        if (allocation->base.stage != FC_ALLOCATION_SUBMITTED)
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));) {
+        if (each->base.stage != FC_ALLOCATION_SUBMITTED)
             continue;
         farcall_value *job = farcall_value_map();
-        fc_put_text(job, "id", allocation->job.id);
-        fc_put_count(job, "files", allocation->files);
-        fc_put_count(job, "workers", allocation->base.workers);
-        if (allocation->base.made_for.ranks)
-            farcall_value_put(
-                job, "needs",
-                farcall_value_bytes(&allocation->base.made_for, sizeof(struct fc_needs)));
+        fc_put_text(job, "id", each->job.id);
+        fc_put_count(job, "files", each->files);
+        fc_put_count(job, "workers", each->base.workers);
+        if (each->base.made_for.ranks)
+            farcall_value_put(job, "needs",
+                              farcall_value_bytes(&each->base.made_for, sizeof(struct fc_needs)));
         farcall_value_append(jobs, job);
     }
     farcall_value_put(record, "folder",
@@ -66,16 +67,21 @@ void fc_handover_note_jobs(struct fc_fleet *fleet) {
     fc_journal_write_workers(fleet->handover->author, record);
 }
 
+/* As request.c makes them. */
+static bool is_job_name(const char *name) {
+    if (!fc_starts_with(name, NAME_START))
+        return false;
+    const char *digits = name + strlen(NAME_START);
+    return strlen(digits) == 12 && strspn(digits, "0123456789abcdef") == 12;
+}
+
 /* NULL unless it is a batch folder that still has an owner. Its last part is the jobs' name. */
 static const char *folder_in(const farcall_value *record) {
     const farcall_value *value = farcall_value_get(record, "folder");
     const char *folder = farcall_value_type(value) == FARCALL_BYTES ? value->data : "";
-    const char *name = basename(folder), *digits = name + strlen(NAME_START);
     char owner[PATH_MAX];
-    bool is_there = strncmp(name, NAME_START, strlen(NAME_START)) == 0 && strlen(digits) == 12 &&
-                    strspn(digits, "0123456789abcdef") == 12 &&
-                    snprintf(owner, sizeof owner, "%s/" FC_OWNER_FILE, folder) < PATH_MAX &&
-                    access(owner, F_OK) == 0;
+    bool is_there = is_job_name(basename(folder)) &&
+                    access(fc_path_in(owner, folder, FC_OWNER_FILE), F_OK) == 0;
     return is_there ? folder : NULL;
 }
 
@@ -89,43 +95,30 @@ static struct fc_request request_for(struct fc_words environment, const farcall_
     return earlier;
 }
 
-static void remove_file(const char *folder, const char *name) {
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX)
-        unlink(path);
-}
-
 static void ignore_answer(void *context, const char *output, int status) {
     (void)context, (void)output, (void)status;
 }
 
-/* Their janitor cancels them too when it misses the owner, but it may have died as well. With no
- * loop, this waits for scancel. */
-static void cancel_jobs(const struct fc_request *earlier, const farcall_value *record,
-                        uv_loop_t *loop) {
-    const farcall_value *jobs = farcall_value_get(record, "jobs");
+/* Cancels the record's jobs, and returns whether it has any. Their janitor does so too when it
+ * misses the owner, but it may have died as well. With no loop, this waits for scancel. */
+static bool cancel_jobs(struct fc_words environment, const farcall_value *record, uv_loop_t *loop) {
+    struct fc_request earlier = request_for(environment, record);
     struct fc_words cancel = {0};
-    for (size_t i = 0; i < farcall_value_length(jobs); i++)
-        fc_batch_remove_files(earlier, fc_get_count(farcall_value_at(jobs, i), "files"));
-    remove_file(earlier->batch_folder, FC_OWNER_FILE);
-    remove_file(earlier->batch_folder, FC_AWAY_FILE);
-    rmdir(earlier->batch_folder);
-    fc_slurm_add_cancel(earlier, &cancel);
+    char path[PATH_MAX];
+    if (!earlier.batch_folder)
+        return false;
+    FC_EACH (job, farcall_value_get(record, "jobs"))
+        fc_batch_remove_files(&earlier, fc_get_count(job, "files"));
+    unlink(fc_path_in(path, earlier.batch_folder, FC_OWNER_FILE));
+    unlink(fc_path_in(path, earlier.batch_folder, FC_AWAY_FILE));
+    rmdir(earlier.batch_folder);
+    fc_slurm_add_cancel(&earlier, &cancel);
     if (!cancel.failed && loop)
-        fc_query(loop, earlier, cancel.items, ignore_answer, NULL);
+        fc_query(loop, &earlier, cancel.items, ignore_answer, NULL);
     else if (!cancel.failed)
-        free(fc_query_now(earlier, cancel.items, NULL));
+        free(fc_query_now(&earlier, cancel.items, NULL));
     fc_words_release(&cancel);
-}
-
-#define CANCELLING "cancelling the Slurm jobs of the earlier run, "
-
-static bool send_away(const struct fc_handover *handover, const farcall_value *record,
-                      uv_loop_t *loop) {
-    struct fc_request earlier = request_for(handover->environment, record);
-    if (earlier.batch_folder)
-        cancel_jobs(&earlier, record, loop);
-    return earlier.batch_folder != NULL;
+    return true;
 }
 
 bool farcall_journal_cancel_workers(const char *path, farcall_error **error) {
@@ -139,9 +132,7 @@ bool farcall_journal_cancel_workers(const char *path, farcall_error **error) {
     if (fc_journal_enter(journal, NULL, &is_alone, error)) {
         farcall_value *record = is_alone ? fc_journal_read_workers(journal) : NULL;
         fc_words_add_all(&environment, environ);
-        struct fc_request earlier = request_for(environment, record);
-        if (earlier.batch_folder)
-            cancel_jobs(&earlier, record, NULL);
+        cancel_jobs(environment, record, NULL);
         fc_words_release(&environment);
         farcall_value_free(record);
         fc_journal_leave(journal);
@@ -159,7 +150,7 @@ static farcall_value *take_earlier_record(struct fc_handover *handover) {
 
 const char *fc_handover_decline(struct fc_handover *handover, uv_loop_t *loop) {
     farcall_value *record = take_earlier_record(handover);
-    bool were_any = send_away(handover, record, loop);
+    bool were_any = cancel_jobs(handover->environment, record, loop);
     farcall_value_free(record);
     return were_any ? CANCELLING "which this one does not use" : NULL;
 }
@@ -175,7 +166,7 @@ farcall_value *fc_handover_accept(struct fc_fleet *fleet) {
     char *folder = suits ? strdup(earlier.batch_folder) : NULL;
     farcall_value_free(shape);
     if (!folder) {
-        if (send_away(fleet->handover, record, fleet->loop))
+        if (cancel_jobs(fleet->handover->environment, record, fleet->loop))
             fc_core_notice(fleet->core, FARCALL_NOTE,
                            CANCELLING "which were submitted with other options");
         farcall_value_free(record);
@@ -195,16 +186,13 @@ static struct fc_slurm_allocation *add_allocation_of(struct fc_fleet *fleet,
                                                      const farcall_value *job, unsigned workers,
                                                      farcall_error **error) {
     const farcall_value *bytes = farcall_value_get(job, "needs");
-    unsigned first = (unsigned)fleet->core->worker_count;
     struct fc_needs needs = {0};
     if (farcall_value_type(bytes) == FARCALL_BYTES && bytes->size == sizeof needs)
         memcpy(&needs, bytes->data, sizeof needs);
     if (needs.ranks && fc_needs_are_proper(&needs))
         return fc_slurm_add_shaped_allocation(fleet, &needs, workers, NULL, FC_ALLOCATION_SUBMITTED,
                                               error);
-    if (!fc_core_add_workers(fleet->core, workers))
-        return NULL;
-    return fc_slurm_add_allocation(fleet, first, FC_ALLOCATION_SUBMITTED);
+    return fc_slurm_add_workers(fleet, workers, FC_ALLOCATION_SUBMITTED);
 }
 
 /* One that is not taken back is cancelled when the queue shows it. */
@@ -232,12 +220,12 @@ static bool take_back(struct fc_fleet *fleet, const farcall_value *job, double l
 
 static bool take_ownership(struct fc_fleet *fleet, farcall_error **error) {
     const struct fc_request *request = &fleet->request;
-    char owner[32], order[96];
+    char owner[32], order[96], path[PATH_MAX];
     snprintf(owner, sizeof owner, "%08" PRIx32 "%08" PRIx32 "\n", randombytes_random(),
              randombytes_random());
     if (!fc_batch_write_file(request, FC_OWNER_FILE, owner, error))
         return false;
-    remove_file(request->batch_folder, FC_AWAY_FILE);
+    unlink(fc_path_in(path, request->batch_folder, FC_AWAY_FILE));
     snprintf(order, sizeof order, "%c%.0f %s", FC_GRACE_PREFIX, request->grace_seconds, owner);
     fc_child_tell(fc_slurm_of(fleet)->batch.janitor, order);
     fc_slurm_of(fleet)->batch.is_noted = true;
@@ -247,18 +235,16 @@ static bool take_ownership(struct fc_fleet *fleet, farcall_error **error) {
 
 bool fc_handover_begin(struct fc_fleet *fleet, const farcall_value *earlier,
                        farcall_error **error) {
-    const farcall_value *jobs = farcall_value_get(earlier, "jobs");
-    for (size_t i = 0; i < farcall_value_length(jobs); i++)
-        if (!take_back(fleet, farcall_value_at(jobs, i), fc_get_real(earlier, "lease"), error))
+    FC_EACH (job, farcall_value_get(earlier, "jobs"))
+        if (!take_back(fleet, job, fc_get_real(earlier, "lease"), error))
             return false;
     return !fleet->request.grace_seconds || take_ownership(fleet, error);
 }
 
 static size_t count_submitted(const struct fc_fleet *fleet) {
     size_t count = 0;
-    for (struct fc_list *at = fleet->core->allocations.next; at != &fleet->core->allocations;
-         at = at->next)
-        count += fc_slurm_allocation_at(at)->base.stage == FC_ALLOCATION_SUBMITTED;
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));)
+        count += each->base.stage == FC_ALLOCATION_SUBMITTED;
     return count;
 }
 
@@ -292,10 +278,10 @@ bool fc_handover_offer(struct fc_fleet *fleet) {
 }
 
 void fc_handover_end(struct fc_fleet *fleet) {
-    if (fc_slurm_of(fleet)->batch.janitor)
-        fc_child_hang_up(fc_slurm_of(fleet)->batch.janitor,
-                         (char[]){FC_GRACE_PREFIX, '0', '\n', '\0'});
-    if (fc_slurm_of(fleet)->batch.is_noted)
+    struct fc_batch *batch = &fc_slurm_of(fleet)->batch;
+    if (batch->janitor)
+        fc_child_hang_up(batch->janitor, (char[]){FC_GRACE_PREFIX, '0', '\n', '\0'});
+    if (batch->is_noted)
         fc_journal_write_workers(fleet->handover->author, farcall_value_nil());
-    fc_slurm_of(fleet)->batch.is_noted = false;
+    batch->is_noted = false;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static const char *variable(const struct fc_request *request, const char *name) {
     return fc_words_variable(&request->environment, name);
@@ -32,7 +33,7 @@ static unsigned default_workers(const struct fc_request *request) {
     unsigned tasks = fc_request_number(request, "SLURM_NTASKS"),
              nodes = fc_request_number(request, "SLURM_JOB_NUM_NODES");
     if (!gpus || request->device == FC_USE_CPU)
-        return tasks ? tasks : nodes ? nodes : 1;
+        return tasks ? tasks : MAX(nodes, 1);
     return gpus * request->workers_per_gpu;
 }
 

@@ -167,6 +167,6 @@ static bool expand(struct expansion *state, size_t used, const char *pattern) {
 }
 
 void fc_expand_hosts(struct fc_words *names, const char *list, size_t most) {
-    for (size_t length; (length = item_length(list)); list += length + (list[length] == ','))
+    for (size_t length; (length = item_length(list)); list = next_item(list))
         expand(&(struct expansion){names, most, list + length, ""}, 0, list);
 }

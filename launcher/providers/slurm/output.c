@@ -2,6 +2,7 @@
 
 #include "launcher/options/forms.h"
 #include "launcher/providers/slurm/lists.h"
+#include "proto/support/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -148,10 +149,10 @@ bool fc_listing_is_complete(const char *output, int status) {
 
 static bool read_id(const char *line, struct fc_submission *submission) {
     static const char usual[] = "Submitted batch job ", elsewhere[] = " on cluster ";
-    bool is_sentence = strncmp(line, usual, strlen(usual)) == 0;
+    bool is_sentence = fc_starts_with(line, usual);
     const char *id = line + (is_sentence ? strlen(usual) : 0), *rest = id + strspn(id, DIGITS);
     const char *separator = is_sentence ? elsewhere : ";", *cluster = rest;
-    if (strncmp(rest, separator, strlen(separator)) == 0)
+    if (fc_starts_with(rest, separator))
         cluster += strlen(separator);
     size_t length = strcspn(cluster, " \r\n");
     if (rest == id || rest - id > 10 || (cluster == rest && length) ||

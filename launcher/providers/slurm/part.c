@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MOST_NAMES = 100000
@@ -242,14 +243,10 @@ static bool select_gpus(const struct fc_part *part, struct fc_grant *grant, farc
                    dealt, part->selects_nodes ? " on the nodes that the options select" : "");
 }
 
-static unsigned smaller(unsigned a, unsigned b) {
-    return a < b ? a : b;
-}
-
 static unsigned room_on_gpus(const struct fc_part *part, const struct fc_granted_node *node) {
     /* Shards often stand for gigabytes, so it is the tasks that say how many users they have. */
     if (!node->gpus)
-        return smaller(node->gpu_parts, node->tasks);
+        return MIN(node->gpu_parts, node->tasks);
     return part->gpus_per_task ? node->selected_gpus / part->gpus_per_task : node->selected_gpus;
 }
 
@@ -264,7 +261,7 @@ bool fc_part_select(const struct fc_part *part, struct fc_grant *grant, unsigned
             continue;
         node->room = workers_per_gpu ? room_on_gpus(part, node) * workers_per_gpu : node->tasks;
         if (part->tasks_per_node && workers_per_gpu)
-            node->room = smaller(node->room, part->tasks_per_node);
+            node->room = MIN(node->room, part->tasks_per_node);
         else if (part->tasks_per_node)
             node->room = part->tasks_per_node;
     }

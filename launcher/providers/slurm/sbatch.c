@@ -49,8 +49,7 @@ static void wrap_in_sbatch(const struct fc_request *request, struct fc_launch_pl
     fc_words_split(&plan->command,
                    "sbatch --parsable --no-requeue --no-kill --export=ALL --output=/dev/null");
     fc_slurm_ask(request, plan);
-    if (*request->cluster)
-        fc_words_printf(&plan->command, "--clusters=%s", request->cluster);
+    fc_add_cluster(request, &plan->command);
     fc_words_printf(&plan->command, "--wrap=%s", fc_buffer_text(&script));
     plan->command.failed |= script.failed;
     fc_buffer_release(&script);

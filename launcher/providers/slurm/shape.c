@@ -129,12 +129,14 @@ struct fc_request *fc_shape_request(const struct fc_request *usual, const struct
         return NULL;
     }
     struct fc_request *shaped = fc_variant_new(usual);
-    if (!shaped || !shape_options(shaped->options, usual, needs, workers, error)) {
+    bool is_shaped = shaped && shape_options(shaped->options, usual, needs, workers, error);
+    if (is_shaped)
+        fc_flags_list(shaped->options, &shaped->slurm_flags);
+    if (!is_shaped || shaped->slurm_flags.failed) {
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
         fc_variant_free(shaped);
         return NULL;
     }
-    fc_flags_list(shaped->options, &shaped->slurm_flags);
     shaped->job_workers = workers;
     shaped->workers_per_gpu = 1;
     shaped->has_gpu_parts = false;

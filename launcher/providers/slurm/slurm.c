@@ -1,14 +1,11 @@
 #include "launcher/providers/slurm/slurm.h"
 
+#include "launcher/providers/slurm/query.h"
+
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static const char *option(const struct fc_request *request, enum fc_option_id id) {
-    return fc_option_text(request->options, id);
-}
 
 /* The value of one of the user's flags, whether it is an option or in --slurm-args. */
 static const char *flag(const struct fc_request *request, const char *name) {
@@ -166,15 +163,14 @@ void fc_slurm_add_shape(const struct fc_request *request, unsigned tasks,
         fc_words_printf(command, "--ntasks=%u", tasks);
     pass_on_options(request, command);
     place_tasks_by_gpus(request, tasks, command);
-    fc_words_split(command, option(request, FC_OPT_SLURM_ARGS));
+    fc_words_split(command, fc_option_text(request->options, FC_OPT_SLURM_ARGS));
 }
 
 void fc_slurm_add_cancel(const struct fc_request *request, struct fc_words *command) {
     fc_words_add(command, "scancel");
     fc_words_printf(command, "--name=%s", request->job_name);
     fc_words_printf(command, "--user=%u", (unsigned)getuid());
-    if (*request->cluster)
-        fc_words_printf(command, "--clusters=%s", request->cluster);
+    fc_add_cluster(request, command);
 }
 
 /* Whatever the site's defaults, one worker's end must not be the others', and each needs the ticket

@@ -1,4 +1,5 @@
-/* What to ask of Slurm. */
+/* What to ask of Slurm: from a request to the flags of srun, salloc and sbatch. What a running pool
+ * knows of its jobs is in state.h. */
 #ifndef FC_PROVIDERS_SLURM_SLURM_H
 #define FC_PROVIDERS_SLURM_SLURM_H
 
@@ -49,6 +50,9 @@ bool fc_slurm_asks_for_gpu_parts(const struct fc_request *request);
 
 /* environment.c */
 
+/* Drops those that match one of the shell patterns, which are between spaces. */
+void fc_drop_variables(struct fc_words *environment, const char *patterns);
+
 /* Clears the variables that change what squeue, sinfo, scontrol and scancel select or print. */
 void fc_slurm_clear_preferences(struct fc_words *environment);
 
@@ -83,8 +87,5 @@ extern const struct fc_provider_calls fc_step_calls;
 
 /* The private folder for a pool's key files and logs, for the caller to free. It is not made. */
 char *fc_batch_folder(const struct fc_request *request, farcall_error **error);
-
-/* The "key" or "log" file of the job that begins with this worker, for the caller to free. */
-char *fc_batch_file(const struct fc_request *request, uint64_t files, const char *kind);
 
 #endif

@@ -1,8 +1,6 @@
 /* Workers as the tasks of a Slurm step, in a new allocation or the current one. */
 #include "launcher/providers/slurm/slurm.h"
 
-#include <stdlib.h>
-
 /* The step gets all the CPUs that the job has on its nodes, and the workers there divide them. */
 static void name_nodes(const struct fc_request *request, struct fc_step step,
                        struct fc_words *command) {

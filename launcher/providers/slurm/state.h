@@ -58,8 +58,17 @@ static inline struct fc_slurm_allocation *fc_slurm_allocation_of(const struct fc
     return FC_CONTAINER_OF(base, struct fc_slurm_allocation, base);
 }
 
-static inline struct fc_slurm_allocation *fc_slurm_allocation_at(struct fc_list *link) {
-    return fc_slurm_allocation_of(fc_allocation_at(link));
+/* Walks the pool's allocations: NULL gives the first, and the last gives NULL. */
+static inline struct fc_slurm_allocation *
+fc_slurm_next(const struct fc_fleet *fleet, const struct fc_slurm_allocation *previous) {
+    const struct fc_list *all = &fleet->core->allocations;
+    struct fc_list *link = previous ? previous->base.link.next : all->next;
+    return link == all ? NULL : fc_slurm_allocation_of(fc_allocation_at(link));
+}
+
+/* Slurm has the job, and none of its workers has come yet. */
+static inline bool fc_slurm_is_awaited(const struct fc_slurm_allocation *allocation) {
+    return allocation->base.stage == FC_ALLOCATION_SUBMITTED && !allocation->base.has_joined;
 }
 
 /* allocations.c */
@@ -68,7 +77,11 @@ static inline struct fc_slurm_allocation *fc_slurm_allocation_at(struct fc_list 
 struct fc_slurm_allocation *fc_slurm_add_allocation(struct fc_fleet *fleet, unsigned first_worker,
                                                     enum fc_allocation_stage stage);
 
-/* Adds workers and an allocation for them that holds a task of these needs. */
+/* Adds so many workers to the core, and an allocation for them. NULL when out of memory. */
+struct fc_slurm_allocation *fc_slurm_add_workers(struct fc_fleet *fleet, unsigned workers,
+                                                 enum fc_allocation_stage stage);
+
+/* Likewise, for an allocation that holds a task of these needs. */
 struct fc_slurm_allocation *
 fc_slurm_add_shaped_allocation(struct fc_fleet *fleet, const struct fc_needs *needs,
                                unsigned workers, const struct fc_allocation *like,

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 /* In seconds. */
 #define SHORTEST_INTERVAL 1.0
@@ -21,14 +20,12 @@ enum {
 /* A job of the pool's name that has no record is the one whose id was never told. */
 static struct fc_slurm_allocation *find_allocation(struct fc_fleet *fleet, const char *id) {
     struct fc_slurm_allocation *nameless = NULL;
-    for (struct fc_list *at = fleet->core->allocations.next; at != &fleet->core->allocations;
-         at = at->next) {
-        struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(at);
-        if (strcmp(allocation->job.id, id) == 0 || !fc_is_batch(fleet))
-            return allocation;
-        if (!*allocation->job.id && allocation->base.stage > FC_ALLOCATION_PLANNED &&
-            allocation->base.stage < FC_ALLOCATION_ENDED)
-            nameless = allocation;
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));) {
+        if (strcmp(each->job.id, id) == 0 || !fc_is_batch(fleet))
+            return each;
+        if (!*each->job.id && each->base.stage > FC_ALLOCATION_PLANNED &&
+            each->base.stage < FC_ALLOCATION_ENDED)
+            nameless = each;
     }
     return nameless;
 }
@@ -77,8 +74,14 @@ static bool is_neighbour(const struct fc_request *request, const struct fc_slurm
            strcmp(job->id, fc_words_variable(&request->environment, "SLURM_JOB_ID")) != 0;
 }
 
+static bool should_have_left(const struct fc_slurm_allocation *allocation) {
+    return allocation->base.stage == FC_ALLOCATION_ENDED &&
+           (!allocation->base.has_joined || allocation->seconds_ended > TIME_TO_LEAVE);
+}
+
 /* Also cancels what is listed but not wanted: dismissed, requeued, or submitted too late. */
 static void read_listing(struct fc_fleet *fleet, const char *listing) {
+    struct fc_watch *watch = &fc_slurm_of(fleet)->watch;
     struct fc_words cancel = {0};
     struct fc_slurm_job job;
     fc_words_add(&cancel, "scancel");
@@ -93,13 +96,11 @@ static void read_listing(struct fc_fleet *fleet, const char *listing) {
         struct fc_slurm_allocation *allocation = find_allocation(fleet, job.id);
         if (allocation && allocation->base.stage != FC_ALLOCATION_SUBMITTING)
             note_listed(allocation, &job);
-        if (!is_leaving(&job) && (!allocation || (allocation->base.stage == FC_ALLOCATION_ENDED &&
-                                                  (!allocation->base.has_joined ||
-                                                   allocation->seconds_ended > TIME_TO_LEAVE))))
+        if (!is_leaving(&job) && (!allocation || should_have_left(allocation)))
             fc_words_add(&cancel, job.id);
     }
-    if (cancel.count > words_before_ids && !cancel.failed && !fc_slurm_of(fleet)->watch.cancelling)
-        fc_slurm_of(fleet)->watch.cancelling =
+    if (cancel.count > words_before_ids && !cancel.failed && !watch->cancelling)
+        watch->cancelling =
             fc_query(fleet->loop, &fleet->request, cancel.items, on_cancelled, fleet);
     fc_words_release(&cancel);
 }
@@ -117,16 +118,14 @@ static void fail_hopeless(struct fc_fleet *fleet, struct fc_slurm_allocation *al
 
 static void on_partitions(void *context, const char *output, int status) {
     struct fc_fleet *fleet = context;
-    struct fc_list *all = &fleet->core->allocations;
     (void)status; /* a partition that is not listed rules nothing out */
     fc_slurm_of(fleet)->watch.partitions = NULL;
-    for (struct fc_list *at = all->next; at != all && !fleet->core->failure; at = at->next) {
-        struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(at);
-        if (allocation->base.stage != FC_ALLOCATION_SUBMITTED || allocation->base.has_joined)
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));) {
+        if (fleet->core->failure || !fc_slurm_is_awaited(each))
             continue;
-        fc_compare_with_partitions(&allocation->job, output);
-        if (fc_job_hopeless(&allocation->job))
-            fail_hopeless(fleet, allocation);
+        fc_compare_with_partitions(&each->job, output);
+        if (fc_job_hopeless(&each->job))
+            fail_hopeless(fleet, each);
     }
 }
 
@@ -174,14 +173,14 @@ static void report_queue(struct fc_fleet *fleet) {
     const struct fc_slurm_allocation *first = NULL;
     struct fc_buffer text = {0};
     unsigned others = 0;
-    for (struct fc_list *at = fleet->core->allocations.next; at != &fleet->core->allocations;
-         at = at->next) {
-        const struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(at);
-        bool is_awaited =
-            allocation->base.stage == FC_ALLOCATION_SUBMITTED && !allocation->base.has_joined &&
-            (!fleet->core->opening.any_joined || fc_job_is(&allocation->job, "PENDING"));
-        others += is_awaited && first;
-        first = is_awaited && !first ? allocation : first;
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));) {
+        if (!fc_slurm_is_awaited(each) ||
+            (fleet->core->opening.any_joined && !fc_job_is(&each->job, "PENDING")))
+            continue;
+        if (first)
+            others++;
+        else
+            first = each;
     }
     if (!first || is_leaving(&first->job))
         return;
@@ -199,21 +198,21 @@ static void report_queue(struct fc_fleet *fleet) {
 
 static void on_listing(void *context, const char *output, int status) {
     struct fc_fleet *fleet = context;
-    struct fc_list *all = &fleet->core->allocations;
+    struct fc_watch *watch = &fc_slurm_of(fleet)->watch;
     bool is_complete = fc_listing_is_complete(output, status);
-    fc_slurm_of(fleet)->watch.listing = NULL;
-    fc_slurm_of(fleet)->watch.seconds_since = 0;
+    watch->listing = NULL;
+    watch->seconds_since = 0;
     if (fleet->core->failure)
         return;
     if (is_complete)
         read_listing(fleet, output);
-    else if (!fc_slurm_of(fleet)->watch.is_silent)
+    else if (!watch->is_silent)
         fc_core_notice(fleet->core, FARCALL_WARNING, "Slurm does not answer (%.*s); still trying",
                        (int)strcspn(output, "\n"), *output ? output : "squeue said nothing");
-    fc_slurm_of(fleet)->watch.is_silent = !is_complete;
-    for (struct fc_list *at = all->next; at != all && !fleet->core->failure; at = at->next)
-        if (fc_slurm_allocation_at(at)->is_asked_about)
-            judge_allocation(fleet, fc_slurm_allocation_at(at), is_complete);
+    watch->is_silent = !is_complete;
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));)
+        if (each->is_asked_about && !fleet->core->failure)
+            judge_allocation(fleet, each, is_complete);
     if (is_complete && !fleet->core->failure)
         report_queue(fleet);
 }
@@ -221,12 +220,13 @@ static void on_listing(void *context, const char *output, int status) {
 /* How many seconds may pass between questions for this allocation's sake. */
 static double interval_for(const struct fc_fleet *fleet,
                            const struct fc_slurm_allocation *allocation) {
-    double usual = fmax(fc_slurm_of(fleet)->watch.interval, SHORTEST_INTERVAL);
+    const struct fc_watch *watch = &fc_slurm_of(fleet)->watch;
+    double usual = fmax(watch->interval, SHORTEST_INTERVAL);
     switch (allocation->base.stage) {
     case FC_ALLOCATION_LOST:
         return fleet->core->wants_news && !fc_is_batch(fleet) ? 0 : SHORTEST_INTERVAL;
     case FC_ALLOCATION_UNCONFIRMED:
-        return fc_slurm_of(fleet)->watch.is_silent ? usual : SHORTEST_INTERVAL;
+        return watch->is_silent ? usual : SHORTEST_INTERVAL;
     case FC_ALLOCATION_SUBMITTED:
         if (fc_is_batch(fleet))
             return fleet->core->wants_news ? SHORTEST_INTERVAL : usual;
@@ -242,7 +242,7 @@ static double interval_for(const struct fc_fleet *fleet,
     case FC_ALLOCATION_ENDED:
         if (!*allocation->job.id || is_leaving(&allocation->job))
             return INFINITY;
-        if (fc_slurm_of(fleet)->watch.is_silent || allocation->seconds_ended > 3 * TIME_TO_LEAVE)
+        if (watch->is_silent || allocation->seconds_ended > 3 * TIME_TO_LEAVE)
             return usual;
         return allocation->base.has_joined ? TIME_TO_LEAVE + 1 : SHORTEST_INTERVAL;
     default:
@@ -251,40 +251,34 @@ static double interval_for(const struct fc_fleet *fleet,
 }
 
 static void ask_slurm(struct fc_fleet *fleet) {
+    struct fc_watch *watch = &fc_slurm_of(fleet)->watch;
     const struct fc_request *request = &fleet->request;
     struct fc_words command = {0};
-    for (struct fc_list *at = fleet->core->allocations.next; at != &fleet->core->allocations;
-         at = at->next) {
-        fc_slurm_allocation_at(at)->is_asked_about =
-            fc_slurm_allocation_at(at)->base.stage > FC_ALLOCATION_SUBMITTING;
-        fc_slurm_allocation_at(at)->is_listed = false;
-        fc_slurm_allocation_at(at)->was_asked_since_joining =
-            fc_slurm_allocation_at(at)->base.has_joined;
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));) {
+        each->is_asked_about = each->base.stage > FC_ALLOCATION_SUBMITTING;
+        each->is_listed = false;
+        each->was_asked_since_joining = each->base.has_joined;
     }
-    if (fc_slurm_of(fleet)->watch.seconds_since >= fc_slurm_of(fleet)->watch.interval)
-        fc_slurm_of(fleet)->watch.interval =
-            fmin(fmax(2 * fc_slurm_of(fleet)->watch.interval, SHORTEST_INTERVAL), LONGEST_INTERVAL);
+    if (watch->seconds_since >= watch->interval)
+        watch->interval = fmin(fmax(2 * watch->interval, SHORTEST_INTERVAL), LONGEST_INTERVAL);
     fleet->core->wants_news = fleet->wants_status = false;
     fc_add_job_listing(
         request, request->submits ? NULL : fc_words_variable(&request->environment, "SLURM_JOB_ID"),
-        fc_slurm_of(fleet)->watch.other_clusters, &command);
+        watch->other_clusters, &command);
     if (!command.failed)
-        fc_slurm_of(fleet)->watch.listing =
-            fc_query(fleet->loop, request, command.items, on_listing, fleet);
+        watch->listing = fc_query(fleet->loop, request, command.items, on_listing, fleet);
     fc_words_release(&command);
-    if (!fc_slurm_of(fleet)->watch.listing)
+    if (!watch->listing)
         on_listing(fleet, "squeue cannot be run", 1);
 }
 
 void fc_watch_tick(struct fc_fleet *fleet) {
     struct fc_watch *watch = &fc_slurm_of(fleet)->watch;
-    struct fc_list *all = &fleet->core->allocations;
     double tick = fleet->core->policy.tick_seconds, interval = INFINITY;
-    for (struct fc_list *at = all->next; at != all; at = at->next) {
-        struct fc_slurm_allocation *allocation = fc_slurm_allocation_at(at);
-        if (allocation->base.stage == FC_ALLOCATION_ENDED)
-            allocation->seconds_ended += tick;
-        interval = fmin(interval, interval_for(fleet, allocation));
+    for (struct fc_slurm_allocation *each = NULL; (each = fc_slurm_next(fleet, each));) {
+        if (each->base.stage == FC_ALLOCATION_ENDED)
+            each->seconds_ended += tick;
+        interval = fmin(interval, interval_for(fleet, each));
     }
     if (watch->listing || fleet->core->failure)
         return;
