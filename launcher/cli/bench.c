@@ -35,7 +35,7 @@ static void print(const struct cli_call *call, const farcall_value *reply) {
 static int run(const struct cli_call *call) {
     farcall_error *error = NULL;
     farcall_job *job = farcall_job_bench(call->options, &error);
-    return cli_run_job(call, job, error, print, NULL);
+    return cli_run_job(call, job, error);
 }
 
 const struct cli_command cli_bench = {
@@ -48,4 +48,5 @@ const struct cli_command cli_bench = {
     .examples = "  farcall bench --device cpu\n"
                 "  farcall bench --device gpu -p a100\n",
     .run = run,
+    .print = print,
 };

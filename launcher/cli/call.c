@@ -1,9 +1,6 @@
 /* The command call. */
 #include "launcher/cli/cli.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* The line that `farcall run` prints for a file of this one task. Either value may be NULL, and it
  * takes over the error. */
 static void print_line(const farcall_value *result, farcall_value *error) {
@@ -83,7 +80,7 @@ static int run(const struct cli_call *call) {
             farcall_job_free(job);
             job = saving;
         }
-        code = cli_run_job(call, job, error, NULL, NULL);
+        code = cli_run_job(call, job, error);
     }
     farcall_value_free(arguments);
     free(library);

@@ -1,12 +1,8 @@
 #include "launcher/cli/child.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 const char *cli_own_program(void) {
     static char path[PATH_MAX];

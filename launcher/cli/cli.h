@@ -11,7 +11,18 @@
 #include "proto/support/text.h"
 #include "proto/support/words.h"
 
+#include <errno.h>
 #include <farcall.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The exit code for bad usage or input, which cli_refuse returns. */
+enum {
+    CLI_BAD_USAGE = 2
+};
 
 typedef const struct cli_command *const cli_commands;
 
@@ -32,11 +43,19 @@ struct cli_command {
     const char *grammar;                     /* of its prompt, if it has one */
     int (*run)(const struct cli_call *call); /* returns the exit code */
 
-    /* If given, cli_run_job leaves the printing and the exit code to it. */
-    int (*print_outcome)(const struct cli_call *call, farcall_future *future);
+    /* The rest is for cli_run_job, which needs either `print` or `print_outcome`. */
 
-    /* If given, it may make a shorter result for cli_run_job to print as JSON, or return NULL. */
+    /* Prints a result that is not asked for as JSON. */
+    void (*print)(const struct cli_call *call, const farcall_value *reply);
+
+    /* Optional: makes a shorter result to print as JSON, or returns NULL. */
     farcall_value *(*abridge)(const farcall_value *reply);
+
+    /* Optional: looks at a result that has been printed, and chooses the exit code. */
+    int (*judge)(const farcall_value *reply);
+
+    /* In place of those three: prints a result or a failure, and returns the exit code. */
+    int (*print_outcome)(const struct cli_call *call, farcall_future *future);
 };
 
 extern const struct cli_command cli_reduce, cli_sample, cli_call_command, cli_devices, cli_bench;
@@ -70,17 +89,14 @@ int cli_run_command(int argc, char **argv);
 /* pools/each.c: likewise, for arguments that begin with @N or @all. */
 int cli_run_on_workers(int argc, char **argv);
 
-/* help/manual.c */
-int cli_write_man_pages(const char *folder); /* returns the exit code */
-void cli_print_bash_completion(void);
-void cli_print_zsh_completion(void);
-void cli_print_completions(const char *line);
-
 /* help/help.c */
-extern const char cli_first_examples[], cli_exit_codes[];
 int cli_run_help(int argc, char **argv); /* given what follows `help` */
 void cli_print_overview(FILE *stream);
 void cli_print_help(const struct cli_command *command);
+
+/* help/manual.c, which shares the two texts with help.c. */
+extern const char cli_first_examples[], cli_exit_codes[];
+int cli_write_man_pages(const char *folder); /* returns the exit code */
 
 /* cluster/ranks.c: calls `run`, unless this is a rank that only works. Returns the exit code. */
 int cli_run_as_rank(int argc, char **argv, bool json, int (*run)(int argc, char **argv));
@@ -125,20 +141,7 @@ static inline bool cli_set_option(farcall_options *options, enum fc_option_id id
     return farcall_options_set(options, fc_option_name(id), value, error);
 }
 
-/* session.c */
-
-/* Prints a result that is not asked for as JSON. */
-typedef void cli_printer(const struct cli_call *call, const farcall_value *reply);
-
-/* Opens a pool, runs the job with its progress shown, prints the result and closes the pool. Takes
- * over the job and the error, one of which is NULL. `judge`, if given, looks at a printed result
- * and chooses the exit code. */
-int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *error,
-                cli_printer *print, int (*judge)(const farcall_value *reply));
-
-/* After a signal. If that is Ctrl-C and the job is a reduction that has begun, this stops it and
- * waits, until another signal. True if the future has then finished. */
-bool cli_finish_early(farcall_pool *pool, farcall_future *future, int signals, int signal);
+/* signals.c */
 
 /* Holds back the signals that end the command, and returns a descriptor that tells of them. */
 int cli_watch_signals(void);
@@ -155,9 +158,22 @@ int cli_end_wait(const struct cli_call *call, farcall_error *error);
 /* Waits for a future to finish, or for the next redraw. Returns 0, or the signal that has come. */
 int cli_await_event(farcall_pool *pool, int signals);
 
-/* Likewise, and also SIGQUIT, SIGWINCH, SIGTSTP and SIGCHLD. Reading it never waits. */
+/* For following a file: sleeps for longer each time. Returns 0, or the signal that has come. */
+int cli_pause_longer(int signals, int *milliseconds);
+
+/* As cli_watch_signals, and also SIGQUIT, SIGWINCH, SIGTSTP and SIGCHLD. Reading it never waits. */
 int cli_watch_terminal_signals(void);
 void cli_suspend(void); /* does what that SIGTSTP would have done */
+
+/* session.c */
+
+/* Opens a pool, runs the job with its progress shown, prints the result and closes the pool. Takes
+ * over the job and the error, one of which is NULL. */
+int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *error);
+
+/* After a signal. If that is Ctrl-C and the job is a reduction that has begun, this stops it and
+ * waits, until another signal. True if the future has then finished. */
+bool cli_finish_early(farcall_pool *pool, farcall_future *future, int signals, int signal);
 
 farcall_pool *cli_open_pool(const struct cli_call *call, farcall_error **error);
 void cli_close_pool(farcall_pool *pool, int signal); /* that ends the command, or 0 */
@@ -175,12 +191,15 @@ farcall_job *cli_number_job(farcall_job *job, size_t point, const farcall_option
 
 /* output.c. Text that may come from elsewhere is written with its control characters escaped. */
 void cli_write_text(FILE *stream, const char *text);
+void cli_write_line(FILE *stream, const char *text);                     /* and a line's end */
 void cli_write_to_terminal(FILE *stream, const char *text, size_t size); /* a NUL follows it */
 void cli_print_command(const char *line); /* as fc_quote_words wrote it; bash reads it the same */
 void cli_say_error(const char *text);
 void cli_print_json(const farcall_value *value);
 const char *cli_number_text(char text[32], const farcall_value *number); /* "" for NULL */
+void cli_print_json_text(const char *key, const char *text); /* as a map of that one key */
 farcall_value *cli_describe_error(farcall_status status, const char *message);
+farcall_value *cli_failed_reply(farcall_status status, const char *message); /* that, as "error" */
 void cli_notice(void *context, farcall_level level, const char *text);
 void cli_note(farcall_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
@@ -200,13 +219,24 @@ int cli_refuse(const struct cli_call *call, const char *format, ...)
 /* Shows a line on a terminal until the next replaces it; "" removes it. */
 void cli_show_status(const char *line);
 
+/* "12.3 G" */
+const char *cli_with_prefix(char text[16], double number);
+
+/* These end the command when memory runs out. */
+void *cli_allocated(void *memory) __attribute__((returns_nonnull));
+char **cli_argv(const struct fc_words *words);
+
+/* terminal.c */
 bool cli_is_screen(FILE *stream); /* a terminal that can move its cursor */
 bool cli_has_colour(FILE *stream);
 bool cli_has_unicode(void);
-int cli_columns(FILE *stream);
 
-/* "12.3 G" */
-const char *cli_with_prefix(char text[16], double number);
+struct cli_window {
+    int rows, columns; /* 0 where that is not known */
+};
+
+struct cli_window cli_window_of(FILE *stream);
+int cli_columns(FILE *stream); /* 80 where that is not known */
 
 /* table.c: columns as wide as their contents. */
 struct cli_table {
@@ -252,20 +282,9 @@ void cli_show_bar(struct cli_progress *display, double fraction, const char *fig
 char *cli_draw_bar(char *text, int width, double fraction); /* 3 bytes a cell; returns the end */
 const char *cli_duration(char text[32], double seconds);
 
-/* output.c: these end the command when memory runs out. */
-void *cli_allocated(void *memory) __attribute__((returns_nonnull));
-char **cli_argv(const struct fc_words *words);
-
 /* NULL past the last. */
 static inline const char *cli_operand(const struct cli_call *call, size_t index) {
     return farcall_value_as_string(farcall_value_at(call->operands, index));
-}
-
-static inline struct fc_words cli_operands(const struct cli_call *call) {
-    struct fc_words words = {0};
-    for (size_t i = 0; cli_operand(call, i); i++)
-        fc_words_add(&words, cli_operand(call, i));
-    return words;
 }
 
 static inline const char *cli_text(const farcall_value *map, const char *key) {
@@ -282,6 +301,23 @@ static inline double cli_number(const farcall_value *map, const char *key) {
 
 static inline unsigned long long cli_count(const farcall_value *map, const char *key) {
     return farcall_value_as_uint(farcall_value_get(map, key));
+}
+
+static inline bool cli_flag(const farcall_value *map, const char *key) {
+    return farcall_value_as_bool(farcall_value_get(map, key));
+}
+
+static inline size_t cli_length(const farcall_value *map, const char *key) {
+    return farcall_value_length(farcall_value_get(map, key));
+}
+
+/* True of "" too. */
+static inline bool cli_has_only_digits(const char *text) {
+    return !text[strspn(text, "0123456789")];
+}
+
+static inline const char *cli_without_prefix(const char *prefix, const char *text) {
+    return fc_starts_with(text, prefix) ? text + strlen(prefix) : text;
 }
 
 #endif

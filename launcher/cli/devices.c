@@ -1,8 +1,6 @@
 /* The command devices. */
 #include "launcher/cli/cli.h"
 
-#include <string.h>
-
 static void add_gpu(struct cli_table *table, const farcall_value *worker) {
     const farcall_value *gpu = farcall_value_get(worker, "gpu");
     const char *toolkit = cli_text(farcall_value_get(worker, "toolkit"), "version");
@@ -39,8 +37,7 @@ static void print_reasons(const farcall_value *workers) {
         if (end - first > 1)
             printf("-%llu", cli_count(farcall_value_at(workers, end - 1), "id"));
         fputs(": ", stdout);
-        cli_write_text(stdout, reason);
-        putchar('\n');
+        cli_write_line(stdout, reason);
     }
 }
 
@@ -60,14 +57,14 @@ static void print(const struct cli_call *call, const farcall_value *reply) {
 
 /* The pool has already warned of each worker that is missing. */
 static int judge(const farcall_value *reply) {
-    bool any_failed = farcall_value_length(farcall_value_get(reply, "failed")) > 0;
+    bool any_failed = cli_length(reply, "failed") > 0;
     return any_failed ? farcall_status_exit_code(FARCALL_LAUNCH_FAILED) : 0;
 }
 
 static int run(const struct cli_call *call) {
     farcall_error *error = NULL;
     farcall_job *job = farcall_job_devices(&error);
-    return cli_run_job(call, job, error, print, judge);
+    return cli_run_job(call, job, error);
 }
 
 const struct cli_command cli_devices = {
@@ -80,4 +77,6 @@ const struct cli_command cli_devices = {
     .examples = "  farcall devices\n"
                 "  farcall devices --device gpu -p a100 --workers 4\n",
     .run = run,
+    .print = print,
+    .judge = judge,
 };

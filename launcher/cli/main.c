@@ -2,11 +2,8 @@
 #include "launcher/cli/cli.h"
 #include "proto/support/inherited.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
-#include <unistd.h>
 
 cli_commands cli_all_commands[] = {
     &cli_reduce,        &cli_sample,       &cli_compile,
@@ -61,7 +58,7 @@ int cli_run_command(int argc, char **argv) {
 static int dispatch(int argc, char **argv) {
     if (!argc) {
         cli_print_overview(stderr);
-        return 2;
+        return CLI_BAD_USAGE;
     }
     if (mentions(1, argv, "--version")) {
         printf("farcall %s\n", farcall_version());

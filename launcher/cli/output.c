@@ -2,13 +2,8 @@
  * thread share the last line with the progress bar. */
 #include "launcher/cli/cli.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 static bool status_is_shown; /* under the lock of stderr */
 FILE *cli_json_copy;
@@ -48,6 +43,11 @@ void cli_write_text(FILE *stream, const char *text) {
     write_escaped(stream, text, "", "");
 }
 
+void cli_write_line(FILE *stream, const char *text) {
+    cli_write_text(stream, text);
+    fputc('\n', stream);
+}
+
 /* A control character is always within single quotes, which $'...' interrupts. */
 void cli_print_command(const char *line) {
     write_escaped(stdout, line, "'$'", "''");
@@ -80,6 +80,13 @@ void cli_print_json(const farcall_value *value) {
     farcall_free(line);
 }
 
+void cli_print_json_text(const char *key, const char *text) {
+    farcall_value *map = farcall_value_map();
+    farcall_value_put(map, key, farcall_value_string(text));
+    cli_print_json(map);
+    farcall_value_free(map);
+}
+
 void cli_copy_json(const farcall_value *value) {
     char *line = cli_json_copy ? cli_allocated(farcall_value_to_json(value)) : NULL;
     if (line)
@@ -106,15 +113,6 @@ void cli_show_status(const char *line) {
     funlockfile(stderr);
 }
 
-bool cli_is_screen(FILE *stream) {
-    const char *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
-bool cli_has_colour(FILE *stream) {
-    return cli_is_screen(stream) && getenv("TERM") && !fc_variable("NO_COLOR");
-}
-
 /* What is in backticks is to be copied, so it counts as one word. */
 static size_t word_length(const char *text) {
     const char *at = text;
@@ -125,14 +123,13 @@ static size_t word_length(const char *text) {
 
 /* A terminal would break the line within a word. Text that has lines of its own keeps them. */
 static void write_message(FILE *line, const char *text, size_t column) {
-    struct winsize size;
-    bool wraps =
-        column && !strchr(text, '\n') && !ioctl(STDERR_FILENO, TIOCGWINSZ, &size) && size.ws_col;
-    char *copy = wraps ? strdup(text) : NULL;
+    bool may_wrap = column && !strchr(text, '\n');
+    size_t columns = may_wrap ? (size_t)cli_window_of(stderr).columns : 0;
+    char *copy = columns ? strdup(text) : NULL;
     for (char *at = copy; at && *at;) {
         size_t length = 1 + word_length(at + 1);
         column += length;
-        if (*at == ' ' && column > size.ws_col) {
+        if (*at == ' ' && column > columns) {
             *at = '\n';
             column = length - 1;
         }
@@ -190,11 +187,16 @@ farcall_value *cli_describe_error(farcall_status status, const char *message) {
     return error;
 }
 
+farcall_value *cli_failed_reply(farcall_status status, const char *message) {
+    farcall_value *reply = farcall_value_map();
+    farcall_value_put(reply, "error", cli_describe_error(status, message));
+    return cli_allocated(reply);
+}
+
 int cli_fail_as(const struct cli_call *call, farcall_status status, const char *message) {
     cli_say_error(message);
     if (call->json || cli_json_copy) {
-        farcall_value *reply = farcall_value_map();
-        farcall_value_put(reply, "error", cli_describe_error(status, message));
+        farcall_value *reply = cli_failed_reply(status, message);
         (call->json ? cli_print_json : cli_copy_json)(reply);
         farcall_value_free(reply);
     }
@@ -214,21 +216,6 @@ int cli_refuse(const struct cli_call *call, const char *format, ...) {
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     return cli_fail_as(call, FARCALL_BAD_INPUT, message);
-}
-
-bool cli_has_unicode(void) {
-    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *locale = fc_variable(names[i]);
-        if (locale)
-            return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
-    }
-    return false;
-}
-
-int cli_columns(FILE *stream) {
-    struct winsize size;
-    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
 const char *cli_with_prefix(char text[16], double number) {

@@ -2,7 +2,6 @@
 #include "launcher/cli/cli.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 enum {
@@ -85,7 +84,7 @@ void cli_show_bar(struct cli_progress *display, double fraction, const char *fig
                   const char *estimate) {
     char line[512];
     int columns = cli_columns(stderr) - MARGIN, text = width_of(figures) + width_of(estimate);
-    display->widest_text = text > display->widest_text ? text : display->widest_text;
+    display->widest_text = MAX(display->widest_text, text);
     int width = columns - display->widest_text - 1;
     width = width < NARROWEST_BAR ? 0 : MIN(width, WIDEST_BAR);
     char *end = cli_draw_bar(line, width, fraction);
@@ -103,7 +102,7 @@ void cli_show_progress(struct cli_progress *display, const farcall_value *progre
     double seconds = cli_number(progress, "seconds");
     double speed =
         farcall_value_get(progress, "rate") ? cli_number(progress, "rate") : done / seconds;
-    char figures[128], estimate[128], line[256], rate[16], left[32];
+    char figures[128], estimate[128], rate[16], left[32];
     if (cli_keep_progress(progress) || !(speed > 0) || !cli_wants_progress() ||
         seconds < (display->on_terminal ? CLI_FIRST_BAR : fmax(display->next_line, CLI_FIRST_LINE)))
         return;
@@ -116,8 +115,7 @@ void cli_show_progress(struct cli_progress *display, const farcall_value *progre
     if (display->on_terminal) {
         cli_show_bar(display, done / total, figures, estimate);
     } else {
-        snprintf(line, sizeof line, "%s%s", figures + strspn(figures, " "), estimate);
-        cli_notice(NULL, FARCALL_NOTE, line);
+        cli_note(FARCALL_NOTE, "%s%s", figures + strspn(figures, " "), estimate);
         display->next_line = seconds + fmin(seconds, CLI_LONGEST_LINE_INTERVAL);
     }
 }

@@ -16,7 +16,7 @@ static int run(const struct cli_call *call) {
     farcall_error *error = NULL;
     farcall_job *job =
         farcall_job_sample(cli_option(call->options, FC_OPT_OUTPUT), call->options, &error);
-    return cli_run_job(call, job, error, print, NULL);
+    return cli_run_job(call, job, error);
 }
 
 const struct cli_command cli_sample = {
@@ -31,4 +31,5 @@ const struct cli_command cli_sample = {
                 "  farcall sample -o paths.npy --kernel option.c --param strike=105 --count 1e7\n"
                 "  farcall sample -o u.npy --generator xorwow --count 1e9 --device gpu -p a100\n",
     .run = run,
+    .print = print,
 };

@@ -1,106 +1,11 @@
 /* Running a job on a pool of the command's own, and ending that pool however the command ends. */
 #include "launcher/cli/cli.h"
 
-#include <poll.h>
+#include <assert.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
 /* How long a reduction that is stopping may show no progress before it is given up. */
 #define STOPPING_PATIENCE_SECONDS 5.0
-
-static sigset_t ending_signals(void) {
-    struct sigaction on_hangup;
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGXCPU);
-    if (sigaction(SIGHUP, NULL, &on_hangup) || on_hangup.sa_handler != SIG_IGN) /* as by nohup */
-        sigaddset(&signals, SIGHUP);
-    return signals;
-}
-
-int cli_watch_signals(void) {
-    sigset_t signals = ending_signals();
-    int descriptor = signalfd(-1, &signals, SFD_CLOEXEC);
-    if (descriptor >= 0)
-        sigprocmask(SIG_BLOCK, &signals, NULL);
-    return descriptor;
-}
-
-int cli_take_signal(int descriptor) {
-    struct signalfd_siginfo signal;
-    return read(descriptor, &signal, sizeof signal) < 0 ? SIGTERM : (int)signal.ssi_signo;
-}
-
-int cli_await_event(farcall_pool *pool, int signals) {
-    struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
-                               {.fd = farcall_pool_descriptor(pool), .events = POLLIN}};
-    bool has_signal = poll(watched, 2, CLI_REDRAW_MILLISECONDS) > 0 && watched[0].revents;
-    return has_signal ? cli_take_signal(signals) : 0;
-}
-
-int cli_watch_terminal_signals(void) {
-    sigset_t signals = ending_signals();
-    sigaddset(&signals, SIGQUIT);
-    sigaddset(&signals, SIGWINCH);
-    sigaddset(&signals, SIGTSTP);
-    sigaddset(&signals, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
-void cli_suspend(void) {
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    raise(SIGTSTP);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
-}
-
-/* A further signal now ends the command at once, and the janitor cleans up without it. */
-void cli_stop_watching_signals(int descriptor) {
-    sigset_t signals = ending_signals();
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
-    if (descriptor >= 0)
-        close(descriptor);
-}
-
-static struct {
-    bool has_begun;
-    int signals, signal;
-} waiting;
-
-/* Signals are held back only from the first look on, as the call may read a terminal before. */
-static bool keep_waiting(void *context) {
-    (void)context;
-    if (!waiting.has_begun)
-        waiting.signals = cli_watch_signals();
-    waiting.has_begun = true;
-    if (!waiting.signal &&
-        poll(&(struct pollfd){.fd = waiting.signals, .events = POLLIN}, 1, 0) > 0) {
-        waiting.signal = cli_take_signal(waiting.signals);
-        cli_stop_watching_signals(waiting.signals);
-    }
-    return !waiting.signal;
-}
-
-void cli_begin_wait(farcall_options *options) {
-    farcall_options_on_wait(options, keep_waiting, NULL);
-}
-
-int cli_end_wait(const struct cli_call *call, farcall_error *error) {
-    if (waiting.has_begun && !waiting.signal)
-        cli_stop_watching_signals(waiting.signals);
-    if (!waiting.signal)
-        return error ? cli_fail(call, error) : 0;
-    farcall_error_free(error);
-    return 128 + waiting.signal;
-}
 
 /* Returns 0, or the signal that came first. */
 static int await_future(farcall_pool *pool, farcall_future *future, int signals) {
@@ -194,35 +99,32 @@ int cli_print_launch_command(const struct cli_call *call) {
     char *line = farcall_pool_launch_command(call->options, &error);
     if (!line)
         return cli_fail(call, error);
-    if (call->json) {
-        farcall_value *reply = farcall_value_map();
-        farcall_value_put(reply, "command", farcall_value_string(line));
-        cli_print_json(reply);
-        farcall_value_free(reply);
-    } else {
+    if (call->json)
+        cli_print_json_text("command", line);
+    else
         cli_print_command(line);
-    }
     farcall_free(line);
     return 0;
 }
 
-static int print_result(const struct cli_call *call, farcall_future *future, cli_printer *print,
-                        int (*judge)(const farcall_value *reply)) {
-    if (call->command->print_outcome)
-        return call->command->print_outcome(call, future);
+static int print_result(const struct cli_call *call, farcall_future *future) {
+    const struct cli_command *command = call->command;
+    assert(command->print || command->print_outcome);
+    if (command->print_outcome)
+        return command->print_outcome(call, future);
     farcall_error *error = NULL;
     const farcall_value *reply = farcall_future_result(future, &error);
     if (!reply)
         return cli_fail(call, error);
-    farcall_value *abridged = call->command->abridge ? call->command->abridge(reply) : NULL;
+    farcall_value *abridged = command->abridge ? command->abridge(reply) : NULL;
     if (call->json)
         cli_print_json(abridged ? abridged : reply);
     else
-        print(call, reply);
+        command->print(call, reply);
     cli_copy_json(abridged ? abridged : reply);
     farcall_value_free(abridged);
     cli_flush();
-    return judge ? judge(reply) : 0;
+    return command->judge ? command->judge(reply) : 0;
 }
 
 farcall_job *cli_number_job(farcall_job *job, size_t point, const farcall_options *options,
@@ -234,8 +136,7 @@ farcall_job *cli_number_job(farcall_job *job, size_t point, const farcall_option
     return numbered;
 }
 
-int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *error,
-                cli_printer *print, int (*judge)(const farcall_value *reply)) {
+int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *error) {
     if (job && cli_option(call->options, FC_OPT_DRY_RUN)) {
         farcall_job_free(job);
         return cli_print_launch_command(call);
@@ -246,11 +147,11 @@ int cli_run_job(const struct cli_call *call, farcall_job *job, farcall_error *er
     farcall_future *future = farcall_submit(pool, job, &error);
     int signal = await_future(pool, future, signals);
     if (signal && cli_finish_early(pool, future, signals, signal))
-        print_result(call, future, print, judge);
+        print_result(call, future);
     if (signal)
         code = 128 + signal;
     else
-        code = future ? print_result(call, future, print, judge) : cli_fail(call, error);
+        code = future ? print_result(call, future) : cli_fail(call, error);
     cli_stop_watching_signals(signals);
     cli_close_pool(pool, signal);
     farcall_future_free(future);

@@ -1,12 +1,9 @@
 #include "launcher/cli/syntax.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define SPACES " \t\r\n"
 
 static bool is_alone(const char *at, const char *word) {
-    return strcspn(at, SPACES) == strlen(word) && strncmp(at, word, strlen(word)) == 0;
+    return strcspn(at, SPACES) == strlen(word) && fc_starts_with(at, word);
 }
 
 static bool is_plumbing(const char *at) {
@@ -17,7 +14,7 @@ static bool is_plumbing(const char *at) {
 static const char *foreign_sign(const char *word, const char *end) {
     static const char *const signs[] = {"&&", "||", "&>", "&"};
     for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
-        if (strncmp(word, signs[i], strlen(signs[i])) == 0)
+        if (fc_starts_with(word, signs[i]))
             return signs[i];
     return end[-1] == ';' && (end - word == 1 || end[-2] != '\\') ? ";" : NULL;
 }
@@ -28,18 +25,18 @@ static bool is_end(const char *at) {
 }
 
 /* Returns where the word ends. */
-static const char *read_word(const char *at, FILE *word, char *quote) {
+static const char *read_word(const char *at, struct fc_buffer *word, char *quote) {
     if (*at == '~' && (at[1] == '/' || is_alone(at, "~")) && getenv("HOME")) {
-        fputs(getenv("HOME"), word);
+        fc_buffer_add_text(word, getenv("HOME"));
         at++;
     }
     for (; *at && (*quote || !(strchr(SPACES, *at) || (*at == '&' && is_end(at + 1)))); at++) {
         if (*at == '\\' && at[1] && (!*quote || (*quote == '"' && strchr("\"\\$`", at[1]))))
-            fputc(*++at, word);
+            fc_buffer_add(word, ++at, 1);
         else if (*quote ? *at == *quote : *at == '"' || *at == '\'')
             *quote = (char)(*quote ? '\0' : *at);
         else
-            fputc(*at, word);
+            fc_buffer_add(word, at, 1);
     }
     return at;
 }
@@ -48,15 +45,14 @@ struct cli_sentence cli_parse_sentence(const char *line) {
     struct cli_sentence sentence = {0};
     const char *at = line, *plumbing = NULL;
     while (*(at += strspn(at, SPACES)) && *at != '#' && !(*at == '&' && is_end(at + 1))) {
-        char *text;
-        size_t size;
-        FILE *word = cli_allocated(open_memstream(&text, &size));
+        struct fc_buffer word = {0};
         const char *start = at;
-        at = read_word(at, word, &sentence.open_quote);
-        fclose(word);
+        at = read_word(at, &word, &sentence.open_quote);
+        char *text = cli_allocated(fc_buffer_take(&word));
         if (!plumbing && !sentence.foreign_sign)
             sentence.foreign_sign = foreign_sign(start, at);
-        plumbing = !plumbing && is_plumbing(start) ? start : plumbing;
+        if (!plumbing && is_plumbing(start))
+            plumbing = start;
         if (!plumbing)
             fc_words_add(&sentence.words, text);
         if (*at)
@@ -64,7 +60,7 @@ struct cli_sentence cli_parse_sentence(const char *line) {
         else
             sentence.unfinished = text;
     }
-    cli_argv(&sentence.words);
+    cli_argv(&sentence.words); /* ends the command if memory has run out */
     sentence.is_in_background = *at == '&';
     if (plumbing)
         sentence.plumbing = cli_allocated(strndup(plumbing, (size_t)(at - plumbing)));

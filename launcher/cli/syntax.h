@@ -4,7 +4,7 @@
 #ifndef FC_CLI_SYNTAX_H
 #define FC_CLI_SYNTAX_H
 
-#include "launcher/cli/child.h"
+#include "launcher/cli/cli.h"
 
 struct cli_sentence {
     struct fc_words words;

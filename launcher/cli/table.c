@@ -2,8 +2,6 @@
 #include "launcher/cli/cli.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 
 struct cli_table cli_table_titled(const char *const *titles) {
     struct cli_table table = {0};

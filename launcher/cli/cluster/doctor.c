@@ -16,8 +16,7 @@ static void print_finding(const farcall_value *finding) {
     if (count > HOSTS_NAMED)
         printf(" and %zu more", count - HOSTS_NAMED);
     fputs(count ? ": " : "", stdout);
-    cli_write_text(stdout, cli_text(finding, "message"));
-    putchar('\n');
+    cli_write_line(stdout, cli_text(finding, "message"));
 }
 
 /* What goes wrong gets its line at the end. */
@@ -41,7 +40,7 @@ static int run(const struct cli_call *call) {
     else
         FC_EACH (finding, farcall_value_get(report, "checks"))
             print_finding(finding);
-    if (!farcall_value_as_bool(farcall_value_get(report, "ok")))
+    if (!cli_flag(report, "ok"))
         code = farcall_status_exit_code(FARCALL_LAUNCH_FAILED);
     farcall_value_free(report);
     return code;

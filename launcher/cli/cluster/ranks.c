@@ -1,8 +1,6 @@
 /* `mpirun -n 9 farcall ...`: only rank 0 reads the command line, so only it can print or fail. */
 #include "launcher/cli/cli.h"
 
-#include <string.h>
-
 static const char *find_value(int argc, char **argv, enum fc_option_id id) {
     const char *value = NULL;
     char flag[64];
@@ -10,7 +8,7 @@ static const char *find_value(int argc, char **argv, enum fc_option_id id) {
     for (int i = 0; i < argc && strcmp(argv[i], "--") != 0; i++) {
         if (strcmp(argv[i], flag) == 0)
             value = i + 1 < argc ? argv[i + 1] : NULL;
-        else if (strncmp(argv[i], flag, length) == 0 && argv[i][length] == '=')
+        else if (fc_starts_with(argv[i], flag) && argv[i][length] == '=')
             value = argv[i] + length + 1;
     }
     return value;

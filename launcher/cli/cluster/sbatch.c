@@ -3,11 +3,11 @@
 #include "proto/support/inherited.h"
 
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 enum {
-    BAD_USAGE = 2,
     SHORTEST_PAUSE = 500, /* milliseconds between questions to Slurm */
     LONGEST_PAUSE = 30000
 };
@@ -61,7 +61,7 @@ static int try_dry(const struct cli_call *call, char *const *words) {
     fc_words_add_all(&dry, words + 2);
     if (cli_child_start(&child, cli_argv(&dry), CLI_NO_INPUT | CLI_CAPTURED) &&
         waitpid(child.pid, &status, 0) > 0 && WIFEXITED(status) &&
-        WEXITSTATUS(status) == BAD_USAGE) {
+        WEXITSTATUS(status) == CLI_BAD_USAGE) {
         ssize_t size = pread(fileno(child.errors), text, sizeof text - 1, 0);
         size -= size > 0 && text[size - 1] == '\n';
         text[size > 0 ? size : 0] = '\0';
@@ -169,8 +169,7 @@ static void print_submission(const struct cli_call *call, const farcall_value *s
         cli_print_command(cli_text(submitted, "command"));
     } else {
         printf("Submitted Slurm job %s; its output goes to ", cli_text(submitted, "job"));
-        cli_write_text(stdout, cli_text(submitted, "output"));
-        putchar('\n');
+        cli_write_line(stdout, cli_text(submitted, "output"));
     }
     cli_flush();
 }
@@ -193,7 +192,7 @@ static int look(const struct cli_call *call, const farcall_value *submitted, cha
         *pause = (int)safe_pause;
     if (!state && farcall_error_status(error) != FARCALL_UNREACHABLE)
         return cli_fail(call, error);
-    if (last && code != 0 && !cli_says(state, "state", "COMPLETING"))
+    if (code != 0 && !cli_says(state, "state", "COMPLETING"))
         tell_change(last, state ? cli_text(state, "message") : farcall_error_message(error));
     farcall_error_free(error);
     farcall_value_free(state);
@@ -205,7 +204,7 @@ static int await_end(const struct cli_call *call, const farcall_value *submitted
     struct pollfd signals = {.fd = cli_watch_signals(), .events = POLLIN};
     char last[320] = "";
     for (int pause = SHORTEST_PAUSE; poll(&signals, 1, pause) <= 0;) {
-        pause = pause + pause / 4 < LONGEST_PAUSE ? pause + pause / 4 : LONGEST_PAUSE;
+        pause = MIN(pause + pause / 4, LONGEST_PAUSE);
         int code = look(call, submitted, last, &pause);
         if (code >= 0)
             return code;

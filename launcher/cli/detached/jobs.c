@@ -3,6 +3,7 @@
 #include "launcher/cli/pools/pools.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #define NARROWEST_COMMAND 20
 
@@ -34,8 +35,7 @@ int cli_detach(const struct cli_call *call) {
 }
 
 uint64_t cli_read_job_id(const struct cli_call *call, const char *text) {
-    size_t digits = strspn(text, "0123456789");
-    uint64_t id = digits <= 18 && !text[digits] ? strtoull(text, NULL, 10) : 0;
+    uint64_t id = strlen(text) <= 18 && cli_has_only_digits(text) ? strtoull(text, NULL, 10) : 0;
     if (!id)
         cli_refuse(call, "'%.100s' is not the id of a detached job; `farcall jobs` lists them",
                    text);
@@ -44,10 +44,9 @@ uint64_t cli_read_job_id(const struct cli_call *call, const char *text) {
 
 static void add_command(struct cli_table *table, const char *command, int room) {
     char line[1024];
-    command += strncmp(command, "farcall ", 8) == 0 ? 8 : 0;
-    size_t size = (size_t)snprintf(line, sizeof line, "%s", command);
-    size_t most = room < NARROWEST_COMMAND ? NARROWEST_COMMAND : (size_t)room;
-    most = most < sizeof line - 1 ? most : sizeof line - 1;
+    size_t size =
+        (size_t)snprintf(line, sizeof line, "%s", cli_without_prefix("farcall ", command));
+    size_t most = MIN((size_t)MAX(room, NARROWEST_COMMAND), sizeof line - 1);
     for (char *at = line; *at; at++)
         if ((unsigned char)*at < ' ')
             *at = ' ';
@@ -76,8 +75,8 @@ static void add_row(struct cli_table *table, const farcall_value *job, int room)
 static int room_for_commands(const farcall_value *jobs) {
     size_t id = 4, pool = 4, others = sizeof "cancelled  100%  59m59s      " - 1 + 2;
     FC_EACH (job, jobs) {
-        id = strlen(cli_text(job, "id")) > id ? strlen(cli_text(job, "id")) : id;
-        pool = strlen(cli_text(job, "pool")) > pool ? strlen(cli_text(job, "pool")) : pool;
+        id = MAX(id, strlen(cli_text(job, "id")));
+        pool = MAX(pool, strlen(cli_text(job, "pool")));
     }
     return isatty(STDOUT_FILENO) ? cli_columns(stdout) - (int)(id + pool + others) : INT_MAX;
 }
@@ -141,7 +140,7 @@ static int cancel_detached(const struct cli_call *call, const char *text) {
     unsigned long long id = cli_read_job_id(call, text);
     farcall_error *error = NULL;
     if (!id)
-        return 2;
+        return CLI_BAD_USAGE;
     farcall_value *job = farcall_detached_cancel(id, call->options, &error);
     if (!job)
         return cli_fail(call, error);
@@ -182,7 +181,7 @@ static int run_cancel(const struct cli_call *call) {
     cli_warn_if_unused(call, FC_OPT_POOL, "an id says which job is meant");
     for (size_t i = 0; i < count && worst < 128; i++) {
         int code = cancel_named(call, cli_operand(call, i));
-        worst = code > worst ? code : worst;
+        worst = MAX(worst, code);
     }
     return worst;
 }

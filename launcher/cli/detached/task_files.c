@@ -4,7 +4,6 @@
 #include "proto/support/files.h"
 
 #include <dirent.h>
-#include <stdlib.h>
 
 #define LOOK_SECONDS 0.25
 #define SECONDS_A_TASK 5e-4 /* a long list is written more rarely */

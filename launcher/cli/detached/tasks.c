@@ -1,8 +1,5 @@
 /* Single tasks of a detached job: the command tasks, and what logs and cancel do for ID.TASK. */
-#include "launcher/cli/pools/pools.h"
 #include "launcher/cli/tasks/stream.h"
-
-#include <stdlib.h>
 
 bool cli_names_task(const char *text) {
     size_t digits = strspn(text, "0123456789");
@@ -26,7 +23,10 @@ static void add_count(struct cli_table *table, const farcall_value *task, const 
 
 static void add_text(struct cli_table *table, const char *text) {
     int length = (int)strcspn(text, "\n");
-    cli_table_add(table, "%.*s%s", length, text, !*text ? "-" : text[length] ? "..." : "");
+    if (*text)
+        cli_table_add(table, "%.*s%s", length, text, text[length] ? "..." : "");
+    else
+        cli_table_add(table, "-");
 }
 
 static void add_row(struct cli_table *table, const farcall_value *task) {
@@ -60,7 +60,7 @@ static int run_tasks(const struct cli_call *call) {
         return cli_refuse(call, "name one job, as in `farcall tasks 3`; `farcall jobs` lists them");
     uint64_t id = cli_read_job_id(call, cli_operand(call, 0));
     if (!id)
-        return 2;
+        return CLI_BAD_USAGE;
     farcall_value *tasks = farcall_detached_tasks(id, call->options, &error);
     if (!tasks)
         return cli_fail(call, error);
@@ -87,7 +87,7 @@ int cli_cancel_task(const struct cli_call *call, const char *text) {
     uint64_t id = read_job_of(call, text);
     farcall_error *error = NULL;
     if (!id)
-        return 2;
+        return CLI_BAD_USAGE;
     farcall_value *task =
         farcall_detached_cancel_task(id, strchr(text, '.') + 1, call->options, &error);
     if (!task)
@@ -147,15 +147,17 @@ int cli_print_task_log(const struct cli_call *call, const char *text) {
                    .json = call->json}};
     farcall_error *error = NULL;
     if (!follower.job)
-        return 2;
+        return CLI_BAD_USAGE;
     int signals = follows ? cli_watch_signals() : -1, signal = 0;
     for (int pause = 0; !signal; signal = cli_pause_longer(signals, &pause)) {
         look_at_task(&follower, &error);
         print_new_output(&follower, &error);
         if (error || cli_flush() || !follows || !follower.may_go_on)
             break;
-        if (!follower.is_listed && !has_told && (has_told = pause > CLI_REDRAW_MILLISECONDS))
+        if (!follower.is_listed && !has_told && pause > CLI_REDRAW_MILLISECONDS) {
             cli_note(FARCALL_NOTE, "there is no task %.200s so far; waiting for it", text);
+            has_told = true;
+        }
     }
     cli_stream_close(&follower.stream);
     cli_stop_watching_signals(signals);

@@ -129,7 +129,7 @@ static bool take_streams(void) {
     int output = cli_create_try_file("stdout");
     cli_take_streams(open(fc_path_in(path, try.folder, "input"), O_RDONLY | O_CLOEXEC), output,
                      dup(STDERR_FILENO));
-    if (farcall_value_as_bool(farcall_value_get(try.orders, "json")))
+    if (cli_flag(try.orders, "json"))
         return output >= 0;
     if ((cli_json_copy = fdopen(cli_create_try_file("json"), "w")))
         setlinebuf(cli_json_copy);

@@ -1,6 +1,7 @@
 /* The commands wait and logs, which follow files that another process writes. */
 #include "launcher/cli/pools/pools.h"
 
+#include <sys/param.h>
 #include <sys/stat.h>
 
 /* It is opened anew each time, which is how NFS shows what another host has added. */
@@ -51,14 +52,14 @@ static void show_progress(struct cli_progress *display, const farcall_value *pro
 static int conclude_job(const struct cli_call *call, const farcall_value *job) {
     char text[256];
     unsigned long long id = cli_count(job, "id");
-    int code = (int)cli_count(job, "exit");
+    int code = (int)cli_count(job, "exit"), lost = farcall_status_exit_code(FARCALL_WORKERS_LOST);
     if (cli_says(job, "state", "stopped")) {
         snprintf(text, sizeof text, "job %llu has stopped: its process on %.64s was killed", id,
                  cli_text(job, "host"));
-        if (code != 3)
+        if (code != lost)
             cli_fail_as(call, FARCALL_WORKERS_LOST, text);
         cli_note(FARCALL_NOTE, "`farcall wait --resume %llu` goes on from where it stopped", id);
-        return 3;
+        return lost;
     }
     farcall_detached_mark_fetched(id, NULL);
     snprintf(text, sizeof text, "job %llu was cancelled", id);
@@ -107,7 +108,7 @@ static int run_wait(const struct cli_call *call) {
     for (size_t i = 0; cli_operand(call, i) && !error; i++) {
         uint64_t id = cli_read_job_id(call, cli_operand(call, i));
         if (!id)
-            return 2;
+            return CLI_BAD_USAGE;
         farcall_value_free(farcall_detached_wait(id, 0, &error));
     }
     cli_begin_wait(call->options);
@@ -119,7 +120,7 @@ static int run_wait(const struct cli_call *call) {
     int signals = cli_watch_signals();
     for (size_t i = 0; cli_operand(call, i) && worst < 128; i++) {
         int code = follow_job(call, cli_read_job_id(call, cli_operand(call, i)), signals);
-        worst = code > worst ? code : worst;
+        worst = MAX(worst, code);
     }
     cli_show_status("");
     cli_stop_watching_signals(signals);
@@ -147,11 +148,8 @@ static off_t pass_on_as_json(const char *path, off_t offset) {
     for (ssize_t size;
          file && (size = getline(&line, &capacity, file)) > 0 && line[size - 1] == '\n';
          offset += size) {
-        farcall_value *entry = farcall_value_map();
         line[size - 1] = '\0';
-        farcall_value_put(entry, "line", farcall_value_string(line));
-        cli_print_json(entry);
-        farcall_value_free(entry);
+        cli_print_json_text("line", line);
     }
     if (file)
         fclose(file);
@@ -211,16 +209,16 @@ static int run_logs(const struct cli_call *call) {
         cli_warn_if_unused(call, FC_OPT_POOL, "an id says which job is meant");
         return cli_print_task_log(call, text);
     }
-    if (!text || text[strspn(text, "0123456789")] || cli_operand(call, 1)) {
+    if (!text || !cli_has_only_digits(text) || cli_operand(call, 1)) {
         const char *name = cli_pool_named(call, true);
         char *full_name = name ? cli_allocated(farcall_pool_full_name(name)) : NULL;
-        int code = name ? print_pool_log(call, full_name) : 2;
+        int code = name ? print_pool_log(call, full_name) : CLI_BAD_USAGE;
         farcall_free(full_name);
         return code;
     }
     uint64_t id = cli_read_job_id(call, text);
     if (!id)
-        return 2;
+        return CLI_BAD_USAGE;
     cli_warn_if_unused(call, FC_OPT_POOL, "an id says which job is meant");
     farcall_value *job = farcall_detached_wait(id, 0, &error);
     int code = job ? print_log(call, cli_text(job, "stderr"), id, NULL) : cli_fail(call, error);

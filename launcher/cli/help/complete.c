@@ -4,8 +4,6 @@
 #include "proto/support/files.h"
 
 #include <dirent.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define OPERATIONS                                                                                 \
     "sum|mean|var|std|stderr|min|max|argmin|argmax|hist|median|quantile|tailmean|cov|corr"
@@ -21,7 +19,7 @@ static void offer_after(struct cli_completion *completion, int kept, const char 
     for (size_t i = 0; i < completion->choices.count; i++)
         if (same(completion->choices.items[i], choice))
             return;
-    if (strncmp(choice, completion->stem, strlen(completion->stem)) == 0)
+    if (fc_starts_with(choice, completion->stem))
         fc_words_add(&completion->choices, choice);
 }
 
@@ -82,8 +80,9 @@ static void offer_flags(struct cli_completion *completion, const farcall_value *
 
 /* The option that this word names, if the next word is its value. */
 static const farcall_value *awaiting_value(const farcall_value *options, const char *word) {
-    for (size_t i = 0; *word == '-' && word[1] && i < farcall_value_length(options); i++) {
-        const farcall_value *option = farcall_value_at(options, i);
+    if (*word != '-' || !word[1])
+        return NULL;
+    FC_EACH (option, options) {
         if (word[1] == '-' ? same(word + 2, cli_text(option, "name"))
                            : same(word + 1, cli_text(option, "short")))
             return *cli_text(option, "value") ? option : NULL;

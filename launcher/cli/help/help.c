@@ -1,7 +1,5 @@
-/* --help and the command help. */
-#include "launcher/cli/cli.h"
-
-#include <string.h>
+/* --help and the command help, with the scripts by which bash and zsh complete a line. */
+#include "launcher/cli/syntax.h"
 
 enum {
     HELP_COLUMN = 30,
@@ -66,15 +64,60 @@ void cli_print_help(const struct cli_command *command) {
     farcall_value_free(options);
 }
 
+/* The script asks the program, so it knows this version's flags and the pools that run now. */
+static void print_bash_completion(void) {
+    puts("# Completion of the farcall command, for bash.\n"
+         "_farcall() {\n"
+         "    local line=${COMP_LINE:0:COMP_POINT} program=${1/#\\~/$HOME}\n"
+         "    mapfile -t COMPREPLY < <(\"$program\" help --complete \"${line#*\"$1\"}\" "
+         "2>/dev/null)\n"
+         "    if [[ ${COMPREPLY[0]-} == / ]]; then\n"
+         "        COMPREPLY=()\n"
+         "        compopt -o default\n"
+         "    fi\n"
+         "}\n"
+         "complete -F _farcall farcall");
+}
+
+/* It works both when it is sourced and as the file _farcall in a folder of fpath. */
+static void print_zsh_completion(void) {
+    puts("#compdef farcall\n"
+         "_farcall() {\n"
+         "    local program=${(Q)words[1]/#\\~/$HOME} line=\"${words[2,CURRENT-1]} $PREFIX\"\n"
+         "    local -a choices=(${(f)\"$(\"$program\" help --complete \"$line\" 2>/dev/null)\"})\n"
+         "    compset -P 1 '--[^=]#='\n"
+         "    if [[ ${choices[1]} == / ]]; then\n"
+         "        _files\n"
+         "    else\n"
+         "        compadd -a choices\n"
+         "    fi\n"
+         "}\n"
+         "if [[ ${funcstack[1]} == _farcall ]]; then\n"
+         "    _farcall \"$@\"\n"
+         "else\n"
+         "    compdef _farcall farcall\n"
+         "fi");
+}
+
+/* A lone slash stands for the names of files. */
+static void print_completions(const char *line) {
+    struct cli_completion completion = cli_complete(cli_all_commands, line, NULL);
+    for (size_t i = 0; i < completion.choices.count; i++)
+        puts(completion.choices.items[i]);
+    if (completion.wants_file && !completion.choices.count)
+        puts("/");
+    cli_completion_release(&completion);
+}
+
 int cli_run_help(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[0], "--man") == 0)
         return cli_write_man_pages(argv[1]);
     if (argc == 2 && strcmp(argv[0], "--complete") == 0)
-        cli_print_completions(argv[1]);
+        print_completions(argv[1]);
     else if (argc == 1 && strcmp(argv[0], "--bash") == 0)
-        cli_print_bash_completion();
+        print_bash_completion();
     else if (argc == 1 && strcmp(argv[0], "--zsh") == 0)
-        cli_print_zsh_completion();
+        print_zsh_completion();
     else if (argc && *argv[0] == '-')
         return cli_refuse(&(struct cli_call){0},
                           "`farcall help` takes a command, --bash, --zsh, or --man FOLDER");

@@ -1,9 +1,6 @@
-/* Man pages and bash's completion, from the commands' own texts and the table of options. */
-#include "launcher/cli/syntax.h"
+/* Man pages, from the commands' own texts and the table of options. */
+#include "launcher/cli/cli.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <string.h>
 #include <sys/stat.h>
 
 /* Left alone, these would be typeset, and an example could no longer be pasted. */
@@ -31,11 +28,13 @@ static void write_word(FILE *page, const char *before, const char *text, const c
 static void write_text(FILE *page, const char *text) {
     bool is_literal = false;
     for (size_t length; *text; text += length + (text[length] == '\n')) {
-        bool is_indented = strncmp(text, "  ", 2) == 0;
+        bool is_indented = fc_starts_with(text, "  ");
+        size_t indent = is_indented ? 2 : 0;
         length = strcspn(text, "\n");
         if (is_indented != is_literal)
-            fputs((is_literal = is_indented) ? ".nf\n" : ".fi\n", page);
-        write_escaped(page, text + (is_indented ? 2 : 0), length - (is_indented ? 2 : 0));
+            fputs(is_indented ? ".nf\n" : ".fi\n", page);
+        is_literal = is_indented;
+        write_escaped(page, text + indent, length - indent);
         fputs(length ? "\n" : ".PP\n", page);
     }
     fputs(is_literal ? ".fi\n" : "", page);
@@ -130,49 +129,4 @@ int cli_write_man_pages(const char *folder) {
     for (cli_commands *at = cli_all_commands; *at && !code; at++)
         code = save_page(folder, *at);
     return code;
-}
-
-/* The script asks the program, so it knows this version's flags and the pools that run now. */
-void cli_print_bash_completion(void) {
-    puts("# Completion of the farcall command, for bash.\n"
-         "_farcall() {\n"
-         "    local line=${COMP_LINE:0:COMP_POINT} program=${1/#\\~/$HOME}\n"
-         "    mapfile -t COMPREPLY < <(\"$program\" help --complete \"${line#*\"$1\"}\" "
-         "2>/dev/null)\n"
-         "    if [[ ${COMPREPLY[0]-} == / ]]; then\n"
-         "        COMPREPLY=()\n"
-         "        compopt -o default\n"
-         "    fi\n"
-         "}\n"
-         "complete -F _farcall farcall");
-}
-
-/* It works both when it is sourced and as the file _farcall in a folder of fpath. */
-void cli_print_zsh_completion(void) {
-    puts("#compdef farcall\n"
-         "_farcall() {\n"
-         "    local program=${(Q)words[1]/#\\~/$HOME} line=\"${words[2,CURRENT-1]} $PREFIX\"\n"
-         "    local -a choices=(${(f)\"$(\"$program\" help --complete \"$line\" 2>/dev/null)\"})\n"
-         "    compset -P 1 '--[^=]#='\n"
-         "    if [[ ${choices[1]} == / ]]; then\n"
-         "        _files\n"
-         "    else\n"
-         "        compadd -a choices\n"
-         "    fi\n"
-         "}\n"
-         "if [[ ${funcstack[1]} == _farcall ]]; then\n"
-         "    _farcall \"$@\"\n"
-         "else\n"
-         "    compdef _farcall farcall\n"
-         "fi");
-}
-
-/* A lone slash stands for the names of files. */
-void cli_print_completions(const char *line) {
-    struct cli_completion completion = cli_complete(cli_all_commands, line, NULL);
-    for (size_t i = 0; i < completion.choices.count; i++)
-        puts(completion.choices.items[i]);
-    if (completion.wants_file && !completion.choices.count)
-        puts("/");
-    cli_completion_release(&completion);
 }

@@ -4,15 +4,13 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/signalfd.h>
-#include <unistd.h>
 
 /* Each is a process, and a login node limits those. */
 #define MOST_AT_ONCE 128
 
-struct round {
+/* A command that runs once for each worker. Results are printed in the workers' order. */
+struct fan_out {
     const struct cli_call *call;
     const farcall_value *workers;
     struct cli_child *children;
@@ -20,8 +18,8 @@ struct round {
     int code, signal;
 };
 
-static unsigned long long find_id(const struct round *round, size_t position) {
-    return cli_count(farcall_value_at(round->workers, position), "id");
+static unsigned long long find_id(const struct fan_out *all, size_t position) {
+    return cli_count(farcall_value_at(all->workers, position), "id");
 }
 
 static void add_command(struct fc_words *words, char **arguments, const char *worker) {
@@ -29,51 +27,51 @@ static void add_command(struct fc_words *words, char **arguments, const char *wo
     fc_words_add_all(words, arguments + 1);
 }
 
-static void start_next(struct round *round) {
+static void start_next(struct fan_out *all) {
     struct fc_words words = {0};
     char worker[24];
-    snprintf(worker, sizeof worker, "%llu", find_id(round, round->started));
+    snprintf(worker, sizeof worker, "%llu", find_id(all, all->started));
     fc_words_add(&words, cli_own_program());
-    add_command(&words, round->call->argv, worker);
-    cli_child_start(&round->children[round->started++], cli_argv(&words),
-                    CLI_NO_INPUT | CLI_CAPTURED);
+    add_command(&words, all->call->argv, worker);
+    cli_child_start(&all->children[all->started++], cli_argv(&words), CLI_NO_INPUT | CLI_CAPTURED);
     fc_words_release(&words);
 }
 
-static void stop(struct round *round, int signal) {
-    round->signal = signal;
-    for (size_t i = round->printed; i < round->started; i++)
-        cli_child_signal(&round->children[i], signal);
+static void stop(struct fan_out *all, int signal) {
+    all->signal = signal;
+    for (size_t i = all->printed; i < all->started; i++)
+        cli_child_signal(&all->children[i], signal);
 }
 
 /* Bad usage would be the same for every worker, so it is told once. */
-static void print_next(struct round *round) {
-    struct cli_child *child = &round->children[round->printed];
-    unsigned long long worker = find_id(round, round->printed++);
-    int width = snprintf(NULL, 0, "%llu", find_id(round, round->count - 1));
+static void print_next(struct fan_out *all) {
+    struct cli_child *child = &all->children[all->printed];
+    unsigned long long worker = find_id(all, all->printed++);
+    int width = snprintf(NULL, 0, "%llu", find_id(all, all->count - 1));
     char label[40], key[40];
     snprintf(label, sizeof label, "@%-*llu ", width, worker);
     snprintf(key, sizeof key, "{\"worker\":%llu,", worker);
-    if (round->code != 2) {
-        cli_print_captured(&child->output, stdout, round->call->json ? key : label,
-                           round->call->json);
-        cli_print_captured(&child->errors, stderr, child->code == 2 ? "" : label, false);
+    if (all->code != CLI_BAD_USAGE) {
+        cli_print_captured(&child->output, stdout, all->call->json ? key : label, all->call->json);
+        cli_print_captured(&child->errors, stderr, child->code == CLI_BAD_USAGE ? "" : label,
+                           false);
     }
     cli_child_release(child);
-    if (child->code == 2)
-        stop(round, SIGTERM);
-    round->code = round->code && child->code != 2 ? round->code : child->code;
+    if (child->code == CLI_BAD_USAGE)
+        stop(all, SIGTERM);
+    if (!all->code || child->code == CLI_BAD_USAGE)
+        all->code = child->code;
 }
 
-static int go_round(struct round *round) {
+static int run_children(struct fan_out *all) {
     int signals = cli_watch_terminal_signals();
     struct signalfd_siginfo signal;
-    while (round->printed < (round->signal ? round->started : round->count)) {
-        while (!round->signal && round->started < round->count &&
-               round->started < round->printed + MOST_AT_ONCE)
-            start_next(round);
-        if (cli_child_has_ended(&round->children[round->printed])) {
-            print_next(round);
+    while (all->printed < (all->signal ? all->started : all->count)) {
+        while (!all->signal && all->started < all->count &&
+               all->started < all->printed + MOST_AT_ONCE)
+            start_next(all);
+        if (cli_child_has_ended(&all->children[all->printed])) {
+            print_next(all);
             continue;
         }
         poll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1, -1);
@@ -81,15 +79,15 @@ static int go_round(struct round *round) {
         if (number == SIGTSTP)
             cli_suspend();
         else if (number != SIGCHLD && number != SIGWINCH)
-            stop(round, number);
+            stop(all, number);
     }
     cli_stop_watching_signals(signals);
-    return round->signal && round->code != 2 ? 128 + round->signal : round->code;
+    return all->signal && all->code != CLI_BAD_USAGE ? 128 + all->signal : all->code;
 }
 
 /* As `devices` finds them: once they have started, and as --device and -j choose. */
 static int run_on_all(const struct cli_call *call) {
-    struct round round = {.call = call};
+    struct fan_out all = {.call = call};
     farcall_error *error = NULL;
     if (cli_option(call->options, FC_OPT_TRACE) || cli_option(call->options, FC_OPT_OUTPUT) ||
         cli_option(call->options, FC_OPT_JOURNAL))
@@ -100,7 +98,7 @@ static int run_on_all(const struct cli_call *call) {
                                 "'logs/{worker}.log'");
     const char *name = cli_pool_named(call, false);
     if (!name)
-        return 2;
+        return CLI_BAD_USAGE;
     setenv("FARCALL_POOL", name, 1);
     cli_set_option(call->options, FC_OPT_DRY_RUN, "false", NULL); /* it is for each command */
     int signals = cli_watch_signals();
@@ -110,13 +108,13 @@ static int run_on_all(const struct cli_call *call) {
     int code = cli_await_success(call, pool, future, signals, error);
     cli_stop_watching_signals(signals);
     farcall_pool_close(pool);
-    round.workers = farcall_value_get(farcall_future_output(future), "workers");
-    round.count = farcall_value_length(round.workers);
-    round.children = cli_allocated(calloc(round.count + 1, sizeof *round.children));
-    code = code ? code : go_round(&round);
+    all.workers = farcall_value_get(farcall_future_output(future), "workers");
+    all.count = farcall_value_length(all.workers);
+    all.children = cli_allocated(calloc(all.count + 1, sizeof *all.children));
+    code = code ? code : run_children(&all);
     farcall_future_free(future);
     farcall_job_free(job);
-    free(round.children);
+    free(all.children);
     return code;
 }
 
@@ -140,7 +138,7 @@ int cli_run_on_workers(int argc, char **argv) {
     const struct cli_call plain = {0};
     const char *which = argv[0] + 1;
     bool is_all = strcmp(which, "all") == 0;
-    if (argc < 2 || (!is_all && (!*which || which[strspn(which, "0123456789")])))
+    if (argc < 2 || (!is_all && (!*which || !cli_has_only_digits(which))))
         return cli_refuse(&plain, "put a worker's number or 'all' after the @, and then a "
                                   "command, as in `@0 reduce sum --count 10`");
     if (cli_find_command(cli_all_commands, argv[1]) && !cli_takes_option(argv[1], FC_OPT_ON))

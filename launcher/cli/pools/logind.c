@@ -3,9 +3,6 @@
 
 #include <glob.h>
 #include <pwd.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 struct policy {
     const char *user;

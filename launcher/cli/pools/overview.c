@@ -2,7 +2,7 @@
 #include "launcher/cli/pools/pools.h"
 
 #include <math.h>
-#include <string.h>
+#include <sys/param.h>
 
 enum {
     BAR_CELLS = 10,
@@ -16,17 +16,16 @@ static bool has_number(const farcall_value *map, const char *key) {
 }
 
 /* Text from elsewhere can then neither steer the terminal nor be wider than it counts. */
-static char *tame(char tamed[WIDEST_TEXT + 1], const char *text) {
-    char *at = tamed;
-    for (; *text && at < tamed + WIDEST_TEXT; text++)
-        if ((*text & 0xc0) != 0x80)
-            *at++ = (char)(*text >= ' ' && *text <= '~' ? *text : *text == '\n' ? ' ' : '?');
+static char *to_ascii(char plain[WIDEST_TEXT + 1], const char *text) {
+    char *at = plain;
+    for (; *text && at < plain + WIDEST_TEXT; text++) {
+        if (*text >= ' ' && *text <= '~')
+            *at++ = *text;
+        else if ((*text & 0xc0) != 0x80) /* one sign for each character of UTF-8 */
+            *at++ = *text == '\n' ? ' ' : '?';
+    }
     *at = '\0';
-    return tamed;
-}
-
-static const char *without(const char *prefix, const char *text) {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
+    return plain;
 }
 
 /* Which pool it is goes without saying. */
@@ -36,7 +35,7 @@ static const char *as_typed(char *command) {
         const char *name = flag + strlen(" --pool "), *rest = name + strcspn(name, " ");
         memmove(flag, rest, strlen(rest) + 1);
     }
-    return without("farcall ", command);
+    return cli_without_prefix("farcall ", command);
 }
 
 /* Names are told apart by their ends, so the middle goes. */
@@ -64,15 +63,16 @@ static void write_heading(FILE *stream, const farcall_value *status) {
     size_t total = farcall_value_length(workers);
     char text[WIDEST_TEXT + 1], age[32];
     const char *separator = ":";
-    fprintf(stream, "pool '%s', up %s, %zu worker%s", tame(text, cli_text(status, "pool")),
+    fprintf(stream, "pool '%s', up %s, %zu worker%s", to_ascii(text, cli_text(status, "pool")),
             cli_duration(age, cli_number(status, "seconds")), total, total == 1 ? "" : "s");
     for (size_t state = 0; state < sizeof states / sizeof *states; state++) {
         size_t count = 0;
         FC_EACH (worker, workers)
             count += cli_says(worker, "state", states[state]);
-        if (count)
-            fprintf(stream, "%s %zu %s", separator, count, states[state]);
-        separator = count ? "," : separator;
+        if (!count)
+            continue;
+        fprintf(stream, "%s %zu %s", separator, count, states[state]);
+        separator = ",";
     }
     fputc('\n', stream);
 }
@@ -87,8 +87,8 @@ static void write_hours(FILE *stream, const char *name, const farcall_value *hou
 
 static void add_allocation(struct cli_table *table, const farcall_value *allocation) {
     char text[WIDEST_TEXT + 1], time[32];
-    cli_table_add(table, "%s", *tame(text, cli_text(allocation, "id")) ? text : "-");
-    cli_table_add(table, "%s", tame(text, cli_text(allocation, "state")));
+    cli_table_add(table, "%s", *to_ascii(text, cli_text(allocation, "id")) ? text : "-");
+    cli_table_add(table, "%s", to_ascii(text, cli_text(allocation, "state")));
     cli_table_add(table, "%7llu", cli_count(allocation, "workers"));
     if (has_number(allocation, "seconds_left"))
         cli_table_add(table, "%s left", cli_duration(time, cli_number(allocation, "seconds_left")));
@@ -97,7 +97,7 @@ static void add_allocation(struct cli_table *table, const farcall_value *allocat
                       cli_duration(time, cli_number(allocation, "seconds_to_start")));
     else
         cli_table_add(table, "-");
-    cli_table_add(table, "%s", *tame(text, cli_text(allocation, "reason")) ? text : "-");
+    cli_table_add(table, "%s", *to_ascii(text, cli_text(allocation, "reason")) ? text : "-");
 }
 
 static void add_job(struct cli_table *table, const farcall_value *job) {
@@ -107,7 +107,7 @@ static void add_job(struct cli_table *table, const farcall_value *job) {
     cli_draw_bar(bar, BAR_CELLS, done / total);
     cli_table_add(table, "%llu", cli_count(job, "pid"));
     if (done <= 0 && (!cli_says(job, "state", "running") || total == 1))
-        cli_table_add(table, "%s", tame(text, cli_text(job, "state")));
+        cli_table_add(table, "%s", to_ascii(text, cli_text(job, "state")));
     else if (cli_says(job, "unit", "tasks"))
         cli_table_add(table, "%s %.0f/%.0f", bar, done, total);
     else
@@ -115,21 +115,21 @@ static void add_job(struct cli_table *table, const farcall_value *job) {
     cli_table_add(table, "%6s", seconds > 0 ? cli_duration(time, seconds) : "-");
     cli_table_add(table, "%6s",
                   done > 0 ? cli_duration(time, (total - done) * seconds / done) : "-");
-    cli_table_add(table, "%s", as_typed(tame(text, cli_text(job, "title"))));
+    cli_table_add(table, "%s", as_typed(to_ascii(text, cli_text(job, "title"))));
 }
 
 static void add_waiting(struct cli_table *table, const farcall_value *shape) {
     char text[WIDEST_TEXT + 1];
     cli_table_add(table, "%llu", cli_count(shape, "pid"));
     cli_table_add(table, "%5llu", cli_count(shape, "tasks"));
-    cli_table_add(table, "%s", tame(text, cli_text(shape, "waiting_for")));
+    cli_table_add(table, "%s", to_ascii(text, cli_text(shape, "waiting_for")));
 }
 
 static void write_section(FILE *stream, const char *const *titles, const farcall_value *rows,
                           size_t count, size_t most,
                           void (*add)(struct cli_table *, const farcall_value *)) {
-    size_t shown = count <= most ? count : most - 1;
-    shown = shown < farcall_value_length(rows) ? shown : farcall_value_length(rows);
+    size_t fitting = count <= most ? count : most - 1; /* one line says how many more */
+    size_t shown = MIN(fitting, farcall_value_length(rows));
     if (!count)
         return;
     struct cli_table table = cli_table_titled(titles);
@@ -164,7 +164,7 @@ static void add_device(struct cli_table *table, const farcall_value *worker) {
     unsigned long long threads = cli_count(worker, "threads");
     char text[WIDEST_TEXT + 1] = "";
     if (cli_says(worker, "device", "gpu"))
-        tame(text, without("NVIDIA ", cli_text(gpu, "name")));
+        to_ascii(text, cli_without_prefix("NVIDIA ", cli_text(gpu, "name")));
     else if (cli_says(worker, "device", "cpu"))
         snprintf(text, sizeof text, "CPU, %llu thread%s", threads, threads == 1 ? "" : "s");
     add_name(table, text, (int)strlen(text), WIDEST_DEVICE);
@@ -185,11 +185,11 @@ static void add_task(struct cli_table *table, const farcall_value *worker) {
     }
     if (more)
         snprintf(others, sizeof others, "(+%zu) ", more);
-    tame(state, cli_text(worker, "state"));
+    to_ascii(state, cli_text(worker, "state"));
     add_rate(table, cli_number(task, "rate"));
-    if (*tame(text, cli_text(worker, "message")))
+    if (*to_ascii(text, cli_text(worker, "message")))
         cli_table_add(table, "%s: %s", state, text);
-    else if (!*tame(text, cli_text(task, "title")))
+    else if (!*to_ascii(text, cli_text(task, "title")))
         cli_table_add(table, "%s", state);
     else if (cli_number(task, "seconds") >= 1)
         cli_table_add(table, "%s[%s] %s", others, cli_duration(time, cli_number(task, "seconds")),
@@ -216,7 +216,7 @@ static void add_worker(struct cli_table *table, const farcall_value *worker,
     double seconds = cli_number(worker, "seconds");
     cli_table_add(table, last == cli_count(worker, "id") ? "%llu" : "%llu-%llu",
                   cli_count(worker, "id"), last);
-    add_name(table, host, (int)strcspn(tame(host, cli_text(worker, "host")), "."), WIDEST_HOST);
+    add_name(table, host, (int)strcspn(to_ascii(host, cli_text(worker, "host")), "."), WIDEST_HOST);
     add_device(table, worker);
     if (shows_gpu_use)
         add_gpu_use(table, worker);
@@ -241,7 +241,7 @@ void cli_write_workers(FILE *stream, const farcall_value *status) {
     const farcall_value *workers = farcall_value_get(status, "workers");
     bool shows_gpu_use = false;
     FC_EACH (worker, workers)
-        shows_gpu_use |= farcall_value_length(farcall_value_get(worker, "gpu_use")) > 0;
+        shows_gpu_use |= cli_length(worker, "gpu_use") > 0;
     struct cli_table table = cli_table_titled(shows_gpu_use ? with_gpu_use : titles);
     for (size_t i = 0; i < farcall_value_length(workers); i++) {
         const farcall_value *worker = farcall_value_at(workers, i);

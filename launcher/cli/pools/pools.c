@@ -1,11 +1,5 @@
-/* The commands down, scale and pools. */
+/* The commands down and pools, and how any command names its pool. */
 #include "launcher/cli/pools/pools.h"
-
-#include <poll.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define LONGEST_PAUSE_MILLISECONDS 500
 
 bool cli_names_pool(const farcall_options *options) {
     return cli_option(options, FC_OPT_POOL) || fc_variable("FARCALL_POOL");
@@ -44,17 +38,11 @@ const char *cli_count_workers(char text[128], const farcall_value *summary) {
     return text;
 }
 
-int cli_pause_longer(int signals, int *milliseconds) {
-    *milliseconds += *milliseconds < LONGEST_PAUSE_MILLISECONDS ? *milliseconds / 8 + 1 : 0;
-    bool has_signal = poll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1, *milliseconds) > 0;
-    return has_signal ? cli_take_signal(signals) : 0;
-}
-
 static int run_down(const struct cli_call *call) {
     const char *name = cli_pool_named(call, true);
     farcall_error *error = NULL;
     if (!name)
-        return 2;
+        return CLI_BAD_USAGE;
     if (!farcall_pool_down(name, &error))
         return cli_fail(call, error);
     if (call->json)
@@ -73,49 +61,6 @@ const struct cli_command cli_down = {
     .examples = "  farcall down\n"
                 "  farcall down big\n",
     .run = run_down,
-};
-
-int cli_finish_resizing(const struct cli_call *call, farcall_pool *pool, farcall_future *future,
-                        int signals, farcall_error *error) {
-    int code = cli_await_success(call, pool, future, signals, error);
-    if (!code && call->json)
-        cli_print_json(farcall_future_output(future));
-    if (!code)
-        cli_note(FARCALL_NOTE, "the pool has %s",
-                 cli_count_workers((char[128]){0}, farcall_future_output(future)));
-    cli_stop_watching_signals(signals);
-    farcall_pool_close(pool);
-    farcall_future_free(future);
-    return code;
-}
-
-static int run_scale(const struct cli_call *call) {
-    const char *text = cli_operand(call, 0);
-    unsigned long long workers = text ? strtoull(text, NULL, 10) : 0;
-    farcall_error *error = NULL;
-    if (farcall_value_length(call->operands) > 1)
-        return cli_refuse(
-            call, "give one number, and the pool with --pool, as in `farcall scale 8 --pool big`");
-    if (!workers || text[strspn(text, "0123456789")])
-        return cli_refuse(call, "give the number of workers, from 1 up, as in `farcall scale 8`; "
-                                "`farcall down` ends a pool");
-    if (!cli_pool_named(call, false))
-        return 2;
-    int signals = cli_watch_signals();
-    farcall_pool *pool = cli_open_pool(call, &error);
-    farcall_future *future = farcall_pool_scale(pool, workers, &error);
-    return cli_finish_resizing(call, pool, future, signals, error);
-}
-
-const struct cli_command cli_scale = {
-    .name = "scale",
-    .operands = "N",
-    .summary = "change the number of a pool's workers",
-    .description = "Grows or shrinks a pool to N workers, without waiting for the queue. A worker\n"
-                   "that is to leave finishes its task first.\n",
-    .examples = "  farcall scale 16\n"
-                "  farcall scale 2 --pool big\n",
-    .run = run_scale,
 };
 
 static void add_pool(struct cli_table *table, const farcall_value *pool) {

@@ -7,7 +7,7 @@
 /* pools.c */
 
 /* The pool that the first operand, --pool or $FARCALL_POOL names, else "default". NULL, with the
- * failure reported, if that is no name; the exit code is then 2. */
+ * failure reported, if that is no name; the exit code is then CLI_BAD_USAGE. */
 const char *cli_pool_named(const struct cli_call *call, bool takes_operand);
 
 /* Whether --pool or $FARCALL_POOL does. */
@@ -15,9 +15,6 @@ bool cli_names_pool(const farcall_options *options);
 
 /* "4 workers, 2 with a GPU; 1 more to come" */
 const char *cli_count_workers(char text[128], const farcall_value *summary);
-
-/* For following a file: sleeps for longer each time. Returns 0, or the signal that has come. */
-int cli_pause_longer(int signals, int *milliseconds);
 
 /* status.c */
 
@@ -55,9 +52,5 @@ void cli_let_go(int code);
 
 /* logind.c */
 void cli_warn_if_logout_kills(const char *what);
-
-/* Waits for the answer to scale or grow, and says what the pool has. Takes over the last four. */
-int cli_finish_resizing(const struct cli_call *call, farcall_pool *pool, farcall_future *future,
-                        int signals, farcall_error *error);
 
 #endif

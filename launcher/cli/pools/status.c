@@ -1,9 +1,6 @@
 /* The command status, and how it and top find their pool. */
 #include "launcher/cli/pools/pools.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MOST_ROWS = 100,
     SCREENFUL = 40 /* of workers, which push the overview out of sight unless it comes last */
@@ -19,7 +16,7 @@ farcall_pool *cli_attach_to_watch(const struct cli_call *call, int *code) {
     farcall_error *error = NULL;
     const char *name = cli_pool_named(call, true);
     farcall_pool *pool = name ? farcall_pool_attach(name, call->options, &error) : NULL;
-    *code = error ? cli_fail(call, error) : 2;
+    *code = error ? cli_fail(call, error) : CLI_BAD_USAGE;
     return pool;
 }
 
@@ -31,7 +28,7 @@ farcall_future *cli_ask_status(farcall_pool *pool, farcall_error **error) {
 }
 
 static void print(const farcall_value *status) {
-    bool is_long = farcall_value_length(farcall_value_get(status, "workers")) > SCREENFUL;
+    bool is_long = cli_length(status, "workers") > SCREENFUL;
     char *text;
     size_t size;
     FILE *page = cli_allocated(open_memstream(&text, &size));

@@ -1,20 +1,20 @@
-/* The status, live. Keys and signals are read while an answer is awaited, so a pool that does not
+/* The command top. Keys and signals are read while an answer is awaited, so a pool that does not
  * answer cannot trap the terminal. */
 #include "launcher/cli/pools/pools.h"
 
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
+#include <sys/ttydefaults.h>
 #include <termios.h>
-#include <unistd.h>
 
 enum {
     GO_ON = -1,
-    PATIENCE_SECONDS = 3
+    PATIENCE_SECONDS = 3,
+    USUAL_ROWS = 24,
+    NUMBERED_KEY = 0x100 /* beside the digit of a key whose sequence ends in ~ */
 };
 
 struct top {
@@ -74,8 +74,7 @@ static const char *draw_row(long row, const char *text, int columns, bool stands
 
 static void scroll_to(struct top *top, long row) {
     long last_page = top->worker_rows - top->page_rows;
-    row = row > last_page ? last_page : row;
-    top->first_row = row < 0 ? 0 : row;
+    top->first_row = MAX(MIN(row, last_page), 0);
 }
 
 static void draw_footer(const struct top *top, long row, int columns) {
@@ -105,8 +104,8 @@ static char *render(const struct top *top, long rows, size_t *overview_size) {
 }
 
 static void draw(struct top *top) {
-    struct winsize window;
-    long rows = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) || !window.ws_row ? 24 : window.ws_row;
+    struct cli_window window = cli_window_of(stdout);
+    long rows = window.rows ? window.rows : USUAL_ROWS;
     int columns = cli_columns(stdout);
     bool has_bold = cli_has_colour(stdout), follows_gap = true;
     size_t overview_size;
@@ -121,7 +120,7 @@ static void draw(struct top *top) {
     }
     line = draw_row(row++, workers, columns, has_bold);
     top->worker_rows = count_lines(line);
-    top->page_rows = rows - 1 - row > 1 ? rows - 1 - row : 1;
+    top->page_rows = MAX(rows - 1 - row, 1);
     scroll_to(top, top->first_row);
     for (long skipped = 0; skipped < top->first_row; skipped++)
         line = strchr(line, '\n') + 1;
@@ -134,22 +133,31 @@ static void draw(struct top *top) {
 }
 
 /* A key's sequence is known by its end: A and B are arrows, H and F Home and End, and a number
- * before ~ is Home (1), End (4), PgUp (5) or PgDn (6). */
+ * before ~ is Home (1), End (4), PgUp (5) or PgDn (6). The other letters are those of less. */
+static long find_row_after(const struct top *top, int key) {
+    if (key == 'A' || key == 'k')
+        return top->first_row - 1;
+    if (key == 'B' || key == 'j')
+        return top->first_row + 1;
+    if (key == (NUMBERED_KEY | '5') || key == 'b')
+        return top->first_row - top->page_rows;
+    if (key == (NUMBERED_KEY | '6') || key == ' ')
+        return top->first_row + top->page_rows;
+    if (key == 'H' || key == (NUMBERED_KEY | '1') || key == 'g')
+        return 0;
+    if (key == 'F' || key == (NUMBERED_KEY | '4') || key == 'G')
+        return top->worker_rows;
+    return top->first_row;
+}
+
 static int read_keys(struct top *top) {
     char keys[64];
     ssize_t count = read(STDIN_FILENO, keys, sizeof keys);
     for (ssize_t i = 0; i < count; i++) {
-        int key = keys[i] == '~' && i && keys[i - 1] ? 0x100 | keys[i - 1] : keys[i];
-        if (key == 'q' || key == 'Q' || key == '\4')
+        int key = keys[i] == '~' && i ? NUMBERED_KEY | keys[i - 1] : keys[i];
+        if (key == 'q' || key == 'Q' || key == CTRL('d'))
             return 0;
-        top->first_row += (key == 'B' || key == 'j') - (key == 'A' || key == 'k');
-        top->first_row += top->page_rows * ((key == (0x100 | '6') || key == ' ') -
-                                            (key == (0x100 | '5') || key == 'b'));
-        if (key == 'H' || key == 'g' || key == (0x100 | '1'))
-            top->first_row = 0;
-        if (key == 'F' || key == 'G' || key == (0x100 | '4'))
-            top->first_row = top->worker_rows;
-        scroll_to(top, top->first_row);
+        scroll_to(top, find_row_after(top, key));
     }
     return count > 0 ? GO_ON : 0;
 }
@@ -172,7 +180,8 @@ static int tick(struct top *top, int timer) {
     if (read(timer, &ticks, sizeof ticks) < 0)
         return GO_ON;
     top->seconds_unanswered = top->asked ? top->seconds_unanswered + 1 : 0;
-    top->asked = top->asked ? top->asked : cli_ask_status(top->pool, &top->error);
+    if (!top->asked)
+        top->asked = cli_ask_status(top->pool, &top->error);
     return top->asked ? GO_ON : 1;
 }
 

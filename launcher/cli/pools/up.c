@@ -1,10 +1,8 @@
-/* The background process is the pool's coordinator. It speaks for the command until the pool is up.
- */
+/* The command up. It forks the pool's coordinator into the background, and that process speaks for
+ * the command until the pool is up. */
 #include "launcher/cli/pools/pools.h"
 
 #include <poll.h>
-#include <signal.h>
-#include <string.h>
 
 static void announce_idle_limit(const struct cli_call *call, const farcall_value *summary) {
     const char *asked = cli_option(call->options, FC_OPT_IDLE_TIMEOUT);
@@ -74,7 +72,7 @@ static int serve(const struct cli_call *call, const char *name) {
 static int run(const struct cli_call *call) {
     const char *name = cli_pool_named(call, true);
     if (!name)
-        return 2;
+        return CLI_BAD_USAGE;
     if (cli_option(call->options, FC_OPT_DRY_RUN))
         return cli_print_launch_command(call);
     int code = cli_fork_background(call);

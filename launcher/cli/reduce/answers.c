@@ -2,8 +2,6 @@
  * a journal, so no shape is trusted: what is not there reads as NaN or zero. */
 #include "launcher/cli/reduce/reduce.h"
 
-#include <math.h>
-
 const char *const cli_matrix_keys[] = {"cov", "corr", NULL};
 
 static bool has_element(const farcall_value *array, farcall_dtype dtype, size_t index) {
@@ -46,8 +44,7 @@ const char *cli_text_at(char text[32], struct cli_numbers numbers, size_t index)
 }
 
 static bool has_names(const farcall_value *reply) {
-    return farcall_value_length(farcall_value_get(reply, "outputs")) ||
-           farcall_value_length(farcall_value_get(reply, "tallies"));
+    return cli_length(reply, "outputs") || cli_length(reply, "tallies");
 }
 
 size_t cli_count_outputs(const farcall_value *reply) {
@@ -120,8 +117,7 @@ void cli_read_output(struct cli_output *output, const farcall_value *reply, size
     const farcall_value *answers = cli_answers_of(reply, k);
     const farcall_value *levels = farcall_value_get(reply, "at");
     output->name = cli_output_name(reply, k);
-    output->is_tally =
-        output->name && k >= farcall_value_length(farcall_value_get(reply, "outputs"));
+    output->is_tally = output->name && k >= cli_length(reply, "outputs");
     output->rank = output->measure_count = 0;
     output->length = 1;
     output->shape = NULL;

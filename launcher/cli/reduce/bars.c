@@ -2,8 +2,6 @@
  * lines, each bar is the average of a run of them. */
 #include "launcher/cli/reduce/reduce.h"
 
-#include <math.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 
 enum {
@@ -28,10 +26,10 @@ struct chart {
 };
 
 size_t cli_picture_lines(void) {
-    struct winsize size;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_row)
+    int rows = cli_window_of(stdout).rows;
+    if (!rows)
         return USUAL_LINES;
-    int lines = MAX(size.ws_row - LINES_AROUND_PICTURE, FEWEST_LINES);
+    int lines = MAX(rows - LINES_AROUND_PICTURE, FEWEST_LINES);
     return (size_t)MIN(lines, MOST_LINES);
 }
 

@@ -3,7 +3,6 @@
  * dot, and is denser for a greater number. */
 #include "launcher/cli/reduce/reduce.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 #define LARGEST_ZOOM 4

@@ -2,7 +2,6 @@
  * together make a heat map. */
 #include "launcher/cli/reduce/reduce.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 #define MOST_DRAWN_SINGLY 4
@@ -32,7 +31,7 @@ static struct histogram read_histogram(const farcall_value *map, size_t element)
     return (struct histogram){
         .low = cli_number(map, "low"),
         .high = cli_number(map, "high"),
-        .is_logarithmic = farcall_value_as_bool(farcall_value_get(map, "log")),
+        .is_logarithmic = cli_flag(map, "log"),
         .bins = bins,
         .counts = {farcall_value_get(map, "counts"), element * bins},
         .below = cli_whole_at((struct cli_numbers){farcall_value_get(map, "below"), 0}, element),
@@ -97,8 +96,7 @@ static void print_title(const char *name, const char *place) {
     putchar('\n');
     cli_write_text(stdout, name);
     cli_write_text(stdout, *name && *place ? " at " : "");
-    cli_write_text(stdout, place);
-    putchar('\n');
+    cli_write_line(stdout, place);
 }
 
 static void draw_together(const farcall_value *map, size_t elements) {

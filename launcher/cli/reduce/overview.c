@@ -1,8 +1,6 @@
 /* An array that has too many numbers to read: their extremes, and a picture of its main answer. */
 #include "launcher/cli/reduce/reduce.h"
 
-#include <math.h>
-
 struct extremes {
     size_t least_at, most_at, nans;
     double least, most, total;
@@ -70,8 +68,7 @@ void cli_draw_output(const struct cli_output *output) {
     const struct cli_measure *shown = mean ? mean : output->measures;
     cli_write_text(stdout, output->name ? output->name : "");
     putchar('.');
-    cli_write_text(stdout, shown->label);
-    putchar('\n');
+    cli_write_line(stdout, shown->label);
     if (output->rank == 2)
         cli_draw_heat_map(shown->numbers, output->shape[0], output->shape[1]);
     else

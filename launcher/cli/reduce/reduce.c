@@ -16,7 +16,7 @@ static int run_sweep(const struct cli_call *call, const farcall_sweep *sweep) {
         return cli_run_sweep(call, sweep);
     farcall_error *error = NULL;
     farcall_job *job = farcall_sweep_job(sweep, 0, &error);
-    return cli_run_job(call, job, error, cli_print_outputs, judge);
+    return cli_run_job(call, job, error);
 }
 
 /* The library would leave such a name to `sample`, and write nothing. */
@@ -61,5 +61,7 @@ const struct cli_command cli_reduce = {
                 "  farcall reduce mean,stderr --dist lognormal --until-stderr 1e-4\n"
                 "  farcall reduce sum,mean,var,min,max --count 1e12 --device gpu -p a100 -j 4\n",
     .run = run,
+    .print = cli_print_outputs,
+    .judge = judge,
     .abridge = cli_abridge_for_json,
 };

@@ -86,7 +86,7 @@ const char *cli_name_point(char *text, size_t size, const farcall_value *point);
 
 /* outputs.c. The second gives a reply, or a task's result, as JSON is to show it. That is NULL
  * where it is to be shown as it is. */
-cli_printer cli_print_outputs;
+void cli_print_outputs(const struct cli_call *call, const farcall_value *reply);
 farcall_value *cli_abridge_for_json(const farcall_value *reply);
 
 /* remarks.c: what goes to standard error. */

@@ -1,8 +1,6 @@
 /* What there is to remark on a reduction's result, on standard error. */
 #include "launcher/cli/reduce/reduce.h"
 
-#include <math.h>
-
 static bool is_controlled_in_vain(const farcall_value *answers) {
     const farcall_value *means =
         farcall_value_get(farcall_value_get(answers, "controlled"), "mean");
@@ -77,7 +75,7 @@ static void list_large_arrays(struct fc_buffer *names, const farcall_value *repl
             add_name(names, cli_name_with_shape(name, &output));
     }
     for (const char *const *key = cli_matrix_keys; *key; key++)
-        if (farcall_value_length(farcall_value_get(reply, *key)) > most * most)
+        if (cli_length(reply, *key) > most * most)
             add_name(names, *key);
 }
 
@@ -122,7 +120,7 @@ void cli_explain_stop(const char *prefix, const farcall_value *reply) {
     const farcall_value *until = farcall_value_get(reply, "until");
     const char *reason = cli_text(until, "stopped");
     char goal[32] = "its goal";
-    bool is_relative = farcall_value_as_bool(farcall_value_get(until, "relative"));
+    bool is_relative = cli_flag(until, "relative");
     if (!farcall_value_get(until, "goals"))
         snprintf(goal, sizeof goal, "%g%s", cli_number(until, "stderr"), is_relative ? "%" : "");
     cli_note(strcmp(reason, "stderr") == 0 ? FARCALL_NOTE : FARCALL_WARNING,

@@ -4,9 +4,6 @@
 
 #include "proto/support/scratch.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* Only the last row settles the columns' widths and whether there is a status. Until then a row is
  * kept as its cells with commas between them, which takes little room. */
 struct line {

@@ -2,8 +2,6 @@
  * given in the points' order. A point that fails leaves the others running. */
 #include "launcher/cli/reduce/reduce.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 /* Points share the workers, so more at once only delay the first results. A point with few samples
@@ -45,9 +43,7 @@ static size_t at_once_for_count(farcall_future *future) {
     unsigned long long samples = cli_count(progress, "total");
     size_t points = SAMPLES_AT_ONCE / (samples ? samples : 1);
     farcall_value_free(progress);
-    if (points > MOST_AT_ONCE)
-        return MOST_AT_ONCE;
-    return points < FEWEST_AT_ONCE ? FEWEST_AT_ONCE : points;
+    return MIN(MAX(points, FEWEST_AT_ONCE), MOST_AT_ONCE);
 }
 
 /* Of the histograms, arrays and tallies among the answers. */
@@ -120,14 +116,6 @@ static bool has_room(const struct run *run) {
            run->submitted - run->given < run->most_held;
 }
 
-static farcall_value *failed_row(const farcall_error *error) {
-    farcall_value *row = farcall_value_map();
-    farcall_value_put(
-        row, "error",
-        cli_describe_error(farcall_error_status(error), farcall_error_message(error)));
-    return row;
-}
-
 static void collect(struct run *run, farcall_future *future) {
     struct point *point = farcall_future_context(future);
     farcall_error *error = NULL;
@@ -198,7 +186,9 @@ static void give_next(struct run *run) {
     if (run->points[index].has_result) {
         farcall_error *error = NULL;
         const farcall_value *reply = farcall_future_result(future, &error);
-        farcall_value *failure = reply ? NULL : cli_allocated(failed_row(error));
+        farcall_value *failure =
+            reply ? NULL
+                  : cli_failed_reply(farcall_error_status(error), farcall_error_message(error));
         farcall_value *point = farcall_sweep_point(run->sweep, index);
         give_row(run, point, reply ? reply : failure);
         if (reply && run->replies)

@@ -1,12 +1,8 @@
 /* The lines that concern the shell itself. */
 #include "launcher/cli/shell/shell.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 static const char *argument(const struct cli_sentence *sentence) {
     return sentence->words.items[1];
@@ -23,7 +19,7 @@ static int help(struct shell *shell, const struct cli_sentence *sentence) {
 
 static int leave(struct shell *shell, const struct cli_sentence *sentence) {
     const char *status = argument(sentence);
-    if (status && (!*status || strlen(status) > 3 || status[strspn(status, "0123456789")]))
+    if (status && (!*status || strlen(status) > 3 || !cli_has_only_digits(status)))
         return cli_refuse(shell->call, "`exit` takes a status, such as 1, or nothing");
     if (!shell->is_interactive)
         shell_await_jobs(shell, NULL);
@@ -63,10 +59,8 @@ static int change_folder(struct shell *shell, const struct cli_sentence *sentenc
 static int print_history(struct shell *shell, const struct cli_sentence *sentence) {
     struct fc_words lines = shell_load_history();
     (void)shell, (void)sentence;
-    for (size_t i = lines.count > 20 ? lines.count - 20 : 0; i < lines.count; i++) {
-        cli_write_text(stdout, lines.items[i]);
-        putchar('\n');
-    }
+    for (size_t i = lines.count > 20 ? lines.count - 20 : 0; i < lines.count; i++)
+        cli_write_line(stdout, lines.items[i]);
     fc_words_release(&lines);
     return 0;
 }
@@ -138,7 +132,7 @@ static int refuse_job(const struct shell *shell) {
 
 /* A script cannot know whether its job has ended already. */
 static int wait_for_job(struct shell *shell, const char *name) {
-    struct shell_job *job = name ? job_meant(shell, name) : NULL;
+    struct shell_job *job = name ? shell_find_job(shell, name) : NULL;
     if (name && !job)
         return shell->is_interactive ? refuse_job(shell) : 0;
     int code = shell_await_jobs(shell, job);
@@ -151,8 +145,8 @@ static int cancel_job(struct shell *shell, const char *name) {
     struct shell_job *job = job_meant(shell, name);
     if (!job)
         return refuse_job(shell);
-    /* On SIGTERM a command of Farcall's would keep its place in the queue. */
-    shell_cancel_job(job, job->line[strspn(job->line, " \t")] == '!' ? SIGTERM : SIGINT);
+    /* On SIGTERM the command would keep its place in the queue. */
+    shell_cancel_job(job, SIGINT);
     shell->interruption = 0;
     return shell_await_jobs(shell, job);
 }
@@ -177,7 +171,7 @@ static int steer_jobs(struct shell *shell, const struct cli_sentence *sentence,
     int worst = steer(shell, words[1]);
     for (size_t i = 2; i < count && worst < 128; i++) {
         int code = steer(shell, words[i]);
-        worst = code > worst ? code : worst;
+        worst = MAX(worst, code);
     }
     return worst;
 }

@@ -5,11 +5,7 @@
 #include <dlfcn.h>
 #include <histedit.h>
 #include <langinfo.h>
-#include <limits.h>
 #include <locale.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 #include <wchar.h>
 
 /* clang-format off */
@@ -48,7 +44,7 @@ static char *give_prompt(EditLine *line) {
 static bool read_byte(struct shell *shell, char *byte) {
     while (!shell->interruption) {
         shell_tell_news(shell);
-        if (shell_pump(shell, STDIN_FILENO, -1))
+        if (shell_await_event(shell, STDIN_FILENO, -1))
             return read(STDIN_FILENO, byte, 1) == 1;
     }
     return false;

@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
-#include <unistd.h>
 
 static void suspend(struct shell *shell) {
     shell_editor_hide(shell->editor);
@@ -37,7 +36,7 @@ static void take_signals(struct shell *shell) {
     }
 }
 
-bool shell_pump(struct shell *shell, int input, int milliseconds) {
+bool shell_await_event(struct shell *shell, int input, int milliseconds) {
     struct shell_pool *own = &shell->own;
     struct pollfd watched[] = {
         {.fd = input, .events = POLLIN},

@@ -1,11 +1,6 @@
 /* A plain file with a line for each entry. Shells append to it, so several can run at once. */
 #include "launcher/cli/shell/shell.h"
 
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 static FILE *open_history(const char *mode) {
     char *folder = farcall_state_folder("shell", NULL), path[PATH_MAX];
     FILE *file = folder ? fopen(fc_path_in(path, folder, "history"), mode) : NULL;

@@ -1,11 +1,9 @@
 /* The processes that lines start. One in the background keeps its output until it has ended. */
 #include "launcher/cli/shell/shell.h"
 
+#include <assert.h>
 #include <math.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 enum {
     REDRAW_MILLISECONDS = 200,
@@ -20,9 +18,9 @@ int shell_run_in_foreground(struct shell *shell, char *const *arguments) {
         return child.code;
     shell->foreground = &child;
     while (!cli_child_has_ended(&child))
-        shell_pump(shell, -1, -1);
+        shell_await_event(shell, -1, -1);
     shell->foreground = NULL;
-    shell_pump(shell, -1, 0);
+    shell_await_event(shell, -1, 0);
     if (shell->is_interactive && child.code == 128 + SIGINT)
         fputs(cli_is_screen(stderr) ? "\r\033[Kfarcall: cancelled\n" : "\nfarcall: cancelled\n",
               stderr);
@@ -39,7 +37,7 @@ static unsigned count_jobs(const struct shell *shell) {
 int shell_run_in_background(struct shell *shell, char *const *arguments, const char *line,
                             bool runs_commands) {
     while (count_jobs(shell) == MOST_JOBS && !shell->interruption) {
-        shell_pump(shell, -1, shell_jobs_have_news(shell) ? 0 : -1);
+        shell_await_event(shell, -1, shell_jobs_have_news(shell) ? 0 : -1);
         shell_tell_news(shell);
     }
     struct shell_job **end = &shell->jobs, started = {.number = 1};
@@ -49,13 +47,15 @@ int shell_run_in_background(struct shell *shell, char *const *arguments, const c
         return 128 + shell->interruption;
     if (!cli_child_start(&started.child, arguments, CLI_NO_INPUT | CLI_CAPTURED | CLI_OWN_GROUP))
         return started.child.code;
+    assert(strchr(line, '&'));
     size_t length = (size_t)(strrchr(line, '&') - line);
     while (length && line[length - 1] == ' ')
         length--;
     started.runs_commands = runs_commands;
     started.line = cli_allocated(strndup(line, length));
     started.place = cli_allocated(strdup(shell->place));
-    *(*end = cli_allocated(malloc(sizeof started))) = started;
+    *end = cli_allocated(malloc(sizeof started));
+    **end = started;
     shell_count_listener(shell, 1);
     if (shell->is_interactive)
         fprintf(stderr, "%%%u started\n", started.number);
@@ -89,8 +89,7 @@ static void tell_end(struct shell *shell, struct shell_job *job) {
     if (shell->is_interactive) {
         const char *mishap = job->was_cancelled ? "cancelled" : "failed";
         fprintf(stderr, "%%%u %s: ", job->number, code ? mishap : "done");
-        cli_write_text(stderr, job->line);
-        fputc('\n', stderr);
+        cli_write_line(stderr, job->line);
     }
     cli_print_captured(&job->child.output, stdout, "", false);
     cli_print_captured(&job->child.errors, stderr, "", false);
@@ -168,7 +167,7 @@ int shell_await_jobs(struct shell *shell, struct shell_job *only) {
         }
         if (draws)
             show_bar(shell, only ? only : shell->jobs, &bar);
-        shell_pump(shell, -1, draws ? REDRAW_MILLISECONDS : -1);
+        shell_await_event(shell, -1, draws ? REDRAW_MILLISECONDS : -1);
     }
     cli_show_status("");
     return shell->interruption ? 128 + shell->interruption : 0;
@@ -200,7 +199,7 @@ void shell_end_jobs(struct shell *shell) {
             cancel_all_jobs(shell); /* which now kills them */
         else if (look == LOOKS_BEFORE_KILLING)
             kill_stuck_jobs(shell);
-        shell_pump(shell, -1, LOOK_MILLISECONDS);
+        shell_await_event(shell, -1, LOOK_MILLISECONDS);
         shell_tell_jobs_news(shell);
     }
 }

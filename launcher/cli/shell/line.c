@@ -1,9 +1,6 @@
 /* From a line to the process that runs it. */
 #include "launcher/cli/shell/shell.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static bool names_workers(const struct cli_call *call) {
     farcall_value *known = farcall_options_describe(call->command->name);
     bool found =

@@ -3,9 +3,6 @@
 
 #include "launcher/cli/pools/pools.h"
 
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/eventfd.h>
 
 const char *shell_pool_name(const struct shell *shell) {
@@ -118,7 +115,7 @@ void shell_remove_logs(const struct shell *shell) {
 /* False after an interruption. */
 static bool await(struct shell *shell, farcall_future *future) {
     while (future && !has_finished(future) && !shell->interruption) {
-        shell_pump(shell, -1, -1);
+        shell_await_event(shell, -1, -1);
         if (!shell->interruption)
             print_notices(&shell->own);
     }

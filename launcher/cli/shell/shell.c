@@ -3,10 +3,7 @@
 
 #include "launcher/cli/pools/pools.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 static const char grammar[] =
     "  up [OPTIONS]     with no NAME: workers until `down` or until you leave\n"
@@ -26,7 +23,7 @@ static const char *read_plain(struct shell *shell, struct fc_lines *lines) {
     while (!shell->interruption && (step = fc_lines_next(lines, &line)) == FC_INPUT_WAIT) {
         if (has_read && shell->is_interactive)
             return ""; /* the reader passes over blank lines */
-        if ((has_read = shell_pump(shell, lines->file, -1)))
+        if ((has_read = shell_await_event(shell, lines->file, -1)))
             fc_lines_fill(lines);
         shell_tell_news(shell);
     }
@@ -50,28 +47,25 @@ static const char *read_piece(struct shell *shell, struct fc_lines *lines, bool 
 
 /* Joins lines that end in a backslash. NULL at the end of input, or after an interruption. */
 static char *read_line(struct shell *shell, struct fc_lines *lines) {
-    char *text;
-    size_t size;
-    FILE *whole = cli_allocated(open_memstream(&text, &size));
+    struct fc_buffer whole = {0};
     const char *piece = NULL;
     for (bool continues = true; continues && (piece = read_piece(shell, lines, piece));) {
         size_t length = strlen(piece), backslashes = 0;
         while (backslashes < length && piece[length - 1 - backslashes] == '\\')
             backslashes++;
         continues = backslashes % 2;
-        fwrite(piece, 1, length - continues, whole);
+        fc_buffer_add(&whole, piece, length - continues);
     }
-    fclose(whole);
-    if (piece || (size && !shell->is_interactive && !shell->interruption))
-        return text;
-    free(text);
+    if (piece || (whole.size && !shell->is_interactive && !shell->interruption))
+        return cli_allocated(fc_buffer_take(&whole));
+    fc_buffer_release(&whole);
     return NULL;
 }
 
-static void converse(struct shell *shell, struct fc_lines *lines) {
+static void read_and_run_lines(struct shell *shell, struct fc_lines *lines) {
     while (!shell->is_leaving) {
         shell->interruption = 0;
-        shell_pump(shell, -1, 0);
+        shell_await_event(shell, -1, 0);
         shell_tell_news(shell);
         char *line = shell->is_leaving ? NULL : read_line(shell, lines);
         bool was_warned = shell->was_warned;
@@ -134,7 +128,7 @@ static int run_lines(const struct cli_call *call, struct fc_lines *lines) {
     if (code && !shell.own.handle)
         shell.code = code;
     else
-        converse(&shell, lines);
+        read_and_run_lines(&shell, lines);
     shell_editor_close(shell.editor);
     shell.editor = NULL;
     shell_end_jobs(&shell);

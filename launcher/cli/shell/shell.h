@@ -3,6 +3,7 @@
 #ifndef FC_CLI_SHELL_H
 #define FC_CLI_SHELL_H
 
+#include "launcher/cli/child.h"
 #include "launcher/cli/syntax.h"
 
 #include <pthread.h>
@@ -52,7 +53,7 @@ struct shell {
 
 /* Waits for one event and handles it, printing nothing. Returns whether `input`, which may be -1,
  * is readable. A negative time-out is none. */
-bool shell_pump(struct shell *shell, int input, int milliseconds);
+bool shell_await_event(struct shell *shell, int input, int milliseconds);
 
 /* Prints what has happened meanwhile, above the line that is being typed. */
 void shell_tell_news(struct shell *shell);

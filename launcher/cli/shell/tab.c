@@ -2,9 +2,7 @@
 #include "launcher/cli/shell/shell.h"
 
 #include <dirent.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 enum {
@@ -12,8 +10,8 @@ enum {
 };
 
 /* These may begin a line, beside the commands. */
-static const char *const shell_words[] = {"@all", "cancel", "cd",  "exit", "fg", "history",
-                                          "jobs", "quit",   "use", "wait", NULL};
+static const char *const shell_words[] = {"@all",    "cd",   "exit", "fg",
+                                          "history", "quit", "use",  NULL};
 
 static bool is_printable(const char *name) {
     for (; *name; name++)
@@ -31,7 +29,7 @@ static void offer_files(struct cli_completion *completion) {
     DIR *folder = opendir(text);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         struct stat facts;
-        if (strncmp(entry->d_name, stem, strlen(stem)) != 0 || (*entry->d_name == '.' && !*stem) ||
+        if (!fc_starts_with(entry->d_name, stem) || (*entry->d_name == '.' && !*stem) ||
             !is_printable(entry->d_name))
             continue;
         bool is_folder =
@@ -53,19 +51,20 @@ static size_t shared_length(const struct fc_words *choices) {
     return length;
 }
 
-static void write_addition(FILE *addition, const struct cli_completion *completion) {
+static void write_addition(struct fc_buffer *addition, const struct cli_completion *completion) {
     const char *first = completion->choices.items[0];
     size_t length = shared_length(&completion->choices);
     for (size_t i = strlen(completion->stem); i < length; i++) {
         if (!completion->open_quote && strchr(" '\"\\&#|<>;()$`*?", first[i]))
-            fputc('\\', addition);
-        fputc(first[i], addition);
+            fc_buffer_add_text(addition, "\\");
+        fc_buffer_add(addition, &first[i], 1);
     }
     if (completion->choices.count > 1 || first[length - 1] == '/')
         return;
     if (completion->open_quote)
-        fputc(completion->open_quote, addition);
-    fputs(strstr(first, ".so") && completion->wants_file ? "" : " ", addition);
+        fc_buffer_add(addition, &completion->open_quote, 1);
+    if (!completion->wants_file || !strstr(first, ".so")) /* where :FUNCTION is to follow */
+        fc_buffer_add_text(addition, " ");
 }
 
 static int by_name(const void *one, const void *other) {
@@ -73,29 +72,26 @@ static int by_name(const void *one, const void *other) {
 }
 
 char *shell_complete(cli_commands *table, const char *typed, struct fc_words *choices) {
-    char *text;
-    size_t size;
-    typed += strspn(typed, " ");
-    typed += strncmp(typed, "farcall ", strlen("farcall ")) == 0 ? strlen("farcall ") : 0;
+    struct fc_buffer addition = {0};
+    typed = cli_without_prefix("farcall ", typed + strspn(typed, " "));
     struct cli_completion completion = cli_complete(table, typed, shell_words);
-    FILE *addition = cli_allocated(open_memstream(&text, &size));
     if (completion.wants_file && !completion.choices.count)
         offer_files(&completion);
     if (completion.choices.count) {
         qsort(completion.choices.items, completion.choices.count, sizeof(char *), by_name);
-        write_addition(addition, &completion);
+        write_addition(&addition, &completion);
     }
-    fclose(addition);
-    fc_words_add_all(choices, size ? NULL : completion.choices.items);
+    if (!addition.size)
+        fc_words_add_all(choices, completion.choices.items);
     cli_completion_release(&completion);
-    return text;
+    return cli_allocated(fc_buffer_take(&addition));
 }
 
 void shell_print_choices(const struct fc_words *choices) {
-    size_t shown = choices->count < MOST_CHOICES_SHOWN ? choices->count : MOST_CHOICES_SHOWN;
+    size_t shown = MIN(choices->count, MOST_CHOICES_SHOWN);
     size_t widest = 0;
     for (size_t i = 0; i < shown; i++)
-        widest = strlen(choices->items[i]) > widest ? strlen(choices->items[i]) : widest;
+        widest = MAX(widest, strlen(choices->items[i]));
     size_t fitting = ((size_t)cli_columns(stderr) + 1) / (widest + 2);
     struct cli_table table = {.columns = fitting ? fitting : 1};
     for (size_t i = 0; i < shown || i % table.columns; i++)

@@ -1,12 +1,6 @@
 #include "launcher/cli/tasks/csv.h"
 
-#include "proto/support/array.h"
-#include "proto/support/text.h"
-
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 /* Of the keys of last lines, so that a line that is a large map cannot swamp the table. */
 #define MOST_COLUMNS 1000
@@ -62,7 +56,7 @@ static void add_value(struct cli_csv *csv, farcall_value *cells, const char *pre
 static size_t measure_nonfinite(const char *at) {
     static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
     for (size_t k = 0; k < sizeof words / sizeof *words; k++)
-        if (strncmp(at, words[k], strlen(words[k])) == 0)
+        if (fc_starts_with(at, words[k]))
             return strlen(words[k]);
     return 0;
 }
@@ -143,7 +137,7 @@ static bool is_plain_number(const char *text) {
 }
 
 /* A space keeps a spreadsheet from taking the text for a formula. */
-static void print_cell(FILE *out, const char *text, bool is_terminal) {
+static void print_cell(const char *text, bool is_terminal) {
     struct fc_buffer cell = {0};
     bool needs_quotes = strpbrk(text, ",;\"\n\r\t") != NULL;
     bool is_like_formula = *text && strchr("=+-@\t\r", *text) && !is_plain_number(text);
@@ -152,9 +146,9 @@ static void print_cell(FILE *out, const char *text, bool is_terminal) {
         fc_buffer_printf(&cell, *at == '"' ? "\"%c" : "%c", *at);
     fc_buffer_add_text(&cell, needs_quotes ? "\"" : "");
     if (is_terminal)
-        cli_write_text(out, fc_buffer_text(&cell));
+        cli_write_text(stdout, fc_buffer_text(&cell));
     else
-        fputs(fc_buffer_text(&cell), out);
+        fputs(fc_buffer_text(&cell), stdout);
     fc_buffer_release(&cell);
 }
 
@@ -163,7 +157,7 @@ static void print_row(const struct cli_csv *csv, const farcall_value *cells, boo
     for (size_t i = 0; farcall_value_key(csv->headings, i); i++) {
         const char *heading = farcall_value_key(csv->headings, i);
         fputs(i ? "," : "", stdout);
-        print_cell(stdout, cells ? cli_text(cells, heading) : heading, is_terminal);
+        print_cell(cells ? cli_text(cells, heading) : heading, is_terminal);
     }
     fputc('\n', stdout);
 }

@@ -1,13 +1,8 @@
 /* Passing on what commands wrote: byte for byte, except that a terminal gets no escapes. */
 #include "launcher/cli/tasks/report.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
 static ssize_t write_output(void *context, const char *data, size_t size) {
@@ -113,7 +108,7 @@ static void relay_stream(struct cli_report *report, struct stream stream, FILE *
 
 void cli_relay_output(struct cli_report *report, const farcall_value *result, bool has_failed) {
     relay_stream(report, read_stream(result, &stdout_keys), report->out, report->is_labelled);
-    if (!farcall_value_length(farcall_value_get(result, "stderr")))
+    if (!cli_length(result, "stderr"))
         return;
     fflush(report->out);
     flockfile(stderr);

@@ -4,8 +4,6 @@
 #include "launcher/cli/tasks/csv.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define BAR_INTERVAL 0.1 /* seconds */
 
@@ -42,7 +40,8 @@ static void put_json(FILE *out, const char *before, const farcall_value *value) 
     farcall_free(text);
 }
 
-/* From "id" on: the keys before it are only for programs. */
+/* From "id" on: the keys before it are only for programs. None of those begins with an i, and none
+ * of their values has a comma. */
 static void print_json(FILE *out, const farcall_value *task) {
     farcall_value *abridged = cli_abridge_for_json(task);
     char *text = cli_allocated(farcall_value_to_json(abridged ? abridged : task));
@@ -218,8 +217,8 @@ void cli_report_output(struct cli_report *report, const farcall_value *pieces) {
 }
 
 void cli_report_results(struct cli_report *report, const farcall_value *results) {
-    for (size_t i = 0, count = farcall_value_length(results); i < count; i++)
-        report_task(report, farcall_value_at(results, i));
+    FC_EACH (task, results)
+        report_task(report, task);
     fflush(report->out);
 }
 

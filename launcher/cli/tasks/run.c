@@ -1,10 +1,8 @@
 /* The commands exec and run, which print the results of tasks as they come. */
 #include "launcher/cli/tasks/report.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <unistd.h>
 
 struct run {
     const struct cli_call *call;
@@ -96,11 +94,6 @@ static void print_the_rest(struct run *run) {
     }
 }
 
-static void stop_watching_signals(struct run *run) {
-    cli_stop_watching_signals(run->report.signals);
-    run->report.signals = -1;
-}
-
 /* Closing the pool would wait for the commands. Its workers kill them when this process has gone.
  */
 static void report_and_die(struct run *run, int signal) {
@@ -111,17 +104,18 @@ static void report_and_die(struct run *run, int signal) {
     _exit(128 + signal);
 }
 
-static int choose_exit_code(struct run *run, int signal) {
+static int choose_exit_code(struct run *run) {
     int failure = run->report.write_failure;
-    int code = run->report.has_bad_input ? 2 : run->report.failed || run->report.has_loss;
-    if (failure && failure != EPIPE && !signal) {
+    int code =
+        run->report.has_bad_input ? CLI_BAD_USAGE : run->report.failed || run->report.has_loss;
+    if (failure && failure != EPIPE && !run->signal) {
         cli_note(FARCALL_NOTE, "error: cannot write the results: %s", strerror(failure));
         code = 1;
     }
     if (run->failure)
         code = cli_fail(run->call, run->failure);
-    if (signal)
-        return 128 + signal;
+    if (run->signal)
+        return 128 + run->signal;
     return failure == EPIPE ? 128 + SIGPIPE : code;
 }
 
@@ -138,7 +132,8 @@ static int run_tasks(struct run *run, const char *path) {
     run->report.is_typed = path && strcmp(path, "-") == 0 && isatty(STDIN_FILENO);
     cli_report_open(&run->report, cli_watch_signals());
     int second_signal = follow_tasks(run);
-    stop_watching_signals(run);
+    cli_stop_watching_signals(run->report.signals);
+    run->report.signals = -1;
     if (second_signal)
         report_and_die(run, second_signal);
     cli_close_pool(run->pool, run->signal);
@@ -146,14 +141,16 @@ static int run_tasks(struct run *run, const char *path) {
     cli_report_close(&run->report);
     farcall_output_free(run->output);
     farcall_tasks_free(run->tasks);
-    return choose_exit_code(run, run->signal);
+    return choose_exit_code(run);
 }
 
 static int run_exec(const struct cli_call *call) {
     const char *path = cli_option(call->options, FC_OPT_EACH_LINE);
     if (call->json && cli_option(call->options, FC_OPT_CSV))
         return cli_refuse(call, "give --csv or --json, not both");
-    struct fc_words words = cli_operands(call);
+    struct fc_words words = {0};
+    FC_EACH (operand, call->operands)
+        fc_words_add(&words, farcall_value_as_string(operand));
     struct run run = {call, .report.noun = path ? "line" : NULL};
     if (cli_option(call->options, FC_OPT_ARRAY))
         run.report.noun = "index";

@@ -1,7 +1,6 @@
 #include "launcher/cli/tasks/stream.h"
 
 #include <search.h>
-#include <stdlib.h>
 
 #define PLAIN_COLOURS "\033[0m"
 
@@ -221,7 +220,7 @@ static void print_piece(struct cli_stream *stream, const farcall_value *piece) {
 
 void cli_stream_print(struct cli_stream *stream, const farcall_value *pieces) {
     FC_EACH (piece, pieces) {
-        if (farcall_value_as_bool(farcall_value_get(piece, "streamed")))
+        if (cli_flag(piece, "streamed"))
             begin_attempt(stream, piece);
         else
             print_piece(stream, piece);

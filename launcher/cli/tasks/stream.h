@@ -1,7 +1,6 @@
 /* Printing the pieces that farcall_output_next gives. One command's pass as they are. Those of
  * several are cut into lines, each with its task's id before it, so that none is mixed with
- * another.
- */
+ * another. */
 #ifndef FC_CLI_STREAM_H
 #define FC_CLI_STREAM_H
 
