@@ -99,6 +99,13 @@ def test_a_sheet_on_standard_input_is_kept(pools):
     assert pools.output("wait", job) == "1\n2\n"
 
 
+def test_a_sheet_from_a_pipe_is_kept(farcall, pools):
+    pools.up()
+    script = "\"$0\" exec --detach -k --each-row <(printf 'lr\\n1\\n2\\n') -- echo {lr}"
+    job = farcall.machine.output(["bash", "-c", script, farcall.path]).strip()
+    assert pools.output("wait", job) == "1\n2\n"
+
+
 def test_wait_follows_a_job_and_an_interrupt_ends_only_the_wait(farcall, pools, tmp_path):
     pools.up()
     tasks = task_lines({"exec": ["echo", "early"]}, {"exec": gate(tmp_path / "gate")})

@@ -210,13 +210,18 @@ const char *cli_input_path(const char *named) {
     return is_kept && strcmp(named, "-") != 0 ? "/dev/stdin" : named;
 }
 
+static void use_kept_input(farcall_options *options, enum fc_option_id id, farcall_error **error) {
+    const char *named = cli_option(options, id);
+    if (named && cli_input_path(named) != named)
+        cli_set_option(options, id, cli_input_path(named), error);
+}
+
 int cli_run_as_try(const struct cli_call *call) {
-    const char *lines = cli_option(call->options, FC_OPT_EACH_LINE);
     farcall_error *error = NULL;
     use_journal(call->options, &error);
     cli_set_option(call->options, FC_OPT_DETACH, "false", &error);
-    if (lines && cli_input_path(lines) != lines)
-        cli_set_option(call->options, FC_OPT_EACH_LINE, cli_input_path(lines), &error);
+    use_kept_input(call->options, FC_OPT_EACH_LINE, &error);
+    use_kept_input(call->options, FC_OPT_EACH_ROW, &error);
     if (try.pool)
         cli_set_option(call->options, FC_OPT_POOL, try.pool, &error);
     return error ? cli_fail(call, error) : call->command->run(call);

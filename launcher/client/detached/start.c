@@ -277,14 +277,13 @@ static bool can_detach(const char *command, const farcall_options *options, farc
     return true;
 }
 
-/* The file from which a job reads its tasks, lines or rows as it begins; or NULL. A try finds a
- * sheet's copy only as its standard input, so other pipes are not copied for one. */
+/* The file from which a job reads its tasks, lines or rows as it begins; or NULL. */
 static const char *find_input(const char *command, const farcall_options *flags,
                               const farcall_value *operands) {
     if (strcmp(command, "run") == 0)
         return farcall_value_as_string(farcall_value_at(operands, 0));
-    if (fc_option_is(flags, FC_OPT_EACH_ROW, "-"))
-        return "-";
+    if (fc_option_has(flags, FC_OPT_EACH_ROW))
+        return fc_option_text(flags, FC_OPT_EACH_ROW);
     return fc_option_text(flags, FC_OPT_EACH_LINE);
 }
 
