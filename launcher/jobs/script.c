@@ -17,8 +17,10 @@ enum {
 /* NULL for a shared library's, and for one that could not be part of a variable's name. */
 static const char *ending_of(const char *path) {
     const char *dot = strrchr(path, '.');
-    size_t length = dot ? strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz") : 0;
-    if (!length || length > LONGEST_ENDING || dot[1 + length] || strcmp(dot, ".so") == 0)
+    if (!dot || strcmp(dot, ".so") == 0)
+        return NULL;
+    size_t length = strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz");
+    if (!length || length > LONGEST_ENDING || dot[1 + length])
         return NULL;
     return dot + 1;
 }

@@ -177,19 +177,22 @@ static void tell_losses(struct cli_report *report, const farcall_value *task) {
 
 static void report_task(struct cli_report *report, const farcall_value *task) {
     enum cli_outcome outcome = find_outcome(task);
+    const char *kind = cli_text(task, "kind");
+    bool is_command = strcmp(kind, "exec") == 0, is_array = strcmp(kind, "array") == 0;
     if (report->out_is_terminal) {
         flockfile(stderr);
         cli_show_status("");
     }
-    if (outcome == CLI_OK && (cli_says(task, "kind", "exec") || cli_says(task, "kind", "array")))
+    if (outcome == CLI_OK && (is_command || is_array))
         tell_losses(report, task);
     if (report->json) {
-        end_streams(report, task);
+        if (is_command || is_array)
+            end_streams(report, task);
         print_json(report->out, task);
     } else {
         print_plain(report, task, outcome != CLI_OK);
     }
-    if (report->json && cli_says(task, "kind", "exec"))
+    if (report->json && is_command)
         cli_name_unreported_files(report, farcall_value_get(task, "result"));
     if (cli_json_copy)
         print_json(cli_json_copy, task);
@@ -197,9 +200,9 @@ static void report_task(struct cli_report *report, const farcall_value *task) {
         fflush(report->out);
         funlockfile(stderr);
     }
-    if (cli_says(task, "kind", "reduce"))
+    if (strcmp(kind, "reduce") == 0)
         tell_dropped(task, task);
-    else if (cli_says(task, "kind", "sweep"))
+    else if (strcmp(kind, "sweep") == 0)
         FC_EACH (reply, farcall_value_get(task, "result"))
             tell_dropped(task, reply);
     if (outcome == CLI_FAILED || outcome == CLI_SKIPPED)
