@@ -26,3 +26,15 @@ def test_it_compiles_kernels_that_give_the_cpus_bits(farcall, standin, home, job
     assert worker["toolkit"]["path"].startswith(str(home))
     expected = farcall.json(*command, "--device=cpu")["result"]
     assert farcall.json(*command, *on_gpu, env=standin)["result"] == expected
+
+
+@pytest.mark.parametrize("command", ["reduce", "sample"])
+def test_a_built_in_kernel_that_does_not_compile_blames_the_toolkit(
+    farcall, standin, tmp_path, command
+):
+    job = ("reduce", "sum") if command == "reduce" else ("sample", "-o", tmp_path / "samples.npy")
+    on_gpu = ("--device=gpu", "--cuda-home", BUILD / "tests/oldnvrtc")
+    env = {**standin, "OLD_NVRTC_FINDS_ERRORS": "1", "XDG_CACHE_HOME": str(tmp_path / "empty")}
+    failed = farcall(*job, "--count=10", "-j1", *on_gpu, env=env)
+    assert failed.returncode == 3
+    assert "Name another toolkit with --cuda-home" in failed.stderr

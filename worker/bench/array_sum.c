@@ -1,7 +1,5 @@
 #include "worker/bench/bench.h"
 
-#include "worker/cuda/entry.h"
-
 const struct fc_cuda_program fc_array_sum_program = {
     .main = {"built-in-array-sum.cu", "#include \"kernels/gpu/array_sum.cu\"\n"}};
 

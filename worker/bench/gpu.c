@@ -2,7 +2,6 @@
 #include "worker/bench/bench.h"
 
 #include "worker/bench/race.h"
-#include "worker/cuda/entry.h"
 
 #include <math.h>
 

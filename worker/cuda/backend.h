@@ -4,6 +4,7 @@
 
 #include "proto/support/list.h"
 #include "worker/cuda/compile.h"
+#include "worker/cuda/entry.h"
 #include "worker/cuda/results.h"
 
 /* Its context exists from fc_gpu_prepare until fc_gpu_release_context. */
@@ -40,5 +41,10 @@ struct fc_module {
  * Loads the result into the context, which it makes if need be. The caller unloads the module. */
 bool fc_gpu_load(struct fc_gpu *gpu, const struct fc_cuda_program *program,
                  struct fc_module *module, farcall_error **error);
+
+/* The same for one of Farcall's own programs, in which it also finds the named kernel. If that does
+ * not compile, the toolkit is at fault and not the user, so it fails with FARCALL_NO_GPU. */
+fc_cu_module fc_gpu_load_built_in(struct fc_gpu *gpu, struct fc_cuda_program program,
+                                  const char *name, struct fc_entry *entry, farcall_error **error);
 
 #endif

@@ -165,14 +165,15 @@ bool fc_gpu_load(struct fc_gpu *gpu, const struct fc_cuda_program *program,
     return loaded;
 }
 
-/* A built-in kernel that does not compile is the toolkit's fault, not the user's. */
-static bool load_built_in(struct fc_gpu *gpu, struct fc_variant variant, struct fc_module *module,
-                          farcall_error **error) {
-    struct fc_variant_source source;
-    struct fc_cuda_program program = fc_variant_program(variant, &source);
+fc_cu_module fc_gpu_load_built_in(struct fc_gpu *gpu, struct fc_cuda_program program,
+                                  const char *name, struct fc_entry *entry, farcall_error **error) {
+    struct fc_module module;
     farcall_error *cause = NULL;
-    if (fc_gpu_load(gpu, &program, module, &cause))
-        return true;
+    if (fc_gpu_load(gpu, &program, &module, &cause)) {
+        if (fc_entry_find(entry, &gpu->device, module.handle, name, &cause))
+            return module.handle;
+        gpu->device.driver.module_unload(module.handle);
+    }
     if (farcall_error_status(cause) == FARCALL_BAD_INPUT)
         fc_error_set(error, FARCALL_NO_GPU,
                      "%s\nName another toolkit with --cuda-home, or use --device cpu",
@@ -180,7 +181,7 @@ static bool load_built_in(struct fc_gpu *gpu, struct fc_variant variant, struct 
     else
         fc_error_copy(error, cause);
     farcall_error_free(cause);
-    return false;
+    return NULL;
 }
 
 /* These choose among the kernels and size what a launch writes. */
@@ -203,17 +204,18 @@ static struct kernel *load_kernel(struct fc_gpu *gpu, const struct fc_reduction 
     struct fc_device *device = &gpu->device;
     if (kernel->module)
         return fc_device_enter(device, error) ? kernel : NULL;
-    struct fc_module module;
-    if (!load_built_in(gpu, variant, &module, error))
-        return NULL;
     struct fc_fused *fused = &kernel->fused;
     *fused = (struct fc_fused){.device = device, .results = &gpu->results, .wants = variant.wants};
-    if (!fc_entry_find(&fused->entry, device, module.handle, FC_FUSED_KERNEL, error) ||
-        !(kernel->checked || fc_check_variant(variant, fused, error))) {
-        device->driver.module_unload(module.handle);
+    struct fc_variant_source source;
+    fc_cu_module module = fc_gpu_load_built_in(gpu, fc_variant_program(variant, &source),
+                                               FC_FUSED_KERNEL, &fused->entry, error);
+    if (!module)
+        return NULL;
+    if (!kernel->checked && !fc_check_variant(variant, fused, error)) {
+        device->driver.module_unload(module);
         return NULL;
     }
-    kernel->module = module.handle;
+    kernel->module = module;
     kernel->checked = true;
     return kernel;
 }

@@ -6,7 +6,6 @@
 
 #include "worker/cpu/cpu.h"
 #include "worker/cuda/backend.h"
-#include "worker/cuda/entry.h"
 #include "worker/cuda/fused.h"
 #include "worker/stored/reader.h"
 #include "worker/stored/stored.h"

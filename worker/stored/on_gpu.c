@@ -1,3 +1,4 @@
+/* The host's side of kernels/gpu/stored.cu, and the buffer that cuRAND fills on a GPU. */
 #include "worker/stored/devices.h"
 
 #include <stdio.h>
@@ -51,24 +52,6 @@ void fc_stored_gpu_release(struct fc_stored_gpu *state) {
     fc_list_remove(&state->resource.link);
 }
 
-static bool load_kernel(struct fc_stored_gpu *state, struct fc_variant variant,
-                        farcall_error **error) {
-    struct fc_stored_kernel *kernel = state->kernel = &state->kernels[fc_variant_number(variant)];
-    if (kernel->module)
-        return true;
-    struct fc_variant_source source;
-    struct fc_cuda_program program = fc_stored_program(variant, &source);
-    struct fc_module module;
-    if (!fc_gpu_load(state->gpu, &program, &module, error))
-        return false;
-    if (!fc_entry_find(&kernel->entry, state->device, module.handle, "fc_stored", error)) {
-        state->device->driver.module_unload(module.handle);
-        return false;
-    }
-    kernel->module = module.handle;
-    return true;
-}
-
 static bool choose_kernel(struct fc_stored_gpu *state, farcall_error **error) {
     const struct fc_stored_request *request = state->request;
     struct fc_variant variant = fc_variant_of(&request->reduction);
@@ -80,9 +63,13 @@ static bool choose_kernel(struct fc_stored_gpu *state, farcall_error **error) {
     else
         return true;
     state->binning = fc_binning_of(variant.wants, &request->reduction.bins);
-    return load_kernel(state, variant, error) &&
-           fc_entry_fit(&state->kernel->entry, state->device,
-                        fc_binning_shared_bytes(&state->binning), error);
+    struct fc_stored_kernel *kernel = state->kernel = &state->kernels[fc_variant_number(variant)];
+    struct fc_variant_source source;
+    if (!kernel->module)
+        kernel->module = fc_gpu_load_built_in(state->gpu, fc_stored_program(variant, &source),
+                                              "fc_stored", &kernel->entry, error);
+    return kernel->module && fc_entry_fit(&kernel->entry, state->device,
+                                          fc_binning_shared_bytes(&state->binning), error);
 }
 
 /* A GPU that others have nearly filled makes do with a smaller buffer. */
