@@ -18,23 +18,29 @@ struct fc_gpu_kernel {
     struct fc_entry binding;   /* if it has data */
     struct fc_data_views bound;
     unsigned params, columns, data_count, wants;
+    bool borrows_stack;
     size_t stack_bytes; /* of a thread, if the kernel may recurse */
 };
 
-/* For just before a run's launches. */
-void fc_gpu_kernel_take_stack(struct fc_gpu_kernel *kernel);
+/* gpu_rounds.c: a round is some launches and one wait for them. Only its first launch stores
+ * samples, which are the first `stored_count` of its piece. Each step is given the caller's `run`.
+ */
+struct fc_round_steps {
+    bool (*begin)(void *run, uint64_t stored_count, farcall_error **error);
+    bool (*launch)(void *run, struct fc_piece piece, uint64_t stored_count, farcall_error **error);
+
+    /* After the wait. `done` covers all of the round's launches. */
+    void (*deliver)(void *run, struct fc_piece done, uint64_t stored_count);
+};
+
+/* All of the run's memory has to be allocated by now, as making room takes the stack away. */
+bool fc_gpu_run_rounds(struct fc_gpu_kernel *kernel, const struct fc_kernel_range *range,
+                       struct fc_pace_limits limits, const struct fc_round_steps *steps, void *run,
+                       farcall_error **error);
 
 /* A grid of this height, each of whose rows makes `count` samples in at most so many blocks. */
 struct fc_grid fc_gpu_kernel_grid(const struct fc_gpu_kernel *kernel, unsigned height,
                                   unsigned most_blocks, uint64_t count);
-
-/* How many of the piece's samples the range wants stored. */
-uint64_t fc_count_stored(const struct fc_kernel_range *range, struct fc_piece piece);
-
-/* The samples of the next launch. Until the round has been waited for, a crash or hang names them.
- */
-struct fc_piece fc_gpu_take_piece(struct fc_pace *pace, const struct fc_kernel_range *range);
-bool fc_gpu_kernel_await(const struct fc_gpu_kernel *kernel, farcall_error **error);
 
 /* gpu_sums.c: the host's side of kernels/gpu/user.cu. */
 bool fc_gpu_run_sums(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *jobs,

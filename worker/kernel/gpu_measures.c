@@ -5,7 +5,6 @@
 #include "worker/kernel/gpu_kernel.h"
 
 #include "kernels/gpu/measuring_layout.h"
-#include "proto/support/clock.h"
 #include "worker/kernel/gpu_tallies.h"
 
 #include <stdlib.h>
@@ -29,7 +28,6 @@ struct run {
     struct fc_measures measures;
     struct fc_round_keys keys;
     struct fc_making_arguments arguments;
-    struct fc_pace pace;
 
     unsigned measure_blocks;     /* the most that one measure has */
     struct fc_gpu_measure *jobs; /* one for each measure */
@@ -94,6 +92,7 @@ static bool take_memory(struct run *run, struct fc_gpu_memory *memory, farcall_e
     if (run->measures.cells && !fc_gpu_tallies_find(run->range->partial, memory, &tallies, error))
         return false;
     run->arguments.tallies = tallies;
+    run->record_bytes = place_records(run, 0);
 
     /* Each column starts a line of the GPU's cache. */
     const size_t line_bytes = 128;
@@ -108,7 +107,8 @@ static bool take_memory(struct run *run, struct fc_gpu_memory *memory, farcall_e
     return true;
 }
 
-static bool begin_round(struct run *run, uint64_t stored_count, farcall_error **error) {
+static bool begin_round(void *context, uint64_t stored_count, farcall_error **error) {
+    struct run *run = context;
     const struct fc_gpu_kernel *kernel = run->kernel;
     const struct fc_driver *driver = &kernel->device->driver;
     size_t stored_bytes = stored_count * kernel->columns * sizeof(double);
@@ -145,8 +145,9 @@ static bool launch_measures(struct run *run, farcall_error **error) {
     return true;
 }
 
-static bool launch_piece(struct run *run, struct fc_piece piece, uint64_t stored_count,
+static bool launch_piece(void *context, struct fc_piece piece, uint64_t stored_count,
                          farcall_error **error) {
+    struct run *run = context;
     const struct fc_gpu_kernel *kernel = run->kernel;
     unsigned height = run->measures.cells ? run->measures.replicates : 1;
     struct fc_grid grid =
@@ -177,43 +178,21 @@ static void deliver_measures(const struct run *run, struct fc_measured *measured
     }
 }
 
-/* Only a round's first launch can store samples. */
-static bool run_round(struct run *run, farcall_error **error) {
+static void deliver_round(void *context, struct fc_piece done, uint64_t stored_count) {
+    const struct run *run = context;
     const struct fc_kernel_range *range = run->range;
-    struct fc_piece piece = fc_gpu_take_piece(&run->pace, run->range);
-    uint64_t stored = fc_count_stored(range, piece);
-    if (!begin_round(run, stored, error) || !launch_piece(run, piece, stored, error))
-        return false;
-    while (run->pace.taken >= range->stored && fc_pace_may_queue(&run->pace))
-        if (!launch_piece(run, fc_gpu_take_piece(&run->pace, run->range), 0, error))
-            return false;
-    uint64_t count = run->pace.taken - piece.offset;
-    if (!fc_gpu_kernel_await(run->kernel, error))
-        return false;
-
     size_t columns = run->kernel->columns;
-    if (stored)
-        memcpy(range->samples + piece.offset * columns,
+    if (stored_count)
+        memcpy(range->samples + done.offset * columns,
                (const char *)fc_results_samples(run->kernel->results) + run->record_bytes,
-               stored * columns * sizeof(double));
+               stored_count * columns * sizeof(double));
     if (range->partial) {
         deliver_measures(run, range->partial->measured);
-        range->partial->measured->count += count;
+        range->partial->measured->count += done.count;
     }
-    fc_pace_record(&run->pace, fc_now());
-    return true;
 }
 
-static bool run_rounds(struct run *run, farcall_error **error) {
-    run->record_bytes = place_records(run, 0);
-    fc_gpu_kernel_take_stack(run->kernel);
-    run->pace =
-        fc_pace_start(choose_limits(run), run->range->count, run->range->may_stop, fc_now());
-    while (run->pace.left)
-        if (!run_round(run, error))
-            return false;
-    return true;
-}
+static const struct fc_round_steps steps = {begin_round, launch_piece, deliver_round};
 
 bool fc_gpu_run_measures(struct fc_gpu_kernel *kernel, struct fc_gpu_memory *memory,
                          const struct fc_kernel_job *job, const struct fc_kernel_range *range,
@@ -225,8 +204,8 @@ bool fc_gpu_run_measures(struct fc_gpu_kernel *kernel, struct fc_gpu_memory *mem
     run.jobs = calloc(run.measures.count + 1, sizeof *run.jobs);
     if (!run.jobs)
         return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
-    bool has_run =
-        fit_entries(&run, error) && take_memory(&run, memory, error) && run_rounds(&run, error);
+    bool has_run = fit_entries(&run, error) && take_memory(&run, memory, error) &&
+                   fc_gpu_run_rounds(kernel, range, choose_limits(&run), &steps, &run, error);
     free(run.jobs);
     return has_run;
 }

@@ -3,7 +3,6 @@
 
 #include "kernels/gpu/user_layout.h"
 #include "proto/sampling.h"
-#include "proto/support/clock.h"
 
 #include <assert.h>
 #include <string.h>
@@ -23,7 +22,6 @@ struct run {
     const struct fc_kernel_range *range;
     struct fc_round_keys keys;
     struct fc_user_arguments arguments;
-    struct fc_pace pace;
 };
 
 static struct fc_gpu_binning choose_binning(const struct fc_gpu_kernel *kernel,
@@ -54,9 +52,9 @@ static struct fc_pace_limits choose_limits(const struct run *run) {
                                    .growth = FC_GPU_KERNEL_GROWTH};
 }
 
-/* Stores the first `stored_count` samples of each point too. */
-static bool launch_piece(struct run *run, struct fc_piece piece, uint64_t stored_count,
+static bool launch_piece(void *context, struct fc_piece piece, uint64_t stored_count,
                          farcall_error **error) {
+    struct run *run = context;
     const struct fc_gpu_kernel *kernel = run->kernel;
     struct fc_user_arguments *arguments = &run->arguments;
     struct fc_grid grid =
@@ -71,7 +69,8 @@ static bool launch_piece(struct run *run, struct fc_piece piece, uint64_t stored
                            error);
 }
 
-static bool begin_round(const struct run *run, uint64_t stored_count, farcall_error **error) {
+static bool begin_round(void *context, uint64_t stored_count, farcall_error **error) {
+    const struct run *run = context;
     const struct fc_gpu_kernel *kernel = run->kernel;
     unsigned records = run->points * kernel->columns;
     struct fc_results_shape shape = {.records = records,
@@ -82,36 +81,20 @@ static bool begin_round(const struct run *run, uint64_t stored_count, farcall_er
     return fc_results_begin(kernel->results, kernel->device, shape, error);
 }
 
-static void deliver_samples(const struct run *run, uint64_t offset, uint64_t count) {
-    size_t outputs = run->kernel->columns;
-    const double *made = fc_results_samples(run->kernel->results);
-    for (size_t point = 0; count && point < run->points; point++)
-        memcpy(run->range->samples + (point * run->range->stored + offset) * outputs,
-               made + point * count * outputs, count * outputs * sizeof *made);
+static void deliver_round(void *context, struct fc_piece done, uint64_t stored_count) {
+    const struct run *run = context;
+    const struct fc_kernel_range *range = run->range;
+    const struct fc_results *results = run->kernel->results;
+    size_t outputs = run->kernel->columns, stored_numbers = stored_count * outputs;
+    const double *made = fc_results_samples(results);
+    for (size_t point = 0; stored_count && point < run->points; point++)
+        memcpy(range->samples + (point * range->stored + done.offset) * outputs,
+               made + point * stored_numbers, stored_numbers * sizeof *made);
+    for (unsigned record = 0; range->summaries && record < run->points * outputs; record++)
+        fc_results_add(results, record, done.count, &range->summaries[record]);
 }
 
-static void deliver_summaries(const struct run *run, uint64_t count) {
-    struct fc_summary *summaries = run->range->summaries;
-    for (unsigned record = 0; summaries && record < run->points * run->kernel->columns; record++)
-        fc_results_add(run->kernel->results, record, count, &summaries[record]);
-}
-
-/* Only a round's first launch can store samples. */
-static bool run_round(struct run *run, farcall_error **error) {
-    struct fc_piece piece = fc_gpu_take_piece(&run->pace, run->range);
-    uint64_t stored = fc_count_stored(run->range, piece);
-    if (!begin_round(run, stored, error) || !launch_piece(run, piece, stored, error))
-        return false;
-    while (run->pace.taken >= run->range->stored && fc_pace_may_queue(&run->pace))
-        if (!launch_piece(run, fc_gpu_take_piece(&run->pace, run->range), 0, error))
-            return false;
-    if (!fc_gpu_kernel_await(run->kernel, error))
-        return false;
-    deliver_samples(run, piece.offset, stored);
-    deliver_summaries(run, run->pace.taken - piece.offset);
-    fc_pace_record(&run->pace, fc_now());
-    return true;
-}
+static const struct fc_round_steps steps = {begin_round, launch_piece, deliver_round};
 
 bool fc_gpu_run_sums(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *jobs,
                      unsigned points, const struct fc_kernel_range *range, farcall_error **error) {
@@ -125,13 +108,6 @@ bool fc_gpu_run_sums(struct fc_gpu_kernel *kernel, const struct fc_kernel_job *j
         memcpy(run.arguments.params + point * kernel->params, jobs[point].params,
                kernel->params * sizeof(double));
     size_t shared_bytes = kernel->columns * fc_binning_shared_bytes(&run.arguments.binning);
-    if (!fc_entry_fit(&kernel->entry, kernel->device, shared_bytes, error))
-        return false;
-    fc_gpu_kernel_take_stack(kernel);
-
-    run.pace = fc_pace_start(choose_limits(&run), range->count, range->may_stop, fc_now());
-    while (run.pace.left)
-        if (!run_round(&run, error))
-            return false;
-    return true;
+    return fc_entry_fit(&kernel->entry, kernel->device, shared_bytes, error) &&
+           fc_gpu_run_rounds(kernel, range, choose_limits(&run), &steps, &run, error);
 }

@@ -58,10 +58,14 @@ struct fc_gpu_kernel *fc_gpu_kernel_open(struct fc_gpu *gpu, const char *source,
     kernel->columns = signature->columns;
     kernel->data_count = signature->data.count;
     kernel->wants = wants;
-    if (find_entries(kernel, error) && locals_fit(kernel->device, kernel->entry.local_bytes, error))
-        return kernel;
-    fc_gpu_kernel_close(kernel);
-    return NULL;
+    if (!find_entries(kernel, error) ||
+        !locals_fit(kernel->device, kernel->entry.local_bytes, error)) {
+        fc_gpu_kernel_close(kernel);
+        return NULL;
+    }
+    kernel->borrows_stack =
+        kernel->module.may_recurse || kernel->entry.local_bytes > USUAL_STACK_BYTES;
+    return kernel;
 }
 
 void fc_gpu_kernel_close(struct fc_gpu_kernel *kernel) {
@@ -73,47 +77,7 @@ void fc_gpu_kernel_close(struct fc_gpu_kernel *kernel) {
 }
 
 bool fc_gpu_kernel_borrows_stack(const struct fc_gpu_kernel *kernel) {
-    return kernel->module.may_recurse || kernel->entry.local_bytes > USUAL_STACK_BYTES;
-}
-
-void fc_gpu_kernel_take_stack(struct fc_gpu_kernel *kernel) {
-    if (fc_gpu_kernel_borrows_stack(kernel))
-        kernel->stack_bytes = fc_device_borrow_stack(kernel->device, kernel->module.may_recurse);
-}
-
-/* Few samples go in small blocks, so that they reach every multiprocessor. */
-struct fc_grid fc_gpu_kernel_grid(const struct fc_gpu_kernel *kernel, unsigned height,
-                                  unsigned most_blocks, uint64_t count) {
-    uint64_t each = count * height / kernel->device->info.multiprocessors;
-    struct fc_grid grid = {most_blocks, height, kernel->entry.threads};
-    while (grid.threads > FC_GPU_WARP_THREADS && (grid.threads > each || grid.threads / 2 >= count))
-        grid.threads /= 2;
-    if (grid.blocks > fc_divide_up(count, grid.threads))
-        grid.blocks = (unsigned)fc_divide_up(count, grid.threads);
-    return grid;
-}
-
-uint64_t fc_count_stored(const struct fc_kernel_range *range, struct fc_piece piece) {
-    if (piece.offset >= range->stored)
-        return 0;
-    return MIN(range->stored - piece.offset, piece.count);
-}
-
-struct fc_piece fc_gpu_take_piece(struct fc_pace *pace, const struct fc_kernel_range *range) {
-    struct fc_piece piece = fc_pace_take(pace);
-    struct fc_position *position = fc_guard_gpu_position();
-    if (position->count)
-        position->count += piece.count;
-    else
-        fc_position_set(position, range->first + piece.offset, piece.count);
-    return piece;
-}
-
-bool fc_gpu_kernel_await(const struct fc_gpu_kernel *kernel, farcall_error **error) {
-    if (!fc_results_fetch(kernel->results, kernel->device, error))
-        return false;
-    fc_guard_gpu_position()->count = 0;
-    return true;
+    return kernel->borrows_stack;
 }
 
 static bool bind_data(struct fc_gpu_kernel *kernel, struct fc_gpu_memory *memory,

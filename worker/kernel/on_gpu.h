@@ -7,8 +7,6 @@
 #include "worker/cuda/gpu.h"
 #include "worker/kernel/gpu_memory.h"
 
-#include <stddef.h>
-
 struct fc_gpu_kernel;
 
 /* Compiles the kernel for these wants, which fc_gpu_wants gave. It has to be closed before the
