@@ -33,10 +33,7 @@ static void *compile_unit(const struct fc_cc *cc, const char *simd, const char *
 
 /* An object is also stored without its compiler's version, for hosts that have no compiler. */
 static void *build_unit(const char *unit, const char *simd, size_t *size, farcall_error **error) {
-    struct fc_cache_key content = {0};
-    fc_cc_add_target(&content, simd);
-    fc_cc_add_unit(&content, unit);
-    struct fc_cache_key key = content;
+    struct fc_cache_key content = fc_cc_content_key(simd, unit), key = content;
     struct fc_cc cc;
     farcall_error *lack = NULL;
     if (fc_cc_find(&cc, &lack))
@@ -98,8 +95,7 @@ char *fc_gpu_text_of(const char *source, unsigned wants, farcall_error **error) 
     if (!fc_lint(source, error) || !fc_syntax_suits_gpu(source, error) ||
         !fc_signature_read(source, &signature, error))
         return NULL;
-    bool takes_measures = wants == FC_WANT_MEASURES || !fc_signature_is_narrow(&signature);
-    char *unit = fc_unit_for_gpu(source, &signature, takes_measures ? FC_WANT_MEASURES : wants);
+    char *unit = fc_unit_for_gpu(source, &signature, fc_gpu_wants(&signature, wants, true));
     if (!unit)
         fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
     return unit;

@@ -41,11 +41,8 @@ struct fc_cc {
 /* Having no compiler that works is FARCALL_LAUNCH_FAILED, here and below. */
 bool fc_cc_find(struct fc_cc *cc, farcall_error **error);
 
-/* All that decides the code for a SIMD path, but for the compiler and the source. */
-void fc_cc_add_target(struct fc_cache_key *key, const char *simd);
-
-/* The source's part of the key. */
-void fc_cc_add_unit(struct fc_cache_key *key, const char *unit);
+/* All that decides the code, but for the compiler. */
+struct fc_cache_key fc_cc_content_key(const char *simd, const char *unit);
 
 /* "x86_64" or "aarch64". */
 const char *fc_cc_machine(void);
@@ -61,8 +58,7 @@ void fc_cc_find_errors(const struct fc_cc *cc, const char *unit, struct fc_buffe
 bool fc_cc_compile(const struct fc_cc *cc, const char *simd, const char *unit,
                    struct fc_buffer *object, farcall_error **error);
 
-/* object.c: checking a kernel's shared object, loading it from memory, and watching its variables.
- */
+/* object.c: a kernel's shared object, loaded. */
 struct fc_object {
     const struct fc_entries *entries; /* NULL unless it is loaded */
     void *library;

@@ -1,6 +1,7 @@
+/* Runs this host's C compiler on a unit. Its flags give a kernel the arithmetic of a GPU. */
 #include "worker/kernel/build.h"
 
-#include "proto/signature.h"
+#include "proto/support/files.h"
 #include "proto/support/system.h"
 #include "proto/support/words.h"
 #include "worker/kernel/indexes.h"
@@ -8,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +18,8 @@
 #include <unistd.h>
 
 #define MAX_LOG_BYTES 6000
+
+#define LINKING_TO(path) "-shared", "-nostdlib", "-lgcc", "-o", path
 
 static const char flags[] =
     "-std=gnu11 -Ulinux -Uunix -O3 -fPIC -fvisibility=hidden -pipe -fdiagnostics-color=never "
@@ -55,20 +57,18 @@ const char *fc_cc_machine(void) {
     return host.machine;
 }
 
-void fc_cc_add_target(struct fc_cache_key *key, const char *simd) {
-    fc_cache_key_add_text(key, fc_cc_machine());
-    fc_cache_key_add_text(key, flags);
-    fc_cache_key_add_text(key, choose_simd_flags(simd));
-}
-
-/* Checked code has the names of its files in it. */
-void fc_cc_add_unit(struct fc_cache_key *key, const char *unit) {
+struct fc_cache_key fc_cc_content_key(const char *simd, const char *unit) {
+    struct fc_cache_key key = {0};
+    fc_cache_key_add_text(&key, fc_cc_machine());
+    fc_cache_key_add_text(&key, flags);
+    fc_cache_key_add_text(&key, choose_simd_flags(simd));
     if (is_checked(unit)) {
-        fc_cache_key_add_text(key, check_flags);
-        fc_cache_key_add_text(key, unit);
+        fc_cache_key_add_text(&key, check_flags);
+        fc_cache_key_add_text(&key, unit); /* checked code has the names of its files in it */
     } else {
-        fc_cache_key_add_source(key, unit);
+        fc_cache_key_add_source(&key, unit);
     }
+    return key;
 }
 
 static void read_whole(int descriptor, struct fc_buffer *into) {
@@ -84,7 +84,7 @@ static bool spawn_and_wait(char *const *argv, const int streams[3], struct fc_bu
     for (int k = 0; k < 3; k++)
         posix_spawn_file_actions_adddup2(&actions, streams[k], k);
     pid_t child;
-    int status = -1, failure = posix_spawnp(&child, argv[0], &actions, NULL, argv, environ);
+    int status = -1, failure = fc_spawn(&child, argv, environ, &actions, false);
     posix_spawn_file_actions_destroy(&actions);
     while (!failure && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
@@ -164,8 +164,8 @@ static const char *choose_advice(const char *log) {
     return "";
 }
 
-static void explain_failure(const struct fc_cc *cc, const struct fc_buffer *log, bool is_users,
-                            farcall_error **error) {
+static void explain_failure(const struct fc_cc *cc, const struct fc_buffer *log,
+                            bool compiler_works, farcall_error **error) {
     const char *text = fc_buffer_text(log);
     int size = log->size < MAX_LOG_BYTES ? (int)log->size : MAX_LOG_BYTES;
     while (size > 0 && (text[size - 1] == '\n' || (text[size] & 0xc0) == 0x80))
@@ -176,7 +176,7 @@ static void explain_failure(const struct fc_cc *cc, const struct fc_buffer *log,
             "the C compiler has no room for its files. Make room, or set TMPDIR to another "
             "folder. It said: %.*s",
             size, text);
-    else if (is_users)
+    else if (compiler_works)
         fc_error_set(error, FARCALL_BAD_INPUT, "the kernel does not compile:\n%.*s%s", size, text,
                      choose_advice(text));
     else
@@ -186,20 +186,27 @@ static void explain_failure(const struct fc_cc *cc, const struct fc_buffer *log,
                      cc->program, cc->version, size, text);
 }
 
-static bool invoke_compiler(const struct fc_cc *cc, const char *simd, const char *unit,
-                            char *const *more, struct fc_buffer *output, farcall_error **error) {
+/* For a unit on standard input. */
+static struct fc_words start_command(const struct fc_cc *cc, const char *simd) {
     struct fc_words argv = {0};
     fc_words_add(&argv, cc->program);
     fc_words_split(&argv, flags);
     fc_words_split(&argv, choose_simd_flags(simd));
     fc_words_split(&argv, "-x c -");
+    return argv;
+}
+
+static bool invoke_compiler(const struct fc_cc *cc, const char *simd, const char *unit,
+                            char *const *more, struct fc_buffer *output, farcall_error **error) {
+    struct fc_words argv = start_command(cc, simd);
     fc_words_add_all(&argv, more);
     struct fc_buffer log = {0}, ignored = {0};
     bool done = run_program(&argv, unit, output, &log);
-    if (!done)
-        explain_failure(cc, &log,
-                        run_program(&argv, "#include <stdint.h>\nint x;\n", &ignored, &ignored),
-                        error);
+    if (!done) {
+        bool compiler_works =
+            run_program(&argv, "#include <stdint.h>\nint x;\n", &ignored, &ignored);
+        explain_failure(cc, &log, compiler_works, error);
+    }
     fc_buffer_release(&ignored);
     fc_buffer_release(&log);
     fc_words_release(&argv);
@@ -212,10 +219,8 @@ bool fc_cc_preprocess(const struct fc_cc *cc, const char *simd, const char *unit
 }
 
 void fc_cc_find_errors(const struct fc_cc *cc, const char *unit, struct fc_buffer *log) {
-    struct fc_words argv = {0};
-    fc_words_add(&argv, cc->program);
-    fc_words_split(&argv, flags);
-    fc_words_split(&argv, "-w -fsyntax-only -x c -");
+    struct fc_words argv = start_command(cc, "portable");
+    fc_words_split(&argv, "-w -fsyntax-only");
     if (!cc->is_gcc)
         fc_words_add(&argv, "-ferror-limit=0");
     run_program(&argv, unit, log, log);
@@ -237,75 +242,64 @@ static bool make_temporary(char path[PATH_MAX], farcall_error **error) {
                    strerror(errno));
 }
 
-/* Reads a file and removes it. */
-static void take_file(const char *path, struct fc_buffer *bytes) {
+/* One that is missing reads as empty. */
+static void read_file(const char *path, struct fc_buffer *bytes) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     fc_buffer_reset(bytes);
     if (descriptor >= 0) {
         read_whole(descriptor, bytes);
         close(descriptor);
     }
-    unlink(path);
 }
 
 /* With -fno-trapping-math, gcc turns (double)(int)x into trunc(x), which is -0 and not 0 for -0.5.
  * No flag stops that alone. Its dump shows when it has done so, and then the kernel is built again
  * without that flag, at some cost in vectorising. Clang has neither the fault nor the dump. */
-static bool build_in(const char *folder, const struct fc_cc *cc, const char *simd, const char *unit,
-                     struct fc_buffer *object, farcall_error **error) {
-    char path[PATH_MAX + 16], dump_flag[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/kernel.so", folder);
-    snprintf(dump_flag, sizeof dump_flag, "-fdump-tree-pre=%s/dump", folder);
-    char *more[] = {
-        "-shared", "-nostdlib", "-s", "-lgcc", "-o", path, cc->is_gcc ? dump_flag : NULL, NULL};
+static bool build_optimised(const struct fc_cc *cc, const char *simd, const char *unit, char *path,
+                            farcall_error **error) {
+    char dump_flag[PATH_MAX + 64];
+    snprintf(dump_flag, sizeof dump_flag, "-fdump-tree-pre=%s.dump", path);
+    char *usual[] = {"-s", LINKING_TO(path), cc->is_gcc ? dump_flag : NULL, NULL};
+    char *trapping[] = {"-s", LINKING_TO(path), "-ftrapping-math", NULL};
     struct fc_buffer dump = {0};
-    bool built = invoke_compiler(cc, simd, unit, more, &dump, error);
-    take_file(strchr(dump_flag, '=') + 1, &dump);
-    more[6] = "-ftrapping-math";
+    bool built = invoke_compiler(cc, simd, unit, usual, &dump, error);
+    read_file(strchr(dump_flag, '=') + 1, &dump);
     if (built && (dump.failed || strstr(fc_buffer_text(&dump), ".TRUNC (")))
-        built = invoke_compiler(cc, simd, unit, more, &dump, error);
+        built = invoke_compiler(cc, simd, unit, trapping, &dump, error);
     fc_buffer_release(&dump);
-    take_file(path, object);
     return built;
 }
 
-static bool prepare_checked(const struct fc_cc *cc, const char *simd, const char *unit,
-                            struct fc_buffer *checked, farcall_error **error) {
-    struct fc_buffer text = {0};
-    bool is_prepared = fc_cc_preprocess(cc, simd, unit, &text, error);
-    fc_add_index_checks(fc_buffer_text(&text), checked);
-    fc_buffer_release(&text);
-    return is_prepared && (!checked->failed || fc_fail(error, FARCALL_NO_MEMORY, "out of memory"));
-}
-
 /* Unless it is strict, gcc takes an array at the end of a struct to be of any length. */
-static bool build_checked_in(const char *folder, const struct fc_cc *cc, const char *simd,
-                             const char *unit, struct fc_buffer *object, farcall_error **error) {
-    char path[PATH_MAX + 16];
-    snprintf(path, sizeof path, "%s/kernel.so", folder);
+static bool build_checked(const struct fc_cc *cc, const char *simd, const char *unit, char *path,
+                          farcall_error **error) {
     struct fc_words more = {0};
     fc_words_split(&more, check_flags);
     fc_words_add(&more, cc->is_gcc ? "-fsanitize=bounds-strict" : "-fsanitize=array-bounds");
-    fc_words_add_all(&more, (char *[]){"-shared", "-nostdlib", "-lgcc", "-o", path, NULL});
-    struct fc_buffer text = {0}, printed = {0};
-    bool built = prepare_checked(cc, simd, unit, &text, error) &&
-                 (!more.failed || fc_fail(error, FARCALL_NO_MEMORY, "out of memory")) &&
-                 invoke_compiler(cc, simd, fc_buffer_text(&text), more.items, &printed, error);
-    fc_buffer_release(&text);
+    fc_words_add_all(&more, (char *[]){LINKING_TO(path), NULL});
+    struct fc_buffer printed = {0}, checked = {0};
+    bool built = fc_cc_preprocess(cc, simd, unit, &printed, error);
+    fc_add_index_checks(fc_buffer_text(&printed), &checked);
+    if (checked.failed || more.failed)
+        built = fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    built =
+        built && invoke_compiler(cc, simd, fc_buffer_text(&checked), more.items, &printed, error);
+    fc_buffer_release(&checked);
     fc_buffer_release(&printed);
     fc_words_release(&more);
-    take_file(path, object);
     return built;
 }
 
 bool fc_cc_compile(const struct fc_cc *cc, const char *simd, const char *unit,
                    struct fc_buffer *object, farcall_error **error) {
-    char folder[PATH_MAX];
+    char folder[PATH_MAX], path[PATH_MAX + 16];
     if (!make_temporary(folder, error))
         return false;
-    bool built = is_checked(unit) ? build_checked_in(folder, cc, simd, unit, object, error)
-                                  : build_in(folder, cc, simd, unit, object, error);
-    rmdir(folder);
+    snprintf(path, sizeof path, "%s/kernel.so", folder);
+    bool built = is_checked(unit) ? build_checked(cc, simd, unit, path, error)
+                                  : build_optimised(cc, simd, unit, path, error);
+    read_file(path, object);
+    fc_remove_tree(folder);
     return built && ((object->size && !object->failed) ||
                      fc_fail(error, FARCALL_LAUNCH_FAILED,
                              "the C compiler '%s' left no output. Name gcc or clang in FARCALL_CC",
