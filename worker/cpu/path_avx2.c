@@ -57,12 +57,9 @@ FC_INLINE vec_f64 load_widened(const float *values) {
     return _mm256_cvtps_pd(_mm_loadu_ps(values));
 }
 
-#include "worker/cpu/simd/draws.h"
-#include "worker/cpu/simd/measures.h"
 #include "worker/cpu/simd/ranges.h"
 
-const struct fc_path fc_path_avx2 = {"avx2",     add_doubles, add_stream,   fill_samples,
-                                     fill_table, fill_buffer, make_normals, take_numbers};
+const struct fc_path fc_path_avx2 = PATH_NAMED("avx2");
 
 #ifdef __clang__
 #pragma clang attribute pop

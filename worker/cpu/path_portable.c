@@ -90,9 +90,6 @@ FC_INLINE vec_f64 max_f64(vec_f64 a, vec_f64 b) {
     return (vec_f64)choose_lanes((vec_u32)(a > b), (vec_u32)a, (vec_u32)b);
 }
 
-#include "worker/cpu/simd/draws.h"
-#include "worker/cpu/simd/measures.h"
 #include "worker/cpu/simd/ranges.h"
 
-const struct fc_path fc_path_portable = {"portable", add_doubles, add_stream,   fill_samples,
-                                         fill_table, fill_buffer, make_normals, take_numbers};
+const struct fc_path fc_path_portable = PATH_NAMED("portable");

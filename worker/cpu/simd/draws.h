@@ -10,13 +10,6 @@ enum {
     RING_WORDS = 8
 };
 
-FC_INLINE vec_u32 lane_numbers(void) {
-    vec_u32 lanes = {0};
-    for (uint32_t lane = 0; lane < LANES32; lane++)
-        lanes[lane] = lane;
-    return lanes;
-}
-
 FC_INLINE struct vec_pair add_wide(uint64_t base, vec_u32 offsets) {
     vec_u32 low = (uint32_t)base + offsets;
     return (struct vec_pair){low, (uint32_t)(base >> 32) - (vec_u32)(low < offsets)};
@@ -33,12 +26,10 @@ FC_INLINE void encrypt_chains(uint64_t seed, struct blocks chains[PHILOX_CHAINS]
     }
 }
 
-/* One block of each sample of a table. Samples are dealt to the lanes so that zip_fours brings them
- * into order. */
+/* One block of each sample of a table. */
 FC_INLINE void make_table_block(uint64_t seed, uint64_t first, uint32_t block,
                                 vec_u32 words[4][TABLE_VECTORS]) {
-    vec_u32 lanes = lane_numbers();
-    vec_u32 dealt = lanes / 4 * 2 + lanes % 2 + lanes / 2 % 2 * (LANES32 / 2);
+    vec_u32 dealt = deal_for_zipping();
     for (uint32_t k = 0; k < TABLE_VECTORS; k += PHILOX_CHAINS) {
         struct blocks chains[PHILOX_CHAINS];
         for (uint32_t chain = 0; chain < PHILOX_CHAINS; chain++) {

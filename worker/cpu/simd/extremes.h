@@ -26,7 +26,7 @@ struct extremes {
 
 FC_INLINE struct extremes extremes_of_lanes(enum fc_dtype dtype, vec_u32 low, vec_u32 high) {
     struct extremes extremes = {INFINITY, -INFINITY};
-    for (size_t lane = 0; lane < VECTOR_BYTES / sample_size(dtype); lane++) {
+    for (size_t lane = 0; lane < VECTOR_BYTES / fc_dtype_bytes(dtype); lane++) {
         double min = dtype == FC_F32 ? ((vec_f32)low)[lane] : ((vec_f64)low)[lane];
         double max = dtype == FC_F32 ? ((vec_f32)high)[lane] : ((vec_f64)high)[lane];
         extremes.min = min < extremes.min ? min : extremes.min;

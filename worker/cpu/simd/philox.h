@@ -18,16 +18,24 @@ struct generator {
     vec_u32 keys[FC_PHILOX_ROUNDS][2];
 };
 
-/* Starts at the block with element `first`, and deals the blocks to the lanes so that zip_fours
- * brings them into the stream's order. The caller stays within a row, so only the subsequence
- * changes later, and the compiler can hoist half of the first two rounds. */
-FC_INLINE void start_generator(struct generator *generator, uint64_t seed, uint64_t first,
-                               uint32_t blocks_per_group) {
+FC_INLINE vec_u32 lane_numbers(void) {
     vec_u32 lanes = {0};
     for (uint32_t lane = 0; lane < LANES32; lane++)
         lanes[lane] = lane;
-    vec_u32 block = lanes / 4 * 2 + lanes % 2 + lanes / 2 % 2 * (LANES32 / 2);
+    return lanes;
+}
 
+/* Which of LANES32 items each lane takes, so that zip_fours brings them into order. */
+FC_INLINE vec_u32 deal_for_zipping(void) {
+    vec_u32 lanes = lane_numbers();
+    return lanes / 4 * 2 + lanes % 2 + lanes / 2 % 2 * (LANES32 / 2);
+}
+
+/* Starts at the block with element `first`. The caller stays within a row, so only the subsequence
+ * changes later, and the compiler can hoist half of the first two rounds. */
+FC_INLINE void start_generator(struct generator *generator, uint64_t seed, uint64_t first,
+                               uint32_t blocks_per_group) {
+    vec_u32 block = deal_for_zipping();
     uint64_t group = first / 4, counter = group / FC_SUBSEQUENCES * blocks_per_group;
     generator->counters = (struct blocks){
         (uint32_t)counter + block % blocks_per_group, splat_u32((uint32_t)(counter >> 32)),

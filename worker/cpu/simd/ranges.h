@@ -1,10 +1,12 @@
-/* The functions of struct fc_path: they cut a range into batches for the other loops here. */
+/* Cuts a range into batches for the other loops here, and gathers all into a struct fc_path. */
 #ifndef FC_WORKER_CPU_SIMD_RANGES_H
 #define FC_WORKER_CPU_SIMD_RANGES_H
 
+#include "worker/cpu/simd/draws.h"
 #include "worker/cpu/simd/extremes.h"
 #include "worker/cpu/simd/generate.h"
 #include "worker/cpu/simd/histogram.h"
+#include "worker/cpu/simd/measures.h"
 #include "worker/cpu/simd/sums.h"
 #include "worker/cpu/simd/uniforms.h"
 
@@ -80,7 +82,7 @@ static void add_stream(struct fc_summary *summary, const struct fc_reduction *re
 
 static void fill_samples(const struct fc_stream *stream, uint64_t first, size_t count, void *out) {
     union batch batch;
-    size_t width = sample_size(stream->dtype);
+    size_t width = fc_dtype_bytes(stream->dtype);
     for (size_t done = 0; done < count;) {
         size_t size = size_of_first_batch(first + done, count - done);
         memcpy((char *)out + done * width, generate_samples(stream, first + done, size, &batch),
@@ -88,5 +90,11 @@ static void fill_samples(const struct fc_stream *stream, uint64_t first, size_t 
         done += size;
     }
 }
+
+#define PATH_NAMED(name)                                                                           \
+    {                                                                                              \
+        name, add_doubles, add_stream, fill_samples, fill_table, fill_buffer, make_normals,        \
+            take_numbers                                                                           \
+    }
 
 #endif

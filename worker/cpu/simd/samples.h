@@ -3,6 +3,7 @@
 #ifndef FC_WORKER_CPU_SIMD_SAMPLES_H
 #define FC_WORKER_CPU_SIMD_SAMPLES_H
 
+#include "proto/engine.h"
 #include "worker/cpu/simd/vectors.h"
 
 #define SAMPLES_STEP ((size_t)CHAINS * LANES32)
@@ -13,10 +14,6 @@ struct samples {
     uint64_t first; /* the index of the first value */
     size_t count;   /* a multiple of SAMPLES_STEP, at most FC_BATCH */
 };
-
-FC_INLINE size_t sample_size(enum fc_dtype dtype) {
-    return dtype == FC_F32 ? sizeof(float) : sizeof(double);
-}
 
 FC_INLINE double sample_at(struct samples samples, size_t k) {
     return samples.dtype == FC_F32 ? ((const float *)samples.values)[k]
@@ -31,7 +28,7 @@ FC_INLINE vec_f64 samples_at(struct samples samples, size_t k) {
 
 /* The samples as they lie in memory, a vector at a time. */
 FC_INLINE size_t vector_count(struct samples samples) {
-    return samples.count * sample_size(samples.dtype) / VECTOR_BYTES;
+    return samples.count * fc_dtype_bytes(samples.dtype) / VECTOR_BYTES;
 }
 
 FC_INLINE vec_u32 vector_at(struct samples samples, size_t k) {

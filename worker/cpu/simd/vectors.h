@@ -43,9 +43,10 @@ FC_INLINE vec_f32 add_exact_product_f32(vec_f32 a, vec_f32 b, vec_f32 c);
 FC_INLINE vec_f64 add_exact_product_f64(vec_f64 a, vec_f64 b, vec_f64 c);
 FC_INLINE vec_f64 fma_f64(vec_f64 a, vec_f64 b, vec_f64 c);
 
-/* Where `a` is NaN the result is `b`. */
 FC_INLINE vec_u32 min_u32(vec_u32 a, vec_u32 b);
 FC_INLINE vec_u32 max_u32(vec_u32 a, vec_u32 b);
+
+/* Where `a` is NaN the result is `b`. */
 FC_INLINE vec_f32 min_f32(vec_f32 a, vec_f32 b);
 FC_INLINE vec_f32 max_f32(vec_f32 a, vec_f32 b);
 FC_INLINE vec_f64 min_f64(vec_f64 a, vec_f64 b);
