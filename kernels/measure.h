@@ -44,10 +44,6 @@ FC_INLINE uint64_t fc_key_of(double x) {
     return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
 }
 
-FC_INLINE double fc_number_of_key(uint64_t key) {
-    return fc_from_bits(key >> 63 ? key << 1 >> 1 : ~key);
-}
-
 /* The bins that the measure's numbers are counted in. */
 FC_INLINE struct fc_bins fc_measure_bins(const struct fc_measure *measure) {
     struct fc_bins of_values = {measure->low, measure->high, measure->bin_count};

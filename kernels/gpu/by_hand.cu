@@ -72,7 +72,7 @@ struct moments {
     }
 };
 
-/* Each thread makes `rounds` times the samples that worker/bench/works.c lists for the kernel. */
+/* Each thread makes `rounds` times the samples that worker/bench/race.c lists for the kernel. */
 #define BY_HAND(name)                                                                              \
     extern "C" __global__ void name(generator rng, uint32_t rounds, by_hand_params params,         \
                                     double *totals)

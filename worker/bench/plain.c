@@ -1,3 +1,4 @@
+/* The example kernels as plain loops, which are the baseline on a CPU: see fc_plain_loop. */
 #include "worker/bench/race.h"
 
 #include "kernels/philox.h"

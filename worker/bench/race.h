@@ -1,5 +1,5 @@
-/* What the benchmark measures, and timing it: several ways take turns, so noise falls on all
- * alike. */
+/* The work that the benchmark measures, and its timing. A race is several ways of doing one work,
+ * which take turns so that noise falls on all alike. */
 #ifndef FC_WORKER_RACE_H
 #define FC_WORKER_RACE_H
 

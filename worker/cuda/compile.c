@@ -109,7 +109,8 @@ bool fc_cuda_compile(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program 
     return false;
 }
 
-struct fc_cache_key fc_cuda_content_key(const struct fc_cuda_program *program) {
+/* All that decides the code, but for the compiler and the target. */
+static struct fc_cache_key make_content_key(const struct fc_cuda_program *program) {
     struct fc_cache_key key = {0};
     struct options options;
     choose_options(&options, program, (struct fc_cuda_target){0});
@@ -131,7 +132,7 @@ static struct fc_cache_key make_cache_key(const struct fc_nvrtc *nvrtc,
     char compiler[64];
     snprintf(compiler, sizeof compiler, "nvrtc %d %lld", nvrtc->version,
              stat(nvrtc->path, &status) == 0 ? (long long)status.st_size : 0);
-    struct fc_cache_key key = fc_cuda_content_key(program);
+    struct fc_cache_key key = make_content_key(program);
     fc_cache_key_add_text(&key, compiler);
     struct options options;
     choose_options(&options, program, target);
@@ -173,7 +174,7 @@ bool fc_prebuilt_make(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program
     if (!fc_cuda_compile_cached(nvrtc, program, (struct fc_cuda_target){arch, false}, &code, error))
         return false;
     struct fc_cache_key key =
-        make_prebuilt_key(fc_cuda_content_key(program), arch, nvrtc->version / 1000);
+        make_prebuilt_key(make_content_key(program), arch, nvrtc->version / 1000);
     bool stored = fc_cache_keep(&key, code.bytes, code.size);
     fc_cuda_code_release(&code);
     return stored || fc_fail(error, FARCALL_TASK_FAILED,
@@ -185,7 +186,7 @@ bool fc_prebuilt_make(const struct fc_nvrtc *nvrtc, const struct fc_cuda_program
 /* A cubin runs on later GPUs of its major version, and on drivers of its CUDA major or later. */
 bool fc_prebuilt_find(const struct fc_cuda_program *program, struct fc_cuda_platform platform,
                       struct fc_cuda_code *code) {
-    struct fc_cache_key content = fc_cuda_content_key(program);
+    struct fc_cache_key content = make_content_key(program);
     *code = (struct fc_cuda_code){0};
     for (int arch = platform.arch; arch >= platform.arch / 10 * 10; arch--)
         for (int major = platform.driver_version / 1000; major >= OLDEST_CUDA_MAJOR; major--) {

@@ -28,9 +28,6 @@ bool fc_cuda_compile_cached(const struct fc_nvrtc *nvrtc, const struct fc_cuda_p
                             struct fc_cuda_target target, struct fc_cuda_code *code,
                             farcall_error **error);
 
-/* All that decides the code, but for the compiler and the target. */
-struct fc_cache_key fc_cuda_content_key(const struct fc_cuda_program *program);
-
 void fc_cuda_code_release(struct fc_cuda_code *code);
 
 /* Cubins that are built ahead of time are in the cache under a name that leaves the compiler out,

@@ -1,7 +1,8 @@
 #include "worker/cuda/nvml.h"
 
+#include "worker/cuda/toolkit.h"
+
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,21 +24,13 @@ struct nvml {
     int (*read_utilization)(void *gpu, struct utilization *utilization);
 };
 
-static bool find_function(void *library, const char *name, void *function) {
-    void *address = dlsym(library, name);
-    memcpy(function, &address, sizeof address);
-    return address != NULL;
-}
-
-static bool open_nvml(struct nvml *nvml) {
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
-    return library && find_function(library, "nvmlInit_v2", &nvml->start) &&
-           find_function(library, "nvmlDeviceGetHandleByUUID", &nvml->find_by_uuid) &&
-           find_function(library, "nvmlDeviceGetHandleByIndex_v2", &nvml->find_by_index) &&
-           find_function(library, "nvmlDeviceGetMemoryInfo", &nvml->read_memory) &&
-           find_function(library, "nvmlDeviceGetUtilizationRates", &nvml->read_utilization) &&
-           nvml->start() == 0;
-}
+static const struct fc_symbol symbols[] = {
+    {"nvmlInit_v2", offsetof(struct nvml, start)},
+    {"nvmlDeviceGetHandleByUUID", offsetof(struct nvml, find_by_uuid)},
+    {"nvmlDeviceGetHandleByIndex_v2", offsetof(struct nvml, find_by_index)},
+    {"nvmlDeviceGetMemoryInfo", offsetof(struct nvml, read_memory)},
+    {"nvmlDeviceGetUtilizationRates", offsetof(struct nvml, read_utilization)},
+    {0}};
 
 /* The first of a list of names; NULL if there is no such GPU. */
 static void *find_named(const struct nvml *nvml, const char *names) {
@@ -63,7 +56,8 @@ static bool add_reading(const struct nvml *nvml, void *gpu, struct fc_gpu_readin
 void fc_nvml_read(const char *uuid, const char *names, struct fc_gpu_readings *readings) {
     struct nvml nvml;
     readings->count = 0;
-    if (!open_nvml(&nvml))
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library || fc_library_bind(library, symbols, &nvml) || nvml.start() != 0)
         return;
     void *first = find_named(&nvml, uuid);
     if (!add_reading(&nvml, first, readings) || find_named(&nvml, names) != first)

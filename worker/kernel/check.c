@@ -1,3 +1,4 @@
+/* The known-answer check that a GPU passes before it runs a user's kernel: see on_gpu.h. */
 #include "worker/kernel/on_gpu.h"
 
 #include "kernels/streams.h"

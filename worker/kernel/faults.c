@@ -5,7 +5,6 @@
 #include "worker/kernel/unit.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -131,14 +131,14 @@ bool fc_gpu_memory_place(struct fc_gpu_memory *memory, const struct fc_kernel_da
 
 bool fc_gpu_memory_reserve_scratch(struct fc_gpu_memory *memory, size_t bytes,
                                    farcall_error **error) {
-    if (bytes > memory->scratch_bytes) {
-        free_scratch(memory);
-        fc_cu_pointer address;
-        if (!fc_gpu_memory_allocate(memory, bytes, "the samples' outputs", &address, error))
-            return false;
-        memory->scratch = address;
-        memory->scratch_bytes = bytes;
-    }
+    if (bytes <= memory->scratch_bytes)
+        return true;
+    free_scratch(memory);
+    fc_cu_pointer address;
+    if (!fc_gpu_memory_allocate(memory, bytes, "the samples' outputs", &address, error))
+        return false;
+    memory->scratch = address;
+    memory->scratch_bytes = bytes;
     return true;
 }
 

@@ -1,3 +1,4 @@
+/* Checks a kernel's shared object, loads it from memory, and watches its variables. */
 #include "worker/kernel/build.h"
 
 #include "proto/support/system.h"
@@ -131,13 +132,14 @@ bool fc_object_load(struct fc_object *object, const void *bytes, size_t size,
     bool written = object->descriptor >= 0 && fc_write_at(object->descriptor, bytes, size, 0);
     object->library = written ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     object->entries = object->library ? dlsym(object->library, FC_ENTRIES_SYMBOL) : NULL;
-    if (object->entries)
+    if (object->entries) {
         connect_checks(object, bytes, size);
-    if (!object->entries)
+        if (copy_variables(object, bytes, error))
+            return true;
+    } else {
         fc_error_set(error, FARCALL_TASK_FAILED, "cannot load the compiled kernel: %s",
                      written ? dlerror() : strerror(errno));
-    else if (copy_variables(object, bytes, error))
-        return true;
+    }
     if (!object->library && object->descriptor >= 0)
         close(object->descriptor);
     fc_object_unload(object);

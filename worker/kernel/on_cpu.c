@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The words that are made ahead for each sample, until a batch has shown how many they draw. */
 #define FIRST_SHARE 16
 
 /* A few samples may all be quick by chance, so pieces grow by steps. */
@@ -33,14 +34,14 @@ struct fc_cpu_kernel {
 };
 
 struct run {
-    const struct fc_cpu_kernel *kernel;
+    struct fc_cpu_kernel *kernel;
     const struct fc_kernel_job *job;
     const struct fc_kernel_range *range;
 };
 
 /* One thread's means of making samples. */
 struct thread_state {
-    struct fc_draw_buffers buffers;
+    struct fc_draw_buffers buffers; /* first, so that its callbacks can find the rest */
     const struct fc_path *path;
     double *table; /* rows of parameters and then of draws, or NULL */
     double *out;
@@ -202,7 +203,7 @@ static uint64_t choose_grain(const struct run *run, uint64_t count) {
 }
 
 struct recorder {
-    struct fc_dry_run dry_run;
+    struct fc_dry_run dry_run; /* first, so that its callbacks can find the rest */
     struct fc_draw_plan *plan;
     struct fc_draw_step *with_spare[FC_DRAW_NORMAL + 1];
     jmp_buf give_up;
@@ -243,8 +244,14 @@ static bool record_plan(const struct fc_entries *entries, const double *params,
     return true;
 }
 
-/* In the arithmetic that the team's threads use, since it has to find the draws that they make. */
-static void plan_draws(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job) {
+/* An fc_summarise, so that it can be guarded. It uses the arithmetic of the team's threads, since
+ * it has to find the draws that they make. */
+static void plan_draws(void *context, unsigned member, uint64_t first, uint64_t count,
+                       struct fc_summary *summaries) {
+    (void)member, (void)first, (void)count, (void)summaries;
+    const struct run *run = context;
+    struct fc_cpu_kernel *kernel = run->kernel;
+    const struct fc_kernel_job *job = run->job;
     /* By their bytes, since a kernel can tell -0 from 0 and a NaN is not equal to itself. */
     if (kernel->has_dry_run &&
         memcmp(kernel->dry_run_params, (const char *)job->params, sizeof job->params) == 0)
@@ -258,21 +265,14 @@ static void plan_draws(struct fc_cpu_kernel *kernel, const struct fc_kernel_job 
     memcpy(kernel->dry_run_params, job->params, sizeof job->params);
 }
 
-static void plan_guarded(void *context, unsigned member, uint64_t first, uint64_t count,
-                         struct fc_summary *summaries) {
-    (void)member, (void)first, (void)count, (void)summaries;
-    struct run *run = context;
-    plan_draws((struct fc_cpu_kernel *)run->kernel, run->job);
-}
-
 static bool run_piece(struct fc_cpu_kernel *kernel, const struct fc_kernel_job *job,
                       const struct fc_kernel_range *range, struct fc_piece piece,
                       farcall_error **error) {
     struct run run = {kernel, job, range};
+    struct fc_guard planning = {
+        .make_samples = plan_draws, .context = &run, .object = &kernel->object};
     if (piece.count >= FC_TABLE_SAMPLES && !kernel->object.is_checked)
-        fc_guard_make_samples(
-            &(struct fc_guard){.make_samples = plan_guarded, &run, &kernel->object}, 0,
-            range->first + piece.offset, 1, NULL);
+        fc_guard_make_samples(&planning, 0, range->first + piece.offset, 1, NULL);
     if (!fc_object_is_unchanged(&kernel->object, error))
         return false;
     struct fc_guard guard = {

@@ -1,5 +1,7 @@
 #include "worker/kernel/own_names.h"
 
+#include "proto/tokens.h"
+
 #define LATER_NAMES                                                                                \
     "farcall_below farcall_choice farcall_exponential farcall_gamma farcall_beta "                 \
     "farcall_student_t farcall_poisson farcall_binomial farcall_normcdf farcall_normcdfinv "       \

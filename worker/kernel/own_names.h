@@ -4,7 +4,6 @@
 #define FC_WORKER_KERNEL_OWN_NAMES_H
 
 #include "proto/support/buffer.h"
-#include "proto/tokens.h"
 
 /* Adds the directives that keep those of this source apart from Farcall's. They go before it. */
 void fc_own_names_set_apart(struct fc_buffer *unit, const char *source);

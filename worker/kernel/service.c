@@ -139,22 +139,16 @@ static bool print_warnings(const char *source) {
     return true;
 }
 
-typedef struct fc_cuda_program program_maker(struct fc_variant, struct fc_variant_source *);
-
-static bool build_variant(const struct fc_nvrtc *nvrtc, program_maker *make,
-                          struct fc_variant variant, int arch, farcall_error **error) {
-    struct fc_variant_source source;
-    struct fc_cuda_program program = make(variant, &source);
-    return fc_prebuilt_make(nvrtc, &program, arch, error);
-}
-
 /* Stored samples are written by a kernel for each stream, and reduced by one for each type. */
-static bool build_for_job(const struct fc_nvrtc *nvrtc, struct fc_variant variant, int arch,
+static bool build_variant(const struct fc_nvrtc *nvrtc, struct fc_variant variant, int arch,
                           unsigned *built, farcall_error **error) {
+    struct fc_variant_source sources[2];
+    struct fc_cuda_program fused = fc_variant_program(variant, &sources[0]);
+    struct fc_cuda_program stored = fc_stored_program(variant, &sources[1]);
     bool is_fused = variant.wants, is_stored = !variant.wants || variant.dist == FC_UNIFORM;
     *built += is_fused + is_stored;
-    return (!is_fused || build_variant(nvrtc, fc_variant_program, variant, arch, error)) &&
-           (!is_stored || build_variant(nvrtc, fc_stored_program, variant, arch, error));
+    return (!is_fused || fc_prebuilt_make(nvrtc, &fused, arch, error)) &&
+           (!is_stored || fc_prebuilt_make(nvrtc, &stored, arch, error));
 }
 
 static bool build_kernel(const struct fc_nvrtc *nvrtc, const char *source, unsigned wants, int arch,
@@ -166,15 +160,14 @@ static bool build_kernel(const struct fc_nvrtc *nvrtc, const char *source, unsig
     return built;
 }
 
-/* These two return how many kernels they built, or 0. */
+/* These two return how many kernels they built, or 0. A user's counts as one. */
 static unsigned build_built_ins(const struct fc_nvrtc *nvrtc, int arch, farcall_error **error) {
     unsigned built = 0;
     for (enum fc_dist dist = FC_UNIFORM; dist <= FC_LOGNORMAL; dist++)
         for (enum fc_dtype dtype = FC_F32; dtype <= FC_F64; dtype++)
             for (unsigned wants = 0; wants <= FC_WANT_ALL; wants++) {
-                struct fc_variant variant = fc_variant_of(&(struct fc_reduction){
-                    .stream = {.dist = dist, .dtype = dtype}, .wants = wants});
-                if (variant.wants == wants && !build_for_job(nvrtc, variant, arch, &built, error))
+                struct fc_variant variant = {dist, dtype, fc_variant_wants(wants)};
+                if (variant.wants == wants && !build_variant(nvrtc, variant, arch, &built, error))
                     return 0;
             }
     bool can_measure =

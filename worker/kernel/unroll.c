@@ -1,3 +1,4 @@
+/* Marks the loops that a GPU's compiler should unroll. unit.h says why. */
 #include "worker/kernel/unit.h"
 
 #include "proto/support/buffer.h"

@@ -1,3 +1,4 @@
+/* Checks that cuRAND on this GPU gives the same samples however a job is split. */
 #include "worker/stored/devices.h"
 
 #include <stdlib.h>

@@ -60,8 +60,8 @@ static bool matches_cpu(const struct fc_stored *stored, const struct fc_stored_r
     size_t count = MIN(request->count, CHECKED_ELEMENTS);
     double expected[CHECKED_ELEMENTS];
     stored->cpu->path->fill(stream, request->first, count, expected);
-    return memcmp((const char *)expected, request->values, count * fc_dtype_bytes(stream->dtype)) ==
-               0 ||
+    size_t bytes = count * fc_dtype_bytes(stream->dtype);
+    return memcmp((const char *)expected, request->values, bytes) == 0 ||
            fc_fail(error, FARCALL_GPU_BROKEN,
                    "%s (%s) makes other samples than the CPU. If other GPUs pass, this one is "
                    "faulty: tell the node's administrator. If none does, use --device cpu",
