@@ -4,7 +4,7 @@
 #ifndef FC_PROTO_ASSET_H
 #define FC_PROTO_ASSET_H
 
-#include "proto/hash_table.h"
+#include "proto/support/hash_table.h"
 #include "proto/value.h"
 
 #define FC_HASH_BYTES 16

@@ -24,7 +24,7 @@ static bool waits_on_worker(const struct fc_client *client) {
 }
 
 static bool is_kept_waiting(const struct fc_server *server, const struct fc_worker *worker) {
-    for (struct fc_list *at = server->clients.next; at != &server->clients; at = at->next)
+    FC_LIST_EACH (at, &server->clients)
         if (fc_client_at(at)->submitter.host_worker == worker && waits_on_worker(fc_client_at(at)))
             return true;
     return false;

@@ -76,7 +76,7 @@ void fc_client_trace(struct fc_client *client, struct fc_trace_event event) {
 
 /* Short tasks are answered in batches, so any of them may be the one that runs. */
 bool fc_client_may_be_on(const struct fc_client *client, const struct fc_worker *worker) {
-    for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
+    FC_LIST_EACH (at, &worker->tasks) {
         const struct fc_task *task = fc_task_at(at);
         if (task->job && task->job->submitter == &client->submitter)
             return true;
@@ -87,9 +87,8 @@ bool fc_client_may_be_on(const struct fc_client *client, const struct fc_worker 
 }
 
 void fc_server_notice(struct fc_coordinator *coordinator, farcall_level level, const char *text) {
-    struct fc_list *clients = &coordinator->server->clients;
     fc_log(coordinator->server, "%s%s", level == FARCALL_WARNING ? "warning: " : "", text);
-    for (struct fc_list *at = clients->next; at != clients; at = at->next)
+    FC_LIST_EACH (at, &coordinator->server->clients)
         if (!coordinator->speaker || fc_client_may_be_on(fc_client_at(at), coordinator->speaker))
             fc_client_notice(fc_client_at(at), level, text);
 }

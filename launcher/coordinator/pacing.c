@@ -13,8 +13,7 @@ static bool must_hold(const struct fc_peer *peer) {
         return true;
     if (!coordinator->server)
         return false;
-    const struct fc_list *clients = &coordinator->server->clients;
-    for (struct fc_list *at = clients->next; at != clients; at = at->next)
+    FC_LIST_EACH (at, &coordinator->server->clients)
         if (fc_client_is_full(fc_client_at(at)) &&
             fc_client_may_be_on(fc_client_at(at), &peer->worker))
             return true;
@@ -34,8 +33,7 @@ void fc_pacing_review(struct fc_peer *peer) {
 
 /* A client that has not taken all that it was sent gets no further tasks. */
 static void pause_clients_that_are_behind(struct fc_coordinator *coordinator) {
-    struct fc_list *clients = &coordinator->server->clients;
-    for (struct fc_list *at = clients->next; at != clients; at = at->next) {
+    FC_LIST_EACH (at, &coordinator->server->clients) {
         struct fc_client *client = fc_client_at(at);
         bool is_behind =
             client->connection->writing && !fc_outbox_is_empty(&client->connection->channel.outbox);

@@ -97,7 +97,7 @@ void fc_server_tick(struct fc_coordinator *coordinator) {
     struct fc_server *server = coordinator->server;
     if (core->failure || !server->is_published)
         return;
-    for (struct fc_list *at = server->clients.next; at != &server->clients; at = at->next) {
+    FC_LIST_EACH (at, &server->clients) {
         follow_workers(fc_client_at(at));
         explain_if_unserved(fc_client_at(at));
     }

@@ -5,12 +5,11 @@
 
 /* A rank that has only spare cores counts for the worker that started it. */
 static bool is_shown_with(const struct fc_rank *rank, const struct fc_worker *worker) {
-    const struct fc_list *workers = &rank->inventory->workers;
     if (!rank->placement->job || !rank->placement->has_started)
         return false;
     if (fc_resources_overlap(&worker->share, &rank->resources))
         return true;
-    for (struct fc_list *at = workers->next; at != workers; at = at->next)
+    FC_LIST_EACH (at, &rank->inventory->workers)
         if (fc_resources_overlap(&fc_inventory_worker_at(at)->share, &rank->resources))
             return false;
     return rank->slot->parent == worker;
@@ -32,8 +31,7 @@ farcall_value *fc_describe_ranks_on(const struct fc_worker *worker, double now) 
     farcall_value *list = farcall_value_list();
     if (!worker->inventory || worker->state == FC_GONE)
         return list;
-    const struct fc_list *ranks = &worker->inventory->ranks;
-    for (struct fc_list *at = ranks->next; at != ranks; at = at->next)
+    FC_LIST_EACH (at, &worker->inventory->ranks)
         if (is_shown_with(fc_rank_at(at), worker))
             farcall_value_append(list, describe_rank(fc_rank_at(at), now));
     return list;
@@ -61,7 +59,7 @@ static farcall_value *describe_waiting(const struct fc_core *core, const struct 
 static void add_held(farcall_value *list, const struct fc_core *core) {
     const struct fc_job *first = NULL;
     size_t count = 0;
-    for (struct fc_list *at = core->held.next; at != &core->held; at = at->next) {
+    FC_LIST_EACH (at, &core->held) {
         const struct fc_job *job = &fc_submission_at(at)->job;
         if (!job->plan.needs.ranks)
             continue;
@@ -78,9 +76,8 @@ static void add_held(farcall_value *list, const struct fc_core *core) {
 }
 
 farcall_value *fc_describe_waiting_shapes(const struct fc_core *core) {
-    const struct fc_list *shapes = &core->scheduler.shapes;
     farcall_value *list = farcall_value_list();
-    for (struct fc_list *link = shapes->next; link != shapes; link = link->next) {
+    FC_LIST_EACH (link, &core->scheduler.shapes) {
         const struct fc_list *jobs = &fc_shape_at(link)->jobs;
         size_t count = fc_shape_count_waiting(fc_shape_at(link), SIZE_MAX);
         if (count)

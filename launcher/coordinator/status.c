@@ -161,8 +161,7 @@ static farcall_value *describe_own_job(const struct fc_coordinator *coordinator,
 static void put_jobs(farcall_value *map, const struct fc_coordinator *coordinator) {
     farcall_value *jobs = farcall_value_list();
     if (coordinator->server) {
-        const struct fc_list *clients = &coordinator->server->clients;
-        for (struct fc_list *at = clients->next; at != clients; at = at->next) {
+        FC_LIST_EACH (at, &coordinator->server->clients) {
             farcall_value *job = describe_client(fc_client_at(at));
             if (job)
                 farcall_value_append(jobs, job);
@@ -172,7 +171,7 @@ static void put_jobs(farcall_value *map, const struct fc_coordinator *coordinato
     const struct fc_list *lists[] = {&coordinator->core.scheduler.all_jobs, &coordinator->core.held,
                                      &coordinator->backend.blocked};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
-        for (struct fc_list *at = lists[i]->next; at != lists[i]; at = at->next) {
+        FC_LIST_EACH (at, lists[i]) {
             const struct fc_submission *submission = fc_submission_at(at);
             if (!submission->job.submitter && submission->task && count++ < MOST_JOBS)
                 farcall_value_append(jobs, describe_own_job(coordinator, submission, lists[i]));
@@ -184,9 +183,8 @@ static void put_jobs(farcall_value *map, const struct fc_coordinator *coordinato
 
 static farcall_value *describe_allocations(const struct fc_coordinator *coordinator) {
     const struct fc_provider_calls *provider = coordinator->fleet.request.provider->calls;
-    const struct fc_list *all = &coordinator->core.allocations;
     farcall_value *list = farcall_value_list();
-    for (struct fc_list *at = all->next; at != all; at = at->next)
+    FC_LIST_EACH (at, &coordinator->core.allocations)
         if (fc_allocation_at(at)->stage != FC_ALLOCATION_ENDED)
             farcall_value_append(list, provider->describe(fc_allocation_at(at)));
     return list;
@@ -240,7 +238,7 @@ farcall_value *fc_server_summary(const struct fc_coordinator *coordinator) {
                       isinf(server->idle_limit) ? farcall_value_nil()
                                                 : farcall_value_float(server->idle_limit));
     fc_roster_count_workers(&coordinator->core, map);
-    for (struct fc_list *at = server->clients.next; at != &server->clients; at = at->next)
+    FC_LIST_EACH (at, &server->clients)
         farcall_value_append(clients, summarise_client(fc_client_at(at)));
     farcall_value_put(map, "clients", clients);
     return map;

@@ -34,9 +34,8 @@ static bool is_excused(const struct fc_core *core, const struct fc_allocation *a
 
 /* The provider will not grant that shape, which says nothing against the pool's usual one. */
 static void refuse_shape(struct fc_core *core, struct fc_allocation *allocation, const char *why) {
-    struct fc_list *shapes = &core->scheduler.shapes;
     fc_core_end_allocation(core, allocation, FARCALL_CANCELLED, why);
-    for (struct fc_list *at = shapes->next; at != shapes; at = at->next) {
+    FC_LIST_EACH (at, &core->scheduler.shapes) {
         struct fc_shape *shape = fc_shape_at(at);
         if (!fc_needs_are_same(&shape->needs, &allocation->made_for))
             continue;

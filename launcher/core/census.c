@@ -6,7 +6,7 @@ bool fc_worker_runs_command(const struct fc_worker *worker) {
 }
 
 static bool has_command_in_slot(const struct fc_worker *worker) {
-    for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
+    FC_LIST_EACH (at, &worker->slots)
         if (fc_worker_runs_command(fc_slot_at(at)))
             return true;
     return false;
@@ -41,7 +41,7 @@ struct fc_census fc_census_of(const struct fc_core *core, const struct fc_alloca
 
 struct fc_census fc_census_of_pool(const struct fc_core *core) {
     struct fc_census total = {0};
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
+    FC_LIST_EACH (at, &core->allocations)
         count_workers(core, fc_allocation_at(at), &total);
     return total;
 }

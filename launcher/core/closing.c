@@ -13,7 +13,7 @@ static double longest_stop(const struct fc_worker *worker) {
     double longest = -1;
     if (worker->state != FC_WORKING && worker->state != FC_STOPPING)
         return longest;
-    for (const struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
+    FC_LIST_EACH (at, &worker->tasks) {
         const struct fc_task *task = fc_task_at(at);
         if (task->command_key)
             longest = fmax(longest, worker->is_ending ? INFINITY : task->kill_after);

@@ -95,13 +95,12 @@ static void watch_command(struct fc_core *core, struct fc_worker *worker) {
 
 static void watch_commands(struct fc_core *core, struct fc_worker *worker) {
     watch_command(core, worker);
-    for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
+    FC_LIST_EACH (at, &worker->slots)
         watch_command(core, fc_slot_at(at));
 }
 
 static bool has_work(const struct fc_core *core) {
-    const struct fc_list *jobs = &core->scheduler.all_jobs;
-    for (const struct fc_list *at = jobs->next; at != jobs; at = at->next)
+    FC_LIST_EACH (at, &core->scheduler.all_jobs)
         if (!fc_job_at(at)->tasks_stopping)
             return true;
     return false;
@@ -116,7 +115,7 @@ static void consider_renewal(struct fc_core *core, struct fc_allocation *allocat
 }
 
 void fc_continuing_tick(struct fc_core *core) {
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+    FC_LIST_EACH (at, &core->allocations) {
         struct fc_allocation *allocation = fc_allocation_at(at);
         if (allocation->stage != FC_ALLOCATION_SUBMITTED)
             continue;

@@ -30,7 +30,7 @@ size_t fc_scheduler_demand(const struct fc_scheduler *scheduler, size_t per_spli
                            size_t for_shaped, size_t most) {
     const struct fc_list *submitters = &scheduler->submitters, *workers = &scheduler->workers;
     double demand = (double)for_shaped + demand_of(&scheduler->jobs, per_split_job, most);
-    for (const struct fc_list *at = submitters->next; at != submitters; at = at->next) {
+    FC_LIST_EACH (at, submitters) {
         const struct fc_submitter *submitter = fc_submitter_at(at);
         size_t usable = submitter->chosen_count ? submitter->chosen_count : most;
         if (!submitter->is_paused)

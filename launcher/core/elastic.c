@@ -75,7 +75,7 @@ static void expire_worker(struct fc_core *core, struct fc_worker *worker,
         fc_scheduler_worker_expired(&core->scheduler, worker, too_long, core->now);
     }
     fc_scheduler_pause_worker(&core->scheduler, worker);
-    for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
+    FC_LIST_EACH (at, &worker->slots)
         expire_worker(core, fc_slot_at(at), too_long);
 }
 
@@ -101,7 +101,7 @@ static void expire_allocation(struct fc_core *core, struct fc_allocation *alloca
 static void pass_deadline_on(struct fc_core *core, struct fc_worker *worker) {
     fc_scheduler_set_deadline(&core->scheduler, worker, worker->allocation->ready_at,
                               worker->allocation->deadline);
-    for (struct fc_list *at = worker->slots.next; at != &worker->slots; at = at->next)
+    FC_LIST_EACH (at, &worker->slots)
         pass_deadline_on(core, fc_slot_at(at));
 }
 
@@ -220,7 +220,7 @@ static void stop_awaiting_the_queue(struct fc_core *core) {
     core->elastic.seconds_kept_idle += core->policy.tick_seconds;
     if (core->elastic.seconds_kept_idle <= core->policy.start_timeout)
         return;
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+    FC_LIST_EACH (at, &core->allocations) {
         struct fc_allocation *allocation = fc_allocation_at(at);
         char cause[400];
         if (allocation->stage != FC_ALLOCATION_SUBMITTED || allocation->has_joined ||
@@ -242,9 +242,9 @@ void fc_elastic_tick(struct fc_core *core) {
     core->elastic.replaced_workers = total.replaced;
     long unserved = (long)demand - total.busy - total.coming;
     core->elastic.seconds_to_wait -= core->policy.tick_seconds;
-    for (struct fc_list *at = all->next; at != all; at = at->next)
+    FC_LIST_EACH (at, all)
         request_successor(core, fc_allocation_at(at));
-    for (struct fc_list *at = all->next; at != all; at = at->next)
+    FC_LIST_EACH (at, all)
         if (fc_allocation_at(at)->stage == FC_ALLOCATION_SUBMITTED)
             review_allocation(core, fc_allocation_at(at), demand, &unserved);
     stop_awaiting_the_queue(core);

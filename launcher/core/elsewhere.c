@@ -29,7 +29,7 @@ static unsigned weigh_objections(const struct fc_worker *worker, const struct fc
 
 static bool has_worker_below(const struct fc_scheduler *scheduler, const struct fc_job *job,
                              const struct fc_task *tried, unsigned objections) {
-    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
+    FC_LIST_EACH (at, &scheduler->workers) {
         const struct fc_worker *other = fc_worker_at(at);
         bool waits_for_job = job->submitter && job->submitter->host_worker == other;
         if (other->ready && !other->parent && !other->has_declined && !waits_for_job &&

@@ -40,7 +40,7 @@ void fc_submitter_add_job(struct fc_scheduler *scheduler, struct fc_job *job) {
     double least = fc_list_is_empty(submitters) ? 0 : INFINITY;
     if (job->submitter->job_count++)
         return;
-    for (struct fc_list *at = submitters->next; at != submitters; at = at->next)
+    FC_LIST_EACH (at, submitters)
         least = fmin(least, fc_submitter_at(at)->seconds);
     job->submitter->seconds = least;
     fc_list_push_front(submitters, &job->submitter->link);
@@ -57,8 +57,7 @@ static bool is_waiting(const struct fc_submitter *submitter) {
 }
 
 bool fc_submitters_are_waiting(const struct fc_scheduler *scheduler) {
-    for (struct fc_list *at = scheduler->submitters.next; at != &scheduler->submitters;
-         at = at->next)
+    FC_LIST_EACH (at, &scheduler->submitters)
         if (is_waiting(fc_submitter_at(at)))
             return true;
     return false;
@@ -66,7 +65,7 @@ bool fc_submitters_are_waiting(const struct fc_scheduler *scheduler) {
 
 bool fc_submitter_has_idle_worker(const struct fc_scheduler *scheduler,
                                   const struct fc_submitter *submitter) {
-    for (struct fc_list *at = scheduler->idle.next; at != &scheduler->idle; at = at->next)
+    FC_LIST_EACH (at, &scheduler->idle)
         if (fc_submitter_may_use(submitter, FC_CONTAINER_OF(at, struct fc_worker, in_available)))
             return !submitter || !submitter->is_paused;
     return false;
@@ -88,7 +87,7 @@ static bool is_more_urgent(const struct fc_submitter *one, const struct fc_submi
 }
 
 struct fc_job *fc_worker_next_own_job(const struct fc_worker *worker) {
-    for (struct fc_list *at = worker->own_jobs.next; at != &worker->own_jobs; at = at->next)
+    FC_LIST_EACH (at, &worker->own_jobs)
         if (!fc_queued_job_at(at)->submitter || !fc_queued_job_at(at)->submitter->is_paused)
             return fc_queued_job_at(at);
     return NULL;
@@ -99,8 +98,7 @@ struct fc_list *fc_submitters_next_queue(struct fc_scheduler *scheduler, struct 
     struct fc_submitter *next = NULL;
     if (own && own != fc_queued_job_at(worker->own_jobs.next))
         fc_list_push_front(&worker->own_jobs, &own->in_queue);
-    for (struct fc_list *at = scheduler->submitters.next; at != &scheduler->submitters;
-         at = at->next)
+    FC_LIST_EACH (at, &scheduler->submitters)
         if (is_waiting(fc_submitter_at(at)) && fc_submitter_may_use(fc_submitter_at(at), worker) &&
             (!next || is_more_urgent(fc_submitter_at(at), next, worker)))
             next = fc_submitter_at(at);

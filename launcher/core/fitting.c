@@ -12,7 +12,7 @@
 void fc_fitting_narrow(const struct fc_inventory *inventory, const struct fc_job *job,
                        struct fc_resources *resources) {
     bool may_use_any = false;
-    for (struct fc_list *at = inventory->workers.next; at != &inventory->workers; at = at->next) {
+    FC_LIST_EACH (at, &inventory->workers) {
         const struct fc_worker *worker = fc_inventory_worker_at(at);
         if (fc_submitter_may_use(job->submitter, worker))
             may_use_any = true;
@@ -82,9 +82,8 @@ struct tally {
 
 static struct tally count_rooms(struct fc_core *core, const struct fc_job *job, enum fc_view view,
                                 bool takes_doubtful) {
-    const struct fc_list *all = &core->packing.inventories;
     struct tally tally = {0};
-    for (struct fc_list *at = all->next; at != all; at = at->next) {
+    FC_LIST_EACH (at, &core->packing.inventories) {
         struct fc_inventory *inventory = fc_inventory_at(at);
         const struct fc_worker *worker = find_representative(inventory, view);
         inventory->room = worker ? count_room_in(inventory, job, view) : 0;
@@ -122,9 +121,8 @@ static bool is_better_node(const struct fc_inventory *one, const struct fc_inven
 }
 
 static struct fc_inventory *choose_node(const struct fc_core *core, uint32_t ranks) {
-    const struct fc_list *all = &core->packing.inventories;
     struct fc_inventory *best = NULL;
-    for (struct fc_list *at = all->next; at != all; at = at->next) {
+    FC_LIST_EACH (at, &core->packing.inventories) {
         struct fc_inventory *inventory = fc_inventory_at(at);
         if (inventory->room && (!best || is_better_node(inventory, best, ranks)))
             best = inventory;
@@ -179,13 +177,12 @@ void fc_fitting_judge(struct fc_core *core, struct fc_shape *shape) {
 
 uint64_t fc_fitting_count_room_when_new(const struct fc_core *core, const struct fc_job *job,
                                         const struct fc_allocation *allocation) {
-    const struct fc_list *all = &core->packing.inventories;
     const struct fc_plan *plan = &job->plan;
     double life = allocation->deadline - allocation->ready_at;
     uint64_t room = 0;
     if (allocation->deadline && plan->needs.seconds > 0 && plan->needs.seconds > life)
         return 0;
-    for (struct fc_list *at = all->next; at != all; at = at->next) {
+    FC_LIST_EACH (at, &core->packing.inventories) {
         const struct fc_inventory *inventory = fc_inventory_at(at);
         if (inventory->first_worker->allocation == allocation)
             room += fc_resources_count_room(&inventory->when_new,

@@ -159,7 +159,7 @@ uint64_t fc_holding_finish(struct fc_task *collection) {
 
 bool fc_holding_list_ranges(const struct fc_holding *holding, struct fc_ranges *ranges) {
     *ranges = (struct fc_ranges){0};
-    for (struct fc_list *at = holding->tasks.next; at != &holding->tasks; at = at->next) {
+    FC_LIST_EACH (at, &holding->tasks) {
         if (!fc_ranges_add(ranges, fc_task_at(at)->first, fc_task_at(at)->count)) {
             fc_ranges_release(ranges);
             return false;

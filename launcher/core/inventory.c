@@ -53,7 +53,7 @@ static void count_capacity(struct fc_inventory *inventory) {
     *capacity = (struct fc_resources){0};
     if (fc_list_is_empty(&inventory->workers))
         return;
-    for (struct fc_list *at = inventory->workers.next; at != &inventory->workers; at = at->next)
+    FC_LIST_EACH (at, &inventory->workers)
         fc_resources_add(capacity, &fc_inventory_worker_at(at)->share);
     capacity->memory = facts->node_memory;
     if (!inventory->is_confined) {
@@ -70,7 +70,7 @@ static void count_capacity(struct fc_inventory *inventory) {
 static struct fc_inventory *find_or_add_inventory(struct fc_list *inventories,
                                                   const struct fc_worker *worker) {
     bool is_confined = false;
-    for (struct fc_list *at = inventories->next; at != inventories; at = at->next) {
+    FC_LIST_EACH (at, inventories) {
         struct fc_inventory *inventory = fc_inventory_at(at);
         if (!is_on_node(inventory, worker))
             continue;
@@ -135,14 +135,14 @@ static void add_core_ids(struct fc_inventory *inventory, const struct fc_worker_
 static void share_out_cores(struct fc_inventory *inventory, struct fc_worker *worker) {
     struct fc_resources unowned = {0}, its_own = {0}, *share = &worker->share;
     uint32_t threads = MAX(worker->facts.threads, 1), wanted = threads;
-    for (struct fc_list *at = inventory->workers.next; at != &inventory->workers; at = at->next)
+    FC_LIST_EACH (at, &inventory->workers)
         wanted += fc_inventory_worker_at(at)->share.core_count;
     wanted = MAX(wanted, worker->facts.node_cores);
     while (inventory->core_count < MIN(wanted, FC_MOST_NODE_CORES))
         fc_resources_add_core(&inventory->spare, inventory->core_count++);
     for (unsigned core = 0; core < inventory->core_count; core++)
         fc_resources_add_core(&unowned, core);
-    for (struct fc_list *at = inventory->workers.next; at != &inventory->workers; at = at->next)
+    FC_LIST_EACH (at, &inventory->workers)
         fc_resources_subtract(&unowned, &fc_inventory_worker_at(at)->share);
     add_core_ids(inventory, &worker->facts, &its_own);
     fc_resources_take_cores(&unowned, &its_own, threads, share);
@@ -212,7 +212,7 @@ void fc_inventory_count_free(struct fc_inventory *inventory) {
     inventory->parent = NULL;
     inventory->free = inventory->capacity;
     fc_resources_subtract(&inventory->free, &inventory->granted);
-    for (struct fc_list *at = inventory->workers.next; at != &inventory->workers; at = at->next) {
+    FC_LIST_EACH (at, &inventory->workers) {
         struct fc_worker *worker = fc_inventory_worker_at(at);
         if (!inventory->parent && fc_worker_may_have_slots(worker))
             inventory->parent = worker;

@@ -17,7 +17,7 @@ static double seconds_until_dead(const struct fc_core *core, double lease_second
 
 /* A slot's task uses what it was granted even after its job has ended. */
 static bool has_task_with_effects(const struct fc_worker *worker) {
-    for (const struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
+    FC_LIST_EACH (at, &worker->tasks) {
         const struct fc_task *task = fc_task_at(at);
         if (task->command_key || worker->parent || (task->job && task->job->plan.has_effects))
             return true;

@@ -142,9 +142,8 @@ void fc_worker_changed(struct fc_scheduler *scheduler, struct fc_worker *worker)
 bool fc_job_has_stopping_copy(const struct fc_scheduler *scheduler, const struct fc_job *job) {
     if (!scheduler->stopping_commands || !job->plan.command_key)
         return false;
-    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
-        struct fc_list *tasks = &fc_worker_at(at)->tasks;
-        for (struct fc_list *link = tasks->next; link != tasks; link = link->next)
+    FC_LIST_EACH (at, &scheduler->workers) {
+        FC_LIST_EACH (link, &fc_worker_at(at)->tasks)
             if (!fc_task_at(link)->job && fc_task_at(link)->command_key == job->plan.command_key)
                 return true;
     }

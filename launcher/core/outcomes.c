@@ -50,7 +50,7 @@ static void continue_command(struct fc_scheduler *scheduler, struct fc_task *tas
 static bool is_unexplained(const struct fc_worker *worker, uint64_t blamed,
                            const farcall_error *cause) {
     farcall_status status = farcall_error_status(cause);
-    for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next)
+    FC_LIST_EACH (at, &worker->tasks)
         if (!fc_task_at(at)->job || fc_task_at(at)->number == blamed)
             return false;
     return cause && status != FARCALL_NO_GPU && status != FARCALL_GPU_BROKEN;
@@ -200,7 +200,7 @@ void fc_scheduler_worker_stopped(struct fc_scheduler *scheduler, struct fc_worke
 }
 
 struct fc_task *fc_scheduler_find_task(struct fc_worker *worker, uint64_t number) {
-    for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next)
+    FC_LIST_EACH (at, &worker->tasks)
         if (fc_task_at(at)->number == number)
             return fc_task_at(at);
     return NULL;

@@ -33,8 +33,7 @@ static bool goes_before(const struct fc_job *one, const struct fc_job *other) {
 
 static struct plain_jobs find_plain_jobs(const struct fc_scheduler *scheduler) {
     struct plain_jobs plain = {fc_first_job(&scheduler->jobs), &scheduler->jobs, 0, false};
-    const struct fc_list *all = &scheduler->submitters;
-    for (struct fc_list *at = all->next; at != all; at = at->next) {
+    FC_LIST_EACH (at, &scheduler->submitters) {
         const struct fc_submitter *submitter = fc_submitter_at(at);
         const struct fc_job *job = submitter->is_paused ? NULL : fc_first_job(&submitter->jobs);
         if (job && (!plain.next || goes_before(job, plain.next)))
@@ -46,7 +45,7 @@ static struct plain_jobs find_plain_jobs(const struct fc_scheduler *scheduler) {
 /* The first of those whose shape is not stuck; or NULL. */
 static struct fc_job *find_next_job(const struct fc_scheduler *scheduler) {
     struct fc_job *next = NULL;
-    for (struct fc_list *at = scheduler->shapes.next; at != &scheduler->shapes; at = at->next) {
+    FC_LIST_EACH (at, &scheduler->shapes) {
         struct fc_job *job =
             fc_shape_at(at)->is_stuck ? NULL : fc_first_job(&fc_shape_at(at)->jobs);
         if (job && (!next || goes_before(job, next)))
@@ -144,7 +143,7 @@ static void hand_room_on(struct fc_core *core, const struct fc_job *plain) {
     const struct fc_job *reserver = scheduler->reserved_for;
     if (!first || (plain && goes_before(plain, first)))
         return;
-    for (struct fc_list *at = scheduler->shapes.next; at != &scheduler->shapes; at = at->next) {
+    FC_LIST_EACH (at, &scheduler->shapes) {
         struct fc_shape *shape = fc_shape_at(at);
         for (; shape->successes && !shape->is_stuck; shape->successes--) {
             struct fc_job *job = fc_first_job(&shape->jobs);
@@ -237,9 +236,9 @@ static void begin_round(struct fc_core *core) {
     size_t changes = core->reported + core->gone;
     bool have_workers_changed = changes != core->packing.worker_changes;
     core->packing.worker_changes = changes;
-    for (struct fc_list *at = inventories->next; at != inventories; at = at->next)
+    FC_LIST_EACH (at, inventories)
         fc_inventory_count_free(fc_inventory_at(at));
-    for (struct fc_list *at = shapes->next; at != shapes; at = at->next) {
+    FC_LIST_EACH (at, shapes) {
         struct fc_shape *shape = fc_shape_at(at);
         shape->is_stuck = !fc_shape_is_waiting(shape);
         shape->is_judged &= !have_workers_changed;
@@ -261,7 +260,7 @@ static void place_jobs(struct fc_core *core, struct plain_jobs plain) {
     if (scheduler->reserved_for)
         try_to_place(core, scheduler->reserved_for, true);
     place_in_order(core, plain);
-    for (struct fc_list *at = scheduler->shapes.next; at != &scheduler->shapes; at = at->next)
+    FC_LIST_EACH (at, &scheduler->shapes)
         fc_shape_at(at)->successes = 0;
 }
 
@@ -285,7 +284,7 @@ void fc_packing_advance(struct fc_core *core) {
 void fc_packing_tick(struct fc_core *core) {
     struct fc_scheduler *scheduler = &core->scheduler;
     fc_scheduler_free_unused_shapes(scheduler);
-    for (struct fc_list *at = scheduler->shapes.next; at != &scheduler->shapes; at = at->next)
+    FC_LIST_EACH (at, &scheduler->shapes)
         fc_shape_at(at)->is_judged = false;
     fc_slots_tick(core);
     scheduler->may_place = true;

@@ -77,8 +77,7 @@ void fc_quarantine_task_succeeded(struct fc_core *core, struct fc_worker *worker
 }
 
 static bool is_job_scheduled(const struct fc_core *core, uint64_t number) {
-    const struct fc_list *jobs = &core->scheduler.all_jobs;
-    for (const struct fc_list *at = jobs->next; at != jobs; at = at->next)
+    FC_LIST_EACH (at, &core->scheduler.all_jobs)
         if (fc_job_at(at)->number == number)
             return true;
     return false;

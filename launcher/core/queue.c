@@ -81,7 +81,7 @@ void fc_job_leave_queue(struct fc_scheduler *scheduler, struct fc_job *job) {
 }
 
 static struct fc_shape *find_shape(const struct fc_scheduler *scheduler, const struct fc_job *job) {
-    for (struct fc_list *at = scheduler->shapes.next; at != &scheduler->shapes; at = at->next) {
+    FC_LIST_EACH (at, &scheduler->shapes) {
         struct fc_shape *shape = fc_shape_at(at);
         if (shape->submitter == job->submitter &&
             fc_needs_are_same(&shape->needs, &job->plan.needs))

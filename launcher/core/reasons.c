@@ -13,9 +13,8 @@ struct most {
 };
 
 static struct most find_most(const struct fc_core *core, const struct fc_job *job) {
-    const struct fc_list *all = &core->packing.inventories;
     struct most most = {0};
-    for (struct fc_list *at = all->next; at != all; at = at->next) {
+    FC_LIST_EACH (at, &core->packing.inventories) {
         const struct fc_inventory *inventory = fc_inventory_at(at);
         const struct fc_allocation *allocation = inventory->first_worker->allocation;
         struct fc_resources usable = inventory->capacity;
@@ -75,7 +74,7 @@ void fc_shape_refuse_as_too_large(struct fc_core *core, struct fc_shape *shape) 
 }
 
 static bool is_any_deadline_awaited(const struct fc_core *core) {
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+    FC_LIST_EACH (at, &core->allocations) {
         const struct fc_allocation *allocation = fc_allocation_at(at);
         if (allocation->stage == FC_ALLOCATION_SUBMITTED && allocation->ready_at &&
             fc_allocation_awaits_deadline(allocation))

@@ -48,10 +48,10 @@ static size_t list_obstacles(const struct fc_inventory *inventory, double now,
                              struct obstacle obstacles[FC_MOST_NODE_CORES]) {
     const struct fc_list *ranks = &inventory->ranks, *workers = &inventory->workers;
     size_t count = 0;
-    for (struct fc_list *at = ranks->next; at != ranks; at = at->next) /* each has a core */
+    FC_LIST_EACH (at, ranks) /* each has a core */
         obstacles[count++] =
             (struct obstacle){end_of_rank(fc_rank_at(at), now), &fc_rank_at(at)->resources};
-    for (struct fc_list *at = workers->next; at != workers; at = at->next) {
+    FC_LIST_EACH (at, workers) {
         const struct fc_worker *worker = fc_inventory_worker_at(at);
         if (worker->task_count && count < FC_MOST_NODE_CORES)
             obstacles[count++] = (struct obstacle){end_of_task(worker, now), &worker->share};
@@ -123,7 +123,7 @@ static void choose_nodes(struct fc_core *core, const struct fc_job *job) {
     const struct fc_list *all = &core->packing.inventories;
     uint32_t left = job->plan.needs.ranks;
     struct fc_resources future;
-    for (struct fc_list *at = all->next; at != all; at = at->next) {
+    FC_LIST_EACH (at, all) {
         struct fc_inventory *inventory = fc_inventory_at(at);
         if (inventory->room)
             inventory->wait =
@@ -131,7 +131,7 @@ static void choose_nodes(struct fc_core *core, const struct fc_job *job) {
     }
     while (left) {
         struct fc_inventory *best = fc_inventory_at(all->next);
-        for (struct fc_list *at = all->next; at != all; at = at->next)
+        FC_LIST_EACH (at, all)
             if (is_better_node(fc_inventory_at(at), best, left))
                 best = fc_inventory_at(at);
         uint32_t ranks = MIN(best->room, left);
@@ -147,13 +147,13 @@ static void note_old_obstacle(struct fc_packing *packing, double end) {
 
 static void find_old_obstacles(struct fc_core *core, const struct fc_inventory *inventory) {
     struct fc_packing *packing = &core->packing;
-    for (struct fc_list *at = inventory->ranks.next; at != &inventory->ranks; at = at->next) {
+    FC_LIST_EACH (at, &inventory->ranks) {
         const struct fc_rank *rank = fc_rank_at(at);
         if (rank->placement->number <= packing->last_old_placement &&
             fc_resources_overlap(&rank->resources, &inventory->reserved))
             note_old_obstacle(packing, end_of_rank(rank, core->now));
     }
-    for (struct fc_list *at = inventory->workers.next; at != &inventory->workers; at = at->next) {
+    FC_LIST_EACH (at, &inventory->workers) {
         const struct fc_worker *worker = fc_inventory_worker_at(at);
         if (worker->task_count && worker->busy_since <= packing->reserved_since &&
             fc_resources_overlap(&worker->share, &inventory->reserved))
@@ -168,7 +168,7 @@ static bool cannot_be_reserved(const struct fc_worker *worker, const struct fc_j
 }
 
 static bool reserves_too_much(const struct fc_inventory *inventory, const struct fc_job *job) {
-    for (struct fc_list *at = inventory->workers.next; at != &inventory->workers; at = at->next) {
+    FC_LIST_EACH (at, &inventory->workers) {
         const struct fc_worker *worker = fc_inventory_worker_at(at);
         if (cannot_be_reserved(worker, job) &&
             fc_resources_overlap(&worker->share, &inventory->reserved))
@@ -178,10 +178,9 @@ static bool reserves_too_much(const struct fc_inventory *inventory, const struct
 }
 
 static void set_reserved_apart(struct fc_core *core) {
-    const struct fc_list *all = &core->packing.inventories;
     core->packing.may_lend = false;
     core->packing.expected_time = core->now;
-    for (struct fc_list *at = all->next; at != all; at = at->next) {
+    FC_LIST_EACH (at, &core->packing.inventories) {
         struct fc_inventory *inventory = fc_inventory_at(at);
         if (!inventory->is_reserved)
             continue;

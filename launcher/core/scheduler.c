@@ -96,7 +96,7 @@ void fc_scheduler_stop_job(struct fc_scheduler *scheduler, struct fc_job *job) {
 static void disown_tasks(struct fc_scheduler *scheduler, struct fc_worker *worker,
                          struct fc_job *job) {
     size_t before = job->tasks_out;
-    for (struct fc_list *at = worker->tasks.next; at != &worker->tasks; at = at->next) {
+    FC_LIST_EACH (at, &worker->tasks) {
         if (fc_task_at(at)->job == job) {
             fc_task_at(at)->job = NULL;
             fc_task_at(at)->cancelled_job = job->tasks_stopping ? job : NULL;
@@ -119,9 +119,8 @@ static void withdraw_tasks(struct fc_scheduler *scheduler, struct fc_job *job) {
 }
 
 static void forget_stopping_tasks(struct fc_scheduler *scheduler, struct fc_job *job) {
-    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
-        struct fc_list *tasks = &fc_worker_at(at)->tasks;
-        for (struct fc_list *link = tasks->next; link != tasks; link = link->next)
+    FC_LIST_EACH (at, &scheduler->workers) {
+        FC_LIST_EACH (link, &fc_worker_at(at)->tasks)
             if (fc_task_at(link)->cancelled_job == job)
                 fc_task_at(link)->cancelled_job = NULL;
     }

@@ -39,7 +39,7 @@ static bool has_come_whole(const struct fc_core *core, const struct fc_allocatio
 /* The largest of the usual allocations, past or present, that shows what they hold; or NULL. */
 static const struct fc_allocation *find_sample(const struct fc_core *core) {
     const struct fc_allocation *sample = NULL;
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+    FC_LIST_EACH (at, &core->allocations) {
         const struct fc_allocation *allocation = fc_allocation_at(at);
         if (is_usual(allocation) && (!sample || allocation->workers >= sample->workers) &&
             has_come_whole(core, allocation))
@@ -50,7 +50,7 @@ static const struct fc_allocation *find_sample(const struct fc_core *core) {
 
 static bool is_any_coming(const struct fc_core *core,
                           bool (*is_of_sort)(const struct fc_allocation *allocation)) {
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
+    FC_LIST_EACH (at, &core->allocations)
         if (is_of_sort(fc_allocation_at(at)) && count_living(core, fc_allocation_at(at)).coming)
             return true;
     return false;
@@ -59,9 +59,8 @@ static bool is_any_coming(const struct fc_core *core,
 /* Whether it has had a GPU if the job needs one, and has a worker that its submitter may use. */
 static bool is_of_right_kind(const struct fc_core *core, const struct fc_job *job,
                              const struct fc_allocation *allocation) {
-    const struct fc_list *all = &core->packing.inventories;
     bool has_gpus = false, may_be_used = false;
-    for (struct fc_list *at = all->next; at != all; at = at->next)
+    FC_LIST_EACH (at, &core->packing.inventories)
         if (fc_inventory_at(at)->first_worker->allocation == allocation)
             has_gpus |= fc_inventory_at(at)->when_new.gpu_parts > 0;
     for (unsigned i = 0; i < allocation->workers; i++)
@@ -74,7 +73,7 @@ static bool is_of_right_kind(const struct fc_core *core, const struct fc_job *jo
 static const struct fc_allocation *find_like(const struct fc_core *core, const struct fc_job *job,
                                              bool needs_room) {
     const struct fc_allocation *like = NULL;
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+    FC_LIST_EACH (at, &core->allocations) {
         const struct fc_allocation *allocation = fc_allocation_at(at);
         if (allocation->made_for.ranks || !is_of_right_kind(core, job, allocation) ||
             (needs_room && !fc_fitting_count_room_when_new(core, job, allocation)))
@@ -113,7 +112,7 @@ static size_t count_usual_demand(const struct fc_core *core, const struct fc_sha
 /* Returns how many allocations are on their way for the shape. It may refuse the shape. */
 static size_t await_allocations(struct fc_core *core, struct fc_shape *shape) {
     size_t count = 0;
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+    FC_LIST_EACH (at, &core->allocations) {
         struct fc_allocation *allocation = fc_allocation_at(at);
         if (!is_alive(allocation) || !fc_needs_are_same(&allocation->made_for, &shape->needs))
             continue;
@@ -149,7 +148,7 @@ static bool may_give_up(const struct fc_allocation *allocation, struct fc_census
 /* How many more workers the pool may have, if it gave up those that it may. */
 static long count_possible_room(const struct fc_core *core, bool takes_busy) {
     long room = (long)core->policy.max_workers - fc_core_count_staying(core);
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next) {
+    FC_LIST_EACH (at, &core->allocations) {
         struct fc_census census = count_living(core, fc_allocation_at(at));
         if (may_give_up(fc_allocation_at(at), census, takes_busy))
             room += census.staying;
@@ -242,9 +241,9 @@ static void provide_for(struct fc_core *core, struct fc_shape *shape) {
 void fc_shaping_tick(struct fc_core *core) {
     struct fc_list *shapes = &core->scheduler.shapes;
     core->elastic.shaped_demand = 0;
-    for (struct fc_list *at = core->allocations.next; at != &core->allocations; at = at->next)
+    FC_LIST_EACH (at, &core->allocations)
         fc_allocation_at(at)->is_awaited = false;
-    for (struct fc_list *at = shapes->next; at != shapes; at = at->next) {
+    FC_LIST_EACH (at, shapes) {
         struct fc_shape *shape = fc_shape_at(at);
         if (fc_list_is_empty(&shape->jobs)) {
             shape->seconds_of_backlog = 0;

@@ -80,13 +80,11 @@ static enum rating rate_slot(const struct fc_worker *slot, const struct fc_rank 
 }
 
 struct fc_worker *fc_slots_choose(struct fc_core *core, const struct fc_rank *rank) {
-    const struct fc_list *workers = &rank->inventory->workers;
     uint64_t gpus = gpu_bits(&rank->resources);
     struct fc_worker *best = NULL;
     enum rating best_rating = UNUSABLE;
-    for (struct fc_list *link = workers->next; link != workers; link = link->next) {
-        struct fc_list *slots = &fc_inventory_worker_at(link)->slots;
-        for (struct fc_list *at = slots->next; at != slots; at = at->next) {
+    FC_LIST_EACH (link, &rank->inventory->workers) {
+        FC_LIST_EACH (at, &fc_inventory_worker_at(link)->slots) {
             struct fc_worker *slot = fc_slot_at(at);
             if (!slot->rank && slot->kept_gpus & gpus && rate_slot(slot, rank, gpus) == UNUSABLE)
                 clear_slot(core, slot);
@@ -109,7 +107,7 @@ void fc_slots_note_use(struct fc_worker *slot, const struct fc_plan *plan) {
 }
 
 static bool is_in_plain_use(const struct fc_inventory *inventory, uint64_t gpus) {
-    for (struct fc_list *at = inventory->workers.next; at != &inventory->workers; at = at->next) {
+    FC_LIST_EACH (at, &inventory->workers) {
         const struct fc_worker *worker = fc_inventory_worker_at(at);
         if (worker->task_count && gpu_bits(&worker->share) & gpus)
             return true;

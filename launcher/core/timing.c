@@ -26,7 +26,7 @@ static void excuse_delay(const struct fc_scheduler *scheduler, const struct fc_w
 static struct fc_worker *find_slowest(const struct fc_scheduler *scheduler,
                                       const struct fc_job *job) {
     struct fc_worker *slowest = NULL;
-    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
+    FC_LIST_EACH (at, &scheduler->workers) {
         struct fc_worker *worker = fc_worker_at(at);
         bool runs_job = worker->task_count && fc_first_task(worker)->job == job;
         if (runs_job && (!slowest || worker->busy_since < slowest->busy_since))
@@ -116,7 +116,7 @@ static void stop_jobs_whose_time_is_up(struct fc_scheduler *scheduler, double no
 void fc_scheduler_tick(struct fc_scheduler *scheduler, double now) {
     if (scheduler->jobs_to_stop)
         stop_jobs_whose_time_is_up(scheduler, now);
-    for (struct fc_list *at = scheduler->workers.next; at != &scheduler->workers; at = at->next) {
+    FC_LIST_EACH (at, &scheduler->workers) {
         struct fc_worker *worker = fc_worker_at(at);
         if (!worker->task_count)
             continue;

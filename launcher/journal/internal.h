@@ -5,8 +5,8 @@
 
 #include "launcher/journal/journal.h"
 #include "launcher/options/options.h"
-#include "proto/hash_table.h"
 #include "proto/support/files.h"
+#include "proto/support/hash_table.h"
 #include "proto/support/list.h"
 
 #include <limits.h>

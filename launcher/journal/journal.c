@@ -10,7 +10,7 @@ static struct fc_list all = {&all, &all};
 
 static struct fc_journal *find_or_add(const char *name, const char *path) {
     pthread_condattr_t monotonic;
-    for (struct fc_list *at = all.next; at != &all; at = at->next)
+    FC_LIST_EACH (at, &all)
         if (strcmp(FC_CONTAINER_OF(at, struct fc_journal, link)->path, path) == 0)
             return FC_CONTAINER_OF(at, struct fc_journal, link);
     struct fc_journal *journal = calloc(1, sizeof *journal + strlen(name) + strlen(path) + 2);

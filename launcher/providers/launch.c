@@ -28,7 +28,7 @@ void fc_fleet_pass_on_lines(struct fc_fleet *fleet, struct fc_buffer *text) {
 }
 
 void fc_launches_show_output(struct fc_fleet *fleet) {
-    for (struct fc_list *at = fleet->launches.next; at != &fleet->launches; at = at->next)
+    FC_LIST_EACH (at, &fleet->launches)
         fc_fleet_pass_on_lines(fleet, &fc_launch_at(at)->unshown);
 }
 
@@ -170,7 +170,7 @@ bool fc_launch_workers(struct fc_fleet *fleet, unsigned workers, farcall_error *
 /* Workers that have joined leave when their connections close, and Slurm then records a job that
  * completed. The others must be ended. */
 void fc_launches_stop(struct fc_fleet *fleet) {
-    for (struct fc_list *at = fleet->launches.next; at != &fleet->launches; at = at->next) {
+    FC_LIST_EACH (at, &fleet->launches) {
         struct fc_launch *launch = fc_launch_at(at);
         bool all_will_leave = true;
         fc_fleet_pass_on_lines(fleet, &launch->unshown);

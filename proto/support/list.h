@@ -12,6 +12,10 @@ struct fc_list {
 #define FC_CONTAINER_OF(link, type, member)                                                        \
     ((type *)(void *)((char *)(link)-offsetof(type, member)))
 
+/* Runs a statement with `at` as each link in turn. That link must stay in the list. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define FC_LIST_EACH(at, list) for (struct fc_list *at = (list)->next; at != (list); at = at->next)
+
 static inline void fc_list_init(struct fc_list *list) {
     list->previous = list->next = list;
 }

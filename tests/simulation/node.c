@@ -51,7 +51,7 @@ struct node *node_new_slot(struct node *parent) {
 
 /* Those that it has started die before a supervisor is heard of again. */
 static void end_slots(const struct node *parent, enum kind last_sign) {
-    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next) {
+    FC_LIST_EACH (at, &world.nodes) {
         struct node *slot = node_at(at);
         if (slot->parent == parent && (slot->supervisor_line || isfinite(slot->boots)))
             node_die(slot, last_sign == KINDS ? KINDS : SLOT_CLOSED);

@@ -102,7 +102,7 @@ bool provider_request_workers(struct fc_core *core, unsigned count, farcall_erro
 /* The batch system cannot reach a node that is cut off either. */
 static bool end_nodes(const struct grant *grant) {
     bool are_all_dead = true;
-    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next) {
+    FC_LIST_EACH (at, &world.nodes) {
         struct node *node = node_at(at);
         if (node->grant == grant && node->cut_until <= world.now)
             node_die(node, LEAVING);
@@ -141,7 +141,7 @@ static void update_allocation(struct grant *grant) {
 }
 
 void provider_poll(void) {
-    for (struct fc_list *at = world.grants.next; at != &world.grants; at = at->next) {
+    FC_LIST_EACH (at, &world.grants) {
         struct grant *grant = grant_at(at);
         enum fc_allocation_stage stage = grant->allocation.stage;
         update_allocation(grant);
@@ -155,7 +155,7 @@ void provider_poll(void) {
 
 static void inherit_grant(struct grant *grant) {
     size_t first = world.core.worker_count;
-    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next)
+    FC_LIST_EACH (at, &world.nodes)
         if (node_at(at)->grant == grant && !node_at(at)->parent)
             add_worker_for(node_at(at));
     add_allocation(grant, first, true);
@@ -167,7 +167,7 @@ static void inherit_grant(struct grant *grant) {
 
 /* Nodes that are not taken back are taken to be dead before the next coordinator starts. */
 void provider_hand_over(bool keeps_any) {
-    for (struct fc_list *at = world.grants.next; at != &world.grants; at = at->next) {
+    FC_LIST_EACH (at, &world.grants) {
         struct grant *grant = grant_at(at);
         size_t room = world.core.policy.max_workers - world.core.worker_count;
         bool is_kept = keeps_any && grant->allocation.stage == FC_ALLOCATION_SUBMITTED &&
@@ -179,7 +179,7 @@ void provider_hand_over(bool keeps_any) {
             grant->allocation.stage = FC_ALLOCATION_ENDED;
         }
     }
-    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next) {
+    FC_LIST_EACH (at, &world.nodes) {
         struct node *node = node_at(at);
         discard(&node->wires[FROM_SUPERVISOR]);
         discard(&node->wires[FROM_EXECUTOR]);

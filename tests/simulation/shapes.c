@@ -145,7 +145,7 @@ void shapes_note_sending(const struct fc_worker *worker, const struct fc_task *t
 /* A new coordinator cannot know what the last one's tasks still use. */
 void shapes_check_start(const struct node *node) {
     struct usage sum = {0};
-    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next) {
+    FC_LIST_EACH (at, &world.nodes) {
         const struct message *task = node_at(at)->running;
         if (!task || node_at(at)->machine != node->machine ||
             task->coordinator != node->running->coordinator)
@@ -195,7 +195,7 @@ static bool could_fit(const struct fc_needs *needs) {
     unsigned room = 0;
     if (world.core.policy.growth == FC_BY_ALLOCATION)
         return needs->cores <= MOST_CORES_OF_SITE;
-    for (struct fc_list *at = world.machines.next; at != &world.machines; at = at->next)
+    FC_LIST_EACH (at, &world.machines)
         room += count_room(FC_CONTAINER_OF(at, struct machine, link), needs);
     return room >= needs->ranks || world.core.reported < world.core.worker_count;
 }

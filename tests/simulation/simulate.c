@@ -104,7 +104,7 @@ static void restart_coordinator(bool keeps_workers) {
 static void cut_off(struct node *node, double seconds) {
     trace(node, "is cut off");
     mishaps[PARTITION]++;
-    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next)
+    FC_LIST_EACH (at, &world.nodes)
         if (node_at(at) == node || node_at(at)->parent == node)
             node_at(at)->cut_until = fmax(node_at(at)->cut_until, world.now + seconds);
 }
@@ -175,7 +175,7 @@ struct event {
 
 static struct event next_event(void) {
     struct event next = {.time = INFINITY};
-    for (struct fc_list *at = world.nodes.next; at != &world.nodes; at = at->next) {
+    FC_LIST_EACH (at, &world.nodes) {
         struct node *node = node_at(at);
         for (enum wire wire = 0; wire < WIRES; wire++) {
             if (fc_list_is_empty(&node->wires[wire]))

@@ -97,7 +97,7 @@ static void free_resource(struct fc_gpu *gpu, struct fc_gpu_resource *resource) 
 /* Frees the brief resources that expire by this time, and returns when the next does. */
 static double free_expired(struct fc_gpu *gpu, double time) {
     double next = INFINITY;
-    for (struct fc_list *link = gpu->resources.next; link != &gpu->resources; link = link->next) {
+    FC_LIST_EACH (link, &gpu->resources) {
         struct fc_gpu_resource *resource = FC_CONTAINER_OF(link, struct fc_gpu_resource, link);
         if (resource->expires_at && resource->expires_at <= time)
             free_resource(gpu, resource);
@@ -238,7 +238,7 @@ void fc_gpu_release_context(struct fc_gpu *gpu) {
     if (!device->context)
         return;
     fc_device_enter(device, NULL);
-    for (struct fc_list *link = gpu->resources.next; link != &gpu->resources; link = link->next)
+    FC_LIST_EACH (link, &gpu->resources)
         free_resource(gpu, FC_CONTAINER_OF(link, struct fc_gpu_resource, link));
     for (size_t i = 0; i < FC_VARIANT_NUMBERS; i++) {
         if (gpu->kernels[i].module)

@@ -4,7 +4,7 @@
 
 #include "kernels/summary.h"
 #include "kernels/user/data.h"
-#include "proto/hash_table.h"
+#include "proto/support/hash_table.h"
 #include "worker/kernel/partial.h"
 
 /* In place of a summary's wants, for a run that takes measures. */

@@ -3,7 +3,7 @@
 #ifndef FC_TASKS_KEPT_H
 #define FC_TASKS_KEPT_H
 
-#include "proto/hash_table.h"
+#include "proto/support/hash_table.h"
 #include "proto/support/list.h"
 #include "proto/value.h"
 

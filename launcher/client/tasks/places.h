@@ -5,7 +5,7 @@
 #define FC_TASKS_PLACES_H
 
 #include "launcher/journal/format.h"
-#include "proto/hash_table.h"
+#include "proto/support/hash_table.h"
 
 /* All zero has seen none. */
 struct fc_places {

@@ -110,7 +110,7 @@ static void requeue_own_job(struct fc_fleet *fleet) {
 static void poll_step(struct fc_fleet *fleet) {
     struct fc_slurm *slurm = fc_slurm_of(fleet);
     if (fleet->core->opening.any_joined) {
-        for (struct fc_list *at = fleet->launches.next; at != &fleet->launches; at = at->next)
+        FC_LIST_EACH (at, &fleet->launches)
             retire_ended_tasks(fc_launch_at(at));
     } else if (!fleet->request.submits) { /* or else the queue is reported on */
         slurm->seconds_unjoined += fleet->core->policy.tick_seconds;

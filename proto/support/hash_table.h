@@ -1,7 +1,7 @@
 /* A hash table with keys of 128 bits, whose links live inside its items. It owns only its buckets.
  * All zero is an empty table. */
-#ifndef FC_PROTO_HASH_TABLE_H
-#define FC_PROTO_HASH_TABLE_H
+#ifndef FC_SUPPORT_HASH_TABLE_H
+#define FC_SUPPORT_HASH_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>

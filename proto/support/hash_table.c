@@ -1,4 +1,4 @@
-#include "proto/hash_table.h"
+#include "proto/support/hash_table.h"
 
 #include <assert.h>
 #include <stdlib.h>
