@@ -12,6 +12,10 @@ void fc_error_set(farcall_error **error, farcall_status status, const char *form
 /* fc_error_set as an expression that is visibly false, for `return fc_fail(...)`. */
 #define fc_fail(...) (fc_error_set(__VA_ARGS__), false)
 
+/* The same two for memory that has run out. */
+#define fc_error_set_no_memory(error) fc_error_set(error, FARCALL_NO_MEMORY, "out of memory")
+#define fc_fail_no_memory(error) (fc_error_set_no_memory(error), false)
+
 /* Stores a copy of `cause` by the same rule. */
 void fc_error_copy(farcall_error **error, const farcall_error *cause);
 

@@ -273,5 +273,5 @@ bool fc_measured_add_value(struct fc_measured *measured, const farcall_value *va
         is_added = fc_fail(error, FARCALL_PROTOCOL, "its answer is not of the task's samples");
     is_added = is_added && add_sound_value(measured, value, &scratch);
     fc_summary_release(&scratch);
-    return is_added || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return is_added || fc_fail_no_memory(error);
 }

@@ -71,7 +71,7 @@ static bool read_header(struct reader *reader) {
         return false;
     char *dictionary = calloc(1, length + 1);
     if (!dictionary)
-        return fc_fail(reader->error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(reader->error);
     bool is_read = read_bytes(reader, dictionary, length) &&
                    fc_npy_header_parse(dictionary, &reader->header, reader->path, reader->error);
     free(dictionary);
@@ -169,8 +169,7 @@ static bool read_piece(struct reader *reader, uint64_t first, size_t count) {
 static bool read_elements(struct reader *reader) {
     reader->raw = malloc(PIECE_ELEMENTS * LARGEST_ELEMENT);
     reader->converted = malloc(PIECE_ELEMENTS * LARGEST_ELEMENT);
-    bool is_sound = (reader->raw && reader->converted) ||
-                    fc_fail(reader->error, FARCALL_NO_MEMORY, "out of memory");
+    bool is_sound = (reader->raw && reader->converted) || fc_fail_no_memory(reader->error);
     size_t count = farcall_value_length(reader->array);
     for (size_t first = 0; is_sound && first < count; first += PIECE_ELEMENTS) {
         size_t left = count - first;

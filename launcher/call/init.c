@@ -20,5 +20,5 @@ bool fc_init_read(const farcall_options *options, farcall_value **init, farcall_
         farcall_value_free(assets);
     }
     free(path);
-    return (*init && !(*init)->incomplete) || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return (*init && !(*init)->incomplete) || fc_fail_no_memory(error);
 }

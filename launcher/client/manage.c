@@ -106,7 +106,7 @@ farcall_value *farcall_pool_list(const char *name, farcall_error **error) {
         name = fc_pool_full_name(name, FC_TO_USE, &room);
     if (list && (name ? add_summary(list, name, error) : add_all_summaries(list, error)))
         return list;
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     farcall_value_free(list);
     return NULL;
 }

@@ -32,7 +32,7 @@ farcall_pool *farcall_pool_open(const farcall_options *options, farcall_error **
 farcall_pool *farcall_pool_open_for_checkup(const farcall_options *options, farcall_error **error) {
     farcall_options *copy = farcall_options_copy(options);
     if (!copy) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     copy->is_checkup = true;

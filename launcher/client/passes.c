@@ -78,7 +78,7 @@ bool fc_passes_ask_for_next(farcall_future *future) {
     pthread_mutex_unlock(&future->pool->lock);
     assert(is_sound || !spec);
     if (!is_sound || (spec && spec->incomplete))
-        fc_error_set(&future->error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&future->error);
     if (!spec)
         return false;
     if (future->run.spec != future->job->spec)

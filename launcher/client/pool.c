@@ -116,7 +116,7 @@ farcall_pool *fc_pool_start(struct fc_backend *backend, bool is_attached, farcal
     farcall_pool *pool = new_pool(backend);
     if (!pool) {
         backend->calls->free(backend);
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     pool->recorder.uses_no_workers = is_attached;

@@ -60,7 +60,7 @@ bool fc_recording_open(farcall_future *future, farcall_error **error) {
         return true;
     struct fc_recording *recording = malloc(sizeof *recording);
     if (!recording)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     *recording =
         (struct fc_recording){.claim.author = {journal, on_written, pool, 0}, .future = future};
     if (fc_claim_take(&recording->claim, fc_job_for_journal(job), pool->options, error))

@@ -144,7 +144,7 @@ static farcall_value *spec_to_send(const struct remote *remote, struct fc_submis
 static void send_job(struct remote *remote, struct fc_submission *submission) {
     if (!send_header(remote, submission) || !take_slot(remote, submission)) {
         farcall_error *cause = NULL;
-        fc_error_set(&cause, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&cause);
         end_with_cause(submission, cause);
         farcall_error_free(cause);
         return;
@@ -372,7 +372,7 @@ static bool begin_remote(struct fc_backend *backend, uv_loop_t *loop, farcall_er
         fc_connection_adopt(&backend->net, remote->line.socket, &remote->line.channel);
     remote->line = (struct fc_line){.socket = -1};
     if (!remote->connection)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     introduce_process(remote);
     return true;
 }
@@ -410,7 +410,7 @@ struct fc_backend *fc_remote_new(const struct fc_record *record, struct fc_line 
                                                   close_remote, free_remote};
     struct remote *remote = calloc(1, sizeof *remote);
     if (!remote) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     memcpy(remote->name, record->name, sizeof remote->name);
@@ -428,7 +428,7 @@ struct fc_backend *fc_remote_new(const struct fc_record *record, struct fc_line 
     remote->backend.calls = &calls;
     if (remote->options && remote->directory)
         return &remote->backend;
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     free_remote(&remote->backend);
     return NULL;
 }

@@ -38,7 +38,7 @@ void fc_run_settle(farcall_future *future, const farcall_error *cause) {
     if (cause)
         fc_error_copy(&future->error, cause);
     else if (!future->run.output || future->run.output->incomplete)
-        fc_error_set(&future->error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&future->error);
     if (future->can_report) {
         pthread_mutex_lock(&future->pool->lock);
         future->can_report = false;

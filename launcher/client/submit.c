@@ -25,7 +25,7 @@ static bool hand_to_thread(farcall_pool *pool, farcall_future **futures, size_t 
     for (size_t i = 0; i < count; i++) {
         if (!futures[i] || !fc_recording_open(futures[i], error)) {
             discard_futures(futures, count);
-            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+            return fc_fail_no_memory(error);
         }
     }
     pthread_mutex_lock(&pool->lock);

@@ -251,7 +251,7 @@ static bool prepare_coordinator(struct fc_coordinator *coordinator, const farcal
     fleet->is_served = fc_option_has(options, FC_OPT_POOL);
     fleet->state = calloc(1, provider_of(coordinator)->state_size + 1);
     if (!fleet->state)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     if (!fc_init_read(options, &coordinator->init, error))
         return false;
     return !fleet->is_served || fc_server_prepare(coordinator, error);
@@ -264,7 +264,7 @@ struct fc_backend *fc_coordinator_new(const farcall_options *options, farcall_er
         close_coordinator, free_coordinator};
     struct fc_coordinator *coordinator = calloc(1, sizeof *coordinator);
     if (!coordinator) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     coordinator->backend.calls = &calls;

@@ -16,7 +16,7 @@ static bool submit_allocations(struct fc_fleet *fleet, const farcall_options *op
                                                 wanted - submitted);
         if (!fleet->request.provider->calls->submit_added(fleet, request, count)) {
             fc_variant_free(request);
-            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+            return fc_fail_no_memory(error);
         }
         submitted += count;
     } while (submitted < wanted);
@@ -45,7 +45,7 @@ static bool add_workers(struct fc_coordinator *coordinator, struct fc_submission
     question->output = farcall_value_map();
     fc_put_count(question->output, "first", first);
     fc_put_count(question->output, "count", coordinator->core.worker_count - first);
-    return question->output || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return question->output || fc_fail_no_memory(error);
 }
 
 bool fc_growing_advance(struct fc_coordinator *coordinator, struct fc_submission *question,

@@ -23,7 +23,7 @@ bool fc_server_prepare(struct fc_coordinator *coordinator, farcall_error **error
     struct fc_line line;
     char pools[PATH_MAX];
     if (!server)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     server->log = -1;
     server->idle_limit = idle_limit_of(coordinator);
     fc_list_init(&server->clients);

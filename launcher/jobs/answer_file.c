@@ -30,7 +30,7 @@ static bool choose_path(farcall_job *job, const farcall_options *options, farcal
         !fc_draft_check(name, bytes, journal, path, error))
         return false;
     job->answer_path = farcall_value_string(path);
-    return job->answer_path || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return job->answer_path || fc_fail_no_memory(error);
 }
 
 farcall_job *fc_answer_file_plan(farcall_job *job, const farcall_options *options,
@@ -73,7 +73,7 @@ static void name_file_in_reply(struct fc_run *run, farcall_error **error) {
     farcall_value *reply = fc_map_shallow_copy(run->output);
     FC_ADD(reply, "file", fc_value_share(run->job->answer_path));
     if (!reply || reply->incomplete)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     farcall_value_free(run->output);
     run->output = reply;
 }

@@ -28,7 +28,7 @@ farcall_job *farcall_job_saving(const farcall_job *job, const char *name, farcal
     farcall_value_free(copy->answer_path);
     if ((copy->answer_path = farcall_value_string(path)))
         return copy;
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     farcall_job_free(copy);
     return NULL;
 }
@@ -46,7 +46,7 @@ static bool write_array(const char *path, const farcall_value *array, farcall_er
                       fc_draft_publish(&draft, error);
     fc_draft_close(&draft);
     fc_buffer_release(&header);
-    return is_written || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return is_written || fc_fail_no_memory(error);
 }
 
 farcall_value *fc_array_file_describe(const char *path, farcall_dtype dtype, size_t rank,

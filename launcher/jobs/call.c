@@ -120,7 +120,7 @@ static farcall_value *load_arrays(const farcall_value *arguments, farcall_error 
         farcall_value *item =
             path ? farcall_array_load(path, error) : fc_value_share(arguments->items[i]);
         if (!fc_value_push(loaded, item)) {
-            fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+            fc_error_set_no_memory(error);
             farcall_value_free(loaded);
             return NULL;
         }

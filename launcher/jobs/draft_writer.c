@@ -50,7 +50,7 @@ static void *keep_writing(void *context) {
 struct fc_draft_writer *fc_draft_writer_start(struct fc_draft *draft, farcall_error **error) {
     struct fc_draft_writer *writer = malloc(sizeof *writer);
     if (!writer) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     *writer = (struct fc_draft_writer){

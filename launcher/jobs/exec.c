@@ -152,7 +152,7 @@ static farcall_job *make_command_in(const char *folder, size_t count, const char
         return NULL;
     farcall_value *directory = find_directory(folder, error);
     if (!directory) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     farcall_value *environment = fc_exec_environment(), *spec = farcall_value_list();
@@ -208,7 +208,7 @@ static farcall_job *make_command(const farcall_value *task, const farcall_option
                      "it must be a list of words, such as [\"python\",\"a.py\"]. For a shell, use "
                      "[\"sh\",\"-c\",\"...\"]");
     else if (words.failed)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     else
         job = make_command_in(folder ? folder : "", words.count, (const char *const *)words.items,
                               options, error);

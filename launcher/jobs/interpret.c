@@ -93,7 +93,7 @@ farcall_interpreter *farcall_interpreter_new(size_t count, const char *const *co
     if (interpreter && interpreter->hashes)
         return interpreter;
     farcall_interpreter_free(interpreter);
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     return NULL;
 }
 
@@ -119,7 +119,7 @@ farcall_value *farcall_bytes_join(size_t count, const void *const *parts, const 
     }
     farcall_value *bytes = fc_value_blob(FARCALL_BYTES, NULL, size);
     if (!bytes) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     char *end = bytes->data;
@@ -137,7 +137,7 @@ farcall_blob *farcall_blob_new(const farcall_value *bytes, farcall_error **error
     if (blob && (blob->asset = fc_asset_new(FC_ASSET_BLOB, bytes, "")))
         return blob;
     free(blob);
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     return NULL;
 }
 

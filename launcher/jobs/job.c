@@ -16,7 +16,7 @@ farcall_job *fc_job_new(const struct fc_job_kind *kind, const farcall_options *o
     farcall_job *job = has_parts ? malloc(sizeof *job + detail_size) : NULL;
     if (!job) {
         farcall_value_free(spec);
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     *job = (farcall_job){.kind = kind,

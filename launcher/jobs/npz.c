@@ -181,8 +181,7 @@ static bool write_archive(struct fc_draft *draft, const struct fc_npz_contents *
     bool is_whole = !writer.has_failed && !writer.name.failed && writer.names;
     farcall_value_free(writer.names);
     fc_buffer_release(&writer.name);
-    return fc_zip_finish(&writer.zip) &&
-           (is_whole || fc_fail(error, FARCALL_NO_MEMORY, "out of memory"));
+    return fc_zip_finish(&writer.zip) && (is_whole || fc_fail_no_memory(error));
 }
 
 bool fc_npz_write(const char *path, const struct fc_npz_contents *contents, farcall_error **error) {

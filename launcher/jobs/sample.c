@@ -49,7 +49,7 @@ static void make_header(const struct sample *sample, char header[HEADER_BYTES]) 
 static struct fc_draft *new_draft(struct fc_run *run, farcall_error **error) {
     struct output *output = run->state = calloc(1, sizeof *output);
     if (!output)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     return output ? &output->draft : NULL;
 }
 

@@ -119,7 +119,7 @@ farcall_job *fc_script_job(const char *path, const char *function, const farcall
                                             .identify = fc_interpret_identify};
     farcall_value *script = read_script(path, error);
     if (!script) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     struct fc_words command = {0};
@@ -132,7 +132,7 @@ farcall_job *fc_script_job(const char *path, const char *function, const farcall
     farcall_value *bytes = write_call(path, function, arguments);
     farcall_request request = {.title = title, .bytes = bytes, .identity = identity};
     if (!bytes || !identity)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     farcall_job *job = fc_interpret_job(&kind, interpreter, &request, options, error);
     farcall_value_free(bytes);
     farcall_value_free(identity);

@@ -40,7 +40,7 @@ static void set_from_text(struct target target, const char *name, const farcall_
         fc_error_set(cause, FARCALL_BAD_INPUT, "it must be %s",
                      target.option->type == FC_SWITCH ? "true or false" : "text or a number");
     else if (text.failed)
-        fc_error_set(cause, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(cause);
     else if (target.option->type == FC_WHOLE && is_rounded(value, fc_buffer_text(&text)))
         fc_error_set(cause, FARCALL_BAD_INPUT,
                      "a number this long is rounded when it has a point or an exponent; write "

@@ -34,13 +34,13 @@ static bool begin(struct fc_run *run, farcall_error **error) {
     struct state *state = run->state = malloc(sizeof *state);
     if (state)
         *state = (struct state){.verdict = FC_GO_ON};
-    return state || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return state || fc_fail_no_memory(error);
 }
 
 static bool read_answer(struct fc_totals **into, const struct fc_reduce *reduce,
                         const farcall_value *result, uint64_t count, farcall_error **error) {
     if (!*into && !(*into = fc_totals_new(&reduce->samples.outputs, reduce->operations.bins.count)))
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     return fc_totals_read(*into, result, count, error);
 }
 
@@ -81,7 +81,7 @@ static bool absorb(struct fc_run *run, const struct fc_task *task, const farcall
     }
     if (!state->scatters) {
         if (!(state->scatters = calloc(reduce->samples.outputs.count, sizeof *state->scatters)))
-            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+            return fc_fail_no_memory(error);
         add_to_scatters(state->scatters, state->all);
     }
     add_to_scatters(state->scatters, state->part);

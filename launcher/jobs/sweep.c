@@ -108,7 +108,7 @@ farcall_sweep *farcall_sweep_new(const char *operations, const farcall_options *
     farcall_sweep *sweep = calloc(1, sizeof *sweep);
     farcall_options *single = farcall_options_copy(options);
     if (!sweep || !single)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     else if (fc_check_numeric_params(options, error) && take_axes(sweep, options, single, error) &&
              count_points(sweep, error))
         sweep->first = farcall_job_reduce(operations, single, error);
@@ -129,7 +129,7 @@ farcall_sweep *fc_sweep_of_jobs(size_t count, fc_job_maker *make, void *context,
         is_good = (sweep->jobs[sweep->points++] = make(context, error)) != NULL;
     if (is_good)
         return sweep;
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     farcall_sweep_free(sweep);
     return NULL;
 }

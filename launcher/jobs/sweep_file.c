@@ -53,7 +53,7 @@ bool farcall_sweep_save(const farcall_sweep *sweep, const farcall_value *const *
     farcall_value *rows = make_rows(sweep, replies, count, model);
     bool is_saved = false;
     if (!rows || rows->incomplete) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     } else {
         struct fc_npz_contents contents = {(const farcall_value *const *)rows->items, rows->count,
                                            .is_sweep = true};
@@ -69,7 +69,7 @@ struct fc_sweep_replies *fc_sweep_replies_new(const farcall_sweep *sweep, farcal
     size_t points = farcall_sweep_size(sweep);
     struct fc_sweep_replies *all = calloc(1, sizeof *all + points * sizeof(farcall_value *));
     if (!all) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     all->sweep = sweep;

@@ -93,7 +93,7 @@ static bool read_options(farcall_options **options, const farcall_value *task,
             return false;
         }
         if (!*options && !(*options = farcall_options_copy(defaults)))
-            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+            return fc_fail_no_memory(error);
         if (!fc_options_add_value(*options, option, farcall_value_at(task, i), error))
             return false;
         if (option->id == FC_OPT_OUTPUT && form == &fc_reduce_form &&

@@ -90,6 +90,6 @@ farcall_value *fc_totals_answer_alone(const struct fc_outputs *outputs,
     if (is_good && answers)
         return answers;
     farcall_value_free(answers);
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     return NULL;
 }

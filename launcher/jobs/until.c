@@ -82,7 +82,7 @@ bool fc_until_read(struct fc_until *until, const struct fc_samples *samples,
     if (is_read && farcall_value_length(by_name)) {
         until->by_name = by_name;
         is_read = farcall_value_append(samples->outputs.names, fc_value_share(by_name)) ||
-                  fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+                  fc_fail_no_memory(error);
     }
     farcall_value_free(by_name);
     until->first_look = choose_first_look(until, samples, options);

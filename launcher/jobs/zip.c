@@ -114,7 +114,7 @@ static void write_at(struct fc_zip *zip, uint64_t offset, const void *data, size
 
 static void write_buffer_at(struct fc_zip *zip, uint64_t offset, const struct fc_buffer *buffer) {
     if (buffer->failed || zip->name.failed) {
-        fc_error_set(zip->error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(zip->error);
         zip->has_failed = true;
     }
     write_at(zip, offset, buffer->data, buffer->size);

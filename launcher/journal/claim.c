@@ -85,8 +85,7 @@ static bool check_place(struct fc_journal *journal, struct fc_journal_job job,
 
 static bool identify(struct fc_journal_job job, struct fc_subject *subject, farcall_error **error) {
     subject->key = job.key;
-    return fc_job_fingerprint(job, subject->fingerprint) ||
-           fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return fc_job_fingerprint(job, subject->fingerprint) || fc_fail_no_memory(error);
 }
 
 bool fc_journal_check_place(struct fc_journal *journal, struct fc_journal_job job,
@@ -138,7 +137,7 @@ static bool occupy(struct fc_claim *claim, const struct fc_subject *subject,
     struct fc_journal *journal = claim->author.journal;
     struct fc_entry *entry = fc_index_add(&journal->file.index, subject);
     if (!entry)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     if (entry->is_claimed)
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "the journal '%s' is in use by a job of this process that has the same "

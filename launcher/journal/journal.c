@@ -58,7 +58,7 @@ bool fc_journal_of_options(const farcall_options *options, struct fc_journal **j
             fc_journal_release(found); /* another thread was first */
     }
     *journal = setting ? setting->memo : NULL;
-    return !setting || *journal || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return !setting || *journal || fc_fail_no_memory(error);
 }
 
 struct fc_journal *fc_journal_share(struct fc_journal *journal) {

@@ -63,7 +63,7 @@ farcall_value *farcall_compile(const char *path, const farcall_options *options,
         fc_put_count(reply, "kernels", strtoul(count + 1, &warnings, 10));
         fc_compiler_warn(options, warnings);
     } else {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         farcall_value_free(reply);
         reply = NULL;
     }

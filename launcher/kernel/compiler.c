@@ -30,7 +30,7 @@ static farcall_value *read_output(int file, farcall_error **error) {
     if (bytes && fc_read_at(file, bytes->data, (size_t)size, 0))
         return bytes;
     farcall_value_free(bytes);
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     return NULL;
 }
 
@@ -103,7 +103,7 @@ struct fc_child *fc_compiler_start(uv_loop_t *loop, const struct fc_words *envir
                                                        .context = compilation},
                                error);
     if (!child)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     if (!child && compilation)
         free_compilation(compilation);
     fc_words_release(&command);

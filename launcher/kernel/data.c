@@ -48,7 +48,7 @@ bool farcall_options_set_data(farcall_options *options, const char *name,
     struct given_array *given = calloc(1, sizeof *given);
     if (!given || !farcall_options_set(options, "data", text, error)) {
         free(given);
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     }
     given->array = fc_value_share(array);
     struct fc_setting *setting = fc_option_setting(options, FC_OPT_DATA);
@@ -122,7 +122,7 @@ farcall_value *fc_data_load(const farcall_options *options, const struct fc_sign
     }
     if (is_whole)
         return assets;
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     farcall_value_free(assets);
     return NULL;
 }

@@ -284,7 +284,7 @@ char *fc_source_from_expression(const char *expression, const farcall_options *o
         write_kernel(&reading, &source);
     char *text = source.size ? fc_buffer_take(&source) : NULL;
     if (!text)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     fc_buffer_release(&line);
     fc_buffer_release(&reading.body);
     return text;

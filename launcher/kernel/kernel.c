@@ -173,7 +173,7 @@ static bool keep_names(struct fc_outputs *outputs, const struct fc_signature *si
     farcall_value_append(names, list_shapes(signature));
     if (!fc_value_check(names, "", NULL)) {
         farcall_value_free(names);
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     }
     outputs->count = signature->outputs.count;
     outputs->names = names;

@@ -46,6 +46,6 @@ char *fc_source_for_job(const char *path, const farcall_options *options, farcal
     free(own);
     char *text = fc_buffer_take(&source);
     if (!text)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     return text;
 }

@@ -168,7 +168,7 @@ static char *read_source(FILE *file, const char *path, farcall_error **error) {
     struct gathering gathering = {.error = error};
     char *source = gather_file(&gathering, file, path) ? fc_buffer_take(&gathering.source) : NULL;
     if (!source)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     fc_buffer_release(&gathering.source);
     return source;
 }

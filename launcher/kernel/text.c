@@ -94,7 +94,7 @@ char *fc_read_c_text(FILE *file, const char *name, farcall_error **error) {
     done = done && !text.failed && drop_comments(fc_buffer_text(&text), name, &code, error);
     char *result = done ? fc_buffer_take(&code) : NULL;
     if (!result)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     fc_buffer_release(&bytes);
     fc_buffer_release(&text);
     fc_buffer_release(&code);

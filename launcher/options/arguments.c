@@ -128,7 +128,7 @@ bool fc_options_read_text(farcall_options *options, const char *flags, farcall_e
     if (!fc_words_split(&words, flags))
         fc_error_set(error, FARCALL_BAD_INPUT, "a quote is not closed in: %s", flags);
     else if (words.failed || !options)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     else
         operands = farcall_options_read_arguments(options, NULL, words.count, words.items, error);
     const char *stray = farcall_value_as_string(farcall_value_at(operands, 0));

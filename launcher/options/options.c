@@ -184,7 +184,7 @@ bool fc_options_add(farcall_options *options, const struct fc_option *option, co
         return true;
     }
     struct fc_setting *made = make_setting(&setting, text);
-    return (made && append(options, made)) || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return (made && append(options, made)) || fc_fail_no_memory(error);
 }
 
 bool fc_options_add_whole(farcall_options *options, const struct fc_option *option, uint64_t number,
@@ -195,7 +195,7 @@ bool fc_options_add_whole(farcall_options *options, const struct fc_option *opti
         return fc_options_add(options, option, text, error); /* which says why not */
     struct fc_setting *made =
         make_setting(&(struct fc_setting){.option = option, .whole = number}, text);
-    return (made && append(options, made)) || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return (made && append(options, made)) || fc_fail_no_memory(error);
 }
 
 bool farcall_options_set(farcall_options *options, const char *name, const char *value,

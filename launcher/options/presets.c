@@ -142,7 +142,7 @@ static bool read_directive(farcall_options *flags, struct fc_directives *header,
     fc_buffer_reset(&line);
     fc_quote_words(&line, header->own.items);
     if (line.failed || header->own.failed)
-        good = fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        good = fc_fail_no_memory(error);
     good = good && fc_options_read_text(flags, fc_buffer_text(&line), error);
     fc_words_release(&header->own);
     fc_buffer_release(&line);
@@ -160,7 +160,7 @@ static bool pass_on_directives(farcall_options *flags, const struct fc_words *pa
     if (own)
         fc_buffer_printf(&all, " %s", own);
     bool good = all.failed || passed->failed
-                    ? fc_fail(error, FARCALL_NO_MEMORY, "out of memory")
+                    ? fc_fail_no_memory(error)
                     : fc_options_add(flags, &fc_options[FC_OPT_SLURM_ARGS], all.data, error);
     fc_buffer_release(&all);
     return good;
@@ -215,7 +215,7 @@ static bool adopt(farcall_options *options, const farcall_options *flags, unsign
         setting->preset = options->presets;
         if (setting->option->group & groups && !is_displaced(options, setting) &&
             !fc_options_share(options, setting))
-            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+            return fc_fail_no_memory(error);
     }
     return true;
 }
@@ -229,7 +229,7 @@ static bool load(farcall_options *options, const char *name, unsigned groups,
         fc_add_preset_folder(&path);
     fc_buffer_add_text(&path, name);
     if (path.failed || !flags)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     else if (!strchr(name, '/') && access(path.data, F_OK))
         report_missing(name, path.data, error);
     else

@@ -24,7 +24,7 @@ static bool reserve(struct fc_series *series, double more, farcall_error **error
                        (double)series->count + more, FARCALL_MAX_POINTS);
     double *values = realloc(series->values, (series->count + (size_t)more) * sizeof *values);
     if (!values)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     series->values = values;
     return true;
 }
@@ -86,7 +86,7 @@ static bool add_item(struct fc_series *series, char *item, farcall_error **error
 
 bool fc_parse_series(const char *text, struct fc_series *series, farcall_error **error) {
     char *copy = strdup(text), *rest = copy;
-    bool good = copy || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    bool good = copy || fc_fail_no_memory(error);
     *series = (struct fc_series){0};
     while (good && rest)
         good = add_item(series, strsep(&rest, ","), error);

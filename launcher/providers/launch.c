@@ -132,7 +132,7 @@ static bool start_launch(struct fc_fleet *fleet, unsigned count, farcall_error *
     fc_launch_plan_release(&plan);
     if (!started) {
         free(launch);
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     }
     fc_list_push_back(&fleet->launches, &launch->link);
     return true;

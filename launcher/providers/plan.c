@@ -64,7 +64,7 @@ bool fc_launch_plan_init(struct fc_launch_plan *plan, const struct fc_request *r
     if (request->provider->wrap)
         request->provider->wrap(request, plan);
     return !(plan->command.failed || plan->environment.failed || plan->cleanup.failed) ||
-           fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+           fc_fail_no_memory(error);
 }
 
 void fc_launch_plan_release(struct fc_launch_plan *plan) {

@@ -199,7 +199,7 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
     *request = (struct fc_request){.options = farcall_options_copy(options)};
     fc_words_add_all(&request->environment, environ);
     if (!request->options || request->environment.failed || sodium_init() < 0)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     randombytes_buf(&unique, sizeof unique);
     snprintf(request->job_name, sizeof request->job_name, "farcall-%012" PRIx64, unique >> 16);
     mark_launch(request);
@@ -213,7 +213,7 @@ static bool init(struct fc_request *request, const farcall_options *options, boo
         request->grace_seconds = ceil(fc_option_real(options, FC_OPT_GRACE_PERIOD));
     aim_at_slurm(request);
     if (request->slurm_flags.failed)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     choose_device(request);
     const char *hostfile = fc_option_text(request->options, FC_OPT_HOSTFILE);
     return check_share(request, error) &&
@@ -253,10 +253,10 @@ static bool replace_shape(farcall_options *options, const farcall_options *given
 static bool shape_added(struct fc_request *added, const farcall_options *given,
                         farcall_error **error) {
     if (!added || !replace_shape(added->options, given))
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     fc_flags_list(added->options, &added->slurm_flags);
     if (added->slurm_flags.failed)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     if (fc_flags_value(&added->slurm_flags, "clusters"))
         return fc_fail(error, FARCALL_BAD_INPUT,
                        "a pool stays on its one cluster, so leave out --clusters");
@@ -348,7 +348,7 @@ char *farcall_pool_launch_command(const farcall_options *options, farcall_error 
     if (fc_request_init(&request, dry ? dry : options, error) &&
         add_launch_lines(&request, &line, error)) {
         if (!(text = fc_buffer_take(&line)))
-            fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+            fc_error_set_no_memory(error);
     }
     fc_buffer_release(&line);
     fc_request_release(&request);

@@ -73,6 +73,6 @@ char *farcall_state_folder(const char *name, farcall_error **error) {
     char path[PATH_MAX], *copy = NULL;
     if (fc_home_path(path, name ? name : ".", error) && fc_make_private_folder(path, error) &&
         !(copy = strdup(path)))
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     return copy;
 }

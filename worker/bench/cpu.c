@@ -61,7 +61,7 @@ static bool run_baseline(void *state, const struct fc_bench_work *work, uint64_t
 static bool open_baseline(struct baseline *baseline, const char *cuda_home, farcall_error **error) {
     baseline->values = malloc(BATCH * sizeof(double));
     if (!baseline->values)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     if (fc_curand_load(&baseline->curand, cuda_home, 0, error))
         baseline->generator = fc_curand_create(
             &baseline->curand, FC_CURAND_RNG_PSEUDO_PHILOX4_32_10, false, FC_BENCH_SEED, error);
@@ -101,7 +101,7 @@ static bool measure_engine(struct fc_cpu *cpu, const char *cuda_home, struct fc_
     struct fc_racer racers[] = {{.run = fc_race_curand_engine, .state = &engine, .step = FC_ROW},
                                 baseline};
     bool ran = engine.stored ? fc_race(racers, 2, fc_bench_streams, FC_PROCESS_CLOCK, error)
-                             : fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+                             : fc_fail_no_memory(error);
     if (ran)
         report(context, &(struct fc_bench_row){FC_BENCH_CURAND_WORK, fc_cpu_simd(cpu),
                                                racers[0].rate, BASELINE, racers[1].rate});
@@ -194,5 +194,5 @@ bool fc_bench_cpu_kernels(const char *simd, fc_bench_report *report, void *conte
     farcall_error_free(cause);
     fc_runner_destroy(runner);
     fc_cpu_close(cpu);
-    return done || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return done || fc_fail_no_memory(error);
 }

@@ -139,7 +139,7 @@ bool fc_bench_gpu(struct fc_gpu *gpu, const char *simd, fc_bench_report *report,
     struct bench bench = {.gpu = gpu, .report = report, .context = context};
     struct fc_cpu *cpu = fc_cpu_open(1, simd, error);
     bench.kernels.runner = cpu ? fc_runner_create(cpu, gpu) : NULL;
-    bool ran = bench.kernels.runner || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    bool ran = bench.kernels.runner || fc_fail_no_memory(error);
     open_by_hand(&bench.by_hand, gpu, &bench.no_baseline);
     for (size_t k = 0; ran && k < FC_BENCH_STREAMS; k++)
         ran = measure_work(&bench, &fc_bench_streams[k], error);

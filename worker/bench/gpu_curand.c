@@ -96,7 +96,7 @@ static bool measure_engine(struct fc_gpu *gpu, const char *cuda_home,
     row->baseline_rate = fmax(racers[1].rate, racers[2].rate);
     fc_stored_destroy(engine.stored);
     fc_cpu_close(cpu);
-    return ran || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return ran || fc_fail_no_memory(error);
 }
 
 bool fc_bench_gpu_curand(struct fc_gpu *gpu, const char *cuda_home, fc_bench_report *report,

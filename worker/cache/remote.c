@@ -42,7 +42,7 @@ static void *fetch_code(const struct fc_compile_request *request, size_t *size,
     farcall_value_free(answer.body);
     *size = code.size;
     if (!code.data)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     return code.data;
 }
 

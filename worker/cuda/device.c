@@ -51,7 +51,7 @@ static bool narrow_visible_gpus(struct fc_device *device, const char *list, unsi
     char *one = strndup(entry, strcspn(entry, ", "));
     bool set = one && setenv(VISIBLE, one, 1) == 0;
     free(one);
-    return set || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return set || fc_fail_no_memory(error);
 }
 
 /* As nvidia-smi prints it, which is also a name that CUDA_VISIBLE_DEVICES takes. */
@@ -115,7 +115,7 @@ static bool open_listed(struct fc_device *device, const char *list, unsigned slo
                         farcall_error **error) {
     char *original = strdup(list);
     if (!original)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     bool opened = narrow_visible_gpus(device, original, slot, error) &&
                   fc_driver_start(&device->driver, error) && describe_device(device, error);
     if (!opened)
@@ -139,7 +139,7 @@ static bool start_with_one(const struct fc_device *device, unsigned slot, farcal
     char entry[16];
     snprintf(entry, sizeof entry, "%u", slot);
     if (setenv(VISIBLE, entry, 1) != 0)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     fc_cu_result result = device->driver.init(0);
     if (result)
         unsetenv(VISIBLE);
@@ -156,8 +156,7 @@ static bool open_unlisted(struct fc_device *device, unsigned slot, farcall_error
     bool started = slot ? start_with_one(device, slot, error) : start_with_all(device, error);
     if (!started || !describe_device(device, error))
         return false;
-    return setenv(VISIBLE, device->uuid, 1) == 0 ||
-           fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return setenv(VISIBLE, device->uuid, 1) == 0 || fc_fail_no_memory(error);
 }
 
 bool fc_device_open(struct fc_device *device, const struct fc_gpu_request *request,

@@ -135,7 +135,7 @@ static bool run_check(struct fc_variant variant, struct fc_fused *fused, struct 
     struct fc_stream_range range = {.first = ((uint64_t)1 << 50) - 1001, .count = check->count};
     struct fc_summary *on_gpu = fc_summaries_new(2, job.bins.count);
     if (!on_gpu)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     struct fc_summary *on_cpu = on_gpu + 1;
     bool passed = fc_fused_run(fused, &job, range, on_gpu, error) &&
                   fc_cpu_reduce(cpu, &job, range.first, range.count, on_cpu, error);

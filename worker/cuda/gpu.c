@@ -40,7 +40,7 @@ struct fc_cuda_platform fc_gpu_platform(const struct fc_gpu *gpu) {
 struct fc_gpu *fc_gpu_open(const struct fc_gpu_request *request, farcall_error **error) {
     struct fc_gpu *gpu = calloc(1, sizeof *gpu);
     if (!gpu) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     if (!fc_device_open(&gpu->device, request, error)) {

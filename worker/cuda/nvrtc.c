@@ -99,7 +99,7 @@ static bool load_builtins(struct fc_nvrtc *nvrtc, farcall_error **error) {
 static struct fc_nvrtc *load_library(const char *name, farcall_error **error) {
     struct fc_nvrtc *nvrtc = calloc(1, sizeof *nvrtc);
     if (!nvrtc) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         return NULL;
     }
     nvrtc->library = dlopen(name, RTLD_NOW | RTLD_LOCAL);

@@ -64,7 +64,7 @@ static bool ends_executor(const farcall_error *cause) {
 static void report_failure(struct executor *executor, uint64_t task, farcall_error *cause,
                            const struct fc_work *work) {
     farcall_value *output = work->output;
-    fc_error_set(&cause, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(&cause);
     if (ends_executor(cause))
         exit_executor(executor, cause);
     struct fc_message failed = {

@@ -47,7 +47,7 @@ static bool open_gpu(struct fc_hardware *hardware, const farcall_value *settings
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     char *list = visible ? strdup(visible) : NULL; /* as opening narrows it */
     if (visible && !list)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     hardware->gpu = fc_gpu_open(&request, error);
     if (hardware->gpu)
         fc_gpu_share_find(&hardware->gpu_share, settings, place, list,
@@ -88,7 +88,7 @@ bool fc_hardware_settle(struct fc_hardware *hardware, const farcall_value *setti
                                  .cuda_home = hardware->cuda_home};
     return fc_surroundings_take(&hardware->surroundings,
                                 farcall_value_get(settings, "environment")) ||
-           fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+           fc_fail_no_memory(error);
 }
 
 bool fc_hardware_take_grant(struct fc_hardware *hardware, const struct fc_task_grant *grant,

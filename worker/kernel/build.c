@@ -55,7 +55,7 @@ void *fc_build_for_cpu(const char *source, const char *simd, size_t *size, farca
         return NULL;
     char *unit = fc_unit_for_cpu(source, &signature);
     if (!unit)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     void *object = unit ? build_unit(unit, simd, size, error) : NULL;
     free(unit);
     return object;
@@ -97,6 +97,6 @@ char *fc_gpu_text_of(const char *source, unsigned wants, farcall_error **error) 
         return NULL;
     char *unit = fc_unit_for_gpu(source, &signature, fc_gpu_wants(&signature, wants, true));
     if (!unit)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     return unit;
 }

@@ -281,7 +281,7 @@ static bool build_checked(const struct fc_cc *cc, const char *simd, const char *
     bool built = fc_cc_preprocess(cc, simd, unit, &printed, error);
     fc_add_index_checks(fc_buffer_text(&printed), &checked);
     if (checked.failed || more.failed)
-        built = fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        built = fc_fail_no_memory(error);
     built =
         built && invoke_compiler(cc, simd, fc_buffer_text(&checked), more.items, &printed, error);
     fc_buffer_release(&checked);

@@ -203,7 +203,7 @@ bool fc_gpu_run_measures(struct fc_gpu_kernel *kernel, struct fc_gpu_memory *mem
     memcpy(run.arguments.params, job->params, sizeof job->params);
     run.jobs = calloc(run.measures.count + 1, sizeof *run.jobs);
     if (!run.jobs)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     bool has_run = fit_entries(&run, error) && take_memory(&run, memory, error) &&
                    fc_gpu_run_rounds(kernel, range, choose_limits(&run), &steps, &run, error);
     free(run.jobs);

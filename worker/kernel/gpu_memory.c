@@ -122,7 +122,7 @@ bool fc_gpu_memory_place(struct fc_gpu_memory *memory, const struct fc_kernel_da
     for (unsigned k = 0; k < count; k++) {
         const struct array *array = use_array(memory, data[k].key);
         if (!array && !(array = copy_array(memory, &data[k], error)))
-            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+            return fc_fail_no_memory(error);
         views->items[k] = data[k].view;
         views->items[k].at = (const void *)(uintptr_t)array->address;
     }

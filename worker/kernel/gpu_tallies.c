@@ -46,7 +46,7 @@ static void move_to_host(void *context) {
         return;
     struct fc_cell *piece = malloc(PIECE_CELLS * sizeof *piece);
     if (!piece) {
-        fc_error_set(&tallies->failure, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&tallies->failure);
     } else if (fc_device_enter(tallies->device, &tallies->failure)) {
         fc_cu_result result = copy_notes(tallies);
         if (!result)
@@ -84,7 +84,7 @@ static bool make_cells(struct fc_gpu_tallies *tallies, struct fc_gpu_memory *mem
 bool fc_gpu_tallies_find(struct fc_partial *partial, struct fc_gpu_memory *memory,
                          fc_cu_pointer *address, farcall_error **error) {
     if (!partial->on_gpu && !(partial->on_gpu = new_tallies(memory->gpu, partial->measured)))
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     if (!partial->on_gpu->address && !make_cells(partial->on_gpu, memory, error))
         return false;
     *address = partial->on_gpu->address;

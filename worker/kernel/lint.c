@@ -51,7 +51,7 @@ static void add_draw_source(struct lint *lint, struct fc_span name, bool is_call
         return;
     struct draw_source *grown = reallocarray(lint->sources, lint->source_count + 1, sizeof *grown);
     if (!grown) {
-        lint->failed = !fc_fail(lint->error, FARCALL_NO_MEMORY, "out of memory");
+        lint->failed = !fc_fail_no_memory(lint->error);
         return;
     }
     lint->sources = grown;

@@ -89,7 +89,7 @@ static bool copy_variables(struct fc_object *object, const Elf64_Ehdr *header,
     object->initial = malloc(object->variables_size + 1);
     if (object->initial && object->variables)
         memcpy(object->initial, object->variables, object->variables_size);
-    return object->initial || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return object->initial || fc_fail_no_memory(error);
 }
 
 /* NULL if there is none that lies within the file. */

@@ -63,7 +63,7 @@ struct fc_cpu_kernel *fc_cpu_kernel_open(struct fc_cpu *cpu, const char *source,
     bool loaded = kernel && fc_object_load(&kernel->object, bytes, size, error);
     free(bytes);
     if (!loaded) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         free(kernel);
         return NULL;
     }
@@ -76,7 +76,7 @@ struct fc_cpu_kernel *fc_cpu_kernel_open(struct fc_cpu *cpu, const char *source,
                                             count_batch_doubles(kernel->columns));
     if (kernel->batches)
         return kernel;
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     fc_cpu_kernel_close(kernel);
     return NULL;
 }

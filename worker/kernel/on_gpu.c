@@ -48,7 +48,7 @@ struct fc_gpu_kernel *fc_gpu_kernel_open(struct fc_gpu *gpu, const char *source,
     bool is_loaded = kernel && fc_gpu_load(gpu, &program, &kernel->module, error);
     free(text);
     if (!is_loaded) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         free(kernel);
         return NULL;
     }

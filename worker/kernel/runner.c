@@ -114,7 +114,7 @@ static struct kernel *open_kernel(const struct fc_runner *runner, const char *so
     if (kernel && (kernel->source = strdup(source)) &&
         fc_signature_read(source, &kernel->signature, error) && open_on_cpu(runner, kernel, error))
         return kernel;
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     close_kernel(kernel);
     return NULL;
 }

@@ -247,7 +247,7 @@ int fc_compile_service(int count, char **words) {
                               words + 2, count - 2};
     farcall_error *error = NULL;
     if (text.failed || !serve_request(form, &request, &error))
-        fc_error_set(&error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&error);
     if (*form && strcmp(form, "gpu") != 0) /* whose text is no longer the user's */
         fc_syntax_blame_open_brace(request.text, &error);
     fputs(farcall_error_message(error), stderr);

@@ -59,7 +59,7 @@ static bool reduces_exactly(const struct check *check, const struct fc_cpu *cpu,
     const struct fc_reduction *reduction = &state->request->reduction;
     struct fc_summary *on_gpu = fc_summaries_new(2, reduction->bins.count);
     if (!on_gpu)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     struct fc_summary *on_cpu = on_gpu + 1;
     fc_stored_add(cpu, reduction, 0, check->whole, REDUCED_SAMPLES, on_cpu);
     bool passed = fc_stored_gpu_reduce(state, 0, REDUCED_SAMPLES, on_gpu, error);
@@ -77,7 +77,7 @@ bool fc_stored_gpu_check(struct fc_stored_gpu *state, const struct fc_cpu *cpu,
     size_t row_bytes = FC_ROW * fc_dtype_bytes(state->request->reduction.stream.dtype);
     char *memory = malloc((FC_LEAST_ROWS + 1) * row_bytes);
     if (!memory)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     struct check check = {state, row_bytes, memory + row_bytes, memory};
     bool passed = restart_stream(&check, error) &&
                   fc_stored_gpu_fetch(state, 0, FC_LEAST_ROWS * FC_ROW, check.whole, error) &&

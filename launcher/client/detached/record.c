@@ -75,7 +75,7 @@ farcall_value *fc_try_results(const struct fc_detached *record, farcall_error **
     if (good && results)
         return results;
     farcall_value_free(results);
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     return NULL;
 }
 

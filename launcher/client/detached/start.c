@@ -172,7 +172,7 @@ static bool start_try(const struct fc_detached *record, const char *pool,
         fc_error_set(error, FARCALL_BAD_INPUT, "the record of job %llu in %s is damaged",
                      record->id, record->folder);
     else if (command.failed || environment.failed)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     else if (!fc_options_keep_waiting(options))
         fc_error_set(error, FARCALL_CANCELLED, "the job's start was cancelled");
     else if ((answer = spawn_try(record, command.items, environment.items)) < 0)
@@ -257,7 +257,7 @@ static farcall_value *start_job(farcall_value *arguments, const farcall_options 
             fc_detached_each(remove_if_fetched_long_ago, NULL, NULL);
         } else {
             fc_remove_tree(record.folder);
-            fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+            fc_error_set_no_memory(error);
         }
     }
     fc_detached_close(&record);

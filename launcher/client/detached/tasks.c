@@ -171,7 +171,7 @@ farcall_value *farcall_detached_tasks(uint64_t id, const farcall_options *option
     farcall_value *tasks = NULL;
     if (fc_detached_open(&record, id, error) &&
         !(tasks = list_tasks(&record, fc_option_has(options, FC_OPT_FAILED))))
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     fc_detached_close(&record);
     return tasks;
 }

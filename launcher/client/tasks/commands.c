@@ -98,7 +98,7 @@ static farcall_job *make_job(const struct fc_commands *commands, struct values v
         job->known_as = without_id;
     } else {
         farcall_job_free(without_id);
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     }
     farcall_options_free(options);
     fc_words_release(&words);
@@ -220,7 +220,7 @@ enum fc_input_step fc_commands_read(struct fc_commands *commands, struct fc_task
     if (step != FC_INPUT_GOT)
         return step;
     if (commands->goes_by_values && !take_place(commands, values, &input->place))
-        fc_error_set(&input->refusal, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&input->refusal);
     else
         input->job = make_job(commands, values, &input->refusal);
     input->kind = input->job ? FC_EXEC_LINE : FC_BAD_LINE;

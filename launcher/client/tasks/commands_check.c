@@ -141,7 +141,7 @@ bool fc_commands_open(struct fc_commands *commands, size_t count, const char *co
     commands->input_mark = strdup(mark ? mark : "{}");
     if (!commands->options || !commands->input_mark ||
         (array && !(commands->array = strdup(array))))
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     drop_own_options(commands->options);
     if (!check_sources(options, error))
         return false;
@@ -150,7 +150,7 @@ bool fc_commands_open(struct fc_commands *commands, size_t count, const char *co
     for (size_t i = 0; trial && i < count; i++)
         fc_words_add(&commands->words, arguments[i]);
     if (!trial || commands->words.failed)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     if (!fc_grid_read(&commands->grid, options, error) || !check_names(commands, error))
         return false;
     warn_of_unknown_mark(commands);

@@ -21,7 +21,7 @@ bool fc_queue_defer(struct fc_task_queue *queue, struct fc_queued_task *task) {
         return false;
     task->deferred_after = reallocarray(NULL, input->after_count, sizeof *input->after);
     if (!task->deferred_after) {
-        fc_error_set(&input->refusal, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&input->refusal);
         return false;
     }
     input->after =
@@ -105,7 +105,7 @@ static void fill_in_results(struct fc_task_queue *queue, struct fc_task_input *i
     farcall_job *job = task ? farcall_job_from_task(task, queue->options, &input->refusal) : NULL;
     farcall_value_free(task);
     if (!job) {
-        fc_error_set(&input->refusal, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&input->refusal);
         return;
     }
     job->known_as = input->job;

@@ -41,7 +41,7 @@ static bool link_line(struct graph *graph, size_t position) {
     bool is_good = task && fc_taskfile_resolve(file, task, line->number, graph->error);
     if (is_good && file->result_count &&
         !fc_taskfile_want_results(file, file->after + graph->nodes[position].next_edge))
-        is_good = fc_fail(graph->error, FARCALL_NO_MEMORY, "out of memory");
+        is_good = fc_fail_no_memory(graph->error);
     graph->nodes[position].end_edge = file->after_count;
     farcall_value_free(task);
     return is_good;
@@ -122,8 +122,7 @@ bool fc_taskfile_check(struct fc_taskfile *file, farcall_error **error) {
     struct graph graph = {file, calloc(count + 1, sizeof(struct node)),
                           calloc(count + 1, sizeof(uint32_t)), .error = error};
     file->order = calloc(count + 1, sizeof(uint32_t));
-    bool is_good = (graph.nodes && graph.path && file->order) ||
-                   fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    bool is_good = (graph.nodes && graph.path && file->order) || fc_fail_no_memory(error);
     for (size_t i = 0; is_good && i < count; i++)
         is_good = check_line(&graph, i);
     for (size_t i = 0; is_good && i < count; i++)

@@ -46,7 +46,7 @@ static bool add_param(struct fc_grid *grid, const char *text, farcall_error **er
     fc_words_release(&grid->param_values[place]);
     split_values(&grid->param_values[place], text + length + 1);
     return !(grid->param_names.failed || grid->param_values[place].failed) ||
-           fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+           fc_fail_no_memory(error);
 }
 
 bool fc_grid_read(struct fc_grid *grid, const farcall_options *options, farcall_error **error) {

@@ -50,7 +50,7 @@ struct fc_queued_task *fc_queue_find_unfinished(struct fc_task_queue *queue, uin
 
 void fc_queue_expect(struct fc_task_queue *queue, uint32_t line) {
     if (!fc_mark(&queue->marks, line, IS_TASK))
-        fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&queue->failure);
 }
 
 static void note_result_time(struct fc_task_queue *queue, uint32_t line, uint64_t time) {
@@ -58,7 +58,7 @@ static void note_result_time(struct fc_task_queue *queue, uint32_t line, uint64_
         uint64_t *times = fc_enlarge(queue->result_times, &queue->result_time_count,
                                      2 * (size_t)line, sizeof *times);
         if (!times) {
-            fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
+            fc_error_set_no_memory(&queue->failure);
             return;
         }
         queue->result_times = times;
@@ -113,7 +113,7 @@ static farcall_future **list_awaited(struct fc_task_queue *queue, const struct f
         if (!before)
             continue;
         if (!(more = fc_grow(futures, &capacity, *count + before->points, sizeof(void *)))) {
-            fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
+            fc_error_set_no_memory(&queue->failure);
             break;
         }
         futures = more;
@@ -273,7 +273,7 @@ void fc_queue_add(struct fc_task_queue *queue, struct fc_task_input *input) {
     input->bytes += (points - 1) * TASK_BYTES + points * find_expected_bytes(input);
     struct fc_queued_task *task = malloc(sizeof *task + points * sizeof(farcall_future *));
     if (!task || !fc_mark(&queue->marks, input->line, IS_TASK)) {
-        fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&queue->failure);
         fc_input_release(input);
         free(task);
         return;
@@ -356,7 +356,7 @@ static void release_work(struct fc_task_queue *queue, struct fc_queued_task *tas
 static void hold_result(struct fc_task_queue *queue, struct fc_queued_task *task) {
     farcall_value *result = fc_task_result(task);
     if (!result)
-        fc_error_set(&queue->failure, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&queue->failure);
     task->held = fc_held_put(&queue->held, result);
     task->held_status = fc_task_status(task);
     task->is_held = true;

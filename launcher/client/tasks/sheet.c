@@ -122,7 +122,7 @@ static bool read_any_row(struct reader *reader, struct fc_words *row) {
         is_good = read_cell(reader, &cell);
         fc_words_add(row, fc_buffer_text(&cell));
         if (row->failed || cell.failed)
-            is_good = fc_fail(reader->error, FARCALL_NO_MEMORY, "out of memory");
+            is_good = fc_fail_no_memory(reader->error);
         if (row->count > MOST_COLUMNS)
             is_good = fc_fail_at(reader->name, reader->line, reader->error,
                                  "a row may have at most %d columns", MOST_COLUMNS);
@@ -190,7 +190,7 @@ bool fc_sheet_parse(struct fc_sheet *sheet, const char *text, const char *name,
     fc_words_release(&header);
     fc_words_release(&row);
     if (sheet->names.failed || sheet->cells.failed)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     return is_good;
 }
 
@@ -247,7 +247,7 @@ bool fc_sheet_read(struct fc_sheet *sheet, const char *path, farcall_error **err
                    fc_sheet_parse(sheet, fc_buffer_text(&text), name, error) &&
                    fc_sheet_check_rows(sheet, name, error);
     fc_buffer_release(&text);
-    return is_read || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return is_read || fc_fail_no_memory(error);
 }
 
 void fc_sheet_release(struct fc_sheet *sheet) {

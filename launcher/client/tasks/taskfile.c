@@ -64,7 +64,7 @@ static bool claim_id(struct fc_taskfile *file, const farcall_value *id, uint32_t
                           "duplicate \"id\" '%u': it is this line's by default, and line %u has it "
                           "already. Give this task an id",
                           line, earlier);
-    return !file->ids.failed || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return !file->ids.failed || fc_fail_no_memory(error);
 }
 
 static bool resolve_id(struct fc_taskfile *file, const char *key, const farcall_value *id,
@@ -84,7 +84,7 @@ static bool resolve_id(struct fc_taskfile *file, const char *key, const farcall_
     uint32_t *after =
         fc_grow(file->after, &file->after_capacity, file->after_count + 1, sizeof before);
     if (!after)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     file->after = after;
     after[file->after_count++] = before;
     return true;
@@ -112,7 +112,7 @@ static bool resolve_results(struct fc_taskfile *file, const farcall_value *task,
     farcall_value *filled =
         fc_flow_fill(task, resolve_mark, &(struct resolving){file, line, error});
     farcall_value_free(filled);
-    return filled || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return filled || fc_fail_no_memory(error);
 }
 
 bool fc_taskfile_want_results(struct fc_taskfile *file, const uint32_t *lines) {
@@ -149,7 +149,7 @@ static void make_unfilled_job(const struct fc_taskfile *file, const farcall_valu
     if (find_key(task, "array"))
         fc_error_set(error, FARCALL_BAD_INPUT, "a task with \"array\" cannot take a \"$result\"");
     else if (!marked)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     else if ((input->job = farcall_job_from_task(marked, file->defaults, error)))
         input->unfilled = farcall_value_copy(task);
     farcall_value_free(marked);
@@ -226,7 +226,7 @@ void fc_taskfile_take(struct fc_taskfile *file, const farcall_value *task,
     input->after = file->after;
     input->after_count = file->after_count;
     if (input->unfilled && !file->order && !fc_taskfile_want_results(file, file->after))
-        fc_error_set(&input->refusal, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&input->refusal);
     else if (input->unfilled)
         input->result_count = file->result_count;
 }

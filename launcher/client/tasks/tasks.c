@@ -70,7 +70,7 @@ static farcall_tasks *make_tasks(const farcall_options *options, farcall_error *
 static bool open_lines(farcall_tasks *tasks, const char *path, bool has_comments,
                        farcall_error **error) {
     if (!(tasks->lines = fc_lines_open(path, has_comments)))
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     tasks->total = tasks->lines->count;
     return !*tasks->lines->problem ||
            fc_fail(error, FARCALL_BAD_INPUT, "%s", tasks->lines->problem);
@@ -245,7 +245,7 @@ farcall_value *farcall_tasks_next(farcall_tasks *tasks, double timeout, farcall_
     else if (is_inherited(tasks))
         fc_fail_inherited(error);
     else if (!(results = farcall_value_list()))
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     while (results) {
         stop_if_too_many_failed(tasks);
         fc_exec_begin_series();

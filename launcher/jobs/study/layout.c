@@ -114,5 +114,5 @@ bool fc_study_lay_out(struct fc_study *study, bool count_is_known, struct fc_buf
     if (fc_study_has_quantiles(study))
         fc_quantiles_plan_first(study, count_is_known, measures);
     assert(count_measures(measures) <= FC_MAX_MEASURES);
-    return !measures->failed || fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+    return !measures->failed || fc_fail_no_memory(error);
 }

@@ -67,7 +67,7 @@ bool fc_hostfile_read(const char *path, struct fc_hosts *hosts, farcall_error **
     farcall_error_free(cause);
     fc_buffer_release(&text);
     if (!good)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     return hosts->slots ||
            fc_fail(error, FARCALL_BAD_INPUT, "the host file %s names no host", path);
 }

@@ -96,7 +96,7 @@ char *farcall_ranks_program(farcall_error **error) {
     int folder = (int)(strrchr(worker, '/') - worker);
     if (asprintf(&path, "%.*s/farcall-mpi", folder, worker) < 0) {
         path = NULL;
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     } else if (access(path, X_OK)) {
         fc_error_set(
             error, FARCALL_LAUNCH_FAILED,

@@ -46,7 +46,7 @@ fc_slurm_add_shaped_allocation(struct fc_fleet *fleet, const struct fc_needs *ne
         return NULL;
     struct fc_slurm_allocation *allocation = fc_slurm_add_workers(fleet, workers, stage);
     if (!allocation) {
-        fc_error_set(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(&fleet->core->failure);
         fc_error_copy(error, fleet->core->failure);
         fc_variant_free(request);
         return NULL;

@@ -42,7 +42,7 @@ static struct fc_child *start_child(struct fc_fleet *fleet, const struct fc_word
                                  .context = fleet};
     if (!command->failed && !environment->failed)
         return fc_child_start(fleet->loop, &spec, error);
-    fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+    fc_error_set_no_memory(error);
     return NULL;
 }
 
@@ -77,7 +77,7 @@ static bool plan_jobs(struct fc_fleet *fleet, unsigned workers, farcall_error **
         count =
             fc_request_launch_size(&fleet->request, (unsigned)fleet->core->worker_count, workers);
         if (!fc_slurm_add_workers(fleet, count, FC_ALLOCATION_PLANNED))
-            return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+            return fc_fail_no_memory(error);
     }
     submit_next_job(fleet);
     return true;
@@ -94,7 +94,7 @@ static bool plan_added_job(struct fc_fleet *fleet, struct fc_request *request, u
     struct fc_slurm_allocation *allocation =
         fc_slurm_add_workers(fleet, workers, FC_ALLOCATION_PLANNED);
     if (!allocation)
-        return fc_fail(&fleet->core->failure, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(&fleet->core->failure);
     allocation->base.request = request;
     allocation->base.is_added = true;
     return true;

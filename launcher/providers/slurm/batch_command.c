@@ -232,7 +232,7 @@ farcall_value *farcall_batch_submit(const farcall_options *options, size_t count
             reply = submit(&request, &words, fc_buffer_text(&output), error);
     }
     if (!reply)
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     fc_words_release(&words);
     fc_buffer_release(&script);
     fc_buffer_release(&output);

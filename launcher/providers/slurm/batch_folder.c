@@ -23,7 +23,7 @@ char *fc_batch_folder(const struct fc_request *request, farcall_error **error) {
     char entry[sizeof request->job_name + 8], path[PATH_MAX], *copy = NULL;
     snprintf(entry, sizeof entry, "batch/%s", request->job_name);
     if (fc_home_path(path, entry, error) && !(copy = strdup(path)))
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
     return copy;
 }
 

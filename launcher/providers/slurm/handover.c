@@ -128,7 +128,7 @@ bool farcall_journal_cancel_workers(const char *path, farcall_error **error) {
     struct fc_words environment = {0};
     bool is_alone = false;
     if (!journal)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     if (fc_journal_enter(journal, NULL, &is_alone, error)) {
         farcall_value *record = is_alone ? fc_journal_read_workers(journal) : NULL;
         fc_words_add_all(&environment, environ);
@@ -208,7 +208,7 @@ static bool take_back(struct fc_fleet *fleet, const farcall_value *job, double l
     struct fc_slurm_allocation *allocation =
         add_allocation_of(fleet, job, (unsigned)workers, error);
     if (!allocation)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     allocation->files = files;
     allocation->base.is_inherited = true;
     if (!fc_batch_file_is_missing(&fleet->request, files, "log"))

@@ -44,7 +44,7 @@ static bool read_grant(struct fc_request *request, farcall_error **error) {
     bool is_read = !details || fc_grant_read(&request->grant, details, request->part.gpu_type);
     free(details);
     if (!is_read)
-        return fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+        return fc_fail_no_memory(error);
     return !request->grant.has_ended ||
            fc_fail(error, FARCALL_LAUNCH_FAILED,
                    "Slurm job %s, which this shell belongs to, has ended. Leave the shell, or run "

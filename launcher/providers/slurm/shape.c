@@ -133,7 +133,7 @@ struct fc_request *fc_shape_request(const struct fc_request *usual, const struct
     if (is_shaped)
         fc_flags_list(shaped->options, &shaped->slurm_flags);
     if (!is_shaped || shaped->slurm_flags.failed) {
-        fc_error_set(error, FARCALL_NO_MEMORY, "out of memory");
+        fc_error_set_no_memory(error);
         fc_variant_free(shaped);
         return NULL;
     }

@@ -42,8 +42,7 @@ static bool submit_step(struct fc_fleet *fleet, unsigned workers, farcall_error 
     if (!fc_launch_workers(fleet, workers, error))
         return false;
     return !fc_slurm_runs_workers(&fleet->request) ||
-           fc_slurm_add_allocation(fleet, 0, FC_ALLOCATION_SUBMITTED) ||
-           fc_fail(error, FARCALL_NO_MEMORY, "out of memory");
+           fc_slurm_add_allocation(fleet, 0, FC_ALLOCATION_SUBMITTED) || fc_fail_no_memory(error);
 }
 
 /* A killed supervisor may reset its connection, which alone does not show that it is dead. */
