@@ -35,10 +35,14 @@ include $(wildcard worker/*/build.mk)
 # other way, and would then leave stale objects.
 RECORD_HEADERS = -MMD -MP -MT $(abspath $@) -MT $(patsubst $(CURDIR)/%,%,$(abspath $@)) -MT $@
 
+define COMPILE
+@mkdir -p $(@D)
+$(CC) $(FC_CPPFLAGS) $(CPPFLAGS) $(FC_CFLAGS) $(FILE_FLAGS) $(RECORD_HEADERS) -c $< -o $@
+endef
+
 # The version is compiled into several objects, and a worker must have the coordinator's.
 $(BUILD)/obj/%.o: %.c Makefile | check-dependencies
-	@mkdir -p $(@D)
-	$(CC) $(FC_CPPFLAGS) $(CPPFLAGS) $(FC_CFLAGS) $(FILE_FLAGS) $(RECORD_HEADERS) -c $< -o $@
+	$(COMPILE)
 
 # Every function of the product, for the worker and the tests to link.
 $(BUILD)/obj/internals.a: $(SHARED_OBJECTS) $(WORKER_OBJECTS) $(LIBRARY_OBJECTS)
