@@ -21,6 +21,7 @@ test:
 test-long:
 	@scripts/setup test
 	@scripts/setup frameworks
+	@scripts/setup julia
 	@$(MAKE) $(SUBMAKE_FLAGS) test-programs sanitized
 	$(PYTHON) -m pytest -q -n $(TEST_JOBS) -m long $(PYTEST_ARGS)
 

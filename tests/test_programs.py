@@ -15,9 +15,10 @@ PROGRAMS = [
     for source in sorted((ROOT / "tests" / folder).glob("test_*.c"))
 ]
 # One process of a parallel run takes all of a program's tests, so that the program runs once.
-TOGETHER = {program: pytest.mark.xdist_group(program) for program in PROGRAMS}
+MARKS = {program: [pytest.mark.xdist_group(program)] for program in PROGRAMS}
+MARKS["gpu/test_compile"].append(pytest.mark.long)
 CASES = [
-    pytest.param(program, case, id=f"{program}-{case}", marks=TOGETHER[program])
+    pytest.param(program, case, id=f"{program}-{case}", marks=MARKS[program])
     for program in PROGRAMS
     for case in dict.fromkeys(
         re.findall(r"cmocka_unit_test\w*\(\s*(\w+)", (ROOT / f"tests/{program}.c").read_text())
@@ -56,7 +57,7 @@ def test_case(result, case):
     assert outcomes - {"SKIPPED"} == {"OK"}, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("program", [pytest.param(p, marks=TOGETHER[p]) for p in PROGRAMS])
+@pytest.mark.parametrize("program", [pytest.param(p, marks=MARKS[p]) for p in PROGRAMS])
 def test_exit_status(result):
     assert result.returncode == 0, result.stdout + result.stderr
     assert re.search(r"[1-9]\d* test\(s\) run", result.stdout), "it ran no case"

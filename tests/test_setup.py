@@ -1,11 +1,12 @@
 """What `make`, scripts/setup and .ci/run do on machines that lack things, played by stubs."""
 
+import os
 import shutil
 import sys
 
 import pytest
 
-from support import ROOT
+from support import BUILD, ROOT
 
 PLAIN_TOOLS = "bash sh env make dirname realpath cat touch rm find grep nproc mktemp tee tail"
 PRESENT = "cc c++ clang mpirun slurmctld slurmd srun munged ip nft setpriv hostname"
@@ -26,7 +27,6 @@ class StubbedMachine:
         for tool in [*PRESENT.split(), "python3", "../build/venv/bin/python"]:
             self.stub(tool, "")
         self.stub("../build/openmpi5/bin/mpirun", "")
-        self.stub("../build/julia/bin/julia", "")
         self.stub("pkg-config", 'for name; do ! test -e "$STUBS/lacks/$name" || exit; done')
         self.become(0)
 
@@ -215,10 +215,9 @@ def test_open_mpi_5_comes_from_conda_forge(host):
 
 
 def test_julia_comes_from_conda_forge(host):
-    (host.build / "julia/bin/julia").unlink()
-    assert "going on without Julia" in host.run("scripts/setup", "test").stderr
+    assert "going on without Julia" in host.run("scripts/setup", "julia").stderr
     host.recorder("micromamba")
-    assert host.run("scripts/setup", "test").returncode == 0
+    assert host.run("scripts/setup", "julia").returncode == 0
     assert host.calls() == [
         f"micromamba create -y -q -p {host.build}/julia --override-channels -c conda-forge "
         "julia=1.10"
@@ -248,3 +247,9 @@ def test_ci_ends_with_the_count_and_fails_with_any_step(host, lint, test, long, 
     host.stub("make", f"case $1 in lint) {lint};; test) {test};; test-long) {long};; esac")
     result = host.run(".ci/run")
     assert (result.stdout.splitlines()[-1], result.returncode) == (last_line, status)
+
+
+@pytest.mark.parametrize("spelling", [BUILD, os.path.relpath(BUILD, ROOT)], ids=["whole", "short"])
+def test_naming_the_build_folder_another_way_builds_nothing(machine, spelling):
+    """Tests that install would otherwise relink the worker while other tests are starting it."""
+    assert " -o " not in machine.output(["make", "-n", f"BUILD={spelling}", "all"], cwd=ROOT)

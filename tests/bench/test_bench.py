@@ -7,6 +7,8 @@ import pytest
 
 from support import BUILD, ROOT, require
 
+pytestmark = pytest.mark.long
+
 SCRIPTS = ROOT / "scripts/bench"
 MEASURES = {
     "library run trip start": ["library", "`farcall run`", "round trip", "first answer, local"],

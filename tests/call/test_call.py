@@ -218,6 +218,7 @@ def test_a_rebuilt_library_is_picked_up_and_each_build_travels_once(farcall, bui
     assert run.communicate()[1].count("[0] dropped the state of 1\n") == 1
 
 
+@pytest.mark.long
 def test_a_gibibyte_comes_back_whole_while_small_calls_flow(machine):
     done = machine.run(
         [BUILD / "tests/call/bulk", PLUGIN, "array", 1 << 30],

@@ -17,6 +17,7 @@ ROUNDS = int(os.environ.get("CHAOS_ROUNDS", "1"))
 
 @pytest.mark.timeout(5 * PATIENCE)
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + ROUNDS))
+@pytest.mark.long
 def test_no_result_is_wrong_lost_or_doubled(cluster, standin, tmp_path, record_property, seed):
     random, counts = Random(seed), {}
     work = Work(cluster, tmp_path, steps=len(FAULTS) + 1)

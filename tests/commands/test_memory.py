@@ -10,7 +10,7 @@ from support import BUILD, wait_until
 from support.processes import status
 from support.tasks import results, task_lines
 
-pytestmark = pytest.mark.unsanitized("it measures memory")
+pytestmark = [pytest.mark.long, pytest.mark.unsanitized("it measures memory")]
 
 BULKY = f"{BUILD}/tests/call/libplugin.so:bulky"
 BOUND = 256  # MiB

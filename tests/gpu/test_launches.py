@@ -73,6 +73,7 @@ def on_cpu(farcall, *job):
     return farcall(*job, "--launcher=local", "--device=cpu").stdout
 
 
+@pytest.mark.long
 def test_slow_samples_fill_every_launch(farcall, driver, warm_pool):
     """Even one warp on each multiprocessor takes over a tenth of a second here."""
     job = ["reduce", "mean", "--kernel", WALK, "--param=steps=250000", "--count=4500"]

@@ -55,7 +55,7 @@ class Julia:
 @pytest.fixture(scope="session")
 def julia(tmp_path_factory):
     program = Path(os.environ.get("FARCALL_TEST_JULIA", BUILD / "julia/bin/julia")).resolve()
-    require(program.exists(), "needs Julia, which `scripts/setup test` installs")
+    require(program.exists(), "needs Julia, which `scripts/setup julia` installs")
     julia = Julia(program, tmp_path_factory.mktemp("julia"))
     julia.install()
     return julia

@@ -6,7 +6,7 @@ import pytest
 
 from support import ROOT
 
-pytestmark = [pytest.mark.timeout(900), pytest.mark.xdist_group("julia")]
+pytestmark = [pytest.mark.long, pytest.mark.timeout(900), pytest.mark.xdist_group("julia")]
 
 
 def test_the_guides_script(julia, machine, standin):

@@ -12,7 +12,7 @@ from support.commands import clean_environment
 from support.pools import kill
 
 # They run in one process of pytest, where the first waits for the package to be precompiled.
-pytestmark = [pytest.mark.timeout(900), pytest.mark.xdist_group("julia")]
+pytestmark = [pytest.mark.long, pytest.mark.timeout(900), pytest.mark.xdist_group("julia")]
 
 
 @pytest.fixture

@@ -70,6 +70,7 @@ def test_draws_are_those_of_curand(everywhere, machine, on_curand, pattern, draw
     assert result["normalsf"]["sum"] == pytest.approx(normalsf, abs=1e-4 * math.sqrt(draws))
 
 
+@pytest.mark.long
 def test_c_means_the_same_on_a_gpu(everywhere, farcall):
     job = ["sum,min,max", "--count=300", "--device=cpu"]
     kernel = ["--kernel", HERE / "dialect.c", *params("half=0.5 gamma=3")]

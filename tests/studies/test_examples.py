@@ -7,6 +7,8 @@ from scipy import integrate, stats
 from support import ROOT
 from support.studies import numbers, params, run_with_a_killed_worker
 
+pytestmark = pytest.mark.long
+
 
 def example(name, *options, **values):
     return [f"--kernel={ROOT}/examples/{name}.c", *options, *params(**values)]
@@ -106,7 +108,6 @@ def test_the_basket_has_known_prices_and_greeks(reduce):
     assert result["basket"]["controlled"]["stderr"] < result["basket"]["stderr"] / 2
 
 
-@pytest.mark.long
 def test_a_bootstrap_over_a_million_rows_equals_numpys_quantiles(reduce, samples):
     x = np.random.default_rng(2).lognormal(size=10**6)
     np.savetxt("x.csv", x, header="income", comments="")

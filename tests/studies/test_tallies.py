@@ -87,6 +87,7 @@ def test_a_sum_that_may_have_overflowed_fails(farcall, kernel):
 
 
 @pytest.mark.unsanitized("it takes gigabytes")
+@pytest.mark.long
 def test_the_largest_tally_is_shared_by_threads(reduce, kernel):
     body = "farcall_add(out, t, (1 << 27) - 1 - farcall_index(rng) % 2 * 99999999, 0.75);"
     job = ["sum", kernel("FARCALL_TALLY(t, 512, 512, 512);", body), "--count=4e6"]
