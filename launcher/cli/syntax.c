@@ -26,8 +26,9 @@ static bool is_end(const char *at) {
 
 /* Returns where the word ends. */
 static const char *read_word(const char *at, struct fc_buffer *word, char *quote) {
-    if (*at == '~' && (at[1] == '/' || is_alone(at, "~")) && getenv("HOME")) {
-        fc_buffer_add_text(word, getenv("HOME"));
+    const char *home = getenv("HOME");
+    if (home && *at == '~' && (at[1] == '/' || is_alone(at, "~"))) {
+        fc_buffer_add_text(word, home);
         at++;
     }
     for (; *at && (*quote || !(strchr(SPACES, *at) || (*at == '&' && is_end(at + 1)))); at++) {

@@ -25,7 +25,7 @@ static void offer_files(struct cli_completion *completion) {
     char *slash = strrchr(completion->stem, '/'), *stem = completion->stem, text[PATH_MAX];
     snprintf(text, sizeof text, "%.*s", slash ? (int)(slash + 1 - stem) : 1, slash ? stem : ".");
     if (slash)
-        memmove(stem, slash + 1, strlen(slash));
+        memmove(stem, slash + 1, strlen(slash + 1) + 1);
     DIR *folder = opendir(text);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         struct stat facts;
