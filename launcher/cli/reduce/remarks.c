@@ -12,11 +12,13 @@ static bool is_controlled_in_vain(const farcall_value *answers) {
 }
 
 bool cli_has_lost_numbers(const farcall_value *reply) {
-    for (size_t k = 0; k < cli_count_outputs(reply); k++)
-        if (farcall_value_get(cli_answers_of(reply, k), "nonfinite") ||
-            farcall_value_get(cli_answers_of(reply, k), "dropped") ||
-            is_controlled_in_vain(cli_answers_of(reply, k)))
+    size_t outputs = cli_count_outputs(reply);
+    for (size_t k = 0; k < outputs; k++) {
+        const farcall_value *answers = cli_answers_of(reply, k);
+        if (farcall_value_get(answers, "nonfinite") || farcall_value_get(answers, "dropped") ||
+            is_controlled_in_vain(answers))
             return true;
+    }
     return false;
 }
 
