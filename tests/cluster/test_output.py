@@ -49,7 +49,7 @@ def test_a_log_needs_no_shared_folder(cluster):
     assert cluster.run(["test", "-e", log.parent], host="cpu1").returncode == 1
 
 
-def test_a_grid_on_four_gpus_is_followed_while_one_run_is_cancelled(cluster, tmp_path):
+def test_a_grid_on_four_gpus_is_followed_while_one_run_is_cancelled(cluster, standin, tmp_path):
     script = "echo epoch 1; until [ -e go ]; do sleep 0.05; done; "
     script += """echo '{"seen": "'$1 $2'"}'"""
     grid = ("--param", "lr=0.1,0.01,0.001", "--param", "seed=1,2,3,4", "--csv")
