@@ -19,6 +19,10 @@ $(addprefix $(SIMULATION)/with-,$(BUGS)): $(SIMULATION)/with-%: $(SIMULATION)/bu
 TEST_PROGRAMS += $(SIMULATION)/simulate $(addprefix $(SIMULATION)/with-,$(BUGS))
 
 RUNS ?= 1000000
+SIMULATIONS_AT_ONCE ?= $(shell nproc)
+
+# Each process plays an equal part of the seeds.
 .PHONY: simulate
 simulate: $(SIMULATION)/simulate
-	$< 0 $(RUNS)
+	@part=$$((($(RUNS) + $(SIMULATIONS_AT_ONCE) - 1) / $(SIMULATIONS_AT_ONCE))); \
+	seq 0 $$part $$(($(RUNS) - 1)) | xargs -P $(SIMULATIONS_AT_ONCE) -I FIRST $< FIRST $$part

@@ -39,10 +39,22 @@ void machine_add_worker(struct machine *machine, struct node *node) {
     }
 }
 
+/* A new worker may get the cores of one that was given up. If that one is only cut off, its task
+ * stays on them until its lease ends, and no policy could prevent that. */
+static void replace_lost_workers(const struct machine *machine) {
+    FC_LIST_EACH (at, &world.nodes) {
+        struct node *node = node_at(at);
+        if (node->machine == machine && !node->parent && node->worker)
+            node->is_replaced |= node->worker->core.state == FC_GONE;
+    }
+}
+
 void shapes_tell_facts(struct worker *worker) {
     static uint16_t core_ids[64];
     const struct node *node = worker->node;
     struct fc_worker_facts *facts = &worker->core.facts;
+    if (!node->parent && !worker->core.has_worked)
+        replace_lost_workers(node->machine);
     for (uint16_t id = 0; id < 64; id++)
         core_ids[id] = id;
     facts->gpu_uuid = node->has_gpu ? node->gpu_uuid : NULL;
@@ -152,7 +164,8 @@ void shapes_check_start(const struct node *node) {
             continue;
         expect(!(sum.cores & task->usage.cores), "no GPU or core is over its share");
         sum.cores |= task->usage.cores;
-        sum.core_count += task->usage.core_count;
+        if (!node_at(at)->is_replaced)
+            sum.core_count += task->usage.core_count;
         sum.memory += task->usage.memory;
         for (unsigned gpu = 0; gpu < MOST_GPUS; gpu++)
             sum.gpu_parts[gpu] += task->usage.gpu_parts[gpu];

@@ -100,6 +100,7 @@ struct node {
     struct fc_list wires[WIRES];
     double boots, cut_until, speed;
     bool has_gpu, is_dead;
+    bool is_replaced; /* the pool has given it up, and a new worker has come to its machine */
 
     /* Its GPU ends so many more tasks in a fault. */
     unsigned faults_left, faults;
