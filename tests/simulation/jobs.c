@@ -135,6 +135,7 @@ void job_settle(struct job *job, farcall_status status) {
         printf("%12.6f  job %td ends: %s\n", world.now, job - world.jobs,
                farcall_status_name(status));
     job->settled++;
+    world.last_settling = world.now;
     job->status = status;
     job->is_with_core = false;
     fc_list_remove(&job->in_moving);

@@ -12,7 +12,10 @@
 #include <string.h>
 
 /* In virtual seconds. */
-#define GIVE_UP_AT 1000.0
+
+/* Seconds without any job settling, after which a run counts as stuck. It is not a limit on the
+ * whole run, since each of a chain of jobs may fairly wait for some hundred turns. */
+#define PATIENCE 1000.0
 
 #define MOST_WORKERS 6
 
@@ -247,7 +250,7 @@ static bool is_all_over(void) {
 
 static void play_run(void) {
     double stirs = 0, ticks = 0, scheduler_ticks = INFINITY;
-    while (!world.violation && world.now < GIVE_UP_AT) {
+    while (!world.violation && world.now < world.last_settling + PATIENCE) {
         struct event event = next_event();
         double time = fmin(fmin(event.time, stirs), fmin(ticks, scheduler_ticks));
         world.now = fmax(world.now, time);

@@ -223,7 +223,7 @@ extern struct world {
     bool tracing, is_restarting;
     bool is_calm; /* nothing goes wrong, but for one GPU that always faults */
     const char *violation;
-    double now, latency;
+    double now, latency, last_settling;
     struct fc_core core;
     bool has_shapes;
     unsigned ranks_owed; /* of a task whose first has been sent */
