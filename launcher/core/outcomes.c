@@ -134,8 +134,10 @@ static void end_rank(struct fc_scheduler *scheduler, struct fc_task *task, enum 
         return;
     }
     task->attempts++;
+    /* As the task's own status, this one would say that the whole pool is out of reach. */
+    bool lost_connection = farcall_error_status(placement->cause) == FARCALL_UNREACHABLE;
     if (placement->end == FC_RANK_CRASHED)
-        blame(scheduler, task, false, placement->cause);
+        blame(scheduler, task, lost_connection, placement->cause);
     else if (placement->end == FC_RANK_RAN_OUT_OF_TIME && task->may_continue)
         continue_command(scheduler, task);
     else

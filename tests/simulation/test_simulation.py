@@ -42,6 +42,12 @@ def test_every_job_settles_once_with_the_right_result(machine):
     assert not [line for line in mishaps if int(line.split()[0]) < RUNS // 10]
 
 
+@pytest.mark.parametrize("seed", [27801, 46029, 670369])
+def test_a_rare_course_of_events(machine, seed):
+    """A new worker beside a lost one, a long chain of waits, and a rank's lost connection."""
+    assert "kept every promise" in machine.output([PROGRAMS / "simulate", seed, 1])
+
+
 @pytest.mark.parametrize("bug", sorted(p.stem for p in ROOT.glob("tests/simulation/bugs/*.sed")))
 def test_a_bug_that_is_planted_in_the_core_is_caught_and_replays(machine, bug):
     caught = machine.run([PROGRAMS / f"with-{bug}", 0, RUNS])
