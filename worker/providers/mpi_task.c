@@ -198,8 +198,14 @@ static void await_stop(void) {
 
 /* How the program has gone is for mpirun to say, so a daemon's failure waits for it. But mpirun
  * would wait for ever for a daemon that could not start. */
-static int run_daemon(struct node *node, char *script) {
+static int run_daemon(struct node *node, unsigned place) {
+    char *script;
+    while (!(script = fc_handout_fetch(place)) && errno == EAGAIN)
+        poll(NULL, 0, POLL_MILLISECONDS);
+    if (!script)
+        return complain("cannot reach rank 0 at MASTER_ADDR", 126);
     errno = start_child(node, (char *[]){"/bin/sh", "-c", script, NULL});
+    free(script);
     if (!node->child)
         return complain("cannot start Open MPI's daemon", 126);
     while (reap_children(node)) {
@@ -211,17 +217,6 @@ static int run_daemon(struct node *node, char *script) {
     return node->exit_code;
 }
 
-static int run_daemon_of_place(struct node *node, unsigned place) {
-    char *script;
-    while (!(script = fc_handout_fetch(place)) && errno == EAGAIN)
-        poll(NULL, 0, POLL_MILLISECONDS);
-    if (!script)
-        return complain("cannot reach rank 0 at MASTER_ADDR", 126);
-    int exit_code = run_daemon(node, script);
-    free(script);
-    return exit_code;
-}
-
 int fc_mpi_task_run_node(char **command) {
     struct node node = {.folder = fc_variable(FOLDER_VARIABLE)};
     unsigned place;
@@ -230,7 +225,7 @@ int fc_mpi_task_run_node(char **command) {
     if (!find_self(node.self))
         return complain("cannot find farcall-worker", 126);
     keep_files_in(node.folder);
-    return place ? run_daemon_of_place(&node, place) : run_mpirun(&node, command);
+    return place ? run_daemon(&node, place) : run_mpirun(&node, command);
 }
 
 static void copy_variable(const char *to, const char *from) {
