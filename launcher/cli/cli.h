@@ -317,7 +317,8 @@ static inline bool cli_has_only_digits(const char *text) {
 }
 
 static inline const char *cli_without_prefix(const char *prefix, const char *text) {
-    return fc_starts_with(text, prefix) ? text + strlen(prefix) : text;
+    fc_skip_start(&text, prefix);
+    return text;
 }
 
 #endif

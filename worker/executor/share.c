@@ -52,7 +52,7 @@ static farcall_value *list_allowed_cores(void) {
     for (unsigned id = 0; id < CPU_SETSIZE; id++)
         if (CPU_ISSET(id, &allowed))
             ids[count++] = (uint16_t)id;
-    return farcall_value_array(FARCALL_U16, 1, &count, ids);
+    return fc_vector_new(FARCALL_U16, count, ids);
 }
 
 /* A job that srun has asked for does not tell its tasks, but the coordinator knows what it asked.
