@@ -330,16 +330,16 @@ static void advance_future(farcall_future *future) {
     bool is_new = future->stage == FC_SUBMITTED;
     if (is_new)
         fc_node_start_waiting(&future->node);
-    enum fc_verdict verdict = fc_node_verdict(&future->node);
-    if (!is_new && verdict != FC_KEEP_WAITING)
+    enum fc_readiness readiness = fc_node_readiness(&future->node);
+    if (!is_new && readiness != FC_KEEP_WAITING)
         future->follows_others = false;
     if (failure)
         fc_run_settle(future, failure);
-    else if (verdict == FC_KEEP_WAITING)
+    else if (readiness == FC_KEEP_WAITING)
         block_future(future);
-    else if (verdict == FC_GIVE_UP && future->was_cancelled)
+    else if (readiness == FC_GIVE_UP && future->was_cancelled)
         end_as_cancelled(future);
-    else if (verdict == FC_GIVE_UP)
+    else if (readiness == FC_GIVE_UP)
         give_up_after_failure(future);
     else if (fc_future_is_for_all(future) && is_new)
         ask_for_workers(future);

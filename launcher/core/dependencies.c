@@ -36,7 +36,7 @@ const struct fc_node *fc_node_first_failed(const struct fc_node *waiter) {
     return NULL;
 }
 
-enum fc_verdict fc_node_verdict(const struct fc_node *waiter) {
+enum fc_readiness fc_node_readiness(const struct fc_node *waiter) {
     if (waiter->needs_unsettled && waiter->awaits_all)
         return FC_KEEP_WAITING;
     if (fc_node_first_failed(waiter))

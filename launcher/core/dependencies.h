@@ -25,7 +25,7 @@ struct fc_node {
     struct fc_list waiters;
 };
 
-enum fc_verdict {
+enum fc_readiness {
     FC_KEEP_WAITING,
     FC_GO_AHEAD,
     FC_GIVE_UP /* as one that it needs did not succeed */
@@ -39,7 +39,7 @@ void fc_node_add_need(struct fc_node *waiter, struct fc_node *needed);
 
 /* From now on, it hears of the ends of those that it needs. */
 void fc_node_start_waiting(struct fc_node *waiter);
-enum fc_verdict fc_node_verdict(const struct fc_node *waiter);
+enum fc_readiness fc_node_readiness(const struct fc_node *waiter);
 const struct fc_node *fc_node_first_failed(const struct fc_node *waiter); /* or NULL */
 
 /* Calls `wake` for each waiter whose verdict is no longer to keep waiting, perhaps more than once.

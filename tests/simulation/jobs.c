@@ -146,11 +146,11 @@ void job_settle(struct job *job, farcall_status status) {
 void jobs_advance(void) {
     for (struct fc_list *link; (link = fc_list_pop_front(&world.moving));) {
         struct job *job = FC_CONTAINER_OF(link, struct job, in_moving);
-        enum fc_verdict verdict = fc_node_verdict(&job->node);
-        if (verdict == FC_GIVE_UP) {
+        enum fc_readiness readiness = fc_node_readiness(&job->node);
+        if (readiness == FC_GIVE_UP) {
             mishaps[SKIPPED_JOB]++;
             job_settle(job, FARCALL_SKIPPED);
-        } else if (verdict == FC_GO_AHEAD && !job->is_with_core) {
+        } else if (readiness == FC_GO_AHEAD && !job->is_with_core) {
             job->is_with_core = true;
             job->core = (struct fc_job){
                 .plan = job->plan, .worker = job->pinned_to, .done_before = &job->progress.ranges};
