@@ -1,6 +1,8 @@
 /* The command sample. */
 #include "launcher/cli/cli.h"
 
+#include <malloc.h>
+
 static void print(const struct cli_call *call, const farcall_value *reply) {
     const farcall_value *file = farcall_value_get(reply, "result");
     const farcall_value *outputs = farcall_value_get(reply, "outputs");
@@ -12,8 +14,18 @@ static void print(const struct cli_call *call, const farcall_value *reply) {
     printf(", %sB\n", cli_with_prefix(size, cli_number(file, "bytes")));
 }
 
+/* Samples come in pieces of a MiB. glibc would give the memory of a few free ones back to the
+ * system, which then has to clear it for the next. */
+static void keep_free_pieces(void) {
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+}
+
 static int run(const struct cli_call *call) {
     farcall_error *error = NULL;
+    keep_free_pieces();
     farcall_job *job =
         farcall_job_sample(cli_option(call->options, FC_OPT_OUTPUT), call->options, &error);
     return cli_run_job(call, job, error);

@@ -203,6 +203,8 @@ bool fc_draft_has_lasted(const char *name) {
 static void *sync_meanwhile(void *context) {
     struct fc_draft *draft = context;
     draft->sync_failure = fc_sync_file(draft->file) ? 0 : errno;
+    if (draft->drops_synced)
+        posix_fadvise(draft->file, 0, 0, POSIX_FADV_DONTNEED);
     return NULL;
 }
 

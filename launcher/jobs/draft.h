@@ -16,6 +16,7 @@ struct fc_draft {
     char temporary[PATH_MAX]; /* empty while the file has no name at all */
     uint64_t tag;             /* in the first bytes of a lasting draft; otherwise 0 */
     bool is_kept;             /* when it is closed unpublished */
+    bool drops_synced;        /* what has reached the disk is dropped from the page cache */
 
     size_t unsynced_bytes; /* written since the last sync began */
     bool is_syncing;

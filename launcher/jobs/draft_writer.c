@@ -55,6 +55,9 @@ struct fc_draft_writer *fc_draft_writer_start(struct fc_draft *draft, farcall_er
     }
     *writer = (struct fc_draft_writer){
         .draft = draft, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    /* Such a file may be larger than a shared node's memory. It is also quicker to fill the same
+     * few pages again than ever new ones. */
+    draft->drops_synced = true;
     int refusal = pthread_create(&writer->thread, NULL, keep_writing, writer);
     if (!refusal)
         return writer;

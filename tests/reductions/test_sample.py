@@ -1,6 +1,8 @@
 """`farcall sample`: the file's contents, and what is on the disk when a run goes wrong."""
 
+import ctypes
 import math
+import mmap
 import os
 import resource
 import signal
@@ -92,6 +94,28 @@ def test_memory_does_not_grow_with_the_file(farcall, tmp_path):
     farcall.json(*job, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, limit))
     last = farcall.json("reduce", "sum", "--count=1", "--offset=59999999")["result"]["sum"]
     assert np.load(path, mmap_mode="r")[-1] == last
+    path.unlink()
+
+
+def cached_share(path, start, size):
+    """The part of this range of a file that is in the page cache."""
+    pages = np.zeros(size // mmap.PAGESIZE, np.uint8)
+    data = np.memmap(path, np.uint8, "r", start, (size,))
+    arguments = (data.ctypes.data, size, pages.ctypes.data)
+    assert ctypes.CDLL(None).mincore(*map(ctypes.c_void_p, arguments)) == 0
+    return (pages & 1).mean()
+
+
+def test_a_large_file_does_not_fill_the_page_cache(farcall, tmp_path):
+    path, mebibyte = tmp_path / "a.npy", 1 << 20
+    with open(path, "wb", buffering=0) as plain:
+        plain.write(bytes(mebibyte))
+        os.fsync(plain.fileno())
+        os.posix_fadvise(plain.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    if cached_share(path, 0, mebibyte):
+        pytest.skip("this file system keeps its files in memory")
+    farcall.json("sample", "-o", path, "--count=2^25", "-j1")
+    assert cached_share(path, 8 * mebibyte, 16 * mebibyte) < 0.5
     path.unlink()
 
 
