@@ -131,6 +131,38 @@ static void the_descriptor_tells_of_a_task_that_cannot_take_its_result(void **st
     farcall_pool_close(pool);
 }
 
+static void the_descriptor_stays_readable_while_results_are_left(void **state) {
+    (void)state;
+    const size_t count = 1000;
+    farcall_pool *pool = open_pool("-j 1");
+    farcall_tasks *tasks = farcall_tasks_open(NULL, NULL, NULL);
+    farcall_tasks_start(tasks, pool);
+    for (size_t i = 0; i < count; i++)
+        add_line(tasks, "{\"reduce\":\"sum\",\"count\":1}");
+    farcall_options *options = farcall_options_parse("--count 1", NULL);
+    farcall_job *last = farcall_job_reduce("sum", options, NULL);
+    farcall_future *future = farcall_submit(pool, last, NULL);
+    assert_non_null(farcall_future_result(future, NULL)); /* by now the others have ended too */
+    farcall_future_free(future);
+    farcall_job_free(last);
+    farcall_options_free(options);
+
+    struct pollfd ready = {.fd = farcall_tasks_descriptor(tasks), .events = POLLIN};
+    size_t given = 0, lists = 0;
+    for (; given < count; lists++) {
+        assert_int_equal(poll(&ready, 1, 10000), 1);
+        farcall_value *results = farcall_tasks_next(tasks, 0, NULL);
+        assert_non_null(results);
+        given += farcall_value_length(results);
+        farcall_value_free(results);
+    }
+    assert_int_equal(given, count);
+    assert_true(lists > 1);
+    assert_null(farcall_tasks_next(tasks, 0, NULL));
+    farcall_tasks_free(tasks);
+    farcall_pool_close(pool);
+}
+
 /* Both free the value. */
 static uint64_t take_id(farcall_value *job) {
     uint64_t id = farcall_value_as_uint(farcall_value_get(job, "id"));
@@ -451,6 +483,7 @@ int main(void) {
         cmocka_unit_test(a_task_file_runs_in_the_order_that_it_needs),
         cmocka_unit_test(added_tasks_are_held_back_until_results_are_taken),
         cmocka_unit_test(the_descriptor_tells_of_a_task_that_cannot_take_its_result),
+        cmocka_unit_test(the_descriptor_stays_readable_while_results_are_left),
         cmocka_unit_test(a_detached_job_runs_on_a_named_pool_and_keeps_its_results),
         cmocka_unit_test(a_detached_job_can_be_cancelled_and_resumed),
         cmocka_unit_test(a_job_that_cannot_start_is_an_error_and_leaves_nothing),

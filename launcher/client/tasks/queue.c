@@ -23,6 +23,7 @@ enum {
     COMMAND_BYTES = 8192,
     WAITING_BYTES = 256,
     REFILL_BYTES = 1 << 20,
+    RESULTS_AT_ONCE = 64,
     MOST_GIVEN_BYTES = 32 << 20 /* at once, of results that were held */
 };
 
@@ -383,15 +384,31 @@ static void give_result(struct fc_task_queue *queue, struct fc_queued_task *task
     free(task);
 }
 
+/* Results are given a few at a time, so that the caller finds them still in the processor's cache.
+ * That is not for those that would be held if they stayed, nor for the last ones. */
+static bool has_given_enough(const struct fc_task_queue *queue, const farcall_value *results) {
+    if (queue->keeps_order || fc_queue_has_stopped(queue))
+        return false;
+    return farcall_value_length(results) >= RESULTS_AT_ONCE;
+}
+
 void fc_queue_take_results(struct fc_task_queue *queue, farcall_value *results) {
     size_t given_bytes = 0;
-    collect_ended(queue);
-    for (struct fc_queued_task *task; given_bytes < MOST_GIVEN_BYTES && (task = find_due(queue));) {
+    if (!queue->is_giving)
+        collect_ended(queue);
+    while (given_bytes < MOST_GIVEN_BYTES && !has_given_enough(queue, results)) {
+        struct fc_queued_task *task = find_due(queue);
+        if (!task)
+            break;
         given_bytes += results ? task->held.weight : 0;
         give_result(queue, task, results);
     }
     while (queue->keeps_order && !fc_list_is_empty(&queue->finished))
         hold_result(queue, FC_CONTAINER_OF(queue->finished.next, struct fc_queued_task, link));
+    bool was_giving = queue->is_giving;
+    queue->is_giving = !fc_list_is_empty(&queue->finished);
+    if (queue->is_giving && !was_giving)
+        eventfd_write(queue->wake, 1); /* for a caller that polls before it asks again */
 }
 
 static bool ask_task_to_end(struct fc_queued_task *task, enum fc_ending ending) {

@@ -51,6 +51,7 @@ struct fc_task_queue {
     uint64_t *result_times; /* by line, with a journal; see client/recording.c */
     size_t result_time_count;
     struct fc_list finished;
+    bool is_giving; /* the rest of a batch of results, which comes before any new input or result */
     uint32_t next_in_order;
 
     struct fc_kept_results kept;
@@ -63,7 +64,7 @@ struct fc_task_queue {
 
     pthread_mutex_t lock; /* for the following, and each task's `points_running` */
     struct fc_list ended; /* by the pool's thread */
-    int wake;             /* an eventfd, readable while that has any */
+    int wake;             /* an eventfd, readable while that has any, and while `is_giving` */
 };
 
 /* The queue is all zero, and keeps the options. Its `wake` is -1 if no file could be opened. */
@@ -77,7 +78,8 @@ bool fc_queue_has_room(const struct fc_task_queue *queue);
 void fc_queue_add(struct fc_task_queue *queue, struct fc_task_input *input);
 void fc_queue_submit(struct fc_task_queue *queue);
 
-/* Moves the results that are due to a list, or the first of them if they are large. Never waits. */
+/* Moves the results that are due to a list, or the first of them if they are many or large. It
+ * never waits. */
 void fc_queue_take_results(struct fc_task_queue *queue, farcall_value *results);
 
 /* Both cancel all tasks. The first never waits, and lets commands end in their own time. The second

@@ -248,9 +248,11 @@ farcall_value *farcall_tasks_next(farcall_tasks *tasks, double timeout, farcall_
         fc_error_set_no_memory(error);
     while (results) {
         stop_if_too_many_failed(tasks);
-        fc_exec_begin_series();
-        read_tasks(tasks);
-        fc_exec_end_series();
+        if (!tasks->queue.is_giving) {
+            fc_exec_begin_series();
+            read_tasks(tasks);
+            fc_exec_end_series();
+        }
         fc_queue_take_results(&tasks->queue, results);
         if (results->count)
             return results;
