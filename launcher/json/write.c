@@ -13,6 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A small reduction's reply fits without growing the buffer. */
+#define USUAL_BYTES 500
+
 static void write_real(struct fc_buffer *out, double number) {
     char text[FC_REAL_TEXT_BYTES];
     if (isnan(number)) {
@@ -48,18 +51,42 @@ static size_t character_length(const uint8_t *at) {
     return overlong || forbidden ? 0 : length;
 }
 
-/* Past the ASCII that stands for itself, which is nearly all of most texts. A NUL ends it. */
+/* Whether it is ASCII that stands for itself. */
+static bool is_plain(uint8_t byte) {
+    static const bool table[256] = {
+        [' '] = true, ['!'] = true, ['#' ... '['] = true, [']' ... '~'] = true};
+    return table[byte];
+}
+
+/* The NUL after a text ends this too. */
 static const uint8_t *skip_plain(const uint8_t *at) {
-    while ((uint8_t)(*at - ' ') < 0x7f - ' ' && *at != '"' && *at != '\\')
+    while (is_plain(*at))
         at++;
     return at;
 }
 
 static bool is_utf8(const farcall_value *text) {
-    size_t at = (size_t)(skip_plain((const uint8_t *)text->data) - (const uint8_t *)text->data);
+    size_t at = 0;
     for (size_t length = 1; at < text->size && length; at += length)
         length = character_length((const uint8_t *)text->data + at);
     return at == text->size;
+}
+
+/* Nearly all keys and short texts need only their quotes, and take this one pass. */
+static bool write_if_plain(struct fc_buffer *out, const farcall_value *text) {
+    const char *from = text->data;
+    size_t size = text->size, copied = 0;
+    if (!fc_buffer_reserve(out, size + 2))
+        return false;
+    char *to = out->data + out->size;
+    for (; is_plain((uint8_t)from[copied]); copied++)
+        to[1 + copied] = from[copied];
+    if (copied < size)
+        return false;
+    to[0] = to[1 + size] = '"';
+    to[2 + size] = '\0';
+    out->size += size + 2;
+    return true;
 }
 
 /* Escapes every control character, so that the line is safe on a terminal too. Returns its end. */
@@ -78,7 +105,7 @@ static const uint8_t *write_character(struct fc_buffer *out, const uint8_t *at) 
     return at + (length ? length : 1);
 }
 
-static void write_string(struct fc_buffer *out, const farcall_value *text) {
+static void write_escaped(struct fc_buffer *out, const farcall_value *text) {
     const uint8_t *at = (const uint8_t *)text->data, *end = at + text->size;
     fc_buffer_add(out, "\"", 1);
     while (at < end) {
@@ -101,6 +128,20 @@ static void write_bytes(struct fc_buffer *out, const farcall_value *bytes) {
                                                   size, sodium_base64_VARIANT_ORIGINAL));
     }
     fc_buffer_add_text(out, "\"}");
+}
+
+static void write_key(struct fc_buffer *out, const farcall_value *key) {
+    if (!write_if_plain(out, key))
+        write_escaped(out, key);
+}
+
+static void write_string(struct fc_buffer *out, const farcall_value *text) {
+    if (write_if_plain(out, text))
+        return;
+    if (is_utf8(text))
+        write_escaped(out, text);
+    else
+        write_bytes(out, text);
 }
 
 static void write_element(struct fc_buffer *out, farcall_dtype dtype, const void *data, size_t i) {
@@ -136,22 +177,29 @@ static void write_array(struct fc_buffer *out, const farcall_value *array) {
 
 static void write_value(struct fc_buffer *out, const farcall_value *value);
 
-static void write_container(struct fc_buffer *out, const farcall_value *container) {
-    bool is_map = container->type == FARCALL_MAP;
-    bool looks_tagged =
-        is_map && container->count == 2 && fc_tag_named(container->items[0]->data) != FC_NO_TAG;
+static void write_list(struct fc_buffer *out, const farcall_value *list) {
+    fc_buffer_add_text(out, "[");
+    for (size_t i = 0; i < list->count; i++) {
+        if (i > 0)
+            fc_buffer_add_text(out, ",");
+        write_value(out, list->items[i]);
+    }
+    fc_buffer_add_text(out, "]");
+}
+
+static void write_map(struct fc_buffer *out, const farcall_value *map) {
+    bool looks_tagged = map->count == 2 && fc_tag_named(map->items[0]->data) != FC_NO_TAG;
     if (looks_tagged)
         fc_buffer_add_text(out, "{\"$map\":");
-    fc_buffer_add(out, &(char){is_map ? '{' : '['}, 1);
-    for (size_t i = 0; i < container->count; i++) {
+    fc_buffer_add_text(out, "{");
+    for (size_t i = 0; i + 1 < map->count; i += 2) {
         if (i > 0)
-            fc_buffer_add(out, &(char){is_map && i % 2 ? ':' : ','}, 1);
-        if (is_map && i % 2 == 0)
-            write_string(out, container->items[i]);
-        else
-            write_value(out, container->items[i]);
+            fc_buffer_add_text(out, ",");
+        write_key(out, map->items[i]);
+        fc_buffer_add_text(out, ":");
+        write_value(out, map->items[i + 1]);
     }
-    fc_buffer_add(out, &(char){is_map ? '}' : ']'}, 1);
+    fc_buffer_add_text(out, "}");
     if (looks_tagged)
         fc_buffer_add_text(out, "}");
 }
@@ -166,18 +214,21 @@ static void write_value(struct fc_buffer *out, const farcall_value *value) {
         write_whole(out, value->bits, type == FARCALL_INT);
     else if (type == FARCALL_FLOAT)
         write_real(out, value->real);
-    else if (type == FARCALL_STRING && is_utf8(value))
+    else if (type == FARCALL_STRING)
         write_string(out, value);
-    else if (type == FARCALL_STRING || type == FARCALL_BYTES)
+    else if (type == FARCALL_BYTES)
         write_bytes(out, value);
     else if (type == FARCALL_ARRAY)
         write_array(out, value);
+    else if (type == FARCALL_LIST)
+        write_list(out, value);
     else
-        write_container(out, value);
+        write_map(out, value);
 }
 
 char *farcall_value_to_json(const farcall_value *value) {
     struct fc_buffer out = {0};
+    fc_buffer_reserve(&out, USUAL_BYTES);
     write_value(&out, value);
     return fc_buffer_take(&out);
 }

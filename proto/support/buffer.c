@@ -9,11 +9,9 @@ enum {
     SMALL_CAPACITY = 4096
 };
 
-static bool reserve(struct fc_buffer *buffer, size_t more) {
+bool fc_buffer_grow(struct fc_buffer *buffer, size_t more) {
     if (buffer->failed)
         return false;
-    if (buffer->data && more < buffer->capacity - buffer->size)
-        return true;
     size_t capacity = 2 * buffer->capacity + 256;
     if (capacity <= buffer->size + more)
         capacity = buffer->size + more + 1;
@@ -24,16 +22,8 @@ static bool reserve(struct fc_buffer *buffer, size_t more) {
     }
     buffer->data = data;
     buffer->capacity = capacity;
-    return true;
-}
-
-void fc_buffer_grow_and_add(struct fc_buffer *buffer, const void *data, size_t size) {
-    if (!reserve(buffer, size))
-        return;
-    if (size)
-        memcpy(buffer->data + buffer->size, data, size);
-    buffer->size += size;
     buffer->data[buffer->size] = '\0';
+    return true;
 }
 
 void fc_buffer_printf(struct fc_buffer *buffer, const char *format, ...) {

@@ -13,14 +13,18 @@ struct fc_buffer {
     bool failed;
 };
 
-void fc_buffer_grow_and_add(struct fc_buffer *buffer, const void *data, size_t size);
+bool fc_buffer_grow(struct fc_buffer *buffer, size_t more);
+
+/* Makes room for so many more bytes and a NUL. False if the buffer has failed. */
+static inline bool fc_buffer_reserve(struct fc_buffer *buffer, size_t more) {
+    bool has_room = !buffer->failed && more < buffer->capacity - buffer->size;
+    return has_room || fc_buffer_grow(buffer, more);
+}
 
 /* Inline, as messages and JSON are written a few bytes at a time. */
 static inline void fc_buffer_add(struct fc_buffer *buffer, const void *data, size_t size) {
-    if (buffer->failed || !size || size >= buffer->capacity - buffer->size) {
-        fc_buffer_grow_and_add(buffer, data, size);
+    if (!fc_buffer_reserve(buffer, size) || !size)
         return;
-    }
     memcpy(buffer->data + buffer->size, data, size);
     buffer->size += size;
     buffer->data[buffer->size] = '\0';

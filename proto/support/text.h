@@ -22,6 +22,11 @@ static inline bool fc_skip_start(const char **text, const char *start) {
     return true;
 }
 
+/* Cuts it short if need be. snprintf does the same at ten times the cost. */
+static inline void fc_copy_text(char *copy, size_t room, const char *text) {
+    *(char *)mempcpy(copy, text, strnlen(text, room - 1)) = '\0';
+}
+
 /* Reads a whole file, and ends its lines with \n. Returns 0 or an errno: EFBIG past `limit` bytes,
  * and EILSEQ for a NUL or a broken character. */
 int fc_read_text(FILE *file, size_t limit, struct fc_buffer *text);

@@ -127,6 +127,32 @@ static void values_come_back_from_json(void **state) {
     }
 }
 
+static void expect_json(farcall_value *value, const char *expected) {
+    char *text = farcall_value_to_json(value);
+    assert_string_equal(text, expected);
+    farcall_free(text);
+    farcall_value_free(value);
+}
+
+static void ascii_is_escaped_only_where_it_must_be(void **state) {
+    (void)state;
+    for (int code = 1; code < 128; code++) {
+        char text[] = {'a', (char)code, 'z', '\0'}, spelling[8] = {(char)code}, expected[64];
+        if (code == '"' || code == '\\')
+            snprintf(spelling, sizeof spelling, "\\%c", code);
+        else if (code == '\n' || code == '\t')
+            snprintf(spelling, sizeof spelling, "\\%c", code == '\n' ? 'n' : 't');
+        else if (code < ' ' || code == 127)
+            snprintf(spelling, sizeof spelling, "\\u%04x", (unsigned)code);
+        farcall_value *map = farcall_value_map();
+        farcall_value_put(map, text, farcall_value_string(text));
+        snprintf(expected, sizeof expected, "{\"a%sz\":\"a%sz\"}", spelling, spelling);
+        expect_json(map, expected);
+    }
+    expect_json(fc_value_blob(FARCALL_STRING, "a\0z", 3), "\"a\\u0000z\"");
+    expect_json(farcall_value_string(""), "\"\"");
+}
+
 static void json_is_read_as_written_by_hand(void **state) {
     static const char *const cases[][2] = {
         {" [9223372036854775807, 9223372036854775808,-9223372036854775808]\r\n",
@@ -216,6 +242,7 @@ int main(void) {
         cmocka_unit_test(a_stream_may_be_cut_at_any_byte),
         cmocka_unit_test(a_damaged_stream_gives_sound_values_or_an_error),
         cmocka_unit_test(values_come_back_from_json),
+        cmocka_unit_test(ascii_is_escaped_only_where_it_must_be),
         cmocka_unit_test(json_is_read_as_written_by_hand),
         cmocka_unit_test(bad_json_is_refused_with_its_cause),
         cmocka_unit_test(json_past_the_limits_is_refused),
