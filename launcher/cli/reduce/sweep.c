@@ -237,6 +237,8 @@ static int drive(struct run *run, int signals) {
         signal = cli_await_event(run->pool, signals);
         for (farcall_future *future; (future = farcall_pool_next_finished(run->pool, 0));)
             collect(run, future);
+        while (has_room(run)) /* so that the workers go on while the rows are made */
+            submit_more(run);
         while (run->given < run->submitted && run->points[run->given].has_result)
             give_next(run);
         if (fc_now() >= next_redraw) {
