@@ -146,9 +146,7 @@ static bool has_items_within(const farcall_value *container) {
     return container->room_within && container->capacity == container->room_within;
 }
 
-static bool make_room(farcall_value *container) {
-    if (container->count < container->capacity)
-        return true;
+static bool grow(farcall_value *container) {
     size_t capacity = container->capacity ? 2 * container->capacity : 8;
     bool moves_out = has_items_within(container);
     farcall_value **items =
@@ -160,6 +158,10 @@ static bool make_room(farcall_value *container) {
     container->items = items;
     container->capacity = capacity;
     return true;
+}
+
+static bool make_room(farcall_value *container) {
+    return container->count < container->capacity || grow(container);
 }
 
 static farcall_value *make_with_room(farcall_type type, size_t items) {

@@ -81,9 +81,9 @@ const void *fc_elements_of(const farcall_value *value, farcall_dtype dtype, size
 }
 
 const farcall_value *farcall_value_at(const farcall_value *value, size_t index) {
-    if (!fc_is_container(value) || index >= farcall_value_length(value))
-        return NULL;
-    return value->items[has_type(value, FARCALL_MAP) ? 2 * index + 1 : index];
+    if (has_type(value, FARCALL_MAP))
+        return index < value->count / 2 ? value->items[2 * index + 1] : NULL;
+    return has_type(value, FARCALL_LIST) && index < value->count ? value->items[index] : NULL;
 }
 
 const char *farcall_value_key(const farcall_value *map, size_t index) {
@@ -94,9 +94,10 @@ const char *farcall_value_key(const farcall_value *map, size_t index) {
 const farcall_value *farcall_value_get(const farcall_value *map, const char *key) {
     if (!has_type(map, FARCALL_MAP) || !key)
         return NULL;
-    for (size_t i = 0; i + 1 < map->count; i += 2)
-        if (fc_is_same_text(map->items[i]->data, key))
-            return map->items[i + 1];
+    farcall_value *const *entry = map->items;
+    for (size_t left = map->count / 2; left > 0; left--, entry += 2)
+        if (fc_is_same_text(entry[0]->data, key))
+            return entry[1];
     return NULL;
 }
 

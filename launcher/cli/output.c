@@ -98,7 +98,7 @@ const char *cli_number_text(char text[32], const farcall_value *number) {
     double real = farcall_value_as_float(number);
     char *json = number && isfinite(real) ? farcall_value_to_json(number) : NULL;
     if (json || !number)
-        snprintf(text, 32, "%s", json ? json : "");
+        fc_copy_text(text, 32, json ? json : "");
     else
         snprintf(text, 32, "%.17g", isnan(real) ? NAN : real);
     farcall_free(json);

@@ -96,7 +96,7 @@ farcall_job *farcall_job_call(const char *library, const char *function,
     uint64_t duration_key = duration_key_of(target);
     farcall_value *spec = target;
     if (farcall_value_length(arguments)) {
-        spec = farcall_value_list();
+        spec = fc_list_with_room(2);
         farcall_value_append(spec, target);
         farcall_value_append(spec, farcall_value_copy(arguments));
     }

@@ -267,23 +267,9 @@ const char *farcall_options_get(const farcall_options *options, const char *name
     return NULL;
 }
 
-struct fc_setting *fc_option_setting(const farcall_options *options, enum fc_option_id id) {
-    return fc_option_has(options, id) ? options->settings[find_last(options, id)] : NULL;
-}
-
-const char *fc_option_text(const farcall_options *options, enum fc_option_id id) {
-    const struct fc_setting *setting = fc_option_setting(options, id);
-    return setting ? setting->text : NULL;
-}
-
-uint64_t fc_option_whole(const farcall_options *options, enum fc_option_id id) {
-    const struct fc_setting *setting = fc_option_setting(options, id);
-    return setting ? setting->whole : (uint64_t)fc_options[id].usual;
-}
-
-double fc_option_real(const farcall_options *options, enum fc_option_id id) {
-    const struct fc_setting *setting = fc_option_setting(options, id);
-    return setting ? setting->real : fc_options[id].usual;
+struct fc_setting *fc_option_last_use(const farcall_options *options, enum fc_option_id id) {
+    assert(fc_option_has(options, id));
+    return options->settings[find_last(options, id)];
 }
 
 bool fc_option_is(const farcall_options *options, enum fc_option_id id, const char *choice) {

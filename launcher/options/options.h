@@ -42,13 +42,30 @@ static inline bool fc_option_has(const farcall_options *options, enum fc_option_
     return options && (options->present[id / 64] >> id % 64 & 1);
 }
 
-/* Its last use, or NULL. */
-struct fc_setting *fc_option_setting(const farcall_options *options, enum fc_option_id id);
+/* Of an option that is set. */
+struct fc_setting *fc_option_last_use(const farcall_options *options, enum fc_option_id id);
 
-/* NULL, or the table's usual value, for one that is not set. */
-const char *fc_option_text(const farcall_options *options, enum fc_option_id id);
-uint64_t fc_option_whole(const farcall_options *options, enum fc_option_id id);
-double fc_option_real(const farcall_options *options, enum fc_option_id id);
+/* These give NULL, or the table's usual value, for one that is not set. They are inline, since
+ * every job reads dozens of options and has few. */
+static inline struct fc_setting *fc_option_setting(const farcall_options *options,
+                                                   enum fc_option_id id) {
+    return fc_option_has(options, id) ? fc_option_last_use(options, id) : NULL;
+}
+
+static inline const char *fc_option_text(const farcall_options *options, enum fc_option_id id) {
+    const struct fc_setting *setting = fc_option_setting(options, id);
+    return setting ? setting->text : NULL;
+}
+
+static inline uint64_t fc_option_whole(const farcall_options *options, enum fc_option_id id) {
+    const struct fc_setting *setting = fc_option_setting(options, id);
+    return setting ? setting->whole : (uint64_t)fc_options[id].usual;
+}
+
+static inline double fc_option_real(const farcall_options *options, enum fc_option_id id) {
+    const struct fc_setting *setting = fc_option_setting(options, id);
+    return setting ? setting->real : fc_options[id].usual;
+}
 
 /* Whether a choice was made, and is this one. */
 bool fc_option_is(const farcall_options *options, enum fc_option_id id, const char *choice);

@@ -72,12 +72,11 @@ static void learn_shape(struct cli_output *output, const farcall_value *answer, 
         output->length *= output->shape[axis];
 }
 
-static void add_measure(struct cli_output *output, const char *key, const char *joint,
-                        const char *detail, struct cli_numbers numbers) {
+static void add_measure(struct cli_output *output, const char *label, struct cli_numbers numbers) {
     if (output->measure_count == CLI_MOST_MEASURES)
         return;
     struct cli_measure *measure = &output->measures[output->measure_count++];
-    snprintf(measure->label, sizeof measure->label, "%s%s%s", key, joint, detail);
+    fc_copy_text(measure->label, sizeof measure->label, label);
     measure->numbers = numbers;
 }
 
@@ -87,9 +86,10 @@ static void add_levels(struct cli_output *output, const char *key, const farcall
     size_t count = farcall_value_length(levels);
     learn_shape(output, answer, count > 1);
     for (size_t i = 0; i < count; i++) {
-        char level[32];
+        char level[32], label[CLI_LABEL_BYTES];
         cli_text_at(level, (struct cli_numbers){levels, 0}, i);
-        add_measure(output, key, "@", level, (struct cli_numbers){answer, i * output->length});
+        snprintf(label, sizeof label, "%s@%s", key, level);
+        add_measure(output, label, (struct cli_numbers){answer, i * output->length});
     }
 }
 
@@ -103,13 +103,14 @@ static void add_answer(struct cli_output *output, const char *key, const farcall
         learn_shape(output, farcall_value_get(answer, "below"), 0);
     } else if (strcmp(key, "controlled") == 0) {
         for (size_t i = 0; farcall_value_key(answer, i); i++) {
+            char label[CLI_LABEL_BYTES];
+            snprintf(label, sizeof label, "%s.%s", key, farcall_value_key(answer, i));
             learn_shape(output, farcall_value_at(answer, i), 0);
-            add_measure(output, key, ".", farcall_value_key(answer, i),
-                        (struct cli_numbers){farcall_value_at(answer, i), 0});
+            add_measure(output, label, (struct cli_numbers){farcall_value_at(answer, i), 0});
         }
     } else if (farcall_value_type(answer) != FARCALL_MAP) {
         learn_shape(output, answer, 0);
-        add_measure(output, key, "", "", (struct cli_numbers){answer, 0});
+        add_measure(output, key, (struct cli_numbers){answer, 0});
     }
 }
 

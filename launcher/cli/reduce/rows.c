@@ -132,7 +132,8 @@ static size_t find_most_elements(const struct cli_rows *rows) {
 
 static void add_outputs(struct cli_rows *rows, const farcall_value *reply) {
     struct cli_output output;
-    for (size_t k = 0; k < cli_count_outputs(reply); k++) {
+    size_t outputs = cli_count_outputs(reply);
+    for (size_t k = 0; k < outputs; k++) {
         cli_read_output(&output, reply, k);
         for (size_t i = 0; i < output.length && output.length <= find_most_elements(rows); i++)
             add_element(rows, &output, i);
@@ -227,10 +228,13 @@ void cli_rows_add(struct cli_rows *rows, const farcall_value *point, const farca
 
 static void print_cell(const struct cli_rows *rows, const char *cell, bool is_first,
                        struct cli_table *table) {
-    if (rows->as_csv)
-        printf("%s%s", is_first ? "" : ",", cell);
-    else
+    if (!rows->as_csv) {
         cli_table_add(table, "%s", *cell ? cell : "-");
+        return;
+    }
+    if (!is_first)
+        putchar_unlocked(',');
+    fputs_unlocked(cell, stdout);
 }
 
 /* Leaves out the cells whose heading is empty, and returns how many it has printed. */

@@ -25,10 +25,15 @@ static ssize_t write_output(void *context, const char *data, size_t size) {
 }
 
 FILE *cli_open_output(struct cli_report *report) {
+    static char file_buffer[128 << 10]; /* a command has one such stream */
     struct stat facts;
     report->out_is_terminal = isatty(STDOUT_FILENO);
     report->out_is_file = fstat(STDOUT_FILENO, &facts) == 0 && S_ISREG(facts.st_mode);
-    return cli_allocated(fopencookie(report, "w", (cookie_io_functions_t){.write = write_output}));
+    FILE *out =
+        cli_allocated(fopencookie(report, "w", (cookie_io_functions_t){.write = write_output}));
+    if (report->out_is_file)
+        setvbuf(out, file_buffer, _IOFBF, sizeof file_buffer);
+    return out;
 }
 
 /* One stream of a command's result. */
