@@ -11,10 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In virtual seconds. */
-
-/* Seconds without any job settling, after which a run counts as stuck. It is not a limit on the
- * whole run, since each of a chain of jobs may fairly wait for some hundred turns. */
+/* Virtual seconds without any job settling, after which a run counts as stuck. It is not a limit on
+ * the whole run, since each of a chain of jobs may fairly wait for some hundred turns. */
 #define PATIENCE 1000.0
 
 #define MOST_WORKERS 6
