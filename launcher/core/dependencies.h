@@ -42,8 +42,7 @@ void fc_node_start_waiting(struct fc_node *waiter);
 enum fc_readiness fc_node_readiness(const struct fc_node *waiter);
 const struct fc_node *fc_node_first_failed(const struct fc_node *waiter); /* or NULL */
 
-/* Calls `wake` for each waiter whose verdict is no longer to keep waiting, perhaps more than once.
- */
+/* Calls `wake` for each waiter that need wait no longer, perhaps more than once. */
 void fc_node_settle(struct fc_node *node, bool has_succeeded, void (*wake)(struct fc_node *waiter));
 
 /* Calls `let_go` for each that it needed. */

@@ -66,9 +66,10 @@ static const uint8_t *skip_plain(const uint8_t *at) {
 }
 
 static bool is_utf8(const farcall_value *text) {
-    size_t at = 0;
+    const uint8_t *bytes = (const uint8_t *)text->data;
+    size_t at = (size_t)(skip_plain(bytes) - bytes);
     for (size_t length = 1; at < text->size && length; at += length)
-        length = character_length((const uint8_t *)text->data + at);
+        length = character_length(bytes + at);
     return at == text->size;
 }
 

@@ -22,7 +22,7 @@ static inline bool fc_skip_start(const char **text, const char *start) {
     return true;
 }
 
-/* Cuts it short if need be. snprintf does the same at ten times the cost. */
+/* Cuts it short if need be. It is for busy paths, where snprintf would cost too much. */
 static inline void fc_copy_text(char *copy, size_t room, const char *text) {
     *(char *)mempcpy(copy, text, strnlen(text, room - 1)) = '\0';
 }

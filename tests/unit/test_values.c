@@ -166,13 +166,8 @@ static void json_is_read_as_written_by_hand(void **state) {
         {"{\"$float\":1,\"other\":2}", "{\"$float\":1,\"other\":2}"},
     };
     (void)state;
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        farcall_value *value = parse(cases[i][0], NULL);
-        char *text = farcall_value_to_json(value);
-        assert_string_equal(text, cases[i][1]);
-        farcall_free(text);
-        farcall_value_free(value);
-    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_json(parse(cases[i][0], NULL), cases[i][1]);
 }
 
 static void bad_json_is_refused_with_its_cause(void **state) {
